@@ -1,0 +1,239 @@
+/* NVIDIA's fatbin container: reading its entries, and writing one. */
+#include "fatbin/container.h"
+
+#include "fatbin/cubin.h"
+#include "fatbin/elf_frame.h"
+#include "fatbin/ptx.h"
+
+#include <inttypes.h>
+
+enum {
+    CONTAINER_HEADER_SIZE = 16,
+    CONTAINER_SIZE_AT = 8,
+    ENTRY_HEADER_SIZE = 64,
+    ENTRY_PAYLOAD_SIZE_AT = 8,
+    ENTRY_VERSION = 0x0101,
+
+    KIND_PTX = 1,
+    KIND_CUBIN = 2,
+    KIND_LTOIR = 8,
+
+    FLAG_64_BIT_LINUX = 0x11,
+    FLAG_ZLIB = 0x1000,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_OBFUSCATED = 0x10000,
+    FLAG_SUFFIX_A = 0x100000,
+    FLAG_SUFFIX_F = 0x200000,
+    FLAG_COMPAT_RECORD = 0x1000000
+};
+
+static bool open_container(struct container_reader *reader, struct text *why) {
+    struct cursor cursor = cursor_at(reader->bytes, reader->at);
+    uint32_t magic = cursor_u32(&cursor);
+    uint16_t version = cursor_u16(&cursor);
+    uint16_t header_size = cursor_u16(&cursor);
+    uint64_t size = cursor_u64(&cursor);
+    if (magic != CONTAINER_MAGIC)
+        return refuse(why, "offset %" PRIu64 " does not start a fatbin container", reader->at);
+    if (cursor.overrun)
+        return refuse(why, "it is cut short inside the header at offset %" PRIu64, reader->at);
+    if (version != 1 || header_size != CONTAINER_HEADER_SIZE)
+        return refuse(why,
+                      "the container at offset %" PRIu64
+                      " has the unknown version %u, with a header of %u bytes",
+                      reader->at, version, header_size);
+    if (!span_holds(reader->bytes, cursor.at, size))
+        return refuse(why,
+                      "it is cut short: the container at offset %" PRIu64 " declares %" PRIu64
+                      " bytes, and %" PRIu64 " follow",
+                      reader->at, size, reader->bytes.size - cursor.at);
+    reader->at = cursor.at;
+    reader->container_end = cursor.at + size;
+    return true;
+}
+
+static void apply_flags(struct image *image, uint64_t flags) {
+    image->target.suffix = (char)(flags & FLAG_SUFFIX_A ? 'a' : flags & FLAG_SUFFIX_F ? 'f' : 0);
+    image->opaque = flags & FLAG_OBFUSCATED;
+    image->compression = flags & FLAG_ZSTD   ? COMPRESSION_ZSTD
+                         : flags & FLAG_LZ4  ? COMPRESSION_LZ4
+                         : flags & FLAG_ZLIB ? COMPRESSION_ZLIB
+                                             : COMPRESSION_NONE;
+}
+
+/* The options record and the identifier are followed by the driver, so they must lie inside. */
+static bool strings_fit(struct span header, uint32_t options_at, uint32_t name_at,
+                        uint32_t name_length) {
+    struct cursor options = cursor_at(header, options_at);
+    uint32_t text_at = cursor_u32(&options);
+    uint32_t text_length = cursor_u32(&options);
+    return (name_length == 0 || span_holds(header, name_at, name_length)) &&
+           (options_at == 0 || (!options.overrun && span_holds(header, text_at, text_length)));
+}
+
+/* Returns what is wrong with the entry at the start of `rest`, or null. */
+static const char *read_entry(struct span rest, struct image *image) {
+    struct cursor cursor = cursor_at(rest, 0);
+    uint16_t kind = cursor_u16(&cursor);
+    cursor_u16(&cursor);
+    uint32_t header_size = cursor_u32(&cursor);
+    uint64_t padded_size = cursor_u64(&cursor);
+    uint32_t compressed_size = cursor_u32(&cursor);
+    uint32_t options_at = cursor_u32(&cursor);
+    *image = (struct image){.kind = kind == KIND_CUBIN   ? IMAGE_CUBIN
+                                    : kind == KIND_PTX   ? IMAGE_PTX
+                                    : kind == KIND_LTOIR ? IMAGE_LTOIR
+                                                         : IMAGE_UNKNOWN};
+    image->version_minor = cursor_u16(&cursor);
+    image->version_major = cursor_u16(&cursor);
+    image->target.number = cursor_u32(&cursor);
+    uint32_t name_at = cursor_u32(&cursor);
+    uint32_t name_length = cursor_u32(&cursor);
+    apply_flags(image, cursor_u64(&cursor));
+    cursor_u64(&cursor);
+    uint64_t full_size = cursor_u64(&cursor);
+
+    if (cursor.overrun || kind == 0 || header_size < ENTRY_HEADER_SIZE)
+        return "has no whole header";
+    if (padded_size == 0 || !span_holds(rest, header_size, padded_size))
+        return "is empty or runs past its container";
+    if (!strings_fit(span_slice(rest, 0, header_size), options_at, name_at, name_length))
+        return "points outside its header";
+    bool compressed = image->compression != COMPRESSION_NONE;
+    if (compressed && (compressed_size == 0 || compressed_size > padded_size || full_size == 0))
+        return "has impossible compressed sizes";
+    image->entry = span_slice(rest, 0, header_size + padded_size);
+    image->payload = span_slice(rest, header_size, compressed ? compressed_size : padded_size);
+    image->size = compressed ? full_size : padded_size;
+    return NULL;
+}
+
+bool container_next(struct container_reader *reader, struct image *image, struct text *why) {
+    while (!reader->failed && reader->at == reader->container_end) {
+        while (reader->at < reader->bytes.size && reader->bytes.data[reader->at] == 0)
+            reader->container_end = ++reader->at;
+        if (reader->at == reader->bytes.size)
+            return false;
+        reader->failed = !open_container(reader, why);
+    }
+    if (reader->failed)
+        return false;
+    struct span rest = span_slice(reader->bytes, reader->at, reader->container_end - reader->at);
+    const char *flaw = read_entry(rest, image);
+    if (flaw) {
+        reader->failed = true;
+        return refuse(why, "it is cut short or damaged: the entry at offset %" PRIu64 " %s",
+                      reader->at, flaw);
+    }
+    reader->at += image->entry.size;
+    return true;
+}
+
+bool container_check(struct span bytes, bool payloads, struct text *why) {
+    struct container_reader reader = container_read(bytes);
+    bool any = false;
+    for (struct image image; container_next(&reader, &image, why); any = true) {
+        if (!payloads || image_check(&image, why))
+            continue;
+        text_add(why, " (");
+        image_name(&image, why);
+        return refuse(why, " at offset %td)", image.entry.data - bytes.data);
+    }
+    return !reader.failed && (any || refuse(why, "the fatbin holds no images"));
+}
+
+/* From sm_100 on, nvcc repeats a cubin's .nv.compat section in the entry's header. */
+static struct span compat_record(const struct image *image) {
+    struct elf_frame frame;
+    struct text ignored;
+    text_clear(&ignored);
+    if (image->kind != IMAGE_CUBIN || image->target.number < 100 ||
+        !elf_frame_open(image->payload, &frame, &ignored))
+        return (struct span){0};
+    return elf_frame_section(&frame, ".nv.compat");
+}
+
+static void write_loose_header(struct blob *out, const struct image *image) {
+    struct span compat = compat_record(image);
+    /* cuobjdump fails on PTX without an options record, even an empty one. */
+    bool has_options = image->kind == IMAGE_PTX || compat.size;
+    uint64_t options_size = has_options ? round_up(8 + 1 + compat.size, 8) : 0;
+    uint64_t flags = FLAG_64_BIT_LINUX | (compat.size ? FLAG_COMPAT_RECORD : 0U) |
+                     (image->target.suffix == 'a' ? FLAG_SUFFIX_A : 0U) |
+                     (image->target.suffix == 'f' ? FLAG_SUFFIX_F : 0U);
+    blob_append_uint(out, image->kind == IMAGE_PTX ? KIND_PTX : KIND_CUBIN, 2);
+    blob_append_uint(out, ENTRY_VERSION, 2);
+    blob_append_uint(out, ENTRY_HEADER_SIZE + options_size, 4);
+    blob_append_zeros(out, 12); /* the payload's size, patched later, and its compressed size */
+    blob_append_uint(out, has_options ? ENTRY_HEADER_SIZE : 0, 4);
+    blob_append_uint(out, image->version_minor, 2);
+    blob_append_uint(out, image->version_major, 2);
+    blob_append_uint(out, image->target.number, 4);
+    blob_append_zeros(out, 8); /* no identifier */
+    blob_append_uint(out, flags, 8);
+    blob_append_zeros(out, 16);
+    if (!has_options)
+        return;
+    blob_append_uint(out, ENTRY_HEADER_SIZE + 8, 4);
+    blob_append_uint(out, compat.size, 4);
+    blob_append_zeros(out, 1);
+    blob_append(out, compat);
+    blob_pad(out, 8);
+}
+
+void container_add(struct blob *out, const struct image *image) {
+    if (out->size == 0) {
+        blob_append_uint(out, CONTAINER_MAGIC, 4);
+        blob_append_uint(out, 1, 2);
+        blob_append_uint(out, CONTAINER_HEADER_SIZE, 2);
+        blob_append_zeros(out, 8);
+    }
+    size_t entry_at = out->size;
+    if (image->entry.size)
+        blob_append(
+            out, span_slice(image->entry, 0, (uint64_t)(image->payload.data - image->entry.data)));
+    else
+        write_loose_header(out, image);
+    size_t payload_at = out->size;
+    /* An entry keeps its padding, which is part of the payload when that is obfuscated. */
+    blob_append(out, image->entry.size ? span_from(image->entry, payload_at - entry_at)
+                                       : image->payload);
+    bool plain_text = image->kind == IMAGE_PTX && !image->compression && !image->opaque;
+    if (plain_text && !span_string(image->payload, 0))
+        blob_append_zeros(out, 1);
+    blob_pad(out, 8);
+    blob_patch_uint(out, entry_at + ENTRY_PAYLOAD_SIZE_AT, out->size - payload_at, 8);
+    blob_patch_uint(out, CONTAINER_SIZE_AT, out->size - CONTAINER_HEADER_SIZE, 8);
+}
+
+static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
+    if (!container_check(bytes, true, why))
+        return false;
+    struct container_reader reader = container_read(bytes);
+    for (struct image image; container_next(&reader, &image, why);)
+        container_add(out, &image);
+    return true;
+}
+
+static bool add_loose(struct blob *out, struct span bytes, struct text *why) {
+    struct image image;
+    struct blob clean = {0};
+    bool valid =
+        format_of(bytes) == FORMAT_CUBIN
+            ? cubin_describe(bytes, &image, why)
+            : ptx_clean(bytes, &clean, why) && ptx_describe(blob_span(&clean), &image, why);
+    if (valid)
+        container_add(out, &image);
+    out->failed |= clean.failed;
+    blob_free(&clean);
+    return valid;
+}
+
+bool container_add_file(struct blob *out, struct span bytes, struct text *why) {
+    enum file_format format = format_of(bytes);
+    if (format != FORMAT_FATBIN && format != FORMAT_CUBIN && format != FORMAT_PTX)
+        return refuse_format(bytes, why);
+    bool valid = format == FORMAT_FATBIN ? add_fatbin(out, bytes, why) : add_loose(out, bytes, why);
+    return valid && (!out->failed || refuse(why, "out of memory"));
+}

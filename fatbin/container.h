@@ -1,0 +1,35 @@
+/* NVIDIA's fatbin container: reading its entries, and writing one. */
+#ifndef FATBIN_CONTAINER_H
+#define FATBIN_CONTAINER_H
+
+#include "fatbin/blob.h"
+#include "fatbin/image.h"
+
+#define CONTAINER_MAGIC 0xba55ed50U
+
+/* Walks the images of one or more containers that lie back to back, with or without zeros between
+ * and after them. */
+struct container_reader {
+    struct span bytes;
+    uint64_t at, container_end;
+    bool failed;
+};
+
+static inline struct container_reader container_read(struct span bytes) {
+    return (struct container_reader){.bytes = bytes};
+}
+
+/* False at the end, and on bad framing, which sets `failed` and adds to `why`. */
+bool container_next(struct container_reader *reader, struct image *image, struct text *why);
+
+/* Checks every header, and that there is an image. With `payloads`, applies image_check too, which
+ * reads all the bytes. */
+bool container_check(struct span bytes, bool payloads, struct text *why);
+
+/* Adds an image to the one container that `out` holds, or starts that container. */
+void container_add(struct blob *out, const struct image *image);
+
+/* Checks a fatbin, a cubin or PTX as it was saved, and adds all its images to `out`. */
+bool container_add_file(struct blob *out, struct span bytes, struct text *why);
+
+#endif

@@ -1,0 +1,37 @@
+/* The framing of an ELF file, checked with libc alone. Symbols are read with libelf, in inspect/.
+ */
+#ifndef FATBIN_ELF_FRAME_H
+#define FATBIN_ELF_FRAME_H
+
+#include "fatbin/span.h"
+#include "fatbin/text.h"
+
+#include <elf.h>
+
+struct elf_frame {
+    struct span bytes;
+    Elf64_Ehdr header;
+    uint64_t section_count;
+    struct span section_names;
+};
+
+/* Checks that the headers, sections and segments of a 64-bit little-endian file lie inside it. */
+bool elf_frame_open(struct span bytes, struct elf_frame *frame, struct text *why);
+
+/* The contents of the first section of that name; empty if there is none. */
+struct span elf_frame_section(const struct elf_frame *frame, const char *name);
+
+/* Checks that `bytes` is a whole shared object, and gives its e_machine. */
+bool elf_check_shared_object(struct span bytes, uint16_t *machine, struct text *why);
+
+/* A processor that host kernels can be built for. */
+struct host_machine {
+    uint16_t elf_machine;
+    const char *name;
+};
+
+/* Null for a processor that fatrt does not know. */
+const struct host_machine *host_machine_find(uint16_t elf_machine);
+const struct host_machine *host_machine_native(void);
+
+#endif

@@ -1,0 +1,194 @@
+/* Reads the symbols of cubins and host shared objects with libelf. */
+#include "fatbin/inspect/symbols.h"
+
+#include "fatbin/cubin.h"
+#include "fatbin/host_abi.h"
+
+#include <gelf.h>
+
+enum {
+    CUBIN_SYMBOL_IS_KERNEL = 0x10, /* in st_other */
+    CUBIN_RELOCATABLE_OBJECT = 13, /* in place of STT_OBJECT */
+    INFO_PARAM = 0x17,
+    INFO_LARGE_PARAM = 0x45
+};
+
+struct elf_file {
+    Elf *elf;
+    struct span bytes;
+    size_t section_names;
+};
+
+struct elf_section {
+    GElf_Shdr header;
+    const char *name; /* "" if there is no such section */
+    struct span bytes;
+};
+
+struct elf_symbol {
+    GElf_Sym entry;
+    const char *name;
+    struct elf_section section;
+};
+
+typedef bool symbol_visitor(const struct elf_symbol *symbol, struct symbols *symbols,
+                            struct text *why);
+
+static bool open_elf(struct span bytes, struct elf_file *file, struct text *why) {
+    elf_version(EV_CURRENT);
+    /* libelf wants a writable pointer, but does not write to a file of the native byte order. */
+    *file = (struct elf_file){elf_memory((char *)(uintptr_t)bytes.data, bytes.size), bytes, 0};
+    return (file->elf && elf_getshdrstrndx(file->elf, &file->section_names) == 0) ||
+           refuse(why, "libelf cannot read it: %s", elf_errmsg(-1));
+}
+
+static struct elf_section read_section(const struct elf_file *file, Elf_Scn *descriptor) {
+    struct elf_section section = {.name = ""};
+    if (!descriptor || !gelf_getshdr(descriptor, &section.header))
+        return section;
+    const char *name = elf_strptr(file->elf, file->section_names, section.header.sh_name);
+    section.name = name ? name : "";
+    section.bytes = span_slice(file->bytes, section.header.sh_offset, section.header.sh_size);
+    return section;
+}
+
+static Elf_Scn *find_section(const struct elf_file *file, uint32_t type) {
+    Elf_Scn *descriptor = elf_nextscn(file->elf, NULL);
+    while (descriptor && read_section(file, descriptor).header.sh_type != type)
+        descriptor = elf_nextscn(file->elf, descriptor);
+    return descriptor;
+}
+
+static bool visit_defined_symbols(const struct elf_file *file, uint32_t table_type,
+                                  symbol_visitor *visit, struct symbols *symbols,
+                                  struct text *why) {
+    Elf_Scn *table = find_section(file, table_type);
+    Elf_Scn *indexes = table_type == SHT_SYMTAB ? find_section(file, SHT_SYMTAB_SHNDX) : NULL;
+    Elf_Data *data = table ? elf_getdata(table, NULL) : NULL;
+    Elf_Data *index_data = indexes ? elf_getdata(indexes, NULL) : NULL;
+    if (!data)
+        return refuse(why, "it has no readable symbol table");
+    size_t strings = read_section(file, table).header.sh_link;
+    struct elf_symbol symbol;
+    Elf32_Word large_index = 0;
+    for (int i = 1; gelf_getsymshndx(data, index_data, i, &symbol.entry, &large_index); i++) {
+        uint16_t index = symbol.entry.st_shndx;
+        if (index == SHN_UNDEF || index == SHN_ABS)
+            continue;
+        symbol.name = elf_strptr(file->elf, strings, symbol.entry.st_name);
+        if (!symbol.name)
+            return refuse(why, "the name of symbol %d lies outside the string table", i);
+        symbol.section =
+            read_section(file, elf_getscn(file->elf, index == SHN_XINDEX ? large_index : index));
+        if (!visit(&symbol, symbols, why))
+            return false;
+    }
+    return symbols_finish(symbols, why);
+}
+
+/* What follows `prefix` in `name`, or null. */
+static const char *after(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+static bool add_kernel(struct symbols *symbols, const char *name, bool params_known,
+                       struct text *why) {
+    struct symbol *kernel = symbol_add(&symbols->kernels, span_of_string(name), why);
+    if (kernel)
+        kernel->params_known = params_known;
+    return kernel;
+}
+
+static bool add_variable(struct symbols *symbols, const struct elf_symbol *symbol,
+                         struct text *why) {
+    struct symbol *variable = symbol_add(&symbols->variables, span_of_string(symbol->name), why);
+    if (variable)
+        variable->size = symbol->entry.st_size;
+    return variable;
+}
+
+static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
+                               struct text *why) {
+    unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
+    const char *section = symbol->section.name;
+    if (type == STT_FUNC && (symbol->entry.st_other & CUBIN_SYMBOL_IS_KERNEL))
+        return add_kernel(symbols, symbol->name, true, why);
+    if ((type == STT_OBJECT || type == CUBIN_RELOCATABLE_OBJECT) &&
+        (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0))
+        return add_variable(symbols, symbol, why);
+    return true;
+}
+
+/* The records come in any order, each with its parameter's position. */
+static void read_cubin_params(struct span info, struct symbol *kernel) {
+    struct cursor cursor = cursor_at(info, 0);
+    size_t count = 0;
+    for (struct cubin_attribute attribute; cubin_next_attribute(&cursor, &attribute);) {
+        if (attribute.id != INFO_PARAM && attribute.id != INFO_LARGE_PARAM)
+            continue;
+        struct cursor record = cursor_at(attribute.data, 4);
+        size_t at = 4 * (size_t)cursor_u16(&record);
+        cursor_u16(&record);
+        uint32_t word = cursor_u32(&record);
+        if (kernel->params.size < at + 4)
+            blob_append_zeros(&kernel->params, at + 4 - kernel->params.size);
+        blob_patch_uint(&kernel->params, at,
+                        attribute.id == INFO_PARAM ? word >> 18 : word & 0xffff, 4);
+        count += !record.overrun;
+    }
+    kernel->params_known = !cursor.overrun && kernel->params.size == 4 * count;
+}
+
+bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text *why) {
+    struct elf_file file;
+    bool read = open_elf(bytes, &file, why) &&
+                visit_defined_symbols(&file, SHT_SYMTAB, visit_cubin_symbol, symbols, why);
+    for (Elf_Scn *next = NULL; read && (next = elf_nextscn(file.elf, next));) {
+        struct elf_section section = read_section(&file, next);
+        const char *name = after(section.name, ".nv.info.");
+        struct symbol *kernel = name ? symbol_find(&symbols->kernels, name) : NULL;
+        if (kernel)
+            read_cubin_params(section.bytes, kernel);
+    }
+    elf_end(file.elf);
+    return read && symbols_finish(symbols, why);
+}
+
+static bool visit_host_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
+                              struct text *why) {
+    unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
+    const char *kernel = after(symbol->name, HOST_KERNEL_PREFIX);
+    if (kernel && (type == STT_FUNC || type == STT_GNU_IFUNC))
+        return add_kernel(symbols, kernel, false, why);
+    if (type == STT_OBJECT && !after(symbol->name, HOST_PARAMS_PREFIX))
+        return add_variable(symbols, symbol, why);
+    return true;
+}
+
+static bool visit_host_params(const struct elf_symbol *symbol, struct symbols *symbols,
+                              struct text *why) {
+    const char *name = after(symbol->name, HOST_PARAMS_PREFIX);
+    if (!name)
+        return true;
+    struct symbol *kernel = symbol_find(&symbols->kernels, name);
+    if (!kernel)
+        return refuse(why, "it has FATRT_HOST_PARAMS for %s, but no such kernel", name);
+    const struct elf_section *section = &symbol->section;
+    struct span table = span_slice(section->bytes, symbol->entry.st_value - section->header.sh_addr,
+                                   symbol->entry.st_size);
+    struct cursor cursor =
+        cursor_at(section->header.sh_type == SHT_NOBITS ? (struct span){0} : table, 0);
+    for (uint32_t size; (size = cursor_u32(&cursor));)
+        blob_append_uint(&kernel->params, size, 4);
+    kernel->params_known = true;
+    return true;
+}
+
+bool symbols_read_host(struct span bytes, struct symbols *symbols, struct text *why) {
+    struct elf_file file;
+    bool read = open_elf(bytes, &file, why) &&
+                visit_defined_symbols(&file, SHT_DYNSYM, visit_host_symbol, symbols, why) &&
+                visit_defined_symbols(&file, SHT_DYNSYM, visit_host_params, symbols, why);
+    elf_end(file.elf);
+    return read;
+}

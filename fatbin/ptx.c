@@ -1,0 +1,204 @@
+/* PTX as text: tokens, the header, and making a saved file acceptable to the driver. */
+#include "fatbin/ptx.h"
+
+static uint8_t peek(const struct cursor *cursor, uint64_t ahead) {
+    uint64_t at = cursor->at + ahead;
+    return at < cursor->bytes.size ? cursor->bytes.data[at] : 0;
+}
+
+static bool is_digit(uint8_t c) {
+    return c >= '0' && c <= '9';
+}
+
+static bool is_word(uint8_t c) {
+    uint8_t lower = c | 0x20;
+    return (lower >= 'a' && lower <= 'z') || is_digit(c) || c == '_' || c == '$' || c == '%';
+}
+
+/* An unclosed comment is left in place, so that it shows as a cut. */
+static bool skip_block_comment(struct cursor *cursor) {
+    for (uint64_t length = 2; peek(cursor, length); length++)
+        if (peek(cursor, length) == '*' && peek(cursor, length + 1) == '/') {
+            cursor->at += length + 2;
+            return true;
+        }
+    return false;
+}
+
+static void skip_blanks(struct cursor *cursor) {
+    for (uint8_t c = peek(cursor, 0); c; c = peek(cursor, 0)) {
+        if (c <= ' ')
+            cursor->at++;
+        else if (c == '#' || (c == '/' && peek(cursor, 1) == '/'))
+            while (peek(cursor, 0) && peek(cursor, 0) != '\n')
+                cursor->at++;
+        else if (c != '/' || peek(cursor, 1) != '*' || !skip_block_comment(cursor))
+            return;
+    }
+}
+
+struct span ptx_next_token(struct cursor *cursor) {
+    skip_blanks(cursor);
+    uint8_t first = peek(cursor, 0);
+    uint64_t length = first ? 1 : 0;
+    if (first == '"') {
+        while (peek(cursor, length) && peek(cursor, length) != '"' && peek(cursor, length) != '\n')
+            length += peek(cursor, length) == '\\' && peek(cursor, length + 1) ? 2 : 1;
+        length += peek(cursor, length) == '"';
+    } else if (first == '/' && peek(cursor, 1) == '*') {
+        while (peek(cursor, length))
+            length++;
+    } else if (first == '.' || is_word(first)) {
+        while (is_word(peek(cursor, length)) || (is_digit(first) && peek(cursor, length) == '.'))
+            length++;
+    }
+    return cursor_take(cursor, length);
+}
+
+size_t ptx_line(const struct cursor *cursor) {
+    size_t line = 1;
+    for (size_t i = 0; i < cursor->at && i < cursor->bytes.size; i++)
+        line += cursor->bytes.data[i] == '\n';
+    return line;
+}
+
+static bool is_utf16(struct span bytes) {
+    return span_starts_with(bytes, "\xff\xfe") || span_starts_with(bytes, "\xfe\xff");
+}
+
+/* One byte for each character of ASCII, 0x80 for any other, and LF for each line ending. Writes
+ * at most bytes.size bytes and returns their number. */
+static size_t narrow(struct span bytes, uint8_t *out) {
+    size_t width = is_utf16(bytes) ? 2 : 1;
+    bool big_endian = span_starts_with(bytes, "\xfe\xff");
+    size_t mark = span_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 2 * (width - 1);
+    struct cursor cursor = cursor_at(bytes, mark);
+    size_t count = 0;
+    for (uint64_t previous = 0; cursor_more(&cursor);) {
+        uint64_t c = cursor_uint(&cursor, width);
+        c = big_endian ? __builtin_bswap16((uint16_t)c) : c;
+        if (c != '\n' || previous != '\r')
+            out[count++] = c == '\r' ? '\n' : c < 0x80 ? (uint8_t)c : 0x80;
+        previous = c;
+    }
+    return count;
+}
+
+bool ptx_recognize(struct span bytes) {
+    uint8_t start[8192];
+    if (is_utf16(bytes)) {
+        size_t size = bytes.size < sizeof start ? bytes.size : sizeof start;
+        bytes = (struct span){start, narrow(span_slice(bytes, 0, size), start)};
+    }
+    struct cursor cursor = cursor_at(bytes, span_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0);
+    return span_is(ptx_next_token(&cursor), ".version");
+}
+
+/* ptxas refuses anything but ASCII, even in a comment or a file name. */
+static bool replace_foreign_characters(uint8_t *text, size_t size, struct text *why) {
+    if (!memchr(text, 0x80, size))
+        return true;
+    struct cursor cursor = cursor_at((struct span){text, size}, 0);
+    for (struct span token; (token = ptx_next_token(&cursor)).size;)
+        if (token.data[0] == 0x80)
+            return refuse(why, "line %zu has a character that is not ASCII", ptx_line(&cursor));
+    for (size_t i = 0; i < size; i++)
+        text[i] = text[i] == 0x80 ? '?' : text[i];
+    return true;
+}
+
+bool ptx_clean(struct span bytes, struct blob *out, struct text *why) {
+    uint8_t *text = blob_extend(out, bytes.size);
+    if (!text)
+        return refuse(why, "out of memory");
+    size_t size = narrow(bytes, text);
+    while (size && text[size - 1] <= ' ')
+        size--;
+    const uint8_t *nul = memchr(text, 0, size);
+    if (nul) {
+        struct cursor at = cursor_at((struct span){text, size}, (uint64_t)(nul - text));
+        return refuse(why, "line %zu has a NUL byte, and the driver would ignore what follows",
+                      ptx_line(&at));
+    }
+    if (!replace_foreign_characters(text, size, why))
+        return false;
+    out->size -= bytes.size - size;
+    blob_append_string(out, "\n");
+    return !out->failed || refuse(why, "out of memory");
+}
+
+/* Reads up to four digits. Returns false if there are none. */
+static bool read_number(struct cursor *word, uint32_t *value) {
+    uint64_t start = word->at;
+    for (*value = 0; is_digit(peek(word, 0)) && word->at - start < 4;)
+        *value = *value * 10 + (uint32_t)(cursor_u8(word) - '0');
+    return word->at != start;
+}
+
+static bool read_version(struct cursor *cursor, struct image *image) {
+    if (!span_is(ptx_next_token(cursor), ".version"))
+        return false;
+    struct cursor word = cursor_at(ptx_next_token(cursor), 0);
+    uint32_t major = 0;
+    uint32_t minor = 0;
+    bool read = read_number(&word, &major) && cursor_u8(&word) == '.' && read_number(&word, &minor);
+    image->version_major = (uint16_t)major;
+    image->version_minor = (uint16_t)minor;
+    return read;
+}
+
+/* `.target sm_90a, debug`. compute_90 is another spelling of sm_90. */
+static bool read_target(struct cursor *cursor, struct sm_target *target) {
+    if (!span_is(ptx_next_token(cursor), ".target"))
+        return false;
+    struct span name = ptx_next_token(cursor);
+    while (!span_starts_with(name, "sm_") && !span_starts_with(name, "compute_")) {
+        if (!span_is(ptx_next_token(cursor), ","))
+            return false;
+        name = ptx_next_token(cursor);
+    }
+    struct cursor word = cursor_at(name, strlen(name.data[0] == 's' ? "sm_" : "compute_"));
+    if (!read_number(&word, &target->number))
+        return false;
+    target->suffix = (char)cursor_u8(&word);
+    return !cursor_more(&word) && strchr("af", target->suffix);
+}
+
+/* Top-level directives that end with their line. All others end with a semicolon or a brace. */
+static bool is_line_directive(struct span token) {
+    return span_is(token, ".address_size") || span_is(token, ".file") || span_is(token, ".target");
+}
+
+static bool check_complete(struct cursor *cursor, struct text *why) {
+    struct cursor opened = {0};
+    bool open = false;
+    size_t depth = 0;
+    for (struct span token; (token = ptx_next_token(cursor)).size;) {
+        uint8_t first = token.data[0];
+        if (!open &&
+            (first == '/' || first == '{' || (first == '.' && !is_line_directive(token)))) {
+            open = true;
+            opened = *cursor;
+        }
+        if (first == '{')
+            depth++;
+        else if (first == '}' && depth)
+            depth--;
+        if (depth == 0 && (first == '}' || first == ';'))
+            open = false;
+    }
+    return !open ||
+           refuse(why, "it is cut short: what starts on line %zu never ends", ptx_line(&opened));
+}
+
+bool ptx_describe(struct span bytes, struct image *image, struct text *why) {
+    *image = (struct image){.kind = IMAGE_PTX, .payload = bytes, .size = bytes.size};
+    struct cursor cursor = cursor_at(bytes, 0);
+    if (!read_version(&cursor, image))
+        return refuse(why, "line %zu should have a version such as \".version 8.0\"",
+                      ptx_line(&cursor));
+    if (!read_target(&cursor, &image->target))
+        return refuse(why, "line %zu should have a target such as \".target sm_80\"",
+                      ptx_line(&cursor));
+    return check_complete(&cursor, why);
+}

@@ -1,0 +1,111 @@
+/* Bounds-checked reading of untrusted little-endian bytes. */
+#ifndef FATBIN_SPAN_H
+#define FATBIN_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+struct span {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* A read past the end gives zeros and sets `overrun`, so a parser checks once after many reads. */
+struct cursor {
+    struct span bytes;
+    uint64_t at;
+    bool overrun;
+};
+
+static inline struct span span_of_string(const char *string) {
+    return (struct span){(const uint8_t *)string, strlen(string)};
+}
+
+static inline bool span_holds(struct span bytes, uint64_t offset, uint64_t size) {
+    return offset <= bytes.size && size <= bytes.size - offset;
+}
+
+/* Empty if the range is not inside. */
+static inline struct span span_slice(struct span bytes, uint64_t offset, uint64_t size) {
+    if (!bytes.data || !span_holds(bytes, offset, size))
+        return (struct span){0};
+    return (struct span){bytes.data + offset, (size_t)size};
+}
+
+static inline struct span span_from(struct span bytes, uint64_t offset) {
+    return span_slice(bytes, offset, offset <= bytes.size ? bytes.size - offset : 0);
+}
+
+static inline bool span_starts_with(struct span bytes, const char *prefix) {
+    size_t length = strlen(prefix);
+    return bytes.data && length <= bytes.size && memcmp(bytes.data, prefix, length) == 0;
+}
+
+static inline bool span_is(struct span bytes, const char *word) {
+    return bytes.size == strlen(word) && span_starts_with(bytes, word);
+}
+
+/* The string at `offset`, or null if it does not end inside the span. */
+static inline const char *span_string(struct span bytes, uint64_t offset) {
+    struct span rest = span_from(bytes, offset);
+    return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
+}
+
+static inline bool span_is_zero(struct span bytes) {
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i])
+            return false;
+    return true;
+}
+
+static inline struct cursor cursor_at(struct span bytes, uint64_t offset) {
+    return (struct cursor){.bytes = bytes, .at = offset};
+}
+
+static inline struct span cursor_take(struct cursor *cursor, uint64_t size) {
+    if (cursor->overrun || !span_holds(cursor->bytes, cursor->at, size)) {
+        cursor->overrun = true;
+        return (struct span){0};
+    }
+    cursor->at += size;
+    return span_slice(cursor->bytes, cursor->at - size, size);
+}
+
+/* An unsigned integer of `width` bytes, at most 8. */
+static inline uint64_t cursor_uint(struct cursor *cursor, size_t width) {
+    struct span field = cursor_take(cursor, width);
+    uint64_t value = 0;
+    for (size_t i = 0; i < field.size; i++)
+        value |= (uint64_t)field.data[i] << (8 * i);
+    return value;
+}
+
+static inline uint8_t cursor_u8(struct cursor *cursor) {
+    return (uint8_t)cursor_uint(cursor, 1);
+}
+
+static inline uint16_t cursor_u16(struct cursor *cursor) {
+    return (uint16_t)cursor_uint(cursor, 2);
+}
+
+static inline uint32_t cursor_u32(struct cursor *cursor) {
+    return (uint32_t)cursor_uint(cursor, 4);
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor) {
+    return cursor_uint(cursor, 8);
+}
+
+static inline bool cursor_more(const struct cursor *cursor) {
+    return !cursor->overrun && cursor->at < cursor->bytes.size;
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* Messages, built without allocating. */
+#ifndef FATBIN_TEXT_H
+#define FATBIN_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+enum {
+    TEXT_CAPACITY = 4096
+};
+
+/* Starts with text_clear. What does not fit is cut and marked with "...". Control characters other
+ * than newline and tab become '?', since names from an image must not drive a terminal. */
+struct text {
+    size_t length;
+    char chars[TEXT_CAPACITY];
+};
+
+void text_clear(struct text *text);
+void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_add_va(struct text *text, const char *format, va_list args)
+    __attribute__((format(printf, 2, 0)));
+
+/* For parsers: adds the cause to `why` and returns false. */
+bool refuse(struct text *why, const char *format, ...) PRINTF_LIKE(2);
+
+static inline const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+#endif
