@@ -1,0 +1,155 @@
+/* What a backend does: one table of operations, with no policy. */
+#ifndef BACKEND_BACKEND_H
+#define BACKEND_BACKEND_H
+
+#include "fatbin/span.h"
+#include "fatbin/text.h"
+
+#include <fatrt/fatrt.h>
+
+enum {
+    BACKEND_SLOTS = FATRT_BACKEND_HOST + 1, /* for arrays indexed by fatrt_backend */
+    JIT_LOG_SIZE = 3584,
+    JIT_MOST_OPTIONS = 12
+};
+
+/* Every backend answers in CUDA's numbering. */
+typedef int vendor_code;
+enum {
+    VENDOR_OK = 0,
+    VENDOR_INVALID_VALUE = 1,
+    VENDOR_OUT_OF_MEMORY = 2,
+    VENDOR_NOT_INITIALIZED = 3,
+    VENDOR_DEINITIALIZED = 4,
+    VENDOR_STUB_LIBRARY = 34,
+    VENDOR_NO_DEVICE = 100,
+    VENDOR_INVALID_IMAGE = 200,
+    VENDOR_INVALID_CONTEXT = 201,
+    VENDOR_NO_BINARY = 209,
+    VENDOR_INVALID_PTX = 218,
+    VENDOR_NO_JIT = 221,
+    VENDOR_PTX_TOO_NEW = 222,
+    VENDOR_JIT_DISABLED = 223,
+    VENDOR_INVALID_HANDLE = 400,
+    VENDOR_NOT_FOUND = 500,
+    VENDOR_NOT_READY = 600,
+    VENDOR_CONTEXT_DESTROYED = 709,
+    VENDOR_NOT_SUPPORTED = 801
+};
+
+struct native_context;
+struct native_library;
+struct native_module;
+struct native_function;
+struct native_stream;
+struct native_event;
+
+enum start_outcome {
+    START_OK,
+    START_ABSENT, /* no library or no device, so the next backend may be tried */
+    START_TOO_OLD,
+    START_FAILED
+};
+
+struct start_report {
+    vendor_code code;
+    int device_count;
+    struct text why;
+};
+
+struct jit_options {
+    fatrt_optimization optimization;
+    uint32_t max_registers, flags;
+};
+
+/* The driver may compile again for each new context, so all this lives as long as the library. */
+struct jit_state {
+    struct jit_options options;
+    int keys[JIT_MOST_OPTIONS];
+    void *values[JIT_MOST_OPTIONS];
+    char errors[JIT_LOG_SIZE], report[JIT_LOG_SIZE];
+};
+
+/* Loaded code: a library of the process, or a module of one context. */
+struct native_code {
+    struct native_library *library;
+    struct native_module *module;
+    int file; /* behind a host library; 0 for none */
+};
+
+struct native_kernel {
+    struct native_module *module;
+    struct native_function *function;
+    const char *name;
+};
+
+struct native_launch {
+    const fatrt_launch *request;
+    struct native_function *function;
+    struct native_stream *stream;
+};
+
+/* An operation that takes no context works in the current one. */
+struct backend {
+    fatrt_backend id;
+    /* May run on several threads at once, and again after a failure. */
+    enum start_outcome (*start)(struct start_report *report);
+    const char *(*error_name)(vendor_code code);
+    vendor_code (*describe)(int device, fatrt_device_info *info, uint32_t *capability);
+
+    vendor_code (*primary_retain)(int device, struct native_context **context);
+    vendor_code (*primary_release)(int device);
+    vendor_code (*primary_is_active)(int device, bool *active);
+    vendor_code (*context_id)(struct native_context *context, uint64_t *id);
+    vendor_code (*context_current)(struct native_context **context);
+    vendor_code (*context_push)(struct native_context *context);
+    vendor_code (*context_pop)(void);
+    vendor_code (*context_device)(int *device);
+    vendor_code (*context_wait)(void);
+    /* Records an event behind all the context's work. May give VENDOR_NOT_SUPPORTED. */
+    vendor_code (*context_mark)(struct native_context *context, struct native_event *event);
+    /* Swaps this thread's graph capture mode with `mode`. */
+    vendor_code (*exchange_capture_mode)(int *mode);
+    int relaxed_capture_mode;
+
+    vendor_code (*code_load)(struct span image, struct jit_state *jit, struct native_code *code);
+    vendor_code (*code_unload)(const struct native_code *code);
+    vendor_code (*code_module)(const struct native_code *code, struct native_module **module);
+    /* Loads all the module's functions. May give VENDOR_NOT_SUPPORTED. */
+    vendor_code (*module_preload)(struct native_module *module);
+    vendor_code (*module_variable)(struct native_module *module, const char *name, void **address,
+                                   size_t *size);
+    /* Sets `function` from `module` and `name`. */
+    vendor_code (*kernel_find)(struct native_kernel *kernel);
+    /* VENDOR_NOT_FOUND past the last parameter. May give VENDOR_NOT_SUPPORTED. */
+    vendor_code (*kernel_param_size)(const struct native_kernel *kernel, size_t index,
+                                     size_t *size);
+    vendor_code (*attribute_get)(struct native_function *function, fatrt_kernel_attribute attribute,
+                                 int *value);
+    vendor_code (*attribute_set)(struct native_function *function, fatrt_kernel_attribute attribute,
+                                 int value);
+    vendor_code (*launch)(const struct native_launch *launch);
+
+    vendor_code (*memory_alloc)(fatrt_memory memory, size_t size, void **address);
+    vendor_code (*memory_free)(fatrt_memory memory, void *address);
+    vendor_code (*memory_copy)(void *to, const void *from, size_t size,
+                               struct native_stream *stream);
+    vendor_code (*memory_fill)(void *to, uint8_t value, size_t size, struct native_stream *stream);
+
+    vendor_code (*stream_create)(uint32_t flags, struct native_stream **stream);
+    vendor_code (*stream_destroy)(struct native_stream *stream);
+    vendor_code (*stream_wait)(struct native_stream *stream, bool block);
+    vendor_code (*stream_wait_event)(struct native_stream *stream, struct native_event *event);
+
+    vendor_code (*event_create)(uint32_t flags, struct native_event **event);
+    vendor_code (*event_destroy)(struct native_event *event);
+    vendor_code (*event_record)(struct native_event *event, struct native_stream *stream);
+    vendor_code (*event_wait)(struct native_event *event, bool block);
+    vendor_code (*event_elapsed)(struct native_event *start, struct native_event *end,
+                                 float *milliseconds);
+};
+
+extern const struct backend cuda_backend;
+extern const struct backend host_backend;
+
+#endif

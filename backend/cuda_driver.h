@@ -1,0 +1,20 @@
+/* The CUDA driver's entry points, found at first use. */
+#ifndef BACKEND_CUDA_DRIVER_H
+#define BACKEND_CUDA_DRIVER_H
+
+#include "backend/backend.h"
+#include "backend/cuda_api.h"
+
+/* Atomic, because threads that race to start the driver all store the same values. */
+#define CUDA_DECLARE_POINTER(name, parameters) int(*_Atomic name) parameters;
+struct cuda_driver {
+    CUDA_REQUIRED_CALLS(CUDA_DECLARE_POINTER)
+    CUDA_OPTIONAL_CALLS(CUDA_DECLARE_POINTER)
+};
+
+extern struct cuda_driver cuda;
+
+enum start_outcome cuda_start(struct start_report *report);
+const char *cuda_error_name(vendor_code code);
+
+#endif

@@ -1,0 +1,86 @@
+/* One public call: its pins, its leave to reach the driver, and the thread state it borrows. */
+#ifndef LIFECYCLE_CALL_H
+#define LIFECYCLE_CALL_H
+
+#include "lifecycle/error.h"
+#include "lifecycle/handle.h"
+#include "lifecycle/ledger.h"
+#include "lifecycle/thread.h"
+
+struct call {
+    struct thread *thread;
+    const char *subject; /* starts its messages: the function, or the module once that is known */
+    unsigned first_pin;
+    fatrt_status refusal; /* why call_pin gave null */
+    bool gate_open;
+
+    /* Set by call_admit. */
+    enum action action;
+    struct device *device;
+    struct generation *generation;
+    const struct backend *ops;
+    bool excused; /* it succeeds, and must not call the driver */
+
+    bool entered, pushed, relaxed;
+    int capture_mode;
+};
+
+/* Declares a call that ends when the function returns. */
+#define CALL_BEGIN_AS(name, about)                                                                 \
+    struct call name __attribute__((cleanup(call_end))) = call_begin(about);                       \
+    if (!name.thread)                                                                              \
+    return FATRT_ERROR_OUT_OF_MEMORY
+#define CALL_BEGIN(name) CALL_BEGIN_AS(name, __func__)
+
+static inline struct call call_begin(const char *subject) {
+    struct thread *thread = thread_self();
+    return (struct call){
+        .thread = thread, .subject = subject, .first_pin = thread ? thread->pin_count : 0};
+}
+
+void call_end(struct call *call);
+
+/* The handle's object, which stays valid until the call ends. Null sets `refusal`. */
+void *call_pin(struct call *call, enum handle_kind kind, uint64_t id);
+
+/* Fails if a call further up this thread's stack is using the handle, so that a release would wait
+ * for itself. */
+fatrt_status call_check_unpinned(const struct call *call, enum handle_kind kind, uint64_t id);
+
+/* False after a shutdown. After true, a shutdown waits for this call before it releases anything.
+ */
+bool call_pass_gate(struct call *call);
+
+/* Gathers the evidence, asking the driver for the context's id if nothing on record settles it.
+ * `generation` may be null, for a call that concerns only the device. */
+fatrt_status call_observe(struct call *call, struct device *device, struct generation *generation,
+                          struct evidence *evidence);
+
+/* Applies the verdict to a context that is not alive. */
+fatrt_status call_answer(struct call *call, struct evidence evidence);
+
+/* Observes and answers. After FATRT_OK the driver may be called, unless `excused` is set, which it
+ * never is for ACTION_WORK. */
+fatrt_status call_admit(struct call *call, struct generation *generation, enum action action);
+
+/* Makes the admitted context current until the call ends. */
+fatrt_status call_enter(struct call *call);
+
+/* The same, and keeps this call from ruining a graph capture that is in progress. */
+fatrt_status call_enter_relaxed(struct call *call);
+/* That alone, for a call that needs no context. */
+fatrt_status call_relax(struct call *call);
+
+/* Looks again after the driver refused. If the context has gone, gives the verdict through `status`
+ * and returns true. */
+bool call_settled_by_evidence(struct call *call, vendor_code code, fatrt_status *status);
+
+/* Turns a driver's failure into a status. `doing` completes "cannot ...". */
+fatrt_status call_failed(struct call *call, vendor_code code, const char *doing, ...) PRINTF_LIKE(3)
+    __attribute__((cold));
+
+static inline fatrt_status call_result(struct call *call, vendor_code code, const char *doing) {
+    return code == VENDOR_OK ? FATRT_OK : call_failed(call, code, "%s", doing);
+}
+
+#endif

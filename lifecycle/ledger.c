@@ -1,0 +1,144 @@
+/* The tracker's books: which contexts and resources exist, and what is known about them. */
+#include "lifecycle/ledger.h"
+
+#include "lifecycle/handle.h"
+#include "lifecycle/log.h"
+#include "lifecycle/process.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct ledger ledger = {
+    .contexts = LIST_EMPTY(ledger.contexts),
+    .resources = {LIST_EMPTY(ledger.resources[0]), LIST_EMPTY(ledger.resources[1]),
+                  LIST_EMPTY(ledger.resources[2]), LIST_EMPTY(ledger.resources[3])}};
+
+struct evidence ledger_evidence(const struct device *device, const struct generation *generation,
+                                bool gate_open) {
+    struct evidence evidence = {.forked = device->driver->forked,
+                                .poisoned = device->fault != VENDOR_OK,
+                                .shut_down = !gate_open || device->driver->deinitialized};
+    if (generation) {
+        evidence.shut_down |= generation->run != ledger.run || generation->context->stuck;
+        evidence.lost = generation->lost;
+        evidence.drained = generation->drained;
+    }
+    return evidence;
+}
+
+void ledger_note_code(struct device *device, vendor_code code) {
+    vendor_code none = VENDOR_OK;
+    if (code == VENDOR_DEINITIALIZED)
+        device->driver->deinitialized = true;
+    else if (code == VENDOR_NOT_INITIALIZED) /* after _Fork or clone, which run no handlers */
+        device->driver->forked = true;
+    else if (is_sticky(code) && atomic_compare_exchange_strong(&device->fault, &none, code))
+        log_say(FATRT_LOG_WARN, "a kernel faulted on device %d (code %d)", device->ordinal, code);
+}
+
+bool ledger_note_id(struct generation *generation, vendor_code code, uint64_t native_id) {
+    struct device *device = generation->context->device;
+    if (code == VENDOR_OK && native_id == generation->native_id)
+        return true;
+    if (code != VENDOR_OK && code != VENDOR_CONTEXT_DESTROYED && code != VENDOR_INVALID_CONTEXT) {
+        ledger_note_code(device, code);
+        return !evidence_says_alive(ledger_evidence(device, NULL, true));
+    }
+    if (!atomic_exchange(&generation->lost, true))
+        log_say(FATRT_LOG_INFO, "generation %" PRIu64 " of a context on device %d has ended",
+                generation->number, device->ordinal);
+    return true;
+}
+
+struct context *ledger_add_context(struct device *device, bool primary) {
+    struct context *context = calloc(1, sizeof *context);
+    if (context)
+        context->handle.id = handle_open(HANDLE_CONTEXT, context);
+    if (!context || !context->handle.id) {
+        free(context);
+        return NULL;
+    }
+    context->device = device;
+    context->primary = primary;
+    list_append(&ledger.contexts, &context->link);
+    return context;
+}
+
+struct generation *ledger_add_generation(struct context *context, struct native_context *native,
+                                         uint64_t native_id) {
+    struct generation *generation = malloc(sizeof *generation);
+    struct generation *previous = context->current;
+    if (!generation)
+        return NULL;
+    *generation = (struct generation){.context = context,
+                                      .previous = previous,
+                                      .native = native,
+                                      .native_id = native_id,
+                                      .number = previous ? previous->number + 1 : 1,
+                                      .run = ledger.run};
+    context->current = generation;
+    return generation;
+}
+
+struct context *ledger_find_context(const struct driver *driver,
+                                    const struct native_context *native) {
+    for (struct list *node = ledger.contexts.previous; node != &ledger.contexts;
+         node = node->previous) {
+        struct context *context = (struct context *)node;
+        const struct generation *generation = context->current;
+        if (context->device->driver == driver && generation && generation->native == native &&
+            (context->primary || !generation->lost))
+            return context;
+    }
+    return NULL;
+}
+
+bool ledger_is_stuck(const struct driver *driver) {
+    LIST_EACH (struct context, context, &ledger.contexts)
+        if (context->device->driver == driver && context->stuck)
+            return true;
+    return false;
+}
+
+void ledger_delete(struct resource *resource) {
+    list_unlink(&resource->link);
+    if (resource->kind == RESOURCE_CODE)
+        free(resource->jit);
+    free(resource);
+}
+
+void ledger_drop(struct resource *resource, bool keep_for_shutdown) {
+    books_lock();
+    /* A shutdown may be releasing a held resource right now. */
+    if (resource->held && (keep_for_shutdown || ledger.closed))
+        resource->orphan = true;
+    else
+        ledger_delete(resource);
+    books_unlock();
+}
+
+bool ledger_note_fork(void) {
+    bool any = false;
+    for (size_t i = 0; i < BACKEND_SLOTS; i++)
+        if (ledger.drivers[i]) {
+            ledger.drivers[i]->forked = true;
+            any = true;
+        }
+    return any;
+}
+
+void ledger_free(void) {
+    for (size_t kind = 0; kind < RESOURCE_KINDS; kind++)
+        for (struct list *node; (node = list_pop(&ledger.resources[kind]));) {
+            *node = (struct list)LIST_EMPTY(*node);
+            ledger_delete((struct resource *)node);
+        }
+    for (struct list *node; (node = list_pop(&ledger.contexts)); free(node))
+        for (struct generation *next = ((struct context *)node)->current; next;) {
+            struct generation *generation = next;
+            next = generation->previous;
+            free(generation);
+        }
+    for (size_t i = 0; i < BACKEND_SLOTS; i++)
+        free(atomic_exchange(&ledger.drivers[i], NULL));
+}

@@ -1,0 +1,137 @@
+/* The tracker's books: which contexts and resources exist, and what is known about them. Nothing
+ * here calls a driver. */
+#ifndef LIFECYCLE_LEDGER_H
+#define LIFECYCLE_LEDGER_H
+
+#include "backend/backend.h"
+#include "lifecycle/list.h"
+#include "lifecycle/verdict.h"
+
+#include <stdatomic.h>
+
+/* Drivers, devices, contexts and generations stay until this copy of fatrt is closed, so calls
+ * read them without a lock or a pin. Making a context or resetting one takes some 100 ms, which
+ * keeps their number small. */
+
+struct device {
+    struct driver *driver;
+    int ordinal;
+    uint32_t capability; /* 90 for sm_90 */
+    fatrt_device_info info;
+    char cache_key[128];
+    /* The first sticky code. It is the device's: a fault ends every context on it. */
+    _Atomic vendor_code fault;
+    struct context *_Atomic primary;
+};
+
+/* A backend that has started. */
+struct driver {
+    const struct backend *ops;
+    atomic_bool forked, deinitialized;
+    int device_count;
+    struct device devices[];
+};
+
+/* What a fatrt_context stands for. */
+struct context {
+    struct list link;
+    fatrt_context handle;
+    struct device *device;
+    bool primary;
+    bool retained;     /* under the lock */
+    atomic_bool stuck; /* its work outlasted a shutdown's wait, so a release would block */
+    struct generation *_Atomic current;
+};
+
+/* A context from when we first use it until a reset, its destruction or our shutdown. */
+struct generation {
+    struct context *context;
+    struct generation *previous;
+    struct native_context *native;
+    uint64_t native_id, number, run;
+    atomic_bool lost, drained;
+};
+
+/* In the order in which a shutdown releases them. */
+enum resource_kind {
+    RESOURCE_EVENT,
+    RESOURCE_STREAM,
+    RESOURCE_BUFFER,
+    RESOURCE_CODE,
+    RESOURCE_KINDS
+};
+
+struct resource {
+    struct list link;
+    enum resource_kind kind;
+    uint64_t id; /* of its handle; code has none */
+    struct generation *generation;
+    fatrt_ownership ownership;
+    fatrt_module variable_of; /* set for a buffer that is a module's, and in no list here */
+    atomic_bool held;         /* the native object is ours to release, and has not been */
+    bool orphan;              /* its user has let go; a shutdown releases and frees it */
+    union {
+        struct native_event *event;
+        struct native_stream *stream;
+        struct {
+            void *address;
+            size_t size;
+            fatrt_memory memory;
+        };
+        struct {
+            struct native_code code;
+            struct jit_state *jit;
+            struct resource *_Atomic next_code; /* of the same module */
+        };
+    };
+};
+
+struct ledger {
+    struct driver *_Atomic drivers[BACKEND_SLOTS];
+    atomic_bool closed;   /* shut down: no call may reach a driver */
+    _Atomic uint64_t run; /* counts restarts */
+    _Atomic uint64_t excused_calls;
+    struct list contexts, resources[RESOURCE_KINDS]; /* under the lock */
+};
+
+extern struct ledger ledger;
+
+static inline struct driver *driver_of(const struct generation *generation) {
+    return generation->context->device->driver;
+}
+
+/* A library belongs to the process, and outlives the context that it was loaded in. */
+static inline bool is_library(const struct resource *resource) {
+    return resource->kind == RESOURCE_CODE && resource->code.library;
+}
+
+/* What is on record about a device, and about a generation if one is given. `gate_open` is whether
+ * the call has been let through to the drivers. */
+struct evidence ledger_evidence(const struct device *device, const struct generation *generation,
+                                bool gate_open);
+
+/* Records what a driver's answer proves: a fault, the driver's own shutdown, or a fork. */
+void ledger_note_code(struct device *device, vendor_code code);
+
+/* Records what the driver answered when asked for the generation's id. False if the answer says
+ * nothing about whether it is alive. */
+bool ledger_note_id(struct generation *generation, vendor_code code, uint64_t native_id);
+
+/* These five are called with the lock. The first two give null if memory ran out. */
+struct context *ledger_add_context(struct device *device, bool primary);
+struct generation *ledger_add_generation(struct context *context, struct native_context *native,
+                                         uint64_t native_id);
+struct context *ledger_find_context(const struct driver *driver,
+                                    const struct native_context *native);
+bool ledger_is_stuck(const struct driver *driver);
+void ledger_delete(struct resource *resource);
+
+/* The user has let go of a resource. Deletes it, or with `keep_for_shutdown` leaves it for a
+ * shutdown to release, if it is still held. */
+void ledger_drop(struct resource *resource, bool keep_for_shutdown);
+
+/* Marks every started driver as the parent's. False if there is none. */
+bool ledger_note_fork(void);
+void ledger_free(void);
+
+#endif

@@ -1,0 +1,84 @@
+/* What the dynamic loader can tell about an object. */
+#include "lifecycle/loader.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+struct question {
+    const struct link_map *object;
+    bool loaded_with_program;
+};
+
+static uint64_t dynamic_value(const struct link_map *object, int64_t tag) {
+    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+static const char *dynamic_string(const struct link_map *object, uint64_t offset) {
+    uint64_t table = dynamic_value(object, DT_STRTAB);
+    /* The loader relocates this entry in place only where the dynamic section is writable. */
+    return (const char *)(table < object->l_addr ? table + object->l_addr : table) + offset;
+}
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool answers_to(const struct link_map *object, const char *name) {
+    uint64_t soname = dynamic_value(object, DT_SONAME);
+    return strcmp(last_part(object->l_name), last_part(name)) == 0 ||
+           (soname && strcmp(dynamic_string(object, soname), name) == 0);
+}
+
+/* The position of the last of the object's direct dependencies in the loader's list. */
+static size_t last_dependency(const struct link_map *first, const struct link_map *object) {
+    size_t last = 0;
+    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag != DT_NEEDED)
+            continue;
+        const char *name = dynamic_string(object, entry->d_un.d_val);
+        const struct link_map *found = first;
+        size_t position = 0;
+        for (; found && !answers_to(found, name); found = found->l_next)
+            position++;
+        last = found && position > last ? position : last;
+    }
+    return last;
+}
+
+/* The list starts with the program, its preloads and all that they need; what dlopen adds comes
+ * after. This runs under dl_iterate_phdr only because that holds the list still. */
+static int answer(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)info;
+    (void)size;
+    struct question *question = data;
+    const struct link_map *first = question->object;
+    while (first->l_prev)
+        first = first->l_prev;
+    if (first->l_name[0]) /* a dlmopen namespace has no program */
+        return 1;
+    const struct link_map *object = first;
+    for (size_t position = 0, end = 0; object && position <= end; position++) {
+        question->loaded_with_program |= object == question->object;
+        size_t last = last_dependency(first, object);
+        end = last > end ? last : end;
+        object = object->l_next;
+    }
+    return 1;
+}
+
+bool loader_can_unload(const void *address) {
+    Dl_info info;
+    struct link_map *object = NULL;
+    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !object)
+        return true; /* memory of a JIT */
+    if (dynamic_value(object, DT_FLAGS_1) & DF_1_NODELETE)
+        return false;
+    struct question question = {object, false};
+    dl_iterate_phdr(answer, &question);
+    return !question.loaded_with_program;
+}

@@ -1,0 +1,103 @@
+/* This copy of the runtime in its process: start-up, the lock, fork, and exit against dlclose. */
+#include "lifecycle/process.h"
+
+#include "lifecycle/callback.h"
+#include "lifecycle/environment.h"
+#include "lifecycle/handle.h"
+#include "lifecycle/ledger.h"
+#include "lifecycle/loader.h"
+#include "lifecycle/log.h"
+#include "lifecycle/teardown.h"
+#include "lifecycle/thread.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic enum {
+    COPY_NEW,
+    COPY_READY,
+    COPY_UNUSABLE
+} state;
+static atomic_bool exiting, fini_array_started;
+
+void books_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void books_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+bool process_is_exiting(void) {
+    return exiting;
+}
+
+void process_note_destructor(const void *address) {
+    if (!exiting && !loader_can_unload(address))
+        exiting = true;
+}
+
+/* dlclose runs an object's .fini_array before its atexit handlers; exit runs them after, unless
+ * they were installed before main. */
+__attribute__((destructor)) static void note_fini_array(void) {
+    fini_array_started = true;
+}
+
+static void exit_handler(void) {
+    if (fini_array_started)
+        process_note_destructor(&lock);
+    else
+        exiting = true;
+    teardown_finally();
+}
+
+bool process_install_exit_handler(void) {
+    return atexit(exit_handler) == 0;
+}
+
+static void after_fork_in_child(void) {
+    threads_forget_others();
+    if (ledger_note_fork())
+        callbacks_cancel_hooks();
+    teardown_note_fork();
+    books_unlock();
+}
+
+static bool set_up(void) {
+    unsigned copy_tag = 0;
+    if (!threads_set_up(&copy_tag))
+        return false;
+    handles_set_up(copy_tag);
+    log_set_up();
+    return pthread_atfork(books_lock, books_unlock, after_fork_in_child) == 0 &&
+           process_install_exit_handler();
+}
+
+bool process_ready(void) {
+    if (state == COPY_NEW) {
+        books_lock();
+        if (state == COPY_NEW)
+            state = set_up() ? COPY_READY : COPY_UNUSABLE;
+        books_unlock();
+    }
+    return state == COPY_READY;
+}
+
+__attribute__((constructor(PRIORITY_TRACKER))) static void open_copy(void) {
+    static const char *const modes[] = {"lazy", "early"};
+    if (process_ready() && environment_choice("FATRT_INIT", modes, COUNT_OF(modes)) == 1)
+        fatrt_start(FATRT_BACKEND_DEFAULT); /* a failure is logged, and comes again at first use */
+}
+
+/* At exit other threads may still be calling, so memory is freed only at dlclose. */
+__attribute__((destructor(PRIORITY_TRACKER))) static void close_copy(void) {
+    if (exiting || state != COPY_READY)
+        return;
+    state = COPY_UNUSABLE;
+    callbacks_free();
+    ledger_free();
+    handles_free();
+    threads_free();
+}

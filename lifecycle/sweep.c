@@ -1,0 +1,171 @@
+/* A shutdown's two passes over everything in the books. */
+#include "lifecycle/sweep.h"
+
+#include "lifecycle/deadline.h"
+#include "lifecycle/log.h"
+#include "lifecycle/process.h"
+#include "lifecycle/resource.h"
+
+static void note(struct device *device, vendor_code code, const char *doing) {
+    ledger_note_code(device, code);
+    if (code && evidence_says_alive(ledger_evidence(device, NULL, true)))
+        log_say(FATRT_LOG_WARN, "at shutdown, cannot %s on device %d: %s (%d)", doing,
+                device->ordinal, device->driver->ops->error_name(code), code);
+}
+
+/* Whether the driver can be called at all. The gate is closed to everyone else by now. */
+static bool driver_is_up(const struct driver *driver) {
+    return !driver->forked && !driver->deinitialized;
+}
+
+/* Whether the native context is there, even if it is from before a restart. */
+static bool still_exists(struct generation *generation) {
+    struct device *device = generation->context->device;
+    if (!driver_is_up(device->driver) || generation->lost)
+        return false;
+    uint64_t id = 0;
+    vendor_code code = device->driver->ops->context_id(generation->native, &id);
+    if (!ledger_note_id(generation, code, id))
+        note(device, code, "identify a context");
+    return code == VENDOR_OK && !generation->lost && !device->fault;
+}
+
+/* Contexts are never unlinked, so the lock is needed only to step. */
+static struct context *next_context(const struct context *context) {
+    books_lock();
+    struct list *next = context ? context->link.next : ledger.contexts.next;
+    books_unlock();
+    return next == &ledger.contexts ? NULL : (struct context *)next;
+}
+
+/* For a driver that cannot mark a whole context: asks the default stream, which answers for all
+ * blocking ones, and each stream that we own. The pin keeps that stream in the list meanwhile. */
+static vendor_code query_streams(const struct generation *generation) {
+    const struct backend *ops = driver_of(generation)->ops;
+    struct list *streams = &ledger.resources[RESOURCE_STREAM];
+    struct thread *thread = thread_self();
+    vendor_code code = ops->stream_wait(NULL, false);
+    books_lock();
+    LIST_EACH (struct resource, stream, streams) {
+        bool reachable = stream->orphan || handle_find(HANDLE_STREAM, stream->id);
+        if (code || !stream->held || !reachable ||
+            stream->generation->native_id != generation->native_id ||
+            stream->generation->context != generation->context || !thread_pin(thread, stream->id))
+            continue;
+        books_unlock();
+        code = ops->stream_wait(stream->stream, false);
+        books_lock();
+        thread_unpin_to(thread, thread->pin_count - 1);
+    }
+    books_unlock();
+    return code;
+}
+
+static vendor_code poll_context(const struct generation *generation, int64_t deadline) {
+    const struct backend *ops = driver_of(generation)->ops;
+    struct native_event *mark = NULL;
+    bool marked = ops->event_create(0, &mark) == VENDOR_OK;
+    bool created = marked;
+    marked = marked && ops->context_mark(generation->native, mark) == VENDOR_OK;
+    vendor_code code = VENDOR_OK;
+    unsigned pauses = 0;
+    do
+        code = marked ? ops->event_wait(mark, false) : query_streams(generation);
+    while (code == VENDOR_NOT_READY && pause_before(deadline, &pauses));
+    if (created)
+        ops->event_destroy(mark);
+    return code;
+}
+
+static bool drain(struct context *context, int64_t deadline, bool final) {
+    struct generation *generation = context->current;
+    if (!generation || generation->drained || !still_exists(generation))
+        return true;
+    const struct backend *ops = context->device->driver->ops;
+    vendor_code code = ops->context_push(generation->native);
+    if (code == VENDOR_OK) {
+        code = poll_context(generation, deadline);
+        ops->context_pop();
+    }
+    bool running = code == VENDOR_NOT_READY;
+    if (!running)
+        note(context->device, code, "wait");
+    else if (final)
+        log_say(FATRT_LOG_WARN, "work is still running on device %d; nothing there is released",
+                context->device->ordinal);
+    generation->drained = final && code == VENDOR_OK;
+    return !running;
+}
+
+bool sweep_drain(int64_t deadline, bool final) {
+    bool all = true;
+    for (struct context *context = next_context(NULL); context; context = next_context(context)) {
+        context->stuck = !drain(context, deadline, final);
+        all = all && !context->stuck;
+    }
+    return all;
+}
+
+static void release(const struct resource *resource, bool wait) {
+    struct generation *generation = resource->generation;
+    struct device *device = generation->context->device;
+    const struct backend *ops = device->driver->ops;
+    bool in_context = !is_library(resource);
+    if (in_context ? !still_exists(generation) : !driver_is_up(device->driver))
+        return;
+    int mode = ops->relaxed_capture_mode;
+    vendor_code code = in_context ? ops->context_push(generation->native) : VENDOR_OK;
+    if (code == VENDOR_OK) {
+        bool relaxed = ops->exchange_capture_mode(&mode) == VENDOR_OK;
+        if (wait && resource->kind == RESOURCE_STREAM)
+            note(device, ops->stream_wait(resource->stream, true), "wait");
+        code = resource_destroy_native(ops, resource);
+        if (relaxed)
+            ops->exchange_capture_mode(&mode);
+        if (in_context)
+            ops->context_pop();
+    }
+    note(device, code, "release a resource");
+}
+
+/* While the gate is closed nobody else deletes a held resource, so it marks our place. */
+static void release_all(struct list *resources, bool wait) {
+    books_lock();
+    for (struct list *node = resources->next; node != resources;) {
+        struct resource *resource = (struct resource *)node;
+        const struct context *context = resource->generation->context;
+        bool in_use =
+            is_library(resource) ? ledger_is_stuck(context->device->driver) : context->stuck;
+        if (resource->held && !in_use) {
+            books_unlock();
+            release(resource, wait);
+            books_lock();
+            resource->held = false;
+        }
+        node = node->next;
+        if (resource->orphan && !resource->held)
+            ledger_delete(resource);
+    }
+    books_unlock();
+}
+
+static void release_context(struct context *context) {
+    struct device *device = context->device;
+    books_lock();
+    bool retained = context->retained && !context->stuck;
+    context->retained = context->retained && !retained;
+    books_unlock();
+    if (retained && driver_is_up(device->driver))
+        note(device, device->driver->ops->primary_release(device->ordinal), "release a context");
+}
+
+void sweep_release(bool wait) {
+    for (size_t kind = 0; kind < RESOURCE_KINDS; kind++)
+        release_all(&ledger.resources[kind], wait);
+    for (struct context *context = next_context(NULL); context; context = next_context(context)) {
+        struct generation *generation = context->current;
+        if (wait && generation && still_exists(generation))
+            generation->drained = true;
+        release_context(context);
+    }
+}

@@ -1,0 +1,98 @@
+/* What each thread keeps: its pins, its teardown scope and its latest error. */
+#include "lifecycle/thread.h"
+
+#include "lifecycle/deadline.h"
+#include "lifecycle/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A key rather than _Thread_local: in a plugin, glibc allocates that on first use, may take the
+ * loader's lock to do so, and aborts if memory is short. */
+static pthread_key_t key;
+static struct list threads = LIST_EMPTY(threads);
+
+static void thread_ended(void *record) {
+    struct thread *thread = record;
+    books_lock();
+    list_unlink(&thread->link);
+    books_unlock();
+    free(thread);
+}
+
+bool threads_set_up(unsigned *copy_tag) {
+    bool created = pthread_key_create(&key, thread_ended) == 0;
+    *copy_tag = key;
+    return created;
+}
+
+struct thread *thread_if_known(void) {
+    return process_ready() ? pthread_getspecific(key) : NULL;
+}
+
+struct thread *thread_self(void) {
+    struct thread *thread = thread_if_known();
+    if (thread || !process_ready())
+        return thread;
+    thread = calloc(1, sizeof *thread);
+    if (!thread || pthread_setspecific(key, thread) != 0) {
+        free(thread);
+        return NULL;
+    }
+    books_lock();
+    list_append(&threads, &thread->link);
+    books_unlock();
+    return thread;
+}
+
+bool thread_holds(const struct thread *thread, uint64_t id) {
+    for (size_t i = 0; i < MOST_PINS; i++) {
+        uint64_t pin = atomic_load(&thread->pins[i]);
+        if (pin == id || pin == 0)
+            return pin != 0;
+    }
+    return false;
+}
+
+static bool another_holds(uint64_t id) {
+    const struct thread *self = thread_if_known();
+    bool held = false;
+    books_lock();
+    LIST_EACH (struct thread, thread, &threads)
+        held = held || (thread != self && thread_holds(thread, id));
+    books_unlock();
+    return held;
+}
+
+bool threads_wait_until(uint64_t id, int64_t deadline) {
+    for (unsigned pauses = 0; another_holds(id);)
+        if (!pause_before(deadline, &pauses))
+            return false;
+    return true;
+}
+
+bool threads_wait_for(uint64_t id) {
+    for (unsigned pauses = 0; another_holds(id); pause_before(INT64_MAX, &pauses))
+        if (process_is_exiting())
+            return false;
+    return true;
+}
+
+static void free_all_but(struct thread *kept) {
+    for (struct list *node; (node = list_pop(&threads));)
+        if ((struct thread *)node != kept)
+            free(node);
+    if (kept)
+        list_append(&threads, &kept->link);
+}
+
+void threads_forget_others(void) {
+    free_all_but(pthread_getspecific(key));
+}
+
+void threads_free(void) {
+    pthread_key_delete(key);
+    books_lock();
+    free_all_but(NULL);
+    books_unlock();
+}

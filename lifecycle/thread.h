@@ -1,0 +1,66 @@
+/* What each thread keeps: its pins, its teardown scope and its latest error. */
+#ifndef LIFECYCLE_THREAD_H
+#define LIFECYCLE_THREAD_H
+
+#include "fatbin/text.h"
+#include "lifecycle/list.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    MOST_PINS = 64, /* a call takes at most five; callbacks can nest calls */
+    PIN_GATE = 1    /* held by a call that may reach a driver; no handle has this id */
+};
+
+/* A call announces the handles that it uses in its own thread's record, so that calls on different
+ * threads share no cache line. A release ends the handle, then looks for it in every record. */
+struct thread {
+    struct list link;
+    _Atomic uint64_t pins[MOST_PINS]; /* a stack; 0 above the top */
+    unsigned pin_count;
+    unsigned scope_depth;
+    bool exiting; /* in a teardown scope for good */
+    bool logging;
+    int vendor_code;
+    struct text message;
+};
+
+/* This thread's record, made now if need be. Null if that fails. */
+struct thread *thread_self(void);
+/* The same without making one. */
+struct thread *thread_if_known(void);
+
+/* The store is sequentially consistent, so that either the pinner sees the handle ended or the
+ * releaser sees the pin. */
+static inline bool thread_pin(struct thread *thread, uint64_t id) {
+    if (thread->pin_count == MOST_PINS)
+        return false;
+    atomic_store(&thread->pins[thread->pin_count++], id);
+    return true;
+}
+
+static inline void thread_unpin_to(struct thread *thread, unsigned count) {
+    while (thread->pin_count > count)
+        atomic_store_explicit(&thread->pins[--thread->pin_count], 0, memory_order_release);
+}
+
+static inline bool thread_in_teardown(const struct thread *thread) {
+    return thread->scope_depth || thread->exiting;
+}
+
+bool thread_holds(const struct thread *thread, uint64_t id);
+
+/* Waits until no other thread holds `id`. False if one still does at `deadline`. */
+bool threads_wait_until(uint64_t id, int64_t deadline);
+
+/* The same without a deadline, except at exit, which must not hang behind another thread. After
+ * false, what the handle stood for must be left in memory. */
+bool threads_wait_for(uint64_t id);
+
+/* These three are process.c's. The tag differs between the copies of fatrt in a process. */
+bool threads_set_up(unsigned *copy_tag);
+void threads_forget_others(void);
+void threads_free(void);
+
+#endif

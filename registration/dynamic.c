@@ -1,0 +1,154 @@
+/* Modules that a program loads, adopts and unloads at run time. */
+#include "fatbin/container.h"
+#include "fatbin/elf_frame.h"
+#include "lifecycle/context.h"
+#include "lifecycle/log.h"
+#include "lifecycle/resource.h"
+#include "registration/module.h"
+
+#include <errno.h>
+
+#define LARGEST_FILE (UINT64_C(4) << 30)
+
+static fatrt_status read_options(const char *subject, const fatrt_load_options *given,
+                                 fatrt_load_options *options) {
+    const uint32_t known = FATRT_JIT_DEBUG_INFO | FATRT_JIT_LINE_INFO | FATRT_JIT_VERBOSE;
+    TRY(sized_read(subject, given, options, sizeof *options));
+    if ((options->jit_flags & ~known) || options->reserved)
+        return fail(FATRT_ERROR_UNSUPPORTED, subject, "the options set an unknown flag or field.");
+    if ((unsigned)options->optimization > FATRT_OPTIMIZE_4)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%d is not a FATRT_OPTIMIZE_* level.",
+                    (int)options->optimization);
+    return FATRT_OK;
+}
+
+/* NVIDIA code of every form is kept as one container, like an embedded module's. */
+static fatrt_status copy_image(struct module *module, struct span image) {
+    struct text why;
+    uint16_t machine = 0;
+    text_clear(&why);
+    bool host = format_of(image) == FORMAT_HOST_ELF;
+    bool valid = host ? elf_check_shared_object(image, &machine, &why)
+                      : container_add_file(&module->storage, image, &why);
+    if (host && valid)
+        blob_append(&module->storage, image);
+    if (module->storage.failed)
+        return fail_no_memory(module->name);
+    if (!valid)
+        return fail(format_of(image) == FORMAT_AMD ? FATRT_ERROR_UNSUPPORTED
+                                                   : FATRT_ERROR_INVALID_IMAGE,
+                    module->name, "the image is unusable: %s.", why.chars);
+    module->images[host ? FATRT_BACKEND_HOST : FATRT_BACKEND_CUDA] = blob_span(&module->storage);
+    return FATRT_OK;
+}
+
+/* Logs first: once it is in the registry, another thread could list it and unload it. */
+static fatrt_status publish(const struct call *call, struct module *module, fatrt_module *handle) {
+    log_say(FATRT_LOG_DEBUG, "register %s", module->name);
+    *handle = registry_add(module);
+    if (handle->id)
+        return FATRT_OK;
+    log_say(FATRT_LOG_DEBUG, "unregister %s", module->name);
+    return fail_no_memory(call->subject);
+}
+
+static fatrt_status load(const char *subject, fatrt_context context, struct span image,
+                         const fatrt_load_options *options, fatrt_module *handle) {
+    CALL_BEGIN_AS(call, subject);
+    TRY(context_admit(&call, context));
+    struct module *module = module_new(FATRT_MODULE_LOADED, options->name);
+    if (!module)
+        return fail_no_memory(subject);
+    module->jit =
+        (struct jit_options){options->optimization, options->max_registers, options->jit_flags};
+    call.subject = options->name;
+    struct native_module *native = NULL;
+    fatrt_status status = copy_image(module, image);
+    if (status == FATRT_OK)
+        status = module_load(&call, module, &native);
+    if (status == FATRT_OK)
+        status = publish(&call, module, handle);
+    if (status != FATRT_OK)
+        module_delete(module);
+    return status;
+}
+
+fatrt_status fatrt_module_load(fatrt_context context, const void *image, size_t size,
+                               const fatrt_load_options *options, fatrt_module *module) {
+    OUTPUT(module);
+    REQUIRE(image);
+    fatrt_load_options ours;
+    TRY(read_options(__func__, options, &ours));
+    ours.name = ours.name ? ours.name : "module";
+    return load(__func__, context, (struct span){image, size}, &ours, module);
+}
+
+fatrt_status fatrt_module_load_file(fatrt_context context, const char *path,
+                                    const fatrt_load_options *options, fatrt_module *module) {
+    OUTPUT(module);
+    REQUIRE(path);
+    fatrt_load_options ours;
+    TRY(read_options(__func__, options, &ours));
+    ours.name = ours.name ? ours.name : path;
+    struct blob file = {0};
+    char buffer[128];
+    int error = blob_read_file(&file, path, LARGEST_FILE);
+    fatrt_status status = error ? fail(error == ENOMEM ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_IO,
+                                       path, "cannot read it: %s.",
+                                       error == EFBIG ? "it is over the limit of 4 GiB"
+                                                      : strerror_r(error, buffer, sizeof buffer))
+                                : load(__func__, context, blob_span(&file), &ours, module);
+    blob_free(&file);
+    return status;
+}
+
+fatrt_status module_check_native_kind(const char *subject, fatrt_native_module_kind kind) {
+    if (kind == FATRT_NATIVE_MODULE || kind == FATRT_NATIVE_LIBRARY)
+        return FATRT_OK;
+    return fail(FATRT_ERROR_INVALID_ARGUMENT, subject,
+                "%d is neither FATRT_NATIVE_MODULE nor FATRT_NATIVE_LIBRARY.", (int)kind);
+}
+
+fatrt_status fatrt_module_adopt(fatrt_context context, void *native, fatrt_native_module_kind kind,
+                                fatrt_ownership ownership, fatrt_module *module) {
+    OUTPUT(module);
+    REQUIRE(native);
+    CALL_BEGIN(call);
+    TRY(module_check_native_kind(__func__, kind));
+    TRY(resource_check_ownership(&call, ownership));
+    TRY(context_admit(&call, context));
+    struct resource model = {.kind = RESOURCE_CODE};
+    model.code = kind == FATRT_NATIVE_LIBRARY ? (struct native_code){.library = native}
+                                              : (struct native_code){.module = native};
+    struct module *adopted = module_new(FATRT_MODULE_ADOPTED, "adopted module");
+    if (!adopted)
+        return fail_no_memory(__func__);
+    struct resource *code = adopted->code = resource_book(&call, &model, ownership, NULL);
+    fatrt_status status = code ? publish(&call, adopted, module) : fail_no_memory(__func__);
+    if (status == FATRT_OK)
+        return FATRT_OK;
+    if (code)
+        code->held = false; /* it stays the caller's */
+    module_delete(adopted);
+    return status;
+}
+
+static fatrt_status check_not_embedded(fatrt_module handle) {
+    CALL_BEGIN_AS(call, "fatrt_module_unload");
+    const struct module *module = module_pin(&call, handle);
+    if (!module)
+        return call.refusal;
+    if (module->origin != FATRT_MODULE_EMBEDDED)
+        return FATRT_OK;
+    return fail(FATRT_ERROR_INVALID_ARGUMENT, module->name,
+                "an embedded module goes with the program or plugin that holds it.");
+}
+
+fatrt_status fatrt_module_unload(fatrt_module module) {
+    CALL_BEGIN(call);
+    if (module.id == 0)
+        return FATRT_OK;
+    TRY(check_not_embedded(module));
+    TRY(module_check_idle(&call, module));
+    return module_retire(__func__, module, true);
+}

@@ -1,0 +1,211 @@
+/* Finding a kernel, binding it to contexts, and its attributes. */
+#include "registration/kernel.h"
+
+#include "lifecycle/context.h"
+#include "lifecycle/process.h"
+
+#include <stdlib.h>
+
+void kernel_free(void *key) {
+    struct kernel *kernel = key;
+    for (struct binding *next = kernel->bindings; next;) {
+        struct binding *binding = next;
+        next = binding->next;
+        free(binding);
+    }
+    free(kernel);
+}
+
+/* Appends the parameters' sizes to the binding that `record` holds. */
+static fatrt_status read_params(struct call *call, const struct module *module,
+                                const struct native_kernel *native, struct blob *record,
+                                bool *known) {
+    struct manifest manifest;
+    struct span sizes;
+    TRY(module_open_manifest(module, &manifest));
+    *known = true;
+    if (manifest_params(&manifest, native->name, &sizes)) {
+        for (struct cursor cursor = cursor_at(sizes, 0); cursor_more(&cursor);)
+            blob_append_uint(record, cursor_u32(&cursor), sizeof(size_t));
+        return FATRT_OK;
+    }
+    vendor_code code = VENDOR_OK;
+    for (size_t i = 0, size = 0; !(code = call->ops->kernel_param_size(native, i, &size)); i++)
+        blob_append_uint(record, size, sizeof(size_t));
+    *known = code == VENDOR_NOT_FOUND;
+    return *known || code == VENDOR_NOT_SUPPORTED
+               ? FATRT_OK
+               : call_result(call, code, "read the kernel's parameters");
+}
+
+static fatrt_status bind(struct call *call, struct kernel *kernel, struct binding **bound) {
+    struct native_kernel native = {.name = kernel->name};
+    int shared_limit = 0;
+    TRY(module_load(call, kernel->module, &native.module));
+    vendor_code code = call->ops->kernel_find(&native);
+    if (code == VENDOR_NOT_FOUND)
+        return module_lacks(call, kernel->module, true, kernel->name);
+    if (code == VENDOR_OK)
+        code = call->ops->attribute_get(native.function, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
+                                        &shared_limit);
+    if (code)
+        return call_failed(call, code, "load the kernel %s", kernel->name);
+
+    struct blob record = {0};
+    bool known = false;
+    blob_append_zeros(&record, sizeof(struct binding));
+    fatrt_status status = read_params(call, kernel->module, &native, &record, &known);
+    if (status != FATRT_OK || record.failed) {
+        blob_free(&record);
+        return status ? status : fail_no_memory(call->subject);
+    }
+    struct binding *binding = (void *)record.data;
+    binding->generation = call->generation;
+    binding->function = native.function;
+    binding->shared_limit = (uint32_t)shared_limit;
+    binding->params_known = known;
+    binding->param_count = (record.size - sizeof *binding) / sizeof(size_t);
+    /* Threads that race here add equal bindings. */
+    binding->next = kernel->bindings;
+    while (!atomic_compare_exchange_weak(&kernel->bindings, &binding->next, binding)) {
+    }
+    *bound = binding;
+    return FATRT_OK;
+}
+
+static fatrt_status find_binding(struct call *call, struct kernel *kernel,
+                                 struct binding **binding) {
+    for (*binding = kernel->bindings; *binding; *binding = (*binding)->next)
+        if ((*binding)->generation == call->generation)
+            return FATRT_OK;
+    return bind(call, kernel, binding);
+}
+
+fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,
+                          const struct kernel **kernel, struct binding **binding) {
+    struct kernel *pinned = call_pin(call, HANDLE_KERNEL, handle.id);
+    if (!pinned)
+        return call->refusal;
+    *kernel = pinned;
+    call->subject = pinned->module->name;
+    TRY(context_admit(call, context));
+    return find_binding(call, pinned, binding);
+}
+
+static fatrt_status add_kernel(struct call *call, struct module *module, const char *name,
+                               struct kernel **added) {
+    size_t size = strlen(name) + 1;
+    struct kernel *kernel = calloc(1, sizeof *kernel + size);
+    if (!kernel)
+        return fail_no_memory(module->name);
+    kernel->key.name = memcpy(kernel->name, name, size);
+    kernel->module = module;
+    struct binding *binding = NULL;
+    fatrt_status status = bind(call, kernel, &binding);
+    if (status == FATRT_OK) {
+        books_lock();
+        *added =
+            (struct kernel *)symbol_publish(&module->kernels, &kernel->key, HANDLE_KERNEL, kernel);
+        books_unlock();
+    }
+    if (*added != kernel)
+        kernel_free(kernel);
+    return status || *added ? status : fail_no_memory(module->name);
+}
+
+fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, const char *name,
+                                 fatrt_kernel *kernel) {
+    OUTPUT(kernel);
+    REQUIRE(name);
+    CALL_BEGIN(call);
+    struct module *owner = module_pin(&call, module);
+    if (!owner)
+        return call.refusal;
+    TRY(context_admit(&call, context));
+    books_lock();
+    struct kernel *found =
+        (struct kernel *)symbol_lookup(&owner->kernels, &(struct symbol_key){.name = name});
+    books_unlock();
+    struct binding *binding = NULL;
+    TRY(found ? find_binding(&call, found, &binding) : add_kernel(&call, owner, name, &found));
+    kernel->id = found->key.id;
+    return FATRT_OK;
+}
+
+fatrt_status module_check_idle(const struct call *call, fatrt_module module) {
+    const struct thread *thread = call->thread;
+    uint64_t used = module.id;
+    books_lock();
+    for (unsigned i = 0; i < thread->pin_count; i++) {
+        const struct kernel *kernel = handle_find(HANDLE_KERNEL, thread->pins[i]);
+        const struct resource *buffer = handle_find(HANDLE_BUFFER, thread->pins[i]);
+        if ((kernel && kernel->module->handle.id == module.id) ||
+            (buffer && buffer->variable_of.id && buffer->variable_of.id == module.id))
+            used = thread->pins[i];
+    }
+    books_unlock();
+    return call_check_unpinned(call, HANDLE_MODULE, used);
+}
+
+fatrt_status fatrt_kernel_params(fatrt_kernel kernel, fatrt_context context, size_t *sizes,
+                                 size_t capacity, size_t *count) {
+    OUTPUT(count);
+    if (capacity) {
+        REQUIRE(sizes);
+        memset(sizes, 0, capacity * sizeof *sizes);
+    }
+    CALL_BEGIN(call);
+    const struct kernel *found = NULL;
+    struct binding *binding = NULL;
+    TRY(kernel_enter(&call, kernel, context, &found, &binding));
+    if (!binding->params_known)
+        return fail(FATRT_ERROR_UNSUPPORTED, call.subject, "the parameters of %s are not known.",
+                    found->name);
+    *count = binding->param_count;
+    for (size_t i = 0; i < capacity && i < *count; i++)
+        sizes[i] = binding->param_sizes[i];
+    return FATRT_OK;
+}
+
+static fatrt_status use_attribute(const char *subject, fatrt_kernel kernel, fatrt_context context,
+                                  fatrt_kernel_attribute attribute, int *value, bool set) {
+    CALL_BEGIN_AS(call, subject);
+    fatrt_kernel_attribute first =
+        set ? FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES : FATRT_KERNEL_MAX_BLOCK_THREADS;
+    if (attribute < first || attribute > FATRT_KERNEL_NON_PORTABLE_CLUSTERS)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%d is not a%s kernel attribute.",
+                    (int)attribute, set ? " settable" : "");
+    const struct kernel *found = NULL;
+    struct binding *binding = NULL;
+    TRY(kernel_enter(&call, kernel, context, &found, &binding));
+    TRY(call_enter(&call));
+    vendor_code code = set ? call.ops->attribute_set(binding->function, attribute, *value)
+                           : call.ops->attribute_get(binding->function, attribute, value);
+    if (code)
+        return call_failed(&call, code, "%s attribute %d of %s", set ? "set" : "read",
+                           (int)attribute, found->name);
+    if (attribute == FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES)
+        binding->shared_limit = (uint32_t)*value;
+    return FATRT_OK;
+}
+
+fatrt_status fatrt_kernel_get_attribute(fatrt_kernel kernel, fatrt_context context,
+                                        fatrt_kernel_attribute attribute, int *value) {
+    OUTPUT(value);
+    return use_attribute(__func__, kernel, context, attribute, value, false);
+}
+
+fatrt_status fatrt_kernel_set_attribute(fatrt_kernel kernel, fatrt_context context,
+                                        fatrt_kernel_attribute attribute, int value) {
+    return use_attribute(__func__, kernel, context, attribute, &value, true);
+}
+
+fatrt_status fatrt_kernel_native(fatrt_kernel kernel, fatrt_context context, void **native) {
+    OUTPUT(native);
+    CALL_BEGIN(call);
+    const struct kernel *found = NULL;
+    struct binding *binding = NULL;
+    TRY(kernel_enter(&call, kernel, context, &found, &binding));
+    *native = binding->function;
+    return FATRT_OK;
+}

@@ -1,0 +1,29 @@
+/* A kernel, and what it is in each context. */
+#ifndef REGISTRATION_KERNEL_H
+#define REGISTRATION_KERNEL_H
+
+#include "registration/module.h"
+
+/* A kernel in one generation of one context. */
+struct binding {
+    struct binding *next;
+    const struct generation *generation;
+    struct native_function *function;
+    _Atomic uint32_t shared_limit; /* the dynamic shared memory that it has been allowed */
+    bool params_known;
+    size_t param_count;
+    size_t param_sizes[];
+};
+
+struct kernel {
+    struct symbol_key key;
+    struct module *module;
+    struct binding *_Atomic bindings; /* newest first; read without the lock */
+    char name[];
+};
+
+/* Pins the kernel, admits new work in the context, and loads the kernel there if need be. */
+fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,
+                          const struct kernel **kernel, struct binding **binding);
+
+#endif

@@ -1,0 +1,85 @@
+/* A module: its images, the code loaded from them, and the symbols found in that code. */
+#ifndef REGISTRATION_MODULE_H
+#define REGISTRATION_MODULE_H
+
+#include "fatbin/blob.h"
+#include "fatbin/manifest.h"
+#include "lifecycle/call.h"
+
+/* A module's place in the registry. For an embedded module it lies in the descriptor, so that
+ * registering allocates nothing; the module itself is made at first use. */
+struct __attribute__((may_alias)) registry_entry {
+    struct list link;
+    _Atomic uint64_t module_id;
+    uint32_t flags; /* registry.c's, under the lock */
+};
+
+/* What the trees of kernels and of variables are sorted by. */
+struct symbol_key {
+    const char *name;
+    const struct generation *generation; /* of a variable */
+    uint64_t id;                         /* of its handle; not part of the key */
+};
+
+struct module {
+    struct registry_entry entry; /* unless it is embedded */
+    fatrt_module handle;
+    fatrt_module_origin origin;
+    const char *name;
+    struct span images[BACKEND_SLOTS];
+    struct span manifest;
+    struct jit_options jit;
+    struct blob storage; /* the image of a module loaded at run time */
+
+    struct resource *_Atomic code; /* newest first; added to under the lock */
+    void *kernels, *variables;     /* tsearch trees, under the lock */
+};
+
+/* A module with a copy of `name` and no handle yet. Null if memory ran out. */
+struct module *module_new(fatrt_module_origin origin, const char *name);
+
+/* Unloads and frees a module that no call can reach. */
+fatrt_status module_delete(struct module *module);
+
+/* Fails if a call further up this thread's stack is using the module or one of its symbols. */
+fatrt_status module_check_idle(const struct call *call, fatrt_module module);
+
+fatrt_status module_check_native_kind(const char *subject, fatrt_native_module_kind kind);
+
+/* Runs the module's hooks, ends its handle and deletes it. With `unlink`, its own entry leaves the
+ * registry as the handle ends. */
+fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink);
+
+/* Pins the module, and makes it the subject of the call's messages. Null sets `call->refusal`. */
+struct module *module_pin(struct call *call, fatrt_module handle);
+
+/* Pins the module, admits new work in the context, and loads the module there. */
+fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context context,
+                          struct module **module, struct native_module **native);
+
+/* Loads the module into the context that the call was admitted to, and makes that current. */
+fatrt_status module_load(struct call *call, struct module *module, struct native_module **native);
+
+/* The module's code that serves the call's context, or null. */
+struct resource *module_code(const struct call *call, const struct module *module);
+
+fatrt_status module_open_manifest(const struct module *module, struct manifest *manifest);
+
+/* Fails a lookup, naming what the module has instead. */
+fatrt_status module_lacks(const struct call *call, const struct module *module, bool kernel,
+                          const char *name);
+
+/* The symbol with that key, or null. Call these two with the lock. */
+struct symbol_key *symbol_lookup(void *const *tree, const struct symbol_key *key);
+
+/* Adds the symbol and opens its handle. Returns the symbol now in the tree, which is another if
+ * one had that key; null if memory ran out. */
+struct symbol_key *symbol_publish(void **tree, struct symbol_key *key, enum handle_kind kind,
+                                  void *object);
+
+void kernel_free(void *key);
+
+/* Adds a module that was loaded or adopted to the registry. The null handle if memory ran out. */
+fatrt_module registry_add(struct module *module);
+
+#endif
