@@ -1,0 +1,81 @@
+# Builds fatrt into build/. The targets:
+#   all        the libraries and the fatrt program
+#   deps       installs the Debian packages that are missing, or names them
+#   run        builds and runs the sample
+#   check      the tests that need no GPU; check-gpu, those that need one
+#   sanitize   `check` under ASan with UBSan, and under TSan
+#   bench      the benchmarks, each beside its peer
+#   lint       clang-format, clang-tidy, and warnings as errors; format rewrites the files
+
+B ?= build
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(firstword \
+	$(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))))
+SONAME := libfatrt.so.0
+
+WARNINGS := -Wall -Wextra
+OUR_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude
+COMPILE = $(CC) -std=gnu11 $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+RUNTIME_LIBS := -ldl -pthread
+INSPECT_LIBS := -lelf -lzstd -llz4 -lz
+
+RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
+INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
+CLI_SOURCES := $(sort $(wildcard tools/cli/*.c))
+objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
+
+FATRT := $(B)/bin/fatrt
+STATIC := $(B)/lib/libfatrt.a
+SHARED := $(B)/lib/libfatrt.so
+USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
+
+.PHONY: all deps run clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SUFFIXES:
+
+all: $(FATRT) $(STATIC) $(SHARED)
+
+deps:
+	@sh mk/deps.sh
+
+# With `make -j deps run`, nothing may be compiled before the packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+# Without LTO, since objcopy must see real symbols.
+$(B)/obj/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -fvisibility=hidden -fno-lto -c $< -o $@
+
+$(B)/obj-shared/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -fvisibility=hidden '-DFATRT_API=__attribute__((visibility("default")))' -c $< -o $@
+
+# One object whose only global symbols are the API's, so that no name of ours meets one of the
+# program's, and so that our constructor is always linked.
+$(STATIC): $(call objects,$(RUNTIME_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib $^ -o $(B)/obj/fatrt.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='fatrt_*' $(B)/obj/fatrt.o
+	rm -f $@ && $(AR) rcsD $@ $(B)/obj/fatrt.o
+
+$(B)/lib/$(SONAME): $(RUNTIME_SOURCES:%.c=$(B)/obj-shared/%.o) mk/libfatrt.map
+	@mkdir -p $(@D)
+	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-soname,$(SONAME),-z,nodelete,-Bsymbolic-functions \
+		-Wl,--version-script=mk/libfatrt.map,--no-undefined-version $(RUNTIME_LIBS)
+
+$(SHARED): $(B)/lib/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(FATRT): $(call objects,$(CLI_SOURCES) $(INSPECT_SOURCES))
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@ $(INSPECT_LIBS)
+
+include samples/samples.mk tests/tests.mk bench/bench.mk mk/lint.mk
+
+clean:
+	rm -rf $(B)
+
+-include $(shell find $(B) -name '*.d' -not -path '$(B)/sanitize-*' 2>/dev/null)

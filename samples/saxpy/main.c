@@ -1,0 +1,66 @@
+/* Runs saxpy on the GPU if there is one, else on the host, and checks it against a plain loop. */
+#include "saxpy.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    COUNT = 100000,
+    BLOCK = 256
+};
+
+static float x[COUNT], y[COUNT], result[COUNT];
+
+static void check(fatrt_status status) {
+    if (status == FATRT_OK)
+        return;
+    fprintf(stderr, "%s\n", fatrt_error_message());
+    exit(1);
+}
+
+static fatrt_buffer upload(fatrt_context context, const float *values, void **address) {
+    fatrt_buffer buffer;
+    check(fatrt_buffer_alloc(context, FATRT_MEMORY_DEVICE, COUNT * sizeof(float), &buffer));
+    check(fatrt_buffer_write(buffer, 0, values, COUNT * sizeof(float)));
+    check(fatrt_buffer_address(buffer, address));
+    return buffer;
+}
+
+int main(void) {
+    uint32_t n = COUNT;
+    float a = 2.5F;
+    for (uint32_t i = 0; i < n; i++) { /* small enough that every result is exact */
+        x[i] = (float)i;
+        y[i] = (float)(i % 7);
+    }
+
+    fatrt_device_info device = {.struct_size = sizeof device};
+    fatrt_context context;
+    fatrt_kernel kernel;
+    check(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &device));
+    check(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context));
+    check(fatrt_module_kernel(saxpy_module(), context, "saxpy", &kernel));
+    printf("saxpy of %u values on %s (%s)\n", n, device.name, device.target);
+
+    void *x_address = NULL;
+    void *y_address = NULL;
+    fatrt_buffer x_buffer = upload(context, x, &x_address);
+    fatrt_buffer y_buffer = upload(context, y, &y_address);
+    void *args[] = {&n, &a, (void *)&x_address, (void *)&y_address};
+    const size_t sizes[] = {sizeof n, sizeof a, sizeof x_address, sizeof y_address};
+    fatrt_launch launch =
+        FATRT_STRUCT(fatrt_launch, .grid = {(n + BLOCK - 1) / BLOCK, 1, 1}, .block = {BLOCK, 1, 1},
+                     .args = args, .arg_count = 4, .arg_sizes = sizes);
+    check(fatrt_kernel_launch(kernel, context, &launch));
+    check(fatrt_buffer_read(y_buffer, 0, result, sizeof result));
+    check(fatrt_buffer_free(x_buffer));
+    check(fatrt_buffer_free(y_buffer));
+
+    for (uint32_t i = 0; i < n; i++)
+        if (result[i] != a * x[i] + y[i]) {
+            fprintf(stderr, "value %u is %g, not %g\n", i, result[i], a * x[i] + y[i]);
+            return 1;
+        }
+    printf("ok: backend=%s\n", fatrt_backend_name(device.backend));
+    return 0;
+}

@@ -1,0 +1,209 @@
+/* `fatrt embed`: its options, and the files that it writes. */
+#include "fatbin/elf_frame.h"
+#include "tools/cli/command.h"
+#include "tools/cli/output.h"
+#include "tools/cli/skeleton.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_PRIORITY = 151, /* just after static cudart's own constructor */
+    LOWEST_PRIORITY = 101,
+    HIGHEST_PRIORITY = 65535,
+    SLOW_SOURCE_BYTES = 32 << 20
+};
+
+static const char usage[] =
+    "usage: fatrt embed --name NAME -o FILE.c|FILE.o [OPTION...] IMAGE...\n"
+    "\n"
+    "Writes FILE.c or FILE.o, which holds the images and registers them before main, and FILE.h,\n"
+    "which declares NAME_module(). An IMAGE is a fatbin, a cubin, PTX, or a shared object with\n"
+    "host kernels. Together they may have up to 2000 MiB.\n"
+    "\n"
+    "  --name NAME       the module's name, a C identifier\n"
+    "  -o, --output FILE an object is much faster to build when the images are large\n"
+    "  --priority N      of the constructor, from 101 to 65535 (default 151)\n"
+    "  --no-atexit       unregister from .fini_array, for code that has no atexit\n"
+    "  --machine M       x86_64 or aarch64, for FILE.o (default: that of the host kernels, else\n"
+    "                    this one)\n"
+    "\n"
+    "example: fatrt embed --name saxpy -o saxpy.c saxpy_sm90.cubin saxpy.ptx saxpy_host.so\n";
+
+struct request {
+    struct skeleton skeleton;
+    const char *output;
+    bool help;
+};
+
+static bool set_priority(struct request *request, const char *text) {
+    char *end = NULL;
+    long value = strtol(text, &end, 10);
+    if (*end || value < LOWEST_PRIORITY || value > HIGHEST_PRIORITY)
+        return complain("--priority takes a number from %d to %d (lower ones are the "
+                        "toolchain's), not \"%s\"",
+                        LOWEST_PRIORITY, HIGHEST_PRIORITY, text);
+    request->skeleton.priority = (unsigned)value;
+    return true;
+}
+
+static bool set_machine(struct request *request, const char *text) {
+    static const struct {
+        const char *spelling;
+        uint16_t machine;
+    } spellings[] = {{"x86_64", EM_X86_64},
+                     {"x86-64", EM_X86_64},
+                     {"amd64", EM_X86_64},
+                     {"aarch64", EM_AARCH64},
+                     {"arm64", EM_AARCH64}};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (strcasecmp(text, spellings[i].spelling) == 0) {
+            request->skeleton.machine = spellings[i].machine;
+            return true;
+        }
+    return complain("--machine takes x86_64 or aarch64, not \"%s\"", text);
+}
+
+static bool apply_option(struct request *request, int option, char *const *argv) {
+    switch (option) {
+    case 'n':
+        request->skeleton.name = optarg;
+        return true;
+    case 'o':
+        request->output = optarg;
+        return true;
+    case 'p':
+        return set_priority(request, optarg);
+    case 'm':
+        return set_machine(request, optarg);
+    case 'a':
+        request->skeleton.uses_atexit = false;
+        return true;
+    case 'h':
+        request->help = true;
+        return true;
+    case ':':
+        return complain("%s needs a value", argv[optind - 1]);
+    default:
+        return optopt && optopt != 'a' && optopt != 'h'
+                   ? complain("-%c is not an option; see fatrt embed --help", optopt)
+                   : complain("%s is not an option; see fatrt embed --help", argv[optind - 1]);
+    }
+}
+
+static bool check_name(const char *name) {
+    static const char letters[] = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    if (!name[0] || name[strspn(name, letters)] || (name[0] >= '0' && name[0] <= '9'))
+        return complain("--name \"%s\" is not a C identifier, which NAME_module() needs: use "
+                        "letters, digits and _, and no digit first",
+                        name);
+    if (strcmp(name, "fatrt") == 0 || strcmp(name, "fatrt_embedded") == 0)
+        return complain("--name %s would clash with fatrt's own %s_module", name, name);
+    return true;
+}
+
+static bool ends_with(const char *path, const char *suffix) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot, suffix) == 0;
+}
+
+static bool parse(int argc, char **argv, struct request *request) {
+    static const struct option options[] = {{"name", required_argument, NULL, 'n'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"priority", required_argument, NULL, 'p'},
+                                            {"machine", required_argument, NULL, 'm'},
+                                            {"no-atexit", no_argument, NULL, 'a'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;)
+        if (!apply_option(request, option, argv))
+            return false;
+    if (request->help)
+        return true;
+    const char *name = request->skeleton.name;
+    if (!name || !request->output || optind == argc) {
+        complain("%s is missing; see fatrt embed --help", !name              ? "--name"
+                                                          : !request->output ? "-o"
+                                                                             : "an IMAGE");
+        return false;
+    }
+    if (!ends_with(request->output, ".c") && !ends_with(request->output, ".o"))
+        return complain("-o %s must end in .c or .o", request->output);
+    return check_name(name);
+}
+
+/* saxpy.c and saxpy.h are just the names that a person gives their own files. */
+static bool may_replace(const char *path) {
+    char start[sizeof SKELETON_MARK + 8];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return true;
+    size_t size = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return size == 0 || memmem(start, size, SKELETON_MARK, strlen(SKELETON_MARK)) ||
+           complain("%s exists and was not written by fatrt embed; choose another -o, or remove it",
+                    path);
+}
+
+static bool choose_machine(struct skeleton *skeleton) {
+    uint16_t of_host = skeleton->payload->host_machine;
+    if (skeleton->machine && of_host && skeleton->machine != of_host)
+        return complain("--machine says %s, and the host kernels are for %s",
+                        host_machine_find(skeleton->machine)->name,
+                        host_machine_find(of_host)->name);
+    if (!skeleton->machine)
+        skeleton->machine = of_host ? of_host : host_machine_native()->elf_machine;
+    return true;
+}
+
+static bool write_body(const struct skeleton *skeleton, const struct output *output) {
+    const struct payload *payload = skeleton->payload;
+    struct text why;
+    text_clear(&why);
+    if (ends_with(output->path, ".o"))
+        return skeleton_write_object(skeleton, fileno(output->file), &why) ||
+               complain("%s: cannot write it: %s", output->path, why.chars);
+    if (payload->cuda.size + payload->host.size > SLOW_SOURCE_BYTES)
+        warn_user("%s will be slow to compile; write an object instead, with -o NAME.o",
+                  output->path);
+    skeleton_write_source(skeleton, output->file);
+    return true;
+}
+
+static bool write_files(const struct request *request, const char *header_path) {
+    struct output body = {0};
+    struct output header = {0};
+    bool written = output_open(&header, header_path) && output_open(&body, request->output);
+    if (written)
+        skeleton_write_header(&request->skeleton, header.file);
+    written = written && output_close(&header) && write_body(&request->skeleton, &body) &&
+              output_close(&body) && output_commit(&header) && output_commit(&body);
+    output_discard(&header);
+    output_discard(&body);
+    return written;
+}
+
+enum exit_status command_embed(int argc, char **argv) {
+    struct payload payload = {0};
+    struct request request = {
+        .skeleton = {.priority = DEFAULT_PRIORITY, .uses_atexit = true, .payload = &payload}};
+    if (!parse(argc, argv, &request))
+        return EXIT_TROUBLE;
+    if (request.help) {
+        fputs(usage, stdout);
+        return EXIT_FINE;
+    }
+    char *header_path = strdup(request.output);
+    if (!header_path) {
+        complain("out of memory");
+        return EXIT_TROUBLE;
+    }
+    header_path[strlen(header_path) - 1] = 'h';
+    bool done = may_replace(header_path) &&
+                (ends_with(request.output, ".o") || may_replace(request.output)) &&
+                payload_gather(&payload, argv + optind, (size_t)(argc - optind)) &&
+                choose_machine(&request.skeleton) && write_files(&request, header_path);
+    payload_free(&payload);
+    free(header_path);
+    return done ? EXIT_FINE : EXIT_TROUBLE;
+}

@@ -1,0 +1,74 @@
+/* The fatrt program: finds the command and runs it. */
+#include "fatbin/span.h"
+#include "tools/cli/command.h"
+
+#include <fatrt/base.h>
+
+#include <signal.h>
+#include <stdio.h>
+
+static const struct {
+    const char *name, *summary;
+    enum exit_status (*run)(int argc, char **argv);
+} commands[] = {
+    {"embed", "turn GPU and host images into a C file or an object, and a header", command_embed},
+};
+
+static void say(const char *severity, const char *format, va_list args)
+    __attribute__((format(printf, 2, 0)));
+
+static void say(const char *severity, const char *format, va_list args) {
+    struct text message;
+    text_clear(&message);
+    text_add_va(&message, format, args);
+    fprintf(stderr, "fatrt: %s: %s\n", severity, message.chars);
+}
+
+bool complain(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    say("error", format, args);
+    va_end(args);
+    return false;
+}
+
+void warn_user(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    say("warning", format, args);
+    va_end(args);
+}
+
+static void print_usage(FILE *out) {
+    fputs("usage: fatrt COMMAND [ARG...]\n       fatrt --version\n\n", out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n`fatrt COMMAND --help` describes a command.\n", out);
+}
+
+static enum exit_status run(int argc, char **argv) {
+    const char *word = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(word, commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    if (strcmp(word, "--version") == 0) {
+        printf("fatrt %d.%d.%d\n", FATRT_VERSION_MAJOR, FATRT_VERSION_MINOR, FATRT_VERSION_PATCH);
+        return EXIT_FINE;
+    }
+    bool asked =
+        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (!asked && argc > 1)
+        complain("there is no command \"%s\"", word);
+    print_usage(asked ? stdout : stderr);
+    return asked ? EXIT_FINE : EXIT_TROUBLE;
+}
+
+int main(int argc, char **argv) {
+    signal(SIGXFSZ,
+           SIG_IGN); /* so that a size limit is an error, and leaves no half-written file */
+    enum exit_status status = run(argc, argv);
+    if (fflush(stdout) == 0)
+        return (int)status;
+    complain("cannot write to standard output");
+    return EXIT_TROUBLE;
+}

@@ -1,0 +1,64 @@
+/* Files that are written whole or not at all. */
+#include "tools/cli/output.h"
+
+#include "tools/cli/command.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool cannot_write(const struct output *output, int error) {
+    return complain("%s: cannot write it: %s", output->path, strerror(error));
+}
+
+bool output_open(struct output *output, const char *path) {
+    const char *slash = strrchr(path, '/');
+    struct stat status;
+    char *name = NULL;
+    *output = (struct output){.path = path};
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return cannot_write(output, EISDIR);
+    if (asprintf(&name, "%.*s.fatrt-XXXXXX", slash ? (int)(slash - path + 1) : 0, path) < 0)
+        return cannot_write(output, ENOMEM);
+    int file = mkstemp(name);
+    if (file < 0) {
+        cannot_write(output, errno);
+        free(name);
+        return false;
+    }
+    output->temporary = name;
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(file, 0666 & ~mask); /* some file systems have no modes */
+    output->file = fdopen(file, "w");
+    if (output->file)
+        return true;
+    close(file);
+    return cannot_write(output, ENOMEM);
+}
+
+bool output_close(struct output *output) {
+    bool failed = ferror(output->file);
+    failed |= fclose(output->file) != 0;
+    output->file = NULL;
+    return !failed || cannot_write(output, errno);
+}
+
+bool output_commit(struct output *output) {
+    if (rename(output->temporary, output->path) != 0)
+        return cannot_write(output, errno);
+    free(output->temporary);
+    output->temporary = NULL;
+    return true;
+}
+
+void output_discard(struct output *output) {
+    if (output->file)
+        fclose(output->file);
+    if (output->temporary)
+        unlink(output->temporary);
+    free(output->temporary);
+    *output = (struct output){0};
+}

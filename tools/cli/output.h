@@ -1,0 +1,23 @@
+/* Files that are written whole or not at all. */
+#ifndef TOOLS_CLI_OUTPUT_H
+#define TOOLS_CLI_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Starts zeroed. Each step complains of its own failure. */
+struct output {
+    const char *path;
+    char *temporary;
+    FILE *file;
+};
+
+bool output_open(struct output *output, const char *path);
+/* Ends the writing, and checks that all of it arrived. */
+bool output_close(struct output *output);
+/* Gives a closed output its real name. */
+bool output_commit(struct output *output);
+/* Removes whatever was not committed. */
+void output_discard(struct output *output);
+
+#endif

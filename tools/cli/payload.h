@@ -1,0 +1,22 @@
+/* What `fatrt embed` stores: its inputs, checked and merged. */
+#ifndef TOOLS_CLI_PAYLOAD_H
+#define TOOLS_CLI_PAYLOAD_H
+
+#include "fatbin/inspect/symbols.h"
+
+/* Code reaches data with 32-bit offsets, so a linked file ends at 2 GiB. The rest is left for the
+ * program itself. */
+#define PAYLOAD_LIMIT (UINT64_C(2000) << 20)
+
+/* Starts zeroed. */
+struct payload {
+    struct blob cuda, host, manifest;
+    uint16_t host_machine;  /* the e_machine of `host` */
+    struct symbols symbols; /* of all images together */
+};
+
+/* Complains of what it cannot use, and warns when the images disagree. */
+bool payload_gather(struct payload *payload, char *const *paths, size_t count);
+void payload_free(struct payload *payload);
+
+#endif

@@ -1,0 +1,31 @@
+/* Writes what `fatrt embed` generates. The logic stays in the library: a skeleton is bytes, a
+ * descriptor, and functions that pass the descriptor on. */
+#ifndef TOOLS_CLI_SKELETON_H
+#define TOOLS_CLI_SKELETON_H
+
+#include "tools/cli/payload.h"
+
+#include <stdio.h>
+
+/* The first line of a generated C file or header. */
+#define SKELETON_MARK "/* Written by `fatrt embed`; changes will be lost. */"
+
+#define SECTION_CUDA ".nv_fatbin"
+#define SECTION_HOST ".fatrt_host"
+#define SECTION_MANIFEST ".fatrt_manifest"
+
+struct skeleton {
+    const char *name; /* a C identifier */
+    unsigned priority;
+    bool uses_atexit;
+    uint16_t machine; /* the e_machine of an object */
+    const struct payload *payload;
+};
+
+void skeleton_write_header(const struct skeleton *skeleton, FILE *out);
+void skeleton_write_source(const struct skeleton *skeleton, FILE *out);
+
+/* Adds to `why` on failure. */
+bool skeleton_write_object(const struct skeleton *skeleton, int file, struct text *why);
+
+#endif
