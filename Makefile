@@ -12,6 +12,9 @@ CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(firstword \
 	$(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))))
+CUDA_INCLUDE = $(patsubst %/cuda.h,%,$(firstword \
+	$(wildcard $(CUDA_HOME)/include/cuda.h $(CUDA_HOME)/targets/*/include/cuda.h)))
+CUDA_LIBDIR = $(firstword $(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/lib))
 SONAME := libfatrt.so.0
 
 WARNINGS := -Wall -Wextra

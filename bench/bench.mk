@@ -1,0 +1,36 @@
+# The benchmarks.
+BENCH := $(B)/bench
+BENCH_DRIVER := $(call objects,tests/support/driver.c)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown) \
+	$(if $(NVCC),$(BENCH)/register_cudart)
+
+$(BENCH)/modules/m1.o: $(FATRT)
+	@mkdir -p $(@D)
+	{ echo '.version 7.0 .target sm_50 .address_size 64'; \
+	  seq -f '.visible .entry kernel%g(.param .u64 p, .param .u32 n) { ret; }' 100; } >$(@D)/m.ptx
+	for n in $$(seq 1000 -1 1); do $(FATRT) embed --name m$$n -o $(@D)/m$$n.o $(@D)/m.ptx || exit; done
+
+$(BENCH)/register_fatrt: $(call objects,bench/register_fatrt.c) $(BENCH)/modules/m1.o $(STATIC)
+	$(LINK) $< $(BENCH)/modules/*.o $(STATIC) -o $@ $(RUNTIME_LIBS)
+
+$(BENCH)/register_none: $(call objects,bench/register_fatrt.c) $(STATIC)
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@ $(RUNTIME_LIBS)
+
+$(BENCH)/register_cudart: $(call objects,bench/register_cudart.c)
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@ $(CUDART_static) $(RUNTIME_LIBS)
+
+$(BENCH)/launch $(BENCH)/teardown: $(BENCH)/%: $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
+
+$(BENCH)/launch: WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+
+.PHONY: bench bench-programs
+
+bench-programs: $(BENCH_PROGRAMS)
+
+bench: bench-programs
+	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images \
+		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))

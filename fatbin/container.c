@@ -182,26 +182,18 @@ static void write_loose_header(struct blob *out, const struct image *image) {
     blob_pad(out, 8);
 }
 
-void container_add(struct blob *out, const struct image *image) {
+/* Returns where the entry starts. */
+static size_t begin_entry(struct blob *out) {
     if (out->size == 0) {
         blob_append_uint(out, CONTAINER_MAGIC, 4);
         blob_append_uint(out, 1, 2);
         blob_append_uint(out, CONTAINER_HEADER_SIZE, 2);
         blob_append_zeros(out, 8);
     }
-    size_t entry_at = out->size;
-    if (image->entry.size)
-        blob_append(
-            out, span_slice(image->entry, 0, (uint64_t)(image->payload.data - image->entry.data)));
-    else
-        write_loose_header(out, image);
-    size_t payload_at = out->size;
-    /* An entry keeps its padding, which is part of the payload when that is obfuscated. */
-    blob_append(out, image->entry.size ? span_from(image->entry, payload_at - entry_at)
-                                       : image->payload);
-    bool plain_text = image->kind == IMAGE_PTX && !image->compression && !image->opaque;
-    if (plain_text && !span_string(image->payload, 0))
-        blob_append_zeros(out, 1);
+    return out->size;
+}
+
+static void end_entry(struct blob *out, size_t entry_at, size_t payload_at) {
     blob_pad(out, 8);
     blob_patch_uint(out, entry_at + ENTRY_PAYLOAD_SIZE_AT, out->size - payload_at, 8);
     blob_patch_uint(out, CONTAINER_SIZE_AT, out->size - CONTAINER_HEADER_SIZE, 8);
@@ -211,29 +203,51 @@ static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
     if (!container_check(bytes, true, why))
         return false;
     struct container_reader reader = container_read(bytes);
-    for (struct image image; container_next(&reader, &image, why);)
-        container_add(out, &image);
+    for (struct image image; container_next(&reader, &image, why);) {
+        size_t entry_at = begin_entry(out);
+        blob_append(out, image.entry);
+        bool plain_text = image.kind == IMAGE_PTX && !image.compression && !image.opaque;
+        if (plain_text && !span_string(image.payload, 0))
+            blob_append_zeros(out, 1);
+        end_entry(out, entry_at, entry_at + (size_t)(image.payload.data - image.entry.data));
+    }
     return true;
 }
 
-static bool add_loose(struct blob *out, struct span bytes, struct text *why) {
+static bool add_cubin(struct blob *out, struct span bytes, struct text *why) {
     struct image image;
-    struct blob clean = {0};
-    bool valid =
-        format_of(bytes) == FORMAT_CUBIN
-            ? cubin_describe(bytes, &image, why)
-            : ptx_clean(bytes, &clean, why) && ptx_describe(blob_span(&clean), &image, why);
-    if (valid)
-        container_add(out, &image);
-    out->failed |= clean.failed;
-    blob_free(&clean);
-    return valid;
+    if (!cubin_describe(bytes, &image, why))
+        return false;
+    size_t entry_at = begin_entry(out);
+    write_loose_header(out, &image);
+    size_t payload_at = out->size;
+    blob_append(out, bytes);
+    end_entry(out, entry_at, payload_at);
+    return true;
+}
+
+/* The text is cleaned straight into its place, so the header is written again once it is known. */
+static bool add_ptx(struct blob *out, struct span bytes, struct text *why) {
+    struct image image = {.kind = IMAGE_PTX};
+    size_t entry_at = begin_entry(out);
+    write_loose_header(out, &image);
+    size_t payload_at = out->size;
+    if (!ptx_clean(bytes, out, why) ||
+        !ptx_describe(span_from(blob_span(out), payload_at), &image, why))
+        return false;
+    size_t end = out->size;
+    out->size = entry_at;
+    write_loose_header(out, &image);
+    out->size = end;
+    end_entry(out, entry_at, payload_at);
+    return true;
 }
 
 bool container_add_file(struct blob *out, struct span bytes, struct text *why) {
     enum file_format format = format_of(bytes);
-    if (format != FORMAT_FATBIN && format != FORMAT_CUBIN && format != FORMAT_PTX)
-        return refuse_format(bytes, why);
-    bool valid = format == FORMAT_FATBIN ? add_fatbin(out, bytes, why) : add_loose(out, bytes, why);
+    bool valid = format == FORMAT_FATBIN  ? add_fatbin(out, bytes, why)
+                 : format == FORMAT_CUBIN ? add_cubin(out, bytes, why)
+                 : format == FORMAT_PTX   ? add_ptx(out, bytes, why)
+                                          : refuse_format(bytes, why);
     return valid && (!out->failed || refuse(why, "out of memory"));
 }

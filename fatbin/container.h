@@ -26,10 +26,8 @@ bool container_next(struct container_reader *reader, struct image *image, struct
  * reads all the bytes. */
 bool container_check(struct span bytes, bool payloads, struct text *why);
 
-/* Adds an image to the one container that `out` holds, or starts that container. */
-void container_add(struct blob *out, const struct image *image);
-
-/* Checks a fatbin, a cubin or PTX as it was saved, and adds all its images to `out`. */
+/* Checks a fatbin, a cubin or PTX as it was saved, and adds all its images to the one container
+ * that `out` holds, or starts that container. After a failure `out` is only good for freeing. */
 bool container_add_file(struct blob *out, struct span bytes, struct text *why);
 
 #endif

@@ -57,6 +57,8 @@ bool image_check(const struct image *image, struct text *why) {
     if (image->compression != COMPRESSION_NONE)
         return compressed_check(image, why);
     if (image->kind == IMAGE_CUBIN)
-        return elf_frame_open(image->payload, &frame, why);
+        return elf_frame_open(image->payload, &frame, why) &&
+               (frame.header.e_machine == EM_CUDA ||
+                refuse(why, "its ELF header is not a cubin's"));
     return image->kind != IMAGE_PTX || ptx_describe(image->payload, &described, why);
 }

@@ -15,6 +15,10 @@ static bool is_word(uint8_t c) {
     return (lower >= 'a' && lower <= 'z') || is_digit(c) || c == '_' || c == '$' || c == '%';
 }
 
+static bool ends_line(uint8_t c) {
+    return c == '\n' || c == '\r' || c == '\0';
+}
+
 /* An unclosed comment is left in place, so that it shows as a cut. */
 static bool skip_block_comment(struct cursor *cursor) {
     for (uint64_t length = 2; peek(cursor, length); length++)
@@ -30,7 +34,7 @@ static void skip_blanks(struct cursor *cursor) {
         if (c <= ' ')
             cursor->at++;
         else if (c == '#' || (c == '/' && peek(cursor, 1) == '/'))
-            while (peek(cursor, 0) && peek(cursor, 0) != '\n')
+            while (!ends_line(peek(cursor, 0)))
                 cursor->at++;
         else if (c != '/' || peek(cursor, 1) != '*' || !skip_block_comment(cursor))
             return;
@@ -49,10 +53,29 @@ struct span ptx_next_token(struct cursor *cursor) {
         while (peek(cursor, length))
             length++;
     } else if (first == '.' || is_word(first)) {
-        while (is_word(peek(cursor, length)) || (is_digit(first) && peek(cursor, length) == '.'))
+        while (is_word(peek(cursor, length)) || (is_digit(first) && peek(cursor, length) == '.' &&
+                                                 is_digit(peek(cursor, length + 1))))
             length++;
     }
     return cursor_take(cursor, length);
+}
+
+bool ptx_skip_block(struct cursor *cursor) {
+    /* Most of a file lies in blocks, so only what can hide or be a brace is read as a token. */
+    static const bool matters[256] = {[0] = 1,   ['{'] = 1, ['}'] = 1,
+                                      ['"'] = 1, ['/'] = 1, ['#'] = 1};
+    for (size_t depth = 1; depth;) {
+        uint64_t plain = 0;
+        while (!matters[peek(cursor, plain)])
+            plain++;
+        cursor->at += plain;
+        struct span token = ptx_next_token(cursor);
+        if (token.size == 0)
+            return false;
+        depth += token.data[0] == '{';
+        depth -= token.data[0] == '}';
+    }
+    return true;
 }
 
 size_t ptx_line(const struct cursor *cursor) {
@@ -66,6 +89,13 @@ static bool is_utf16(struct span bytes) {
     return span_starts_with(bytes, "\xff\xfe") || span_starts_with(bytes, "\xfe\xff");
 }
 
+static bool is_plain(struct span bytes) {
+    uint8_t seen = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        seen |= bytes.data[i];
+    return bytes.size && seen < 0x80 && !memchr(bytes.data, '\r', bytes.size);
+}
+
 /* One byte for each character of ASCII, 0x80 for any other, and LF for each line ending. Writes
  * at most bytes.size bytes and returns their number. */
 static size_t narrow(struct span bytes, uint8_t *out) {
@@ -74,6 +104,10 @@ static size_t narrow(struct span bytes, uint8_t *out) {
     size_t mark = span_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 2 * (width - 1);
     struct cursor cursor = cursor_at(bytes, mark);
     size_t count = 0;
+    if (mark == 0 && is_plain(bytes)) {
+        memcpy(out, bytes.data, bytes.size);
+        return bytes.size;
+    }
     for (uint64_t previous = 0; cursor_more(&cursor);) {
         uint64_t c = cursor_uint(&cursor, width);
         c = big_endian ? __builtin_bswap16((uint16_t)c) : c;
@@ -172,7 +206,6 @@ static bool is_line_directive(struct span token) {
 static bool check_complete(struct cursor *cursor, struct text *why) {
     struct cursor opened = {0};
     bool open = false;
-    size_t depth = 0;
     for (struct span token; (token = ptx_next_token(cursor)).size;) {
         uint8_t first = token.data[0];
         if (!open &&
@@ -180,11 +213,7 @@ static bool check_complete(struct cursor *cursor, struct text *why) {
             open = true;
             opened = *cursor;
         }
-        if (first == '{')
-            depth++;
-        else if (first == '}' && depth)
-            depth--;
-        if (depth == 0 && (first == '}' || first == ';'))
+        if (first == ';' || (first == '{' && ptx_skip_block(cursor)))
             open = false;
     }
     return !open ||
@@ -200,5 +229,10 @@ bool ptx_describe(struct span bytes, struct image *image, struct text *why) {
     if (!read_target(&cursor, &image->target))
         return refuse(why, "line %zu should have a target such as \".target sm_80\"",
                       ptx_line(&cursor));
-    return check_complete(&cursor, why);
+    if (!check_complete(&cursor, why))
+        return false;
+    /* The text ends at a NUL, and no more than padding follows that. */
+    return bytes.size - cursor.at <= 16 ||
+           refuse(why, "it is cut short: %zu blank bytes follow line %zu", bytes.size - cursor.at,
+                  ptx_line(&cursor));
 }

@@ -9,6 +9,9 @@
  * dot starts a new word unless it is inside a number. */
 struct span ptx_next_token(struct cursor *cursor);
 
+/* After an opening brace, moves past the one that closes it. False if there is none. */
+bool ptx_skip_block(struct cursor *cursor);
+
 /* The line number of the cursor, from 1. */
 size_t ptx_line(const struct cursor *cursor);
 

@@ -1,0 +1,82 @@
+# The tests. One program holds them all, and runs once for each kind of device.
+T := $(B)/tests
+CHECK_LIBS = $(shell pkg-config --libs check 2>/dev/null || echo -lcheck -lm)
+
+# Tools that some tests need. A test whose tool is missing is skipped.
+NVCC ?= $(wildcard $(CUDA_HOME)/bin/nvcc)
+CUOBJDUMP ?= $(firstword $(shell command -v cuobjdump) $(wildcard $(CUDA_HOME)/bin/cuobjdump))
+CLANG ?= $(firstword $(foreach name,clang-22 clang,$(shell command -v $(name))))
+LLD ?= $(firstword $(foreach name,ld.lld-22 ld.lld,$(shell command -v $(name))))
+TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
+	print(sys.executable if u.find_spec("torch") else "")' 2>/dev/null)
+
+TEST_OBJECTS := $(call objects,$(wildcard tests/*.c tests/support/*.c))
+$(TEST_OBJECTS): OUR_CPPFLAGS += -I$(T)
+$(TEST_OBJECTS): | $(T)/kernels.c
+
+# The test kernels, with the number in the name as the initial value of `bias`.
+$(T)/kernels_%.so: tests/data/kernels_host.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -shared -DBIAS=$* $< -o $@
+
+$(T)/kernels_%.ptx: tests/data/kernels.ptx
+	@mkdir -p $(@D)
+	sed 's/bias = 100/bias = $*/' $< >$@
+
+$(T)/extras.so: tests/data/extras_host.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -shared $< -o $@
+
+$(T)/kernels.c: $(T)/kernels_100.ptx $(T)/kernels_100.so $(FATRT)
+	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
+
+$(T)/kernels_%.o: $(T)/kernels_%.ptx $(T)/kernels_%.so $(FATRT)
+	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
+
+$(T)/fake/libcuda.so.1: $(call objects,$(wildcard tests/fake/*.c) $(INSPECT_SOURCES))
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -o $@ -Wl,-soname,libcuda.so.1 $(INSPECT_LIBS) -pthread
+
+$(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c $(call objects,$(INSPECT_SOURCES)) $(STATIC)
+	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch \
+		$(CHECK_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
+
+# Two plugins, whose modules have the same name, for each way of linking the runtime.
+PLUGIN := $(call objects,tests/programs/plugin.c)
+$(T)/plugin_static_%.so: $(PLUGIN) $(T)/kernels_%.o $(STATIC)
+	$(LINK) -shared $^ -o $@ $(RUNTIME_LIBS)
+
+$(T)/plugin_shared_%.so: $(PLUGIN) $(T)/kernels_%.o $(SHARED)
+	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(B)/lib -lfatrt -Wl,-rpath,$(abspath $(B))/lib
+
+TEST_FILES := $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/extras.so $(SAMPLES)/saxpy \
+	$(foreach n,100 200,$(T)/kernels_$(n).o $(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
+
+TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data/images' \
+	FATRT='$(abspath $(FATRT))' CC='$(CC) $(CFLAGS) $(LDFLAGS)' CXX='$(CXX) $(CFLAGS) $(LDFLAGS)' \
+	LIBS='$(RUNTIME_LIBS)' NVCC='$(NVCC)' CUDA_HOME='$(CUDA_HOME)' CUDA_LIBDIR='$(CUDA_LIBDIR)' \
+	CUOBJDUMP='$(CUOBJDUMP)' CLANG='$(CLANG)' LLD='$(LLD)' CUDA_INCLUDE='$(CUDA_INCLUDE)' \
+	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))'
+FAKE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/fake$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
+MODES ?= plain host fake
+
+.PHONY: test-programs check check-gpu check-model sanitize
+
+test-programs: all $(TEST_FILES)
+
+check: test-programs
+	@status=0; for mode in $(MODES); do ( \
+		[ $$mode != fake ] || export $(FAKE_ENV); $(TEST_ENV) $(T)/check_fatrt $$mode \
+	) || status=1; done; exit $$status
+
+check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)
+	@$(TEST_ENV) TORCH_PYTHON='$(TORCH_PYTHON)' $(T)/check_fatrt gpu
+
+# The long run of the model-based test. FATRT_TEST_SEED picks other sequences.
+check-model: test-programs
+	@$(FAKE_ENV) $(TEST_ENV) FATRT_TEST_OPERATIONS=10000000 CK_TIMEOUT_MULTIPLIER=30 \
+		CK_RUN_SUITE=model $(T)/check_fatrt fake
+
+sanitize:
+	$(MAKE) B=$(B)/sanitize-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' check
+	$(MAKE) B=$(B)/sanitize-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake' check

@@ -42,8 +42,12 @@ static void skip_to(struct parser *parser, const char *marks) {
 
 /* Steps over the bracketed group that starts here. */
 static void skip_group(struct parser *parser) {
-    advance(parser);
-    skip_to(parser, ")}]");
+    if (at(parser, "{")) {
+        ptx_skip_block(&parser->cursor);
+    } else {
+        advance(parser);
+        skip_to(parser, ")");
+    }
     advance(parser);
 }
 

@@ -70,7 +70,7 @@ bool symbols_read_image(const struct image *image, struct symbols *symbols, stru
         return true;
     struct blob storage = {0};
     struct image plain = *image;
-    bool read = decompress(&plain, &storage, why) && image_check(&plain, why) &&
+    bool read = decompress(&plain, &storage, why) && (!storage.size || image_check(&plain, why)) &&
                 (plain.kind == IMAGE_CUBIN ? symbols_read_cubin(plain.payload, symbols, why)
                                            : symbols_read_ptx(plain.payload, symbols, why));
     blob_free(&storage);

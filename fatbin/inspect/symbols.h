@@ -22,7 +22,8 @@ struct symbols {
     struct symbol_list kernels, variables;
 };
 
-/* Decompresses the image if need be. An opaque image has no symbols that can be read. */
+/* Takes an image that image_check accepts, and decompresses it if need be. An opaque image has no
+ * symbols that can be read. */
 bool symbols_read_image(const struct image *image, struct symbols *symbols, struct text *why);
 
 /* The kernels of a shared object for the host backend, and its exported data. */

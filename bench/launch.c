@@ -1,0 +1,139 @@
+/* The cost of launching an empty kernel through fatrt and through cudart, beside cuLaunchKernel.
+ * The ways take turns, and each ratio is the median over the rounds, since the driver's own cost
+ * drifts by more than the differences. usage: launch [LIBCUDART] */
+#include "bench/bench.h"
+#include "tests/support/driver.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    ROUNDS = 601,
+    LAUNCHES = 400, /* in a batch: few enough that the driver's queue does not fill */
+    MOST_THREADS = 8
+};
+
+enum way {
+    BARE,
+    BARE_AGAIN, /* shows the noise */
+    FATRT,
+    FATRT_NO_CURRENT_CONTEXT,
+    CUDART,
+    WAYS
+};
+
+typedef int cudart_launch(const void *function, fatrt_dim3 grid, fatrt_dim3 block, void **args,
+                          size_t shared_bytes, void *stream);
+
+static cudart_launch *launch_with_cudart;
+static fatrt_context context;
+static fatrt_kernel kernel;
+static void *native_context, *function;
+static pthread_barrier_t barrier;
+static _Atomic int64_t totals[ROUNDS][WAYS];
+static _Atomic long allocations;
+static _Thread_local bool counting;
+
+#define COUNT_CALLS(name, parameters, arguments)                                                   \
+    void *__real_##name parameters;                                                                \
+    void *__wrap_##name parameters;                                                                \
+    void *__wrap_##name parameters {                                                               \
+        allocations += counting;                                                                   \
+        return __real_##name arguments;                                                            \
+    }
+COUNT_CALLS(malloc, (size_t size), (size))
+COUNT_CALLS(calloc, (size_t count, size_t size), (count, size))
+COUNT_CALLS(realloc, (void *old, size_t size), (old, size))
+
+static int64_t time_batch(enum way way, fatrt_stream stream, void *native_stream) {
+    const fatrt_dim3 one = {1, 1, 1};
+    fatrt_launch launch = FATRT_STRUCT(fatrt_launch, .grid = one, .block = one, .stream = stream);
+    int failed = raw.cuCtxSetCurrent(way == FATRT_NO_CURRENT_CONTEXT ? NULL : native_context);
+    pthread_barrier_wait(&barrier);
+    counting = true;
+    int64_t started = clock_now();
+    for (int i = 0; i < LAUNCHES; i++)
+        if (way <= BARE_AGAIN)
+            failed |= raw.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, native_stream, NULL, NULL);
+        else if (way != CUDART)
+            failed |= (int)fatrt_kernel_launch(kernel, context, &launch);
+        else if (launch_with_cudart)
+            failed |= launch_with_cudart(function, one, one, NULL, 0, native_stream);
+    int64_t elapsed = clock_now() - started;
+    counting = false;
+    pthread_barrier_wait(&barrier);
+    check(fatrt_stream_wait(stream));
+    if (!failed)
+        return elapsed;
+    fprintf(stderr, "a launch failed: %d\n", failed);
+    exit(1);
+}
+
+static void *run_rounds(void *unused) {
+    fatrt_stream stream;
+    void *native_stream = NULL;
+    unsigned seed = 1; /* the same on every thread */
+    check(fatrt_stream_create(context, FATRT_STREAM_NON_BLOCKING, &stream));
+    check(fatrt_stream_native(stream, &native_stream));
+    for (int round = 0; round < ROUNDS; round++) {
+        int first = rand_r(&seed) % WAYS;
+        int step = 1 + rand_r(&seed) % (WAYS - 1); /* WAYS is prime, so each gets one turn */
+        for (int turn = 0; turn < WAYS; turn++) {
+            enum way way = (enum way)((first + turn * step) % WAYS);
+            totals[round][way] += time_batch(way, stream, native_stream);
+        }
+    }
+    check(fatrt_stream_destroy(stream));
+    return unused;
+}
+
+static void measure(unsigned thread_count) {
+    static const char *const names[WAYS] = {"cuLaunchKernel", "cuLaunchKernel again", "fatrt",
+                                            "fatrt, no current context", "cudaLaunchKernel"};
+    pthread_t threads[MOST_THREADS];
+    pthread_barrier_init(&barrier, NULL, thread_count);
+    for (int round = 0; round < ROUNDS; round++)
+        for (int way = 0; way < WAYS; way++)
+            totals[round][way] = 0;
+    for (unsigned i = 0; i < thread_count; i++)
+        if (pthread_create(&threads[i], NULL, run_rounds, NULL))
+            exit(1);
+    for (unsigned i = 0; i < thread_count; i++)
+        pthread_join(threads[i], NULL);
+    pthread_barrier_destroy(&barrier);
+    printf("  %u thread%s\n", thread_count, thread_count == 1 ? "" : "s");
+    for (int way = 0; way < (launch_with_cudart ? WAYS : CUDART); way++) {
+        double times[ROUNDS];
+        double ratios[ROUNDS];
+        for (int round = 0; round < ROUNDS; round++) {
+            times[round] = (double)totals[round][way] / LAUNCHES / thread_count;
+            ratios[round] = (double)totals[round][way] / (double)totals[round][BARE];
+        }
+        printf("    %-26s %7.0f ns  %.3f\n", names[way], median(times, ROUNDS),
+               median(ratios, ROUNDS));
+    }
+}
+
+int main(int argc, char **argv) {
+    static const char ptx[] = ".version 7.0\n.target sm_50\n.address_size 64\n"
+                              ".visible .entry empty() { ret; }\n";
+    fatrt_device_info device = {.struct_size = sizeof device};
+    fatrt_module module;
+    if (fatrt_device_describe(FATRT_BACKEND_CUDA, 0, &device) || !raw_open()) {
+        puts("  skipped: there is no NVIDIA GPU");
+        return 0;
+    }
+    void *cudart = argc > 1 ? dlopen(argv[1], RTLD_NOW) : NULL;
+    launch_with_cudart = cudart ? (cudart_launch *)dlsym(cudart, "cudaLaunchKernel") : NULL;
+    check(fatrt_context_primary(FATRT_BACKEND_CUDA, 0, &context));
+    check(fatrt_context_native(context, &native_context));
+    check(fatrt_module_load(context, ptx, sizeof ptx, NULL, &module));
+    check(fatrt_module_kernel(module, context, "empty", &kernel));
+    check(fatrt_kernel_native(kernel, context, &function));
+    printf("  %s, driver for CUDA %u\n", device.name, device.driver_version);
+    measure(1);
+    measure(MOST_THREADS);
+    printf("  allocations by fatrt while launching: %ld\n", allocations);
+    return 0;
+}

@@ -1,0 +1,218 @@
+/* What fatrt assumes of the driver. The same expectations run against the fake and the real one. */
+#include "tests/support/situation.h"
+#include "tests/support/test.h"
+
+#include <signal.h>
+
+enum cleanup {
+    MODULE_UNLOAD,
+    LIBRARY_UNLOAD,
+    STREAM_DESTROY,
+    STREAM_WAIT_EVENT,
+    EVENT_DESTROY,
+    EVENT_WAIT,
+    MEMORY_FREE,
+    CONTEXT_ID,
+    CLEANUPS
+};
+
+enum {
+    CRASH = -1
+};
+
+static const int answers[SITUATIONS][CLEANUPS] = {
+    [HANDLER_AFTER_INIT] = {0, 0, 0, 0, 0, 0, 0, 0},
+    [HANDLER_BEFORE_INIT] = {4, 4, 4, 4, 4, 4, 4, 4},
+    [FINI_ARRAY] = {4, 4, 4, 4, 4, 4, 4, 4},
+    [CONTEXT_DESTROYED] = {400, 0, CRASH, CRASH, 709, 709, 1, 709},
+    [PRIMARY_RESET] = {400, 0, CRASH, CRASH, 709, 709, 709, 709},
+    [RESET_AND_REUSED] = {400, 0, CRASH, CRASH, 709, 709, 0, 0},
+    [KERNEL_TRAPPED] = {719, 0, 719, 719, 719, 719, 719, 0},
+    [FORKED_CHILD] = {3, 3, CRASH, 0, 0, 0, 3, 3},
+};
+
+static struct objects {
+    cuda_context context;
+    cuda_module module;
+    cuda_library library;
+    cuda_stream stream;
+    cuda_event event;
+    cuda_address memory;
+    unsigned long long id;
+} made;
+static enum cleanup cleanup;
+
+static const void *kernels(void) {
+    return read_file(kernels_path()).data;
+}
+
+static void make(void *native_context) {
+    allow_leaks();
+    RAW(cuInit(0));
+    made.context = native_context;
+    if (!made.context)
+        RAW(cuDevicePrimaryCtxRetain(&made.context, 0));
+    RAW(cuCtxSetCurrent(made.context));
+    RAW(cuCtxGetId(made.context, &made.id));
+    RAW(cuModuleLoadData(&made.module, kernels()));
+    RAW(cuLibraryLoadData(&made.library, kernels(), NULL, NULL, 0, NULL, NULL, 0));
+    RAW(cuStreamCreate(&made.stream, CUDA_STREAM_NON_BLOCKING));
+    RAW(cuEventCreate(&made.event, 0));
+    RAW(cuEventRecord(made.event, made.stream));
+    RAW(cuMemAlloc_v2(&made.memory, 4096));
+}
+
+static void make_again(void) {
+    struct objects old = made;
+    make(NULL);
+    ck_assert_ptr_eq(made.context, old.context);
+    ck_assert_uint_ne(made.id, old.id);
+    ck_assert_uint_eq(made.memory, old.memory);
+    made = old;
+}
+
+static int launch(cuda_module module, const char *name, cuda_stream stream, void **args) {
+    cuda_function function = NULL;
+    RAW(cuModuleGetFunction(&function, module, name));
+    return raw.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, args, NULL);
+}
+
+static void trap(void) {
+    ck_assert_int_eq(launch(made.module, "fault", NULL, NULL), 0);
+    ck_assert_int_eq(raw.cuCtxSynchronize(), 719);
+}
+
+static int call(enum cleanup which) {
+    switch (which) {
+    case MODULE_UNLOAD:
+        return raw.cuModuleUnload(made.module);
+    case LIBRARY_UNLOAD:
+        return raw.cuLibraryUnload(made.library);
+    case STREAM_DESTROY:
+        return raw.cuStreamDestroy_v2(made.stream);
+    case STREAM_WAIT_EVENT:
+        return raw.cuStreamWaitEvent(made.stream, made.event, 0);
+    case EVENT_DESTROY:
+        return raw.cuEventDestroy_v2(made.event);
+    case EVENT_WAIT:
+        return raw.cuEventSynchronize(made.event);
+    case MEMORY_FREE:
+        return raw.cuMemFree_v2(made.memory);
+    default:
+        return raw.cuCtxGetId(made.context, &made.id);
+    }
+}
+
+static void clean_up(void) {
+    printf("%d", call(cleanup));
+}
+
+static void play_cell(int cell) {
+    cleanup = (enum cleanup)(cell % CLEANUPS);
+    play((enum situation)(cell / CLEANUPS), &(struct actor){make, make_again, trap, clean_up});
+}
+
+TEST_EACH(cleanup_in_each_situation, CUDA, SITUATIONS *CLEANUPS) {
+    int answer = answers[_i / CLEANUPS][_i % CLEANUPS];
+    const struct outcome *outcome = in_child(play_cell, _i);
+    char wanted[16];
+    snprintf(wanted, sizeof wanted, "%d", answer);
+    if (answer == CRASH)
+        ENDS(outcome, 128 + (fake ? SIGABRT : SIGSEGV), "");
+    else
+        ENDS(outcome, 0, wanted);
+}
+
+TEST(stale_free_takes_the_new_buffer, CUDA) {
+    make(NULL);
+    RAW(cuDevicePrimaryCtxReset_v2(0));
+    make_again();
+    RAW(cuMemsetD8Async(made.memory, 0, 4, NULL));
+    RAW(cuMemFree_v2(made.memory));
+    ck_assert_int_eq(raw.cuMemsetD8Async(made.memory, 0, 4, NULL), 1);
+}
+
+static bool primary_is_active(void) {
+    unsigned flags = 0;
+    int active = 0;
+    RAW(cuDevicePrimaryCtxGetState(0, &flags, &active));
+    return active;
+}
+
+TEST(reset_keeps_the_retain_count, CUDA) {
+    make(NULL);
+    RAW(cuDevicePrimaryCtxReset_v2(0));
+    ck_assert(!primary_is_active());
+    RAW(cuDevicePrimaryCtxRetain(&made.context, 0));
+    RAW(cuDevicePrimaryCtxRelease_v2(0));
+    ck_assert(primary_is_active());
+    RAW(cuDevicePrimaryCtxRelease_v2(0));
+    ck_assert(!primary_is_active());
+    ck_assert_int_eq(raw.cuDevicePrimaryCtxRelease_v2(0), 201);
+}
+
+TEST(fault_ends_every_context_on_the_device_and_outlasts_a_reset, CUDA) {
+    cuda_context other = NULL;
+    RAW(cuInit(0));
+    RAW(cuCtxCreate_v4(&other, NULL, 0, 0));
+    make(NULL);
+    trap();
+    RAW(cuCtxSetCurrent(other));
+    ck_assert_int_eq(raw.cuCtxSynchronize(), 719);
+    RAW(cuDevicePrimaryCtxReset_v2(0));
+    ck_assert_int_eq(raw.cuDevicePrimaryCtxRetain(&other, 0), 719);
+}
+
+TEST(zero_sizes, CUDA) {
+    cuda_function function = NULL;
+    make(NULL);
+    RAW(cuModuleGetFunction(&function, made.module, "empty"));
+    ck_assert_int_eq(raw.cuMemAlloc_v2(&made.memory, 0), 1);
+    ck_assert_int_eq(raw.cuMemAllocManaged(&made.memory, 0, CUDA_ATTACH_GLOBAL), 1);
+    ck_assert_int_eq(raw.cuLaunchKernel(function, 0, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), 1);
+    RAW(cuMemFree_v2(0));
+    RAW(cuMemcpyAsync(0, 0, 0, NULL));
+}
+
+TEST(missing_image_shows_only_when_a_context_asks, CUDA) {
+    make(NULL);
+    const void *image = read_file(source("tests/data/images/lto.fatbin")).data;
+    RAW(cuLibraryLoadData(&made.library, image, NULL, NULL, 0, NULL, NULL, 0));
+    ck_assert_int_eq(raw.cuLibraryGetModule(&made.module, made.library), 209);
+}
+
+TEST(context_mark_and_unload_cover_a_non_blocking_stream, CUDA) {
+    uint32_t milliseconds = 300;
+    make(NULL);
+    RAW(cuLibraryGetModule(&made.module, made.library));
+    ck_assert_int_eq(launch(made.module, "slow", made.stream, (void *[]){&milliseconds}), 0);
+    RAW(cuCtxRecordEvent(made.context, made.event));
+    ck_assert_int_eq(raw.cuEventQuery(made.event), 600);
+    RAW(cuStreamQuery(NULL));
+    RAW(cuLibraryUnload(made.library));
+    RAW(cuStreamQuery(made.stream));
+}
+
+TEST(launch_on_a_stream_needs_no_current_context, CUDA) {
+    make(NULL);
+    cuda_function function = NULL;
+    RAW(cuModuleGetFunction(&function, made.module, "empty"));
+    RAW(cuCtxSetCurrent(NULL));
+    RAW(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, made.stream, NULL, NULL));
+    ck_assert_int_eq(raw.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), 201);
+}
+
+TEST_EACH(release_ruins_a_capture_unless_relaxed, CUDA, 6) {
+    static const enum cleanup releases[] = {MODULE_UNLOAD, LIBRARY_UNLOAD, MEMORY_FREE};
+    bool relaxed = _i % 2;
+    int capture_mode = CUDA_CAPTURE_RELAXED;
+    cuda_module instance = NULL;
+    cuda_graph graph = NULL;
+    make(NULL);
+    RAW(cuLibraryGetModule(&instance, made.library));
+    RAW(cuStreamBeginCapture_v2(made.stream, 0));
+    if (relaxed)
+        RAW(cuThreadExchangeStreamCaptureMode(&capture_mode));
+    ck_assert_int_eq(call(releases[_i / 2]), relaxed ? 0 : 900);
+    ck_assert_int_eq(raw.cuStreamEndCapture(made.stream, &graph), relaxed ? 0 : 901);
+}

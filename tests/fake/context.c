@@ -1,0 +1,212 @@
+/* The fake driver's contexts, and the objects that die with them. */
+#include "tests/fake/fake.h"
+
+#include <stdlib.h>
+
+static struct native_context primaries[2] = {{.device = 0}, {.device = 1}};
+static cuda_context created;
+static struct object *newest;
+static unsigned long long last_id;
+static int faults[2];
+static _Thread_local cuda_context stack[16];
+static _Thread_local size_t depth;
+
+cuda_context fake_current(void) {
+    return depth ? stack[depth - 1] : NULL;
+}
+
+int fake_fault(cuda_context context) {
+    return context ? faults[context->device] : 0;
+}
+
+static void stop_counting(struct object *object) {
+    fake_control.live[object->kind] -= object->counted;
+    object->counted = false;
+}
+
+/* Nothing on a device that has faulted can be released, so it is no leak. */
+void fake_set_fault(cuda_context context, int code) {
+    faults[context->device] = code;
+    for (struct object *object = newest; object; object = object->older)
+        if (fake_fault(object->context))
+            stop_counting(object);
+}
+
+void *fake_new(enum fake_kind kind, size_t size, cuda_context context) {
+    struct object *object = calloc(1, size);
+    if (!object)
+        fake_crash("out of memory");
+    *object = (struct object){.older = newest, .kind = kind, .counted = true, .context = context};
+    fake_control.live[kind]++;
+    newest = object;
+    return object;
+}
+
+void fake_kill(struct object *object) {
+    if (object->dead)
+        return;
+    object->dead = true;
+    stop_counting(object);
+    if (object->kind == FAKE_MEMORY)
+        fake_recycle(object);
+    if (object->kind == FAKE_MODULE)
+        fake_forget_module((cuda_module)object);
+}
+
+static void note_release(char letter) {
+    size_t length = strlen(fake_control.releases);
+    if (length + 1 < sizeof fake_control.releases)
+        fake_control.releases[length] = letter;
+}
+
+void fake_release(struct object *object) {
+    note_release("mseul"[object->kind]);
+    fake_kill(object);
+}
+
+int fake_check(const struct object *object, int if_dead) {
+    fake_control.stale_uses += object->dead;
+    return object->dead ? if_dead : fake_fault(object->context);
+}
+
+static void activate(cuda_context context) {
+    context->active = true;
+    context->id = ++last_id;
+    context->newest_before = newest;
+    context->busy_until = context->default_busy_until = 0;
+}
+
+/* Returns how many objects were still there. */
+static long deactivate(cuda_context context) {
+    long left = 0;
+    for (struct object *object = newest; context->active && object != context->newest_before;
+         object = object->older)
+        if (object->context == context) {
+            left += object->counted;
+            fake_kill(object);
+        }
+    context->active = false;
+    return left;
+}
+
+int cuDevicePrimaryCtxRetain(cuda_context *context, int device) {
+    ENTER(NEEDS_DRIVER);
+    cuda_context primary = &primaries[device];
+    if (!primary->active && faults[device])
+        return faults[device];
+    if (!primary->active)
+        activate(primary);
+    primary->retains++;
+    fake_control.retains++;
+    *context = primary;
+    return 0;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    ENTER(IS_RELEASE);
+    cuda_context primary = &primaries[device];
+    fake_control.stale_uses += primary->retains == 0;
+    if (primary->retains == 0)
+        return 201;
+    note_release('c');
+    fake_control.retains--;
+    if (--primary->retains == 0)
+        fake_control.abandoned += deactivate(primary);
+    return entry.injected;
+}
+
+int cuDevicePrimaryCtxReset_v2(int device) {
+    ENTER(NEEDS_DRIVER);
+    deactivate(&primaries[device]);
+    return 0;
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+    ENTER(NEEDS_DRIVER);
+    *flags = 0;
+    *active = primaries[device].active;
+    return 0;
+}
+
+/* Like the real driver, it gives a new context the address of a destroyed one. */
+int cuCtxCreate_v4(cuda_context *context, struct cuda_context_parameters *parameters,
+                   unsigned flags, int device) {
+    ENTER(NEEDS_DRIVER);
+    if (parameters || flags || faults[device])
+        return faults[device] ? faults[device] : 1;
+    cuda_context made = created;
+    while (made && (made->active || made->device != device))
+        made = made->older;
+    if (!made) {
+        made = calloc(1, sizeof *made);
+        if (!made)
+            return 2;
+        *made = (struct native_context){.older = created, .device = device};
+        created = made;
+    }
+    activate(made);
+    *context = stack[depth++] = made;
+    return 0;
+}
+
+int cuCtxDestroy_v2(cuda_context context) {
+    ENTER(NEEDS_DRIVER);
+    deactivate(context);
+    depth -= fake_current() == context;
+    return 0;
+}
+
+int cuCtxGetId(cuda_context context, unsigned long long *id) {
+    ENTER(IS_QUESTION);
+    context = context ? context : fake_current();
+    if (!context || !context->active)
+        return context ? 709 : 201;
+    *id = context->id;
+    return 0;
+}
+
+int cuCtxGetCurrent(cuda_context *context) {
+    ENTER(NEEDS_DRIVER);
+    *context = fake_current();
+    return 0;
+}
+
+int cuCtxPushCurrent_v2(cuda_context context) {
+    ENTER(NEEDS_DRIVER);
+    if (depth == COUNT_OF(stack))
+        fake_crash("contexts are pushed and never popped");
+    stack[depth++] = context;
+    return 0;
+}
+
+int cuCtxPopCurrent_v2(cuda_context *context) {
+    ENTER(IS_RELEASE);
+    if (depth == 0)
+        return 201;
+    *context = stack[--depth];
+    return entry.injected;
+}
+
+int cuCtxSetCurrent(cuda_context context) {
+    ENTER(NEEDS_DRIVER);
+    depth -= depth != 0;
+    if (context)
+        stack[depth++] = context;
+    return 0;
+}
+
+int cuCtxGetDevice(int *device) {
+    ENTER(NEEDS_DRIVER);
+    if (!fake_current())
+        return 201;
+    *device = fake_current()->device;
+    return 0;
+}
+
+int cuCtxSynchronize(void) {
+    ENTER(NEEDS_CONTEXT);
+    if (fake_ruin_capture())
+        return 900;
+    fake_wait_until(fake_current()->busy_until);
+    return 0;
+}

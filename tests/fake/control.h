@@ -1,0 +1,40 @@
+/* What a test can set and read in the fake libcuda.so.1, which exports it as `fake_control`. */
+#ifndef TESTS_FAKE_CONTROL_H
+#define TESTS_FAKE_CONTROL_H
+
+#include <stdbool.h>
+
+enum fake_kind {
+    FAKE_MEMORY,
+    FAKE_STREAM,
+    FAKE_EVENT,
+    FAKE_MODULE,
+    FAKE_LIBRARY,
+    FAKE_KINDS
+};
+
+struct fake_control {
+    /* Set these before the driver starts. Device 0 is sm_90 and device 1 is sm_80. */
+    int version, device_count, init_code;
+
+    /* The call that brings `fail_countdown` to 0 gives `fail_code`. One that releases something
+     * still does so. */
+    _Atomic long fail_countdown;
+    _Atomic int fail_code;
+
+    /* Whether the driver's exit handler aborts on a stale use, a leak or a context that is still
+     * retained. FAKE_CUDA_STRICT=1 sets it too. */
+    _Atomic bool strict;
+
+    _Atomic long calls;            /* all but those that only ask whether a context is alive */
+    _Atomic long loads;            /* images handed over */
+    _Atomic long stale_uses;       /* of something that no longer exists */
+    _Atomic long abandoned;        /* objects that went with the last release of their context */
+    _Atomic long live[FAKE_KINDS]; /* in contexts that have not faulted */
+    _Atomic long retains;
+    _Atomic long lazy_functions;  /* in loaded modules, and not loaded themselves */
+    _Atomic long jit_options[16]; /* 1 more than each option's value in the latest load */
+    char releases[64];            /* a letter for each of the first releases: e s m l c */
+};
+
+#endif

@@ -1,0 +1,121 @@
+/* A fake libcuda.so.1. It answers as the real driver does in tests/contract.c, and aborts where
+ * that one crashes or hangs. Its records are never freed, so that it can tell a stale handle. */
+#ifndef TESTS_FAKE_FAKE_H
+#define TESTS_FAKE_FAKE_H
+
+#include "fatbin/inspect/symbols.h"
+#include "tests/fake/control.h"
+#include "tests/support/driver_api.h"
+
+#pragma GCC visibility push(default)
+#define DECLARE_FUNCTION(name, parameters) int name parameters;
+CUDA_ALL_CALLS(DECLARE_FUNCTION)
+extern struct fake_control fake_control;
+#pragma GCC visibility pop
+
+enum {
+    MOST_ARGS = 4,
+    SHARED_DEFAULT = 48 * 1024,
+    SHARED_OPT_IN = 227 * 1024
+};
+
+struct object {
+    struct object *older; /* of all objects */
+    enum fake_kind kind;
+    bool dead, counted;
+    cuda_context context; /* null for a library */
+    int64_t busy_until;
+};
+
+struct native_context {
+    struct object *newest_before; /* no older object is this generation's */
+    cuda_context older;
+    int device, retains;
+    bool active;
+    unsigned long long id;
+    int64_t busy_until, default_busy_until;
+};
+
+struct native_stream {
+    struct object object;
+    bool non_blocking;
+};
+
+struct native_module {
+    struct object object;
+    cuda_library library;
+    cuda_module next; /* of the same library */
+    struct symbols symbols;
+    struct native_function *functions;
+    int **variables;
+};
+
+struct native_function {
+    cuda_module module;
+    const struct symbol *symbol;
+    int attributes[16];
+    bool loaded;
+};
+
+/* A launch, with its arguments by value. */
+struct work {
+    cuda_function function;
+    unsigned threads, shared_bytes, cluster_size;
+    uint64_t args[MOST_ARGS];
+};
+
+enum check {
+    NEEDS_DRIVER = 0,
+    NEEDS_CONTEXT = 1, /* a living current one, that has not faulted */
+    IS_RELEASE = 2,    /* takes effect even when it is made to fail */
+    RUINS_CAPTURE = 4, /* unless the thread is in relaxed mode */
+    IS_QUESTION = 8,   /* not counted */
+    CRASHES_FORKED = 16,
+    WORKS_FORKED = 32
+};
+
+struct entry {
+    int code, injected;
+};
+
+/* Takes the driver's lock until the function returns, and returns early if a check fails. */
+#define ENTER(checks)                                                                              \
+    struct entry entry __attribute__((cleanup(fake_leave))) = fake_enter(checks);                  \
+    if (entry.code)                                                                                \
+    return entry.code
+
+struct entry fake_enter(unsigned checks);
+void fake_leave(const struct entry *entry);
+_Noreturn void fake_crash(const char *why);
+
+cuda_context fake_current(void);
+int fake_fault(cuda_context context);
+void fake_set_fault(cuda_context context, int code);
+unsigned fake_capability(int device);
+
+/* A zeroed record of `size` bytes that starts with a struct object. */
+void *fake_new(enum fake_kind kind, size_t size, cuda_context context);
+void fake_kill(struct object *object);
+/* Kills it on the program's request, and notes the order. */
+void fake_release(struct object *object);
+/* 0, the device's fault, or `if_dead`. */
+int fake_check(const struct object *object, int if_dead);
+/* Sleeps without the lock. */
+void fake_wait_until(int64_t time);
+
+/* Storage for a variable, which lasts as long as the context. */
+int *fake_allocate(size_t size, cuda_context context);
+void fake_recycle(struct object *memory);
+void fake_forget_module(cuda_module module);
+
+/* Aborts for a stream that no longer exists. */
+int fake_check_stream(cuda_stream stream);
+/* True if a capture is in progress, which it ruins. */
+bool fake_ruin_capture(void);
+/* Records the work if the stream is capturing, else runs it. */
+int fake_submit(const struct work *work, cuda_stream stream);
+/* Does the kernel's work, and returns how many milliseconds it is to stay busy. */
+uint32_t fake_run(const struct work *work);
+int *fake_variable(cuda_module module, const char *name);
+
+#endif

@@ -1,0 +1,93 @@
+/* The fake driver's launches. It knows the kernels of the tests and the samples by name. */
+#include "tests/fake/fake.h"
+
+static size_t param_size(cuda_function function, size_t index) {
+    struct cursor cursor = cursor_at(blob_span(&function->symbol->params), 4 * index);
+    return cursor_u32(&cursor);
+}
+
+int cuFuncGetParamInfo(cuda_function function, size_t index, size_t *offset, size_t *size) {
+    ENTER(NEEDS_DRIVER);
+    int code = fake_control.version < 12040 ? 801 : fake_check(&function->module->object, 400);
+    if (code)
+        return code;
+    *offset = 0;
+    *size = param_size(function, index);
+    return *size ? 0 : 1;
+}
+
+int cuFuncGetAttribute(int *value, int attribute, cuda_function function) {
+    ENTER(NEEDS_DRIVER);
+    *value = function->attributes[attribute];
+    return fake_check(&function->module->object, 400);
+}
+
+int cuFuncSetAttribute(cuda_function function, int attribute, int value) {
+    ENTER(NEEDS_DRIVER);
+    if (attribute < CUDA_FUNCTION_DYNAMIC_SHARED || value > SHARED_OPT_IN)
+        return 1;
+    function->attributes[attribute] = value;
+    return fake_check(&function->module->object, 400);
+}
+
+static void saxpy(const struct work *work) {
+    float a = 0;
+    memcpy(&a, &work->args[1], sizeof a);
+    const float *x = (const float *)work->args[2];
+    float *y = (float *)work->args[3];
+    for (size_t i = 0; i < work->args[0] && i < work->threads; i++)
+        y[i] += a * x[i];
+}
+
+uint32_t fake_run(const struct work *work) {
+    cuda_module module = work->function->module;
+    struct span name = span_of_string(work->function->symbol->name);
+    int *out = (int *)work->args[0];
+    if (span_is(name, "set"))
+        *out = (int)work->args[1] + *fake_variable(module, "bias");
+    else if (span_is(name, "add_one"))
+        ++*out;
+    else if (span_is(name, "cluster_size"))
+        *out = (int)work->cluster_size;
+    else if (span_is(name, "through_shared") && work->args[1] <= work->shared_bytes)
+        *out = (int)work->args[1];
+    else if (span_is(name, "saxpy"))
+        saxpy(work);
+    else if (span_is(name, "fault") || span_is(name, "through_shared"))
+        fake_set_fault(module->object.context, 719);
+    return span_is(name, "slow") ? (uint32_t)work->args[0] : 0;
+}
+
+int cuLaunchKernelEx(const struct cuda_launch_config *config, cuda_function function, void **args,
+                     void **extra) {
+    ENTER(NEEDS_DRIVER);
+    unsigned block = config->block[0] * config->block[1] * config->block[2];
+    struct work work = {.function = function,
+                        .threads = block * config->grid[0] * config->grid[1] * config->grid[2],
+                        .shared_bytes = config->shared_bytes,
+                        .cluster_size = 1};
+    int code = fake_check(&function->module->object, 400);
+    if (code)
+        return code;
+    if (extra || work.threads == 0 || block > 1024 ||
+        work.shared_bytes > (unsigned)function->attributes[CUDA_FUNCTION_DYNAMIC_SHARED])
+        return 1;
+    for (unsigned i = 0; i < config->attribute_count; i++) {
+        const unsigned *words = config->attributes[i].value.words;
+        if (config->attributes[i].id == CUDA_LAUNCH_CLUSTER)
+            work.cluster_size = words[0] * words[1] * words[2];
+    }
+    for (size_t i = 0, size; i < MOST_ARGS && (size = param_size(function, i)); i++)
+        memcpy(&work.args[i], args[i], size < sizeof work.args[i] ? size : sizeof work.args[i]);
+    return fake_submit(&work, config->stream);
+}
+
+int cuLaunchKernel(cuda_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   cuda_stream stream, void **args, void **extra) {
+    struct cuda_launch_config config = {.grid = {grid_x, grid_y, grid_z},
+                                        .block = {block_x, block_y, block_z},
+                                        .shared_bytes = shared_bytes,
+                                        .stream = stream};
+    return cuLaunchKernelEx(&config, function, args, extra);
+}

@@ -1,0 +1,218 @@
+/* The fake driver's libraries, modules and functions. It reads images with fatrt's own readers;
+ * the tests on a real GPU are what holds those against the vendor's. */
+#include "tests/fake/fake.h"
+
+#include "fatbin/container.h"
+#include "fatbin/inspect/decompress.h"
+#include "fatbin/match.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct native_library {
+    struct object object;
+    struct blob container;
+    cuda_module modules;
+    char *log;
+    size_t log_size;
+};
+
+/* Like the real driver, it is given no size and believes the header. */
+static void copy_image(const void *image, struct blob *container) {
+    struct cursor header = cursor_at((struct span){image, 16}, 0);
+    struct span bytes = {image, 0};
+    struct text why;
+    text_clear(&why);
+    bool fatbin = cursor_u32(&header) == CONTAINER_MAGIC;
+    cursor_u32(&header);
+    bytes.size = fatbin ? 16 + cursor_u64(&header) : strlen(image);
+    fake_control.loads++;
+    if (!container_add_file(container, bytes, &why))
+        fake_crash(why.chars);
+}
+
+/* `.u32 name = 5` in PTX. The variables of a cubin start at 0. */
+static int initial_value(const char *ptx, const char *name) {
+    char pattern[128];
+    snprintf(pattern, sizeof pattern, " %s = ", name);
+    const char *found = ptx ? strstr(ptx, pattern) : NULL;
+    return found ? (int)strtol(found + strlen(pattern), NULL, 10) : 0;
+}
+
+static int new_module(const struct image *image, const char *ptx, cuda_module *made) {
+    cuda_module module = *made = fake_new(FAKE_MODULE, sizeof *module, fake_current());
+    struct text why;
+    text_clear(&why);
+    if (!symbols_read_image(image, &module->symbols, &why))
+        fake_crash(why.chars);
+    const struct symbol_list *kernels = &module->symbols.kernels;
+    const struct symbol_list *variables = &module->symbols.variables;
+    module->functions = calloc(kernels->count + 1, sizeof *module->functions);
+    module->variables = calloc(variables->count + 1, sizeof *module->variables);
+    if (!module->functions || !module->variables)
+        fake_crash("out of memory");
+    for (size_t i = 0; i < kernels->count; i++)
+        module->functions[i] =
+            (struct native_function){.module = module,
+                                     .symbol = &kernels->items[i],
+                                     .attributes = {[CUDA_FUNCTION_BLOCK_THREADS] = 1024,
+                                                    [CUDA_FUNCTION_REGISTERS] = 8,
+                                                    [CUDA_FUNCTION_DYNAMIC_SHARED] = SHARED_DEFAULT,
+                                                    [CUDA_FUNCTION_CARVEOUT] = -1}};
+    fake_control.lazy_functions += (long)kernels->count;
+    for (size_t i = 0; i < variables->count; i++) {
+        module->variables[i] =
+            fake_allocate(variables->items[i].size + sizeof(int), fake_current());
+        *module->variables[i] = initial_value(ptx, variables->items[i].name);
+    }
+    return 0;
+}
+
+/* The word "bogus" stands for a syntax error. */
+static int instantiate(const struct native_library *library, cuda_module *module) {
+    struct image image;
+    struct blob storage = {0};
+    struct text why;
+    text_clear(&why);
+    if (!match_choose(blob_span(&library->container), fake_capability(fake_current()->device),
+                      &image))
+        return 209;
+    if (!decompress(&image, &storage, &why))
+        fake_crash(why.chars);
+    const char *ptx = image.kind == IMAGE_PTX ? span_string(image.payload, 0) : NULL;
+    int code = !ptx ? 0 : image.version_major > 9 ? 222 : strstr(ptx, "bogus") ? 218 : 0;
+    if (code)
+        snprintf(library->log, library->log_size, "ptxas: %s",
+                 code == 218 ? "unknown instruction 'bogus'" : "Unsupported .version");
+    else
+        new_module(&image, ptx, module);
+    blob_free(&storage);
+    return code;
+}
+
+static void mark_loaded(cuda_function function) {
+    fake_control.lazy_functions -= !function->loaded;
+    function->loaded = true;
+}
+
+void fake_forget_module(cuda_module module) {
+    for (size_t i = 0; i < module->symbols.kernels.count; i++)
+        mark_loaded(&module->functions[i]);
+    symbols_free(&module->symbols);
+}
+
+int cuLibraryLoadData(cuda_library *made, const void *image, int *keys, void **values,
+                      unsigned count, int *library_keys, void **library_values,
+                      unsigned library_count) {
+    ENTER(NEEDS_DRIVER);
+    if (library_keys || library_values || library_count)
+        return 1;
+    cuda_library library = *made = fake_new(FAKE_LIBRARY, sizeof *library, NULL);
+    copy_image(image, &library->container);
+    for (size_t i = 0; i < COUNT_OF(fake_control.jit_options); i++)
+        fake_control.jit_options[i] = 0;
+    for (unsigned i = 0; i < count; i++) {
+        fake_control.jit_options[keys[i]] = (long)values[i] + 1;
+        if (keys[i] == CUDA_JIT_ERRORS)
+            library->log = values[i];
+        if (keys[i] == CUDA_JIT_ERRORS_SIZE)
+            library->log_size = (size_t)values[i];
+        if (keys[i] == CUDA_JIT_REPORT)
+            snprintf(values[i], 32, "ptxas info: Used 8 registers");
+    }
+    return 0;
+}
+
+int cuLibraryGetModule(cuda_module *module, cuda_library library) {
+    ENTER(NEEDS_CONTEXT);
+    int code = fake_check(&library->object, 400);
+    for (*module = library->modules; *module && !code; *module = (*module)->next)
+        if (!(*module)->object.dead && (*module)->object.context == fake_current())
+            return 0;
+    if (code || (code = instantiate(library, module)))
+        return code;
+    (*module)->object.counted = false; /* it is the library's */
+    fake_control.live[FAKE_MODULE]--;
+    (*module)->next = library->modules;
+    library->modules = *module;
+    return 0;
+}
+
+int cuLibraryUnload(cuda_library library) {
+    ENTER(IS_RELEASE | RUINS_CAPTURE);
+    if (fake_check(&library->object, 400))
+        return 400;
+    for (cuda_module module = library->modules; module; module = module->next) {
+        if (!module->object.dead)
+            fake_wait_until(module->object.busy_until);
+        fake_kill(&module->object);
+    }
+    fake_release(&library->object);
+    blob_free(&library->container);
+    return entry.injected;
+}
+
+int cuModuleLoadData(cuda_module *module, const void *image) {
+    ENTER(NEEDS_CONTEXT);
+    struct native_library library = {0};
+    copy_image(image, &library.container);
+    int code = instantiate(&library, module);
+    blob_free(&library.container);
+    return code;
+}
+
+int cuModuleUnload(cuda_module module) {
+    ENTER(IS_RELEASE | RUINS_CAPTURE);
+    int code = fake_check(&module->object, 400);
+    if (code)
+        return code;
+    fake_wait_until(module->object.busy_until);
+    fake_release(&module->object);
+    return entry.injected;
+}
+
+int cuModuleGetFunction(cuda_function *function, cuda_module module, const char *name) {
+    ENTER(NEEDS_DRIVER);
+    int code = fake_check(&module->object, 400);
+    const struct symbol *symbol = symbol_find(&module->symbols.kernels, name);
+    if (code || !symbol)
+        return code ? code : 500;
+    *function = &module->functions[symbol - module->symbols.kernels.items];
+    mark_loaded(*function);
+    return 0;
+}
+
+int *fake_variable(cuda_module module, const char *name) {
+    const struct symbol *symbol = symbol_find(&module->symbols.variables, name);
+    return symbol ? module->variables[symbol - module->symbols.variables.items] : NULL;
+}
+
+int cuModuleGetGlobal_v2(cuda_address *address, size_t *size, cuda_module module,
+                         const char *name) {
+    ENTER(NEEDS_DRIVER);
+    int code = fake_check(&module->object, 400);
+    *address = (uintptr_t)fake_variable(module, name);
+    if (code || !*address)
+        return code ? code : 500;
+    *size = symbol_find(&module->symbols.variables, name)->size;
+    return 0;
+}
+
+int cuModuleGetFunctionCount(unsigned *count, cuda_module module) {
+    ENTER(NEEDS_DRIVER);
+    *count = (unsigned)module->symbols.kernels.count;
+    return fake_control.version < 12040 ? 801 : fake_check(&module->object, 400);
+}
+
+int cuModuleEnumerateFunctions(cuda_function *functions, unsigned count, cuda_module module) {
+    ENTER(NEEDS_DRIVER);
+    for (unsigned i = 0; i < count; i++)
+        functions[i] = &module->functions[i];
+    return fake_check(&module->object, 400);
+}
+
+int cuFuncLoad(cuda_function function) {
+    ENTER(NEEDS_DRIVER);
+    mark_loaded(function);
+    return fake_check(&function->module->object, 400);
+}

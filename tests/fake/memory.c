@@ -1,0 +1,165 @@
+/* The fake driver's memory. As in the real one, a freed address is the next to be handed out. */
+#include "tests/fake/fake.h"
+
+#include <sys/mman.h>
+
+#define ARENA_SIZE ((size_t)1 << 30)
+
+enum {
+    GRAIN = 256,
+    SIZE_CLASSES = 23
+};
+
+struct block {
+    struct object object;
+    uint8_t *address;
+    size_t size;
+    unsigned size_class;
+    bool pinned;
+    struct block *next_free;
+};
+
+static uint8_t *arena;
+static size_t used;
+static struct block **owners; /* for each grain */
+static struct block *free_blocks[SIZE_CLASSES];
+
+static void *reserve(size_t size) {
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED)
+        fake_crash("cannot reserve memory");
+    return start;
+}
+
+static struct block *new_block(size_t size, cuda_context context) {
+    if (!arena) {
+        arena = reserve(ARENA_SIZE);
+        owners = reserve(ARENA_SIZE / GRAIN * sizeof(struct block *));
+    }
+    unsigned size_class = 0;
+    while (size_class < SIZE_CLASSES && (size_t)GRAIN << size_class < size)
+        size_class++;
+    size_t rounded = (size_t)GRAIN << size_class;
+    struct block *old = size_class < SIZE_CLASSES ? free_blocks[size_class] : NULL;
+    if (!old && rounded > ARENA_SIZE - used)
+        return NULL;
+    struct block *block = fake_new(FAKE_MEMORY, sizeof *block, context);
+    block->address = old ? old->address : arena + used;
+    block->size = size;
+    block->size_class = size_class;
+    if (old)
+        free_blocks[size_class] = old->next_free;
+    else
+        used += rounded;
+    for (size_t at = 0; at < rounded; at += GRAIN)
+        owners[((size_t)(block->address - arena) + at) / GRAIN] = block;
+    return block;
+}
+
+int *fake_allocate(size_t size, cuda_context context) {
+    struct block *block = new_block(size, context);
+    if (!block)
+        fake_crash("out of memory for a variable");
+    block->object.counted = false;
+    fake_control.live[FAKE_MEMORY]--;
+    return memset(block->address, 0, size);
+}
+
+void fake_recycle(struct object *memory) {
+    struct block *block = (struct block *)memory;
+    block->next_free = free_blocks[block->size_class];
+    free_blocks[block->size_class] = block;
+}
+
+/* Null for the host's own memory. */
+static struct block *block_at(cuda_address address) {
+    size_t offset = address - (uintptr_t)arena;
+    return arena && offset < used ? owners[offset / GRAIN] : NULL;
+}
+
+static int allocate(cuda_address *address, size_t size, bool pinned) {
+    ENTER(NEEDS_CONTEXT | RUINS_CAPTURE);
+    struct block *block = size ? new_block(size, fake_current()) : NULL;
+    if (!block)
+        return size ? 2 : 1;
+    block->pinned = pinned;
+    *address = (uintptr_t)block->address;
+    return 0;
+}
+
+int cuMemAlloc_v2(cuda_address *address, size_t size) {
+    return allocate(address, size, false);
+}
+
+int cuMemAllocManaged(cuda_address *address, size_t size, unsigned flags) {
+    return flags == CUDA_ATTACH_GLOBAL ? allocate(address, size, false) : 1;
+}
+
+int cuMemAllocHost_v2(void **pointer, size_t size) {
+    cuda_address address = 0;
+    int code = allocate(&address, size, true);
+    *pointer = (void *)(uintptr_t)address;
+    return code;
+}
+
+static int release(cuda_address address, bool pinned) {
+    ENTER(IS_RELEASE | RUINS_CAPTURE);
+    struct block *block = block_at(address);
+    if (!block || (uintptr_t)block->address != address || block->pinned != pinned)
+        return address != 0;
+    int code = fake_check(&block->object, fake_current() && !fake_current()->active ? 709 : 1);
+    if (code)
+        return code;
+    fake_wait_until(block->object.context->busy_until);
+    fake_release(&block->object);
+    return entry.injected;
+}
+
+int cuMemFree_v2(cuda_address address) {
+    return release(address, false);
+}
+
+int cuMemFreeHost(void *pointer) {
+    return release((uintptr_t)pointer, true);
+}
+
+static int check_range(cuda_address address, size_t size) {
+    const struct block *block = block_at(address);
+    if (block && address + size > (uintptr_t)block->address + block->size)
+        return 1;
+    return block ? fake_check(&block->object, 1) : 0;
+}
+
+int cuMemcpyAsync(cuda_address to, cuda_address from, size_t size, cuda_stream stream) {
+    ENTER(NEEDS_CONTEXT);
+    int code = fake_check_stream(stream);
+    if (code || size == 0 || (code = check_range(to, size)) || (code = check_range(from, size)))
+        return code;
+    memcpy((void *)(uintptr_t)to, (const void *)(uintptr_t)from, size);
+    return 0;
+}
+
+int cuMemsetD8Async(cuda_address to, unsigned char value, size_t size, cuda_stream stream) {
+    ENTER(NEEDS_CONTEXT);
+    int code = fake_check_stream(stream);
+    if (code || size == 0 || (code = check_range(to, size)))
+        return code;
+    memset((void *)(uintptr_t)to, value, size);
+    return 0;
+}
+
+int cuDeviceTotalMem_v2(size_t *size, int device) {
+    ENTER(NEEDS_DRIVER);
+    *size = ARENA_SIZE;
+    return device < fake_control.device_count ? 0 : 101;
+}
+
+/* Each live object counts as one grain, so that a leak of any kind shows. */
+int cuMemGetInfo_v2(size_t *available, size_t *total) {
+    ENTER(NEEDS_CONTEXT);
+    *available = *total = ARENA_SIZE;
+    for (size_t i = 0; i < FAKE_KINDS; i++)
+        *available -= GRAIN * (size_t)fake_control.live[i];
+    return 0;
+}

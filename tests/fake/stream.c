@@ -1,0 +1,212 @@
+/* The fake driver's streams, events and graph capture. Work takes effect at once; only the time for
+ * which it keeps a stream busy is modelled. */
+#include "tests/fake/fake.h"
+
+#include "lifecycle/deadline.h"
+
+struct native_event {
+    struct object object;
+    bool timing, recorded;
+};
+
+struct native_graph {
+    struct work work[8];
+    size_t count;
+};
+
+static struct {
+    cuda_stream stream;
+    bool ruined;
+    struct native_graph graph;
+} capture;
+
+static bool is_default(cuda_stream stream) {
+    return (uintptr_t)stream <= 2;
+}
+
+static int64_t later(int64_t left, int64_t right) {
+    return left > right ? left : right;
+}
+
+int fake_check_stream(cuda_stream stream) {
+    if (is_default(stream))
+        return fake_current() ? fake_fault(fake_current()) : 201;
+    if (stream->object.dead)
+        fake_crash("a stream that no longer exists was used");
+    return fake_fault(stream->object.context);
+}
+
+static int64_t busy_until(cuda_stream stream) {
+    return is_default(stream) ? fake_current()->default_busy_until : stream->object.busy_until;
+}
+
+static void keep_busy(cuda_stream stream, int64_t until) {
+    cuda_context context = is_default(stream) ? fake_current() : stream->object.context;
+    context->busy_until = later(context->busy_until, until);
+    if (is_default(stream) || !stream->non_blocking)
+        context->default_busy_until = later(context->default_busy_until, until);
+    if (!is_default(stream))
+        stream->object.busy_until = later(stream->object.busy_until, until);
+}
+
+int fake_submit(const struct work *work, cuda_stream stream) {
+    int code = fake_check_stream(stream);
+    struct object *module = &work->function->module->object;
+    if (code || (code = fake_check(module, 400)))
+        return code;
+    if (module->context != (is_default(stream) ? fake_current() : stream->object.context))
+        return 400;
+    if (stream && stream == capture.stream) {
+        capture.graph.work[capture.graph.count++] = *work;
+        return 0;
+    }
+    uint32_t milliseconds = fake_run(work);
+    if (milliseconds) {
+        module->busy_until = later(busy_until(stream), clock_now()) + milliseconds * MILLISECOND;
+        keep_busy(stream, module->busy_until);
+    }
+    return 0;
+}
+
+int cuStreamCreate(cuda_stream *stream, unsigned flags) {
+    ENTER(NEEDS_CONTEXT);
+    *stream = fake_new(FAKE_STREAM, sizeof **stream, fake_current());
+    (*stream)->non_blocking = flags & CUDA_STREAM_NON_BLOCKING;
+    return 0;
+}
+
+int cuStreamDestroy_v2(cuda_stream stream) {
+    ENTER(IS_RELEASE | CRASHES_FORKED);
+    int code = is_default(stream) ? 400 : fake_check_stream(stream);
+    if (code)
+        return code;
+    fake_release(&stream->object);
+    return entry.injected;
+}
+
+static int finish(int64_t time, bool block) {
+    if (block && clock_now() < time)
+        fake_wait_until(time);
+    return clock_now() < time ? 600 : 0;
+}
+
+static int finish_stream(cuda_stream stream, bool block) {
+    ENTER(NEEDS_DRIVER);
+    int code = fake_check_stream(stream);
+    return code ? code : finish(busy_until(stream), block);
+}
+
+int cuStreamSynchronize(cuda_stream stream) {
+    return finish_stream(stream, true);
+}
+
+int cuStreamQuery(cuda_stream stream) {
+    return finish_stream(stream, false);
+}
+
+int cuStreamWaitEvent(cuda_stream stream, cuda_event event, unsigned flags) {
+    ENTER(WORKS_FORKED);
+    int code = flags ? 1 : fake_check_stream(stream);
+    if (code || (code = fake_check(&event->object, 709)))
+        return code;
+    keep_busy(stream, event->object.busy_until);
+    return 0;
+}
+
+int cuEventCreate(cuda_event *event, unsigned flags) {
+    ENTER(NEEDS_CONTEXT);
+    *event = fake_new(FAKE_EVENT, sizeof **event, fake_current());
+    (*event)->timing = !(flags & CUDA_EVENT_NO_TIMING);
+    return 0;
+}
+
+int cuEventDestroy_v2(cuda_event event) {
+    ENTER(IS_RELEASE | WORKS_FORKED);
+    int code = fake_check(&event->object, 709);
+    if (code)
+        return code;
+    fake_release(&event->object);
+    return entry.injected;
+}
+
+static int record(cuda_event event, int64_t time) {
+    event->object.busy_until = later(time, clock_now());
+    event->recorded = true;
+    return fake_check(&event->object, 709);
+}
+
+int cuEventRecord(cuda_event event, cuda_stream stream) {
+    ENTER(NEEDS_DRIVER);
+    int code = fake_check_stream(stream);
+    return code ? code : record(event, busy_until(stream));
+}
+
+int cuCtxRecordEvent(cuda_context context, cuda_event event) {
+    ENTER(NEEDS_DRIVER);
+    if (fake_control.version < 12050)
+        return 801;
+    return fake_ruin_capture() ? 900 : record(event, context->busy_until);
+}
+
+static int finish_event(cuda_event event, bool block) {
+    ENTER(WORKS_FORKED);
+    int code = fake_check(&event->object, 709);
+    return code ? code : finish(event->object.busy_until, block);
+}
+
+int cuEventSynchronize(cuda_event event) {
+    return finish_event(event, true);
+}
+
+int cuEventQuery(cuda_event event) {
+    return finish_event(event, false);
+}
+
+int cuEventElapsedTime(float *milliseconds, cuda_event start, cuda_event end) {
+    ENTER(NEEDS_DRIVER);
+    if (!start->timing || !end->timing || !start->recorded || !end->recorded)
+        return 400;
+    int code = finish(later(start->object.busy_until, end->object.busy_until), false);
+    if (code == 0)
+        *milliseconds = (float)(end->object.busy_until - start->object.busy_until) / 1e6F;
+    return code;
+}
+
+bool fake_ruin_capture(void) {
+    capture.ruined = capture.stream;
+    return capture.ruined;
+}
+
+/* One capture at a time, in global mode. Its graph lasts until the next. */
+int cuStreamBeginCapture_v2(cuda_stream stream, int mode) {
+    ENTER(NEEDS_CONTEXT);
+    if (mode != 0 || capture.stream)
+        return 1;
+    capture.stream = stream;
+    capture.ruined = false;
+    capture.graph.count = 0;
+    return 0;
+}
+
+int cuStreamEndCapture(cuda_stream stream, cuda_graph *graph) {
+    ENTER(NEEDS_CONTEXT);
+    if (stream != capture.stream)
+        return 1;
+    capture.stream = NULL;
+    *graph = &capture.graph;
+    return capture.ruined ? 901 : 0;
+}
+
+int cuGraphInstantiateWithFlags(cuda_graph_exec *exec, cuda_graph graph, unsigned long long flags) {
+    *exec = (cuda_graph_exec)graph;
+    return flags != 0;
+}
+
+int cuGraphLaunch(cuda_graph_exec exec, cuda_stream stream) {
+    ENTER(NEEDS_CONTEXT);
+    const struct native_graph *graph = (cuda_graph)exec;
+    int code = 0;
+    for (size_t i = 0; i < graph->count && !code; i++)
+        code = fake_submit(&graph->work[i], stream);
+    return code;
+}

@@ -1,0 +1,27 @@
+"""A launch is captured by torch.cuda.graph, while a free and an unload happen as from a collector."""
+
+import sys
+from ctypes import byref, c_size_t
+
+import torch
+from with_pytorch import Handle, Saxpy
+
+saxpy, garbage = Saxpy(*sys.argv[1:]), Saxpy(*sys.argv[1:])
+buffer = Handle()
+saxpy.call("buffer_alloc", saxpy.context, 0, c_size_t(1 << 20), byref(buffer))
+x = torch.arange(1000, dtype=torch.float32, device="cuda")
+y = torch.zeros_like(x)
+garbage(1.0, x, y)
+torch.cuda.synchronize()
+
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    saxpy(2.0, x, y)
+    saxpy.call("buffer_free", buffer)
+    saxpy.call("module_unload", garbage.module)
+    y += 1
+
+for _ in range(3):
+    graph.replay()
+assert torch.equal(y, 7 * x + 3)
+print("ok")

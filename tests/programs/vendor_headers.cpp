@@ -1,0 +1,41 @@
+// Holds our declarations of the CUDA driver against the vendor's header. Compiling it is the test.
+#include "tests/support/driver_api.h"
+
+#include <cuda.h>
+#include <type_traits>
+
+// Two types pass for each other if they are laid out alike, at every level of pointer. What a
+// pointer to a struct leads to is opaque, or is checked below.
+template <class Ours, class Theirs> constexpr bool alike() {
+    using A = std::remove_cv_t<Ours>;
+    using B = std::remove_cv_t<Theirs>;
+    if constexpr (std::is_pointer_v<A> && std::is_pointer_v<B>)
+        return alike<std::remove_pointer_t<A>, std::remove_pointer_t<B>>();
+    else if constexpr (std::is_class_v<A> || std::is_class_v<B>)
+        return std::is_class_v<A> && std::is_class_v<B>;
+    else if constexpr (std::is_enum_v<B>)
+        return std::is_same_v<A, int> && sizeof(B) == sizeof(int);
+    else
+        return std::is_same_v<A, B>;
+}
+
+template <class... Ours, class... Theirs>
+constexpr bool same_call(int (*)(Ours...), CUresult (*)(Theirs...)) {
+    return (alike<Ours, Theirs>() && ...);
+}
+
+#define CHECK_CALL(name, parameters)                                                               \
+    static_assert(same_call(static_cast<int(*) parameters>(nullptr), &name), #name);
+#define CHECK_CONSTANT(ours, theirs, value) static_assert(int{ours} == int{theirs}, #theirs);
+CUDA_ALL_CALLS(CHECK_CALL)
+CUDA_CONSTANTS(CHECK_CONSTANT)
+
+#define CHECK_FIELD(ours, our_field, theirs, their_field)                                          \
+    static_assert(sizeof(ours) == sizeof(theirs) &&                                                \
+                  offsetof(ours, our_field) == offsetof(theirs, their_field))
+CHECK_FIELD(cuda_launch_attribute, value, CUlaunchAttribute, value);
+CHECK_FIELD(cuda_launch_config, block, CUlaunchConfig, blockDimX);
+CHECK_FIELD(cuda_launch_config, shared_bytes, CUlaunchConfig, sharedMemBytes);
+CHECK_FIELD(cuda_launch_config, stream, CUlaunchConfig, hStream);
+CHECK_FIELD(cuda_launch_config, attributes, CUlaunchConfig, attrs);
+CHECK_FIELD(cuda_launch_config, attribute_count, CUlaunchConfig, numAttrs);

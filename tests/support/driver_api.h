@@ -1,0 +1,25 @@
+/* The driver calls that tests make behind fatrt's back, beyond those that fatrt makes itself. */
+#ifndef TESTS_SUPPORT_DRIVER_API_H
+#define TESTS_SUPPORT_DRIVER_API_H
+
+#include "backend/cuda_api.h"
+
+typedef struct native_graph *cuda_graph;
+typedef struct native_graph_exec *cuda_graph_exec;
+struct cuda_context_parameters;
+
+#define CUDA_TEST_CALLS(X)                                                                         \
+    X(cuCtxCreate_v4, (cuda_context *, struct cuda_context_parameters *, unsigned, int))           \
+    X(cuCtxDestroy_v2, (cuda_context))                                                             \
+    X(cuCtxSetCurrent, (cuda_context))                                                             \
+    X(cuDevicePrimaryCtxReset_v2, (int))                                                           \
+    X(cuModuleLoadData, (cuda_module *, const void *))                                             \
+    X(cuMemGetInfo_v2, (size_t *, size_t *))                                                       \
+    X(cuStreamBeginCapture_v2, (cuda_stream, int))                                                 \
+    X(cuStreamEndCapture, (cuda_stream, cuda_graph *))                                             \
+    X(cuGraphInstantiateWithFlags, (cuda_graph_exec *, cuda_graph, unsigned long long))            \
+    X(cuGraphLaunch, (cuda_graph_exec, cuda_stream))
+
+#define CUDA_ALL_CALLS(X) CUDA_REQUIRED_CALLS(X) CUDA_OPTIONAL_CALLS(X) CUDA_TEST_CALLS(X)
+
+#endif

@@ -1,0 +1,117 @@
+/* Runs the tests of one mode: check_fatrt plain|host|fake|gpu. CK_RUN_SUITE picks a file, by its
+ * name without ".c", and CK_RUN_CASE a test. */
+#include "tests/support/test.h"
+
+#include <ftw.h>
+#include <unistd.h>
+
+enum {
+    TIME_LIMIT_SECONDS = 120
+};
+
+enum mode mode;
+static struct test *first_test;
+static struct test **next_test = &first_test;
+static char scratch[] = "/tmp/fatrt-test-XXXXXX";
+
+void test_register(struct test *test) {
+    *next_test = test;
+    next_test = &test->next;
+}
+
+static void set_up(void) {
+    char folder[] = "XXXXXX";
+    ck_assert(chdir(scratch) == 0 && mkdtemp(folder) && chdir(folder) == 0);
+    if (mode & CUDA)
+        ck_assert(raw_open());
+    ck_assert_msg(!fake == (mode != FAKE), "the wrong libcuda.so.1 was found");
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status;
+    (void)type;
+    (void)walk;
+    return remove(path);
+}
+
+static void probe_gpu(int unused) {
+    (void)unused;
+    int major = 0;
+    int minor = 0;
+    if (raw_open() && raw.cuInit(0) == 0) {
+        raw.cuDeviceGetAttribute(&major, CUDA_DEVICE_MAJOR, 0);
+        raw.cuDeviceGetAttribute(&minor, CUDA_DEVICE_MINOR, 0);
+    }
+    exit(10 * major + minor);
+}
+
+static bool choose_mode(const char *word) {
+    static const char *const words[] = {"plain", "host", "fake", "gpu"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcmp(word, words[i]) == 0)
+            mode = (enum mode)(1 << i);
+    unsetenv("FATRT_LOG");
+    unsetenv("FATRT_INIT");
+    unsetenv("FATRT_EXIT_TIMEOUT_MS");
+    setenv("FATRT_BACKEND", mode & CUDA ? "cuda" : "host", 1);
+    if (mode == FAKE)
+        setenv("FAKE_CUDA_STRICT", "1", 1);
+    return mode && getenv("ROOT") && getenv("BUILD");
+}
+
+/* Returns how many were skipped. */
+static int add_tests(SRunner *runner, bool has_device) {
+    int skipped = 0;
+    const char *file = "";
+    Suite *suite = NULL;
+    for (const struct test *test = first_test; test; test = test->next) {
+        const char *tool = test->needs ? getenv(test->needs) : "none";
+        if (!(test->modes & mode))
+            continue;
+        if (!has_device || !tool || !tool[0]) {
+            if (has_device)
+                printf("skipped %s: it needs %s\n", (*test->body)->name, test->needs);
+            skipped += test->cases;
+            continue;
+        }
+        if (strcmp(file, test->file) != 0) {
+            static char names[64][32];
+            static size_t count;
+            file = test->file;
+            sscanf(strrchr(file, '/') + 1, "%31[^.]", names[count]);
+            suite = suite_create(names[count++]);
+            srunner_add_suite(runner, suite);
+        }
+        TCase *group = tcase_create((*test->body)->name);
+        tcase_set_timeout(group, TIME_LIMIT_SECONDS);
+        tcase_add_checked_fixture(group, set_up, NULL);
+        tcase_add_loop_test(group, *test->body, 0, test->cases);
+        suite_add_tcase(suite, group);
+    }
+    return skipped;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 2 || !choose_mode(argv[1]) || !mkdtemp(scratch)) {
+        fputs("usage: check_fatrt plain|host|fake|gpu, in the environment that `make check` sets\n",
+              stderr);
+        return 2;
+    }
+    int capability = mode == GPU ? in_child(probe_gpu, 0)->status : 90;
+    bool has_device = capability > 1;
+    setenv("HAS_SM_90", capability >= 90 ? "yes" : "", 1);
+    setenv("IS_SM_90", capability == 90 ? "yes" : "", 1);
+    if (!has_device)
+        puts("skipped the GPU tests: no NVIDIA GPU was found");
+    SRunner *runner = srunner_create(NULL);
+    int skipped = add_tests(runner, has_device);
+    srunner_set_fork_status(runner, CK_FORK);
+    fflush(stdout);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    printf("%s: %d passed, %d failed, %d skipped\n", argv[1], srunner_ntests_run(runner) - failed,
+           failed, skipped);
+    srunner_free(runner);
+    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return failed || (skipped && mode != GPU && getenv("FATRT_TEST_NO_SKIP"));
+}

@@ -1,0 +1,29 @@
+/* The situations in which cleanup can find its context. */
+#ifndef TESTS_SUPPORT_SITUATION_H
+#define TESTS_SUPPORT_SITUATION_H
+
+enum situation {
+    HANDLER_AFTER_INIT,  /* in an atexit handler that was installed after the driver started */
+    HANDLER_BEFORE_INIT, /* in one that was installed before */
+    FINI_ARRAY,
+    CONTEXT_DESTROYED,
+    PRIMARY_RESET,
+    RESET_AND_REUSED, /* and new objects have been made since */
+    KERNEL_TRAPPED,
+    FORKED_CHILD,
+    SITUATIONS
+};
+
+/* How a test takes part. `make` is given the context to use, or null for the primary one. */
+struct actor {
+    void (*make)(void *native_context);
+    void (*make_again)(void);
+    void (*trap)(void);
+    void (*clean_up)(void);
+};
+
+/* Makes the objects, brings the situation about, and has `clean_up` called in it. Run it in a
+ * child, since some situations come only at exit. */
+void play(enum situation situation, const struct actor *actor);
+
+#endif
