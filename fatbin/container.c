@@ -103,6 +103,7 @@ static const char *read_entry(struct span rest, struct image *image) {
     bool compressed = image->compression != COMPRESSION_NONE;
     if (compressed && (compressed_size == 0 || compressed_size > padded_size || full_size == 0))
         return "has impossible compressed sizes";
+    image->header_size = header_size;
     image->entry = span_slice(rest, 0, header_size + padded_size);
     image->payload = span_slice(rest, header_size, compressed ? compressed_size : padded_size);
     image->size = compressed ? full_size : padded_size;
@@ -209,7 +210,7 @@ static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
         bool plain_text = image.kind == IMAGE_PTX && !image.compression && !image.opaque;
         if (plain_text && !span_string(image.payload, 0))
             blob_append_zeros(out, 1);
-        end_entry(out, entry_at, entry_at + (size_t)(image.payload.data - image.entry.data));
+        end_entry(out, entry_at, entry_at + image.header_size);
     }
     return true;
 }

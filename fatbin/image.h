@@ -43,6 +43,7 @@ struct image {
     struct span payload; /* as stored */
     uint64_t size;       /* once decompressed */
     struct span entry;   /* the whole container entry; empty for a loose image */
+    size_t header_size;  /* of that entry */
 };
 
 enum file_format format_of(struct span bytes);

@@ -69,7 +69,7 @@ fatrt_status fatrt_buffer_size(fatrt_buffer buffer, size_t *size) {
         return FATRT_OK;
     const struct resource *resource = call_pin(&call, HANDLE_BUFFER, buffer.id);
     if (!resource)
-        return call.refusal;
+        return call_refusal(&call);
     *size = resource->size;
     return FATRT_OK;
 }

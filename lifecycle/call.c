@@ -16,15 +16,16 @@ void call_end(struct call *call) {
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id) {
     /* One place is kept for the gate. */
     if (call->thread->pin_count >= MOST_PINS - 1) {
-        call->refusal = fail(FATRT_ERROR_OUT_OF_MEMORY, call->subject,
-                             "calls are nested too deeply inside callbacks and host kernels.");
+        call->out_of_pins = true;
+        error_record(0, call->subject,
+                     "calls are nested too deeply inside callbacks and host kernels.");
         return NULL;
     }
     if (id)
         thread_pin(call->thread, id);
     void *object = handle_find(kind, id);
     if (!object)
-        call->refusal = handle_refuse(call->subject, kind, id);
+        handle_refuse(call->subject, kind, id);
     return object;
 }
 

@@ -11,7 +11,7 @@ struct call {
     struct thread *thread;
     const char *subject; /* starts its messages: the function, or the module once that is known */
     unsigned first_pin;
-    fatrt_status refusal; /* why call_pin gave null */
+    bool out_of_pins;
     bool gate_open;
 
     /* Set by call_admit. */
@@ -40,8 +40,13 @@ static inline struct call call_begin(const char *subject) {
 
 void call_end(struct call *call);
 
-/* The handle's object, which stays valid until the call ends. Null sets `refusal`. */
+/* The handle's object, which stays valid until the call ends. After null, the error is recorded
+ * and call_refusal gives its status. */
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id);
+
+static inline fatrt_status call_refusal(const struct call *call) {
+    return call->out_of_pins ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_INVALID_HANDLE;
+}
 
 /* Fails if a call further up this thread's stack is using the handle, so that a release would wait
  * for itself. */

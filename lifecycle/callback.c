@@ -35,7 +35,7 @@ static void update_wanted_level(void) {
 static fatrt_status add(const char *subject, struct callback model, fatrt_callback *handle) {
     CALL_BEGIN_AS(call, subject);
     if (model.owner.id && !call_pin(&call, HANDLE_MODULE, model.owner.id))
-        return call.refusal;
+        return call_refusal(&call);
     struct callback *callback = malloc(sizeof *callback);
     if (!callback)
         return fail_no_memory(subject);

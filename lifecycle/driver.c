@@ -112,13 +112,15 @@ static fatrt_status start_default(const struct call *call) {
         return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
                     "FATRT_BACKEND=%.*s names no backend.\nUse cuda, hip or host.", (int)value.size,
                     value.data);
-    fatrt_backend id = forced > 0 ? (fatrt_backend)forced : FATRT_BACKEND_CUDA;
-    for (;; id++) {
+    for (fatrt_backend id = FATRT_BACKEND_CUDA; id <= FATRT_BACKEND_HOST; id++) {
+        if (forced > 0 && id != (fatrt_backend)forced)
+            continue;
         TRY(start(call, id, forced <= 0 && id != FATRT_BACKEND_HOST));
-        if (ledger.drivers[id])
+        if (ledger.drivers[id]) {
+            default_backend = id;
             break;
+        }
     }
-    default_backend = id;
     return FATRT_OK;
 }
 

@@ -72,7 +72,7 @@ fatrt_status resource_adopt(struct call *call, fatrt_context context, fatrt_owne
 fatrt_status resource_admit(struct call *call, enum resource_kind kind, uint64_t id,
                             enum action action, const struct resource **resource) {
     *resource = call_pin(call, handle_kinds[kind], id);
-    return *resource ? call_admit(call, (*resource)->generation, action) : call->refusal;
+    return *resource ? call_admit(call, (*resource)->generation, action) : call_refusal(call);
 }
 
 fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
@@ -82,7 +82,7 @@ fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
         return FATRT_OK;
     const struct resource *resource = call_pin(call, HANDLE_STREAM, stream.id);
     if (!resource)
-        return call->refusal;
+        return call_refusal(call);
     if (resource->generation == call->generation) {
         *native = resource->stream;
         return FATRT_OK;

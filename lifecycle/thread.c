@@ -56,12 +56,12 @@ bool thread_holds(const struct thread *thread, uint64_t id) {
 
 static bool another_holds(uint64_t id) {
     const struct thread *self = thread_if_known();
-    bool held = false;
+    size_t holders = 0;
     books_lock();
     LIST_EACH (struct thread, thread, &threads)
-        held = held || (thread != self && thread_holds(thread, id));
+        holders += thread_holds(thread, id);
     books_unlock();
-    return held;
+    return holders > (size_t)(self && thread_holds(self, id));
 }
 
 bool threads_wait_until(uint64_t id, int64_t deadline) {

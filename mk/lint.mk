@@ -1,0 +1,34 @@
+# Format, static analysis, and the compiler's strict warnings. Needs clang's tools, version 22, and
+# the CUDA toolkit's headers.
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
+
+CODE_FOLDERS := include fatbin backend lifecycle registration tools samples tests bench
+ALL_CODE = $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu'))
+PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES))
+STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wpointer-arith \
+	-Wformat=2 -Wundef -Wvla -Wdouble-promotion
+TIDY_FLAGS = $(OUR_CPPFLAGS) -I$(T) -I$(SAMPLES) $(addprefix -isystem ,$(CUDA_INCLUDE))
+TIDY_TARGETS := $(addprefix tidy/,$(filter-out %.h,$(ALL_CODE)))
+
+.PHONY: lint format check-format check-warnings $(TIDY_TARGETS)
+
+lint: check-format check-warnings $(TIDY_TARGETS)
+
+format:
+	$(CLANG_FORMAT) -i $(ALL_CODE)
+
+check-format:
+	@$(CLANG_FORMAT) --dry-run --Werror $(ALL_CODE)
+
+check-warnings:
+	@for compiler in $(CC) $(CLANG); do for file in $(PRODUCT); do \
+		$$compiler -std=gnu11 -O2 $(OUR_CPPFLAGS) $(STRICT) -c $$file -o /dev/null || exit; done; done
+
+TIDY_LANGUAGE.c := -std=gnu11
+TIDY_LANGUAGE.cpp := -std=c++17
+TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w
+
+$(TIDY_TARGETS): tidy/%: $(T)/kernels.c $(SAMPLES)/saxpy.c
+	@$(CLANG_TIDY) --quiet $* -- $(TIDY_LANGUAGE$(suffix $*)) $(TIDY_FLAGS)

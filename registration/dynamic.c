@@ -137,7 +137,7 @@ static fatrt_status check_not_embedded(fatrt_module handle) {
     CALL_BEGIN_AS(call, "fatrt_module_unload");
     const struct module *module = module_pin(&call, handle);
     if (!module)
-        return call.refusal;
+        return call_refusal(&call);
     if (module->origin != FATRT_MODULE_EMBEDDED)
         return FATRT_OK;
     return fail(FATRT_ERROR_INVALID_ARGUMENT, module->name,

@@ -43,13 +43,15 @@ static fatrt_status bind(struct call *call, struct kernel *kernel, struct bindin
     int shared_limit = 0;
     TRY(module_load(call, kernel->module, &native.module));
     vendor_code code = call->ops->kernel_find(&native);
-    if (code == VENDOR_NOT_FOUND)
-        return module_lacks(call, kernel->module, true, kernel->name);
+    if (code == VENDOR_NOT_FOUND) {
+        module_say_missing(call, kernel->module, true, kernel->name);
+        return FATRT_ERROR_NOT_FOUND;
+    }
     if (code == VENDOR_OK)
         code = call->ops->attribute_get(native.function, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
                                         &shared_limit);
     if (code)
-        return call_failed(call, code, "load the kernel %s", kernel->name);
+        TRY(call_failed(call, code, "load the kernel %s", kernel->name));
 
     struct blob record = {0};
     bool known = false;
@@ -85,7 +87,7 @@ fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context 
                           const struct kernel **kernel, struct binding **binding) {
     struct kernel *pinned = call_pin(call, HANDLE_KERNEL, handle.id);
     if (!pinned)
-        return call->refusal;
+        return call_refusal(call);
     *kernel = pinned;
     call->subject = pinned->module->name;
     TRY(context_admit(call, context));
@@ -120,7 +122,7 @@ fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, con
     CALL_BEGIN(call);
     struct module *owner = module_pin(&call, module);
     if (!owner)
-        return call.refusal;
+        return call_refusal(&call);
     TRY(context_admit(&call, context));
     books_lock();
     struct kernel *found =

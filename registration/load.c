@@ -173,7 +173,7 @@ fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context 
                           struct module **module, struct native_module **native) {
     *module = module_pin(call, handle);
     if (!*module)
-        return call->refusal;
+        return call_refusal(call);
     TRY(context_admit(call, context));
     return module_load(call, *module, native);
 }

@@ -130,12 +130,12 @@ static size_t list_names(const struct manifest *manifest, name_reader *name_at, 
     return count;
 }
 
-fatrt_status module_lacks(const struct call *call, const struct module *module, bool kernel,
-                          const char *name) {
+void module_say_missing(const struct call *call, const struct module *module, bool kernel,
+                        const char *name) {
     name_reader *name_at = kernel ? manifest_kernel_name : manifest_variable_name;
     struct manifest manifest;
     struct text hint;
-    TRY(module_open_manifest(module, &manifest));
+    module_open_manifest(module, &manifest); /* the load has checked it */
     bool elsewhere = false;
     for (size_t i = 0; name_at(&manifest, i) && !elsewhere; i++)
         elsewhere = strcmp(name_at(&manifest, i), name) == 0;
@@ -146,10 +146,8 @@ fatrt_status module_lacks(const struct call *call, const struct module *module, 
     else if (list_names(&manifest, name_at, name, &hint) ||
              list_names(&manifest, name_at, "", &hint))
         lead = "It has ";
-    return fail_with_code(FATRT_ERROR_NOT_FOUND, VENDOR_NOT_FOUND, module->name,
-                          "no %s \"%s\" is in the image for %s.\n%s%s.",
-                          kernel ? "kernel" : "variable", name, call->device->info.target, lead,
-                          hint.chars);
+    error_record(VENDOR_NOT_FOUND, module->name, "no %s \"%s\" is in the image for %s.\n%s%s.",
+                 kernel ? "kernel" : "variable", name, call->device->info.target, lead, hint.chars);
 }
 
 fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info) {
@@ -157,7 +155,7 @@ fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info)
     CALL_BEGIN(call);
     const struct module *found = module_pin(&call, module);
     if (!found)
-        return call.refusal;
+        return call_refusal(&call);
     struct manifest manifest;
     TRY(module_open_manifest(found, &manifest));
     fatrt_module_info ours = {.name = found->name,
@@ -177,7 +175,7 @@ static fatrt_status give_name(const char *subject, fatrt_module handle, name_rea
     CALL_BEGIN_AS(call, subject);
     const struct module *module = module_pin(&call, handle);
     if (!module)
-        return call.refusal;
+        return call_refusal(&call);
     struct manifest manifest;
     TRY(module_open_manifest(module, &manifest));
     *name = name_at(&manifest, index);

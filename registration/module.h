@@ -50,7 +50,7 @@ fatrt_status module_check_native_kind(const char *subject, fatrt_native_module_k
  * registry as the handle ends. */
 fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink);
 
-/* Pins the module, and makes it the subject of the call's messages. Null sets `call->refusal`. */
+/* Pins the module, and makes it the subject of the call's messages. Null as for call_pin. */
 struct module *module_pin(struct call *call, fatrt_module handle);
 
 /* Pins the module, admits new work in the context, and loads the module there. */
@@ -65,9 +65,9 @@ struct resource *module_code(const struct call *call, const struct module *modul
 
 fatrt_status module_open_manifest(const struct module *module, struct manifest *manifest);
 
-/* Fails a lookup, naming what the module has instead. */
-fatrt_status module_lacks(const struct call *call, const struct module *module, bool kernel,
-                          const char *name);
+/* Records the error of a lookup, naming what the module has instead. */
+void module_say_missing(const struct call *call, const struct module *module, bool kernel,
+                        const char *name);
 
 /* The symbol with that key, or null. Call these two with the lock. */
 struct symbol_key *symbol_lookup(void *const *tree, const struct symbol_key *key);

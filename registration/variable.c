@@ -16,8 +16,10 @@ static fatrt_status add_variable(struct call *call, struct module *module,
     struct resource buffer = {
         .kind = RESOURCE_BUFFER, .generation = call->generation, .variable_of = module->handle};
     vendor_code code = call->ops->module_variable(native, name, &buffer.address, &buffer.size);
-    if (code == VENDOR_NOT_FOUND)
-        return module_lacks(call, module, false, name);
+    if (code == VENDOR_NOT_FOUND) {
+        module_say_missing(call, module, false, name);
+        return FATRT_ERROR_NOT_FOUND;
+    }
     TRY(call_result(call, code, "find the variable"));
     size_t size = strlen(name) + 1;
     struct variable *variable = malloc(sizeof *variable + size);

@@ -160,7 +160,9 @@ static bool visit_host_symbol(const struct elf_symbol *symbol, struct symbols *s
     const char *kernel = after(symbol->name, HOST_KERNEL_PREFIX);
     if (kernel && (type == STT_FUNC || type == STT_GNU_IFUNC))
         return add_kernel(symbols, kernel, false, why);
-    if (type == STT_OBJECT && !after(symbol->name, HOST_PARAMS_PREFIX))
+    /* Names that start with two underscores are the toolchain's, such as a sanitizer's. */
+    if (type == STT_OBJECT && !after(symbol->name, HOST_PARAMS_PREFIX) &&
+        !after(symbol->name, "__"))
         return add_variable(symbols, symbol, why);
     return true;
 }

@@ -8,8 +8,8 @@ static cuda_context created;
 static struct object *newest;
 static unsigned long long last_id;
 static int faults[2];
-static _Thread_local cuda_context stack[16];
-static _Thread_local size_t depth;
+static PER_THREAD cuda_context stack[16];
+static PER_THREAD size_t depth;
 
 cuda_context fake_current(void) {
     return depth ? stack[depth - 1] : NULL;

@@ -11,7 +11,7 @@ struct fake_control fake_control = {.version = 13000, .device_count = 2};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool started, forked, ended;
-static _Thread_local int capture_mode;
+static PER_THREAD int capture_mode;
 
 void fake_crash(const char *why) {
     fprintf(stderr, "fake driver: %s\n", why);

@@ -13,6 +13,9 @@ CUDA_ALL_CALLS(DECLARE_FUNCTION)
 extern struct fake_control fake_control;
 #pragma GCC visibility pop
 
+/* gcc 12's LeakSanitizer can crash on the dynamic TLS of a thread that is running at exit. */
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+
 enum {
     MOST_ARGS = 4,
     SHARED_DEFAULT = 48 * 1024,

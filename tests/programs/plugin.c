@@ -77,5 +77,8 @@ __attribute__((constructor)) static void use_early(void) {
     run(0, 0);
 }
 
-__attribute__((visibility("default")))
-const struct plugin plugin = {run, launch_slow, add_hook, fatrt_buffer_free, fatrt_error_message};
+__attribute__((visibility("default"))) const struct plugin *plugin_calls(void) {
+    static const struct plugin calls = {run, launch_slow, add_hook, fatrt_buffer_free,
+                                        fatrt_error_message};
+    return &calls;
+}

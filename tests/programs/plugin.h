@@ -1,4 +1,4 @@
-/* What the test plugin exports, as the symbol `plugin`. */
+/* What the test plugin exports. */
 #ifndef TESTS_PROGRAMS_PLUGIN_H
 #define TESTS_PROGRAMS_PLUGIN_H
 
@@ -15,5 +15,7 @@ struct plugin {
     fatrt_status (*free_buffer)(fatrt_buffer buffer);
     const char *(*error_message)(void);
 };
+
+const struct plugin *plugin_calls(void);
 
 #endif
