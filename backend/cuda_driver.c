@@ -2,6 +2,8 @@
 #include "backend/cuda_driver.h"
 
 #include <dlfcn.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #define SONAME "libcuda.so.1"
 
@@ -18,16 +20,31 @@ const char *cuda_error_name(vendor_code code) {
     return name ? name : "an unknown CUDA error";
 }
 
+/* Threads that race to start the driver find the same addresses, and one of them stores those. The
+ * others wait for that copy alone, which cannot block. */
+static void publish(const struct cuda_driver *found) {
+    static atomic_bool claimed;
+    static atomic_bool stored;
+    if (!atomic_exchange(&claimed, true)) {
+        cuda = *found;
+        stored = true;
+    }
+    while (!stored)
+        sched_yield();
+}
+
 /* Returns the name of a required symbol that is missing, or null. */
 static const char *resolve(void *library) {
+    struct cuda_driver found;
     const char *missing = NULL;
 #define RESOLVE(name, parameters)                                                                  \
-    cuda.name = __extension__(int(*) parameters) dlsym(library, #name);
-#define REQUIRE(name, parameters) missing = cuda.name ? missing : #name;
+    found.name = __extension__(int(*) parameters) dlsym(library, #name);
+#define REQUIRE(name, parameters) missing = found.name ? missing : #name;
     CUDA_REQUIRED_CALLS(RESOLVE)
     CUDA_OPTIONAL_CALLS(RESOLVE)
     CUDA_REQUIRED_CALLS(REQUIRE)
     dlerror(); /* an optional symbol's absence is not the program's error */
+    publish(&found);
     return missing;
 }
 

@@ -5,8 +5,7 @@
 #include "backend/backend.h"
 #include "backend/cuda_api.h"
 
-/* Atomic, because threads that race to start the driver all store the same values. */
-#define CUDA_DECLARE_POINTER(name, parameters) int(*_Atomic name) parameters;
+#define CUDA_DECLARE_POINTER(name, parameters) int(*name) parameters;
 struct cuda_driver {
     CUDA_REQUIRED_CALLS(CUDA_DECLARE_POINTER)
     CUDA_OPTIONAL_CALLS(CUDA_DECLARE_POINTER)

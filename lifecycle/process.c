@@ -14,6 +14,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+/* glibc links an atexit into each object, which ties the handler to that object's dlclose. Without
+ * this, ThreadSanitizer's would be taken, and would run the handler after the code has gone. */
+__asm__(".hidden atexit");
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum {
     COPY_NEW,

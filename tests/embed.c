@@ -174,9 +174,18 @@ TEST_WITH(loose_cubin_is_packed_exactly_as_nvcc_does, PLAIN, 1, "NVCC") {
         "done");
 }
 
-TEST_WITH(objects_link_with_lld_for_either_processor, PLAIN, 1, "LLD") {
+TEST_WITH(object_links_with_each_linker, PLAIN, 3, "LLD") {
+    static const char *const linkers[] = {"bfd", "gold", "lld"};
+    QUIETLY(EMBED
+            "-o m.o $IMAGES/tiny.ptx && ln -s $LLD ld.lld && $CC -B. -fuse-ld=%s -I$ROOT/include "
+            "m.o " LIST_PROGRAM " -o list",
+            linkers[_i]);
+    ENDS(shell("./list"), 0, "m: _Z5scalePffi add_one\n");
+}
+
+TEST_WITH(object_links_for_either_processor_with_branch_protection, PLAIN, 1, "LLD") {
     QUIETLY(
-        "for machine in x86_64 aarch64; do " EMBED "--machine $machine -o $machine.o "
+        "for machine in x86_64 aarch64; do " EMBED "--no-atexit --machine $machine -o $machine.o "
         "$IMAGES/tiny.ptx && $LLD --fatal-warnings -shared -z text $machine.o -o $machine.so || "
         "exit; done; readelf -h aarch64.so | grep -q AArch64 && readelf -n aarch64.so | grep -q "
         "BTI "

@@ -131,6 +131,8 @@ static void add_functions(struct builder *builder) {
         uint32_t argument =
             i == INSTALL_DESTRUCTOR ? builder->symbols[DESTRUCTOR] : builder->descriptor;
         Elf64_Sym undefined = {.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
+        if (i == INSTALL_DESTRUCTOR) /* this object's own atexit, and not a sanitizer's */
+            undefined.st_other = STV_HIDDEN;
         apply(builder, text, start, processor->argument[0], argument);
         apply(builder, text, start, processor->argument[1], argument);
         apply(builder, text, start, processor->callee,

@@ -97,7 +97,10 @@ void skeleton_write_source(const struct skeleton *skeleton, FILE *out) {
     const struct payload *payload = skeleton->payload;
     fputs(SKELETON_MARK "\n#include <fatrt/embedded.h>\n", out);
     if (skeleton->uses_atexit)
-        fputs("\n#include <stdlib.h>\n", out);
+        fputs("\n#include <stdlib.h>\n\n"
+              "/* This object's own atexit, which dlclose honours, and not a sanitizer's. */\n"
+              "__asm__(\".hidden atexit\");\n",
+              out);
     write_array("manifest", SECTION_MANIFEST, &payload->manifest, out);
     write_array("cuda_image", SECTION_CUDA, &payload->cuda, out);
     write_array("host_image", SECTION_HOST, &payload->host, out);
