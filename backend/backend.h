@@ -44,6 +44,11 @@ struct native_function;
 struct native_stream;
 struct native_event;
 
+/* NULL, the legacy stream and the per-thread stream, which all mean one of the current context. */
+static inline bool is_default_stream(const struct native_stream *stream) {
+    return (uintptr_t)stream <= 2;
+}
+
 enum start_outcome {
     START_OK,
     START_ABSENT, /* no library or no device, so the next backend may be tried */

@@ -52,14 +52,14 @@ static vendor_code primary_is_active(int device, bool *active) {
     return code;
 }
 
-static vendor_code context_id(cuda_context context, uint64_t *id) {
+__attribute__((hot)) static vendor_code context_id(cuda_context context, uint64_t *id) {
     unsigned long long value = 0;
     vendor_code code = cuda.cuCtxGetId(context, &value);
     *id = value;
     return code;
 }
 
-static vendor_code context_current(cuda_context *context) {
+__attribute__((hot)) static vendor_code context_current(cuda_context *context) {
     return cuda.cuCtxGetCurrent(context);
 }
 
@@ -189,7 +189,8 @@ static vendor_code attribute_set(cuda_function function, fatrt_kernel_attribute 
     return cuda.cuFuncSetAttribute(function, attributes[attribute], value);
 }
 
-static vendor_code launch_with_attributes(const struct native_launch *launch, void **args) {
+__attribute__((noinline)) static vendor_code
+launch_with_attributes(const struct native_launch *launch, void **args) {
     const fatrt_launch *request = launch->request;
     fatrt_dim3 cluster = request->cluster;
     struct cuda_launch_attribute extras[2];
@@ -208,7 +209,7 @@ static vendor_code launch_with_attributes(const struct native_launch *launch, vo
     return cuda.cuLaunchKernelEx(&config, launch->function, args, NULL);
 }
 
-static vendor_code launch_kernel(const struct native_launch *launch) {
+__attribute__((hot)) static vendor_code launch_kernel(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
     void **args = to_pointer(to_address(request->args)); /* the driver only reads them */
     if (request->cluster.x || request->flags)

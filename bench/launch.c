@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 enum {
-    ROUNDS = 601,
+    ROUNDS = 401,
     LAUNCHES = 400, /* in a batch: few enough that the driver's queue does not fill */
     MOST_THREADS = 8
 };
@@ -30,6 +30,7 @@ static cudart_launch *launch_with_cudart;
 static fatrt_context context;
 static fatrt_kernel kernel;
 static void *native_context, *function;
+static bool on_default_stream;
 static pthread_barrier_t barrier;
 static _Atomic int64_t totals[ROUNDS][WAYS];
 static _Atomic long allocations;
@@ -74,7 +75,8 @@ static void *run_rounds(void *unused) {
     fatrt_stream stream;
     void *native_stream = NULL;
     unsigned seed = 1; /* the same on every thread */
-    check(fatrt_stream_create(context, FATRT_STREAM_NON_BLOCKING, &stream));
+    check(on_default_stream ? fatrt_stream_adopt(context, NULL, FATRT_BORROW, &stream)
+                            : fatrt_stream_create(context, FATRT_STREAM_NON_BLOCKING, &stream));
     check(fatrt_stream_native(stream, &native_stream));
     for (int round = 0; round < ROUNDS; round++) {
         int first = rand_r(&seed) % WAYS;
@@ -102,7 +104,10 @@ static void measure(unsigned thread_count) {
     for (unsigned i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
     pthread_barrier_destroy(&barrier);
-    printf("  %u thread%s\n", thread_count, thread_count == 1 ? "" : "s");
+    printf("  %u thread%s\n", thread_count,
+           on_default_stream   ? ", default stream"
+           : thread_count == 1 ? ""
+                               : "s");
     for (int way = 0; way < (launch_with_cudart ? WAYS : CUDART); way++) {
         double times[ROUNDS];
         double ratios[ROUNDS];
@@ -134,6 +139,8 @@ int main(int argc, char **argv) {
     printf("  %s, driver for CUDA %u\n", device.name, device.driver_version);
     measure(1);
     measure(MOST_THREADS);
+    on_default_stream = true;
+    measure(1);
     printf("  allocations by fatrt while launching: %ld\n", allocations);
     return 0;
 }

@@ -4,13 +4,11 @@
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 
-void call_end(struct call *call) {
+void call_restore_thread(struct call *call) {
     if (call->relaxed)
         call->ops->exchange_capture_mode(&call->capture_mode);
     if (call->pushed)
         call->ops->context_pop();
-    if (call->thread)
-        thread_unpin_to(call->thread, call->first_pin);
 }
 
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id) {

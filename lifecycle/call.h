@@ -7,6 +7,8 @@
 #include "lifecycle/ledger.h"
 #include "lifecycle/thread.h"
 
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 struct call {
     struct thread *thread;
     const char *subject; /* starts its messages: the function, or the module once that is known */
@@ -28,7 +30,7 @@ struct call {
 /* Declares a call that ends when the function returns. */
 #define CALL_BEGIN_AS(name, about)                                                                 \
     struct call name __attribute__((cleanup(call_end))) = call_begin(about);                       \
-    if (!name.thread)                                                                              \
+    if (UNLIKELY(!name.thread))                                                                    \
     return FATRT_ERROR_OUT_OF_MEMORY
 #define CALL_BEGIN(name) CALL_BEGIN_AS(name, __func__)
 
@@ -38,7 +40,14 @@ static inline struct call call_begin(const char *subject) {
         .thread = thread, .subject = subject, .first_pin = thread ? thread->pin_count : 0};
 }
 
-void call_end(struct call *call);
+void call_restore_thread(struct call *call);
+
+static inline void call_end(struct call *call) {
+    if (UNLIKELY(call->relaxed | call->pushed))
+        call_restore_thread(call);
+    if (call->thread)
+        thread_unpin_to(call->thread, call->first_pin);
+}
 
 /* The handle's object, which stays valid until the call ends. After null, the error is recorded
  * and call_refusal gives its status. */

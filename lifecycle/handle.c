@@ -7,27 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* From the top, an id holds the kind, the copy's tag, the slot's use count and the slot's index. */
-enum {
-    INDEX_BITS = 22,
-    USE_BITS = 28,
-    TAG_BITS = 10,
-    TAG_SHIFT = INDEX_BITS + USE_BITS,
-    KIND_SHIFT = TAG_SHIFT + TAG_BITS,
-    CHUNK_SLOTS = 1024,
-    MOST_SLOTS = 1 << INDEX_BITS,
-    MOST_USES = 1 << USE_BITS
-};
-
-struct slot {
-    _Atomic uint64_t id;
-    void *_Atomic object;
-    uint32_t uses;
-    uint32_t next_free; /* an index plus 1, or 0 */
-};
-
-/* Chunks never move or go away, so readers need no lock. */
-static struct slot *_Atomic chunks[MOST_SLOTS / CHUNK_SLOTS];
+struct slot *_Atomic handle_chunks[MOST_SLOTS / CHUNK_SLOTS];
 static uint32_t slot_count, first_free;
 static uint64_t tag, first_use;
 
@@ -35,11 +15,6 @@ void handles_set_up(unsigned copy_tag) {
     tag = copy_tag % (1U << TAG_BITS);
     /* A plugin that is opened again may get the same tag, so its ids start somewhere else. */
     first_use = (uint64_t)clock_now();
-}
-
-static struct slot *slot_at(uint64_t index) {
-    struct slot *chunk = chunks[index % MOST_SLOTS / CHUNK_SLOTS];
-    return chunk ? &chunk[index % CHUNK_SLOTS] : NULL;
 }
 
 static bool take_index(uint32_t *index) {
@@ -51,7 +26,7 @@ static bool take_index(uint32_t *index) {
     if (slot_count == MOST_SLOTS)
         return false;
     if (!slot_at(slot_count))
-        chunks[slot_count / CHUNK_SLOTS] = calloc(CHUNK_SLOTS, sizeof(struct slot));
+        handle_chunks[slot_count / CHUNK_SLOTS] = calloc(CHUNK_SLOTS, sizeof(struct slot));
     if (!slot_at(slot_count))
         return false;
     *index = slot_count++;
@@ -81,14 +56,6 @@ bool handle_close(uint64_t id) {
         first_free = (uint32_t)(id % MOST_SLOTS) + 1;
     }
     return true;
-}
-
-void *handle_find(enum handle_kind kind, uint64_t id) {
-    const struct slot *slot = slot_at(id);
-    if (!slot || id >> KIND_SHIFT != kind)
-        return NULL;
-    void *object = slot->object; /* first, since the slot may be reused between the two reads */
-    return slot->id == id ? object : NULL;
 }
 
 const char *handle_kind_name(enum handle_kind kind) {
@@ -123,5 +90,5 @@ fatrt_status handle_refuse(const char *subject, enum handle_kind kind, uint64_t 
 
 void handles_free(void) {
     for (size_t i = 0; i * CHUNK_SLOTS < slot_count; i++)
-        free(atomic_exchange(&chunks[i], NULL));
+        free(atomic_exchange(&handle_chunks[i], NULL));
 }

@@ -13,19 +13,6 @@ struct ledger ledger = {
     .resources = {LIST_EMPTY(ledger.resources[0]), LIST_EMPTY(ledger.resources[1]),
                   LIST_EMPTY(ledger.resources[2]), LIST_EMPTY(ledger.resources[3])}};
 
-struct evidence ledger_evidence(const struct device *device, const struct generation *generation,
-                                bool gate_open) {
-    struct evidence evidence = {.forked = device->driver->forked,
-                                .poisoned = device->fault != VENDOR_OK,
-                                .shut_down = !gate_open || device->driver->deinitialized};
-    if (generation) {
-        evidence.shut_down |= generation->run != ledger.run || generation->context->stuck;
-        evidence.lost = generation->lost;
-        evidence.drained = generation->drained;
-    }
-    return evidence;
-}
-
 void ledger_note_code(struct device *device, vendor_code code) {
     vendor_code none = VENDOR_OK;
     if (code == VENDOR_DEINITIALIZED)

@@ -107,8 +107,18 @@ static inline bool is_library(const struct resource *resource) {
 
 /* What is on record about a device, and about a generation if one is given. `gate_open` is whether
  * the call has been let through to the drivers. */
-struct evidence ledger_evidence(const struct device *device, const struct generation *generation,
-                                bool gate_open);
+static inline struct evidence ledger_evidence(const struct device *device,
+                                              const struct generation *generation, bool gate_open) {
+    struct evidence evidence = {.forked = device->driver->forked,
+                                .poisoned = device->fault != VENDOR_OK,
+                                .shut_down = !gate_open || device->driver->deinitialized};
+    if (generation) {
+        evidence.shut_down |= generation->run != ledger.run || generation->context->stuck;
+        evidence.lost = generation->lost;
+        evidence.drained = generation->drained;
+    }
+    return evidence;
+}
 
 /* Records what a driver's answer proves: a fault, the driver's own shutdown, or a fork. */
 void ledger_note_code(struct device *device, vendor_code code);

@@ -2,10 +2,6 @@
 #include "lifecycle/context.h"
 #include "lifecycle/resource.h"
 
-enum {
-    LAST_SPECIAL_STREAM = 2 /* NULL, the legacy stream and the per-thread stream are 0, 1 and 2 */
-};
-
 static fatrt_status create(const char *subject, fatrt_context context, enum resource_kind kind,
                            uint32_t flags, uint64_t *id) {
     CALL_BEGIN_AS(call, subject);
@@ -57,7 +53,7 @@ fatrt_status fatrt_stream_adopt(fatrt_context context, void *native, fatrt_owner
                                 fatrt_stream *stream) {
     OUTPUT(stream);
     CALL_BEGIN(call);
-    if (ownership == FATRT_OWN && (uintptr_t)native <= LAST_SPECIAL_STREAM)
+    if (ownership == FATRT_OWN && is_default_stream(native))
         return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__,
                     "a default stream cannot be owned.\nUse FATRT_BORROW.");
     struct resource model = {.kind = RESOURCE_STREAM, .stream = native};

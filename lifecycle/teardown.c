@@ -52,8 +52,8 @@ static bool shut_down(const struct thread *thread, int64_t patience) {
     return drained;
 }
 
-/* The process goes on, and its other work is not ours to wait for: it may never end, and waiting
- * on a whole context would ruin a graph capture. The releases wait for what uses them. */
+/* The process goes on, so nothing may be left behind for lack of time, and marking a whole context
+ * would ruin a graph capture. The releases themselves wait for running kernels. */
 static void close_down(void) {
     callbacks_run_hooks(FATRT_NO_MODULE);
     ledger.closed = true;

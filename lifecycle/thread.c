@@ -7,9 +7,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* A key rather than _Thread_local: in a plugin, glibc allocates that on first use, may take the
- * loader's lock to do so, and aborts if memory is short. */
-static pthread_key_t key;
+pthread_key_t thread_key;
+atomic_bool thread_key_is_valid;
 static struct list threads = LIST_EMPTY(threads);
 
 static void thread_ended(void *record) {
@@ -21,21 +20,16 @@ static void thread_ended(void *record) {
 }
 
 bool threads_set_up(unsigned *copy_tag) {
-    bool created = pthread_key_create(&key, thread_ended) == 0;
-    *copy_tag = key;
-    return created;
+    thread_key_is_valid = pthread_key_create(&thread_key, thread_ended) == 0;
+    *copy_tag = thread_key;
+    return thread_key_is_valid;
 }
 
-struct thread *thread_if_known(void) {
-    return process_ready() ? pthread_getspecific(key) : NULL;
-}
-
-struct thread *thread_self(void) {
-    struct thread *thread = thread_if_known();
-    if (thread || !process_ready())
-        return thread;
-    thread = calloc(1, sizeof *thread);
-    if (!thread || pthread_setspecific(key, thread) != 0) {
+struct thread *thread_create_record(void) {
+    if (!process_ready())
+        return NULL;
+    struct thread *thread = calloc(1, sizeof *thread);
+    if (!thread || pthread_setspecific(thread_key, thread) != 0) {
         free(thread);
         return NULL;
     }
@@ -87,11 +81,12 @@ static void free_all_but(struct thread *kept) {
 }
 
 void threads_forget_others(void) {
-    free_all_but(pthread_getspecific(key));
+    free_all_but(pthread_getspecific(thread_key));
 }
 
 void threads_free(void) {
-    pthread_key_delete(key);
+    thread_key_is_valid = false;
+    pthread_key_delete(thread_key);
     books_lock();
     free_all_but(NULL);
     books_unlock();

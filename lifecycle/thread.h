@@ -5,6 +5,7 @@
 #include "fatbin/text.h"
 #include "lifecycle/list.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -26,10 +27,22 @@ struct thread {
     struct text message;
 };
 
+/* A key rather than _Thread_local: in a plugin, glibc allocates that on first use, may take the
+ * loader's lock to do so, and aborts if memory is short. */
+extern pthread_key_t thread_key;
+extern atomic_bool thread_key_is_valid;
+
+struct thread *thread_create_record(void) __attribute__((cold));
+
+static inline struct thread *thread_if_known(void) {
+    return thread_key_is_valid ? pthread_getspecific(thread_key) : NULL;
+}
+
 /* This thread's record, made now if need be. Null if that fails. */
-struct thread *thread_self(void);
-/* The same without making one. */
-struct thread *thread_if_known(void);
+static inline struct thread *thread_self(void) {
+    struct thread *thread = thread_if_known();
+    return thread ? thread : thread_create_record();
+}
 
 /* The store is sequentially consistent, so that either the pinner sees the handle ended or the
  * releaser sees the pin. */
@@ -38,6 +51,15 @@ static inline bool thread_pin(struct thread *thread, uint64_t id) {
         return false;
     atomic_store(&thread->pins[thread->pin_count++], id);
     return true;
+}
+
+/* Pins the gate and two handles with one fence, for a thread that holds no pin. The second may be
+ * 0. */
+static inline void thread_pin_for_work(struct thread *thread, uint64_t first, uint64_t second) {
+    atomic_store_explicit(&thread->pins[1], first, memory_order_release);
+    atomic_store_explicit(&thread->pins[2], second, memory_order_release);
+    atomic_store(&thread->pins[0], PIN_GATE);
+    thread->pin_count = second ? 3 : 2;
 }
 
 static inline void thread_unpin_to(struct thread *thread, unsigned count) {

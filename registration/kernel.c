@@ -77,10 +77,8 @@ static fatrt_status bind(struct call *call, struct kernel *kernel, struct bindin
 
 static fatrt_status find_binding(struct call *call, struct kernel *kernel,
                                  struct binding **binding) {
-    for (*binding = kernel->bindings; *binding; *binding = (*binding)->next)
-        if ((*binding)->generation == call->generation)
-            return FATRT_OK;
-    return bind(call, kernel, binding);
+    *binding = kernel_binding(kernel, call->generation);
+    return *binding ? FATRT_OK : bind(call, kernel, binding);
 }
 
 fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,

@@ -22,6 +22,14 @@ struct kernel {
     char name[];
 };
 
+static inline struct binding *kernel_binding(const struct kernel *kernel,
+                                             const struct generation *generation) {
+    struct binding *binding = kernel->bindings;
+    while (UNLIKELY(binding && binding->generation != generation))
+        binding = binding->next;
+    return binding;
+}
+
 /* Pins the kernel, admits new work in the context, and loads the kernel there if need be. */
 fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,
                           const struct kernel **kernel, struct binding **binding);

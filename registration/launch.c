@@ -6,43 +6,43 @@ static bool is_empty(fatrt_dim3 size) {
     return !size.x || !size.y || !size.z;
 }
 
-static fatrt_status check_shape(const struct call *call, const struct kernel *kernel,
-                                const fatrt_launch *launch) {
+static fatrt_status check_shape(const struct kernel *kernel, const fatrt_launch *launch) {
     const fatrt_status invalid = FATRT_ERROR_INVALID_ARGUMENT;
     fatrt_dim3 grid = launch->grid;
     fatrt_dim3 cluster = launch->cluster;
     if (launch->flags & ~(uint64_t)FATRT_LAUNCH_COOPERATIVE)
-        return fail(FATRT_ERROR_UNSUPPORTED, call->subject, "the launch has unknown flags.");
+        return fail(FATRT_ERROR_UNSUPPORTED, kernel->module->name, "the launch has unknown flags.");
     if (is_empty(launch->block))
-        return fail(invalid, call->subject,
+        return fail(invalid, kernel->module->name,
                     "%s is launched with an empty block of %u x %u x %u.\nGive 1 for a dimension "
                     "that you do not use, in the grid too.",
                     kernel->name, launch->block.x, launch->block.y, launch->block.z);
-    if ((cluster.x | cluster.y | cluster.z) &&
+    if (UNLIKELY(cluster.x | cluster.y | cluster.z) &&
         (is_empty(cluster) || grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z))
-        return fail(invalid, call->subject,
+        return fail(invalid, kernel->module->name,
                     "clusters of %u x %u x %u do not divide the grid of %u x %u x %u for %s.",
                     cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z, kernel->name);
     return FATRT_OK;
 }
 
-static fatrt_status check_args(const struct call *call, const struct kernel *kernel,
-                               const struct binding *binding, const fatrt_launch *launch) {
+static fatrt_status check_args(const struct kernel *kernel, const struct binding *binding,
+                               const fatrt_launch *launch) {
     const fatrt_status invalid = FATRT_ERROR_INVALID_ARGUMENT;
     size_t given = launch->args ? launch->arg_count : 0;
     size_t count = binding->params_known ? binding->param_count : launch->arg_count;
     bool counted = launch->arg_count || launch->arg_sizes || !launch->args;
     if (counted && given != count)
-        return fail(invalid, call->subject, "%s takes %zu argument%s, and the launch has %zu.",
-                    kernel->name, count, plural(count), given);
+        return fail(invalid, kernel->module->name,
+                    "%s takes %zu argument%s, and the launch has %zu.", kernel->name, count,
+                    plural(count), given);
     for (size_t i = 0; i < given; i++) {
         if (!launch->args[i])
-            return fail(invalid, call->subject,
+            return fail(invalid, kernel->module->name,
                         "args[%zu] of %s is null.\nEach must point to the argument's value.", i,
                         kernel->name);
         if (launch->arg_sizes && binding->params_known &&
             launch->arg_sizes[i] != binding->param_sizes[i])
-            return fail(invalid, call->subject,
+            return fail(invalid, kernel->module->name,
                         "args[%zu] of %s has %zu bytes, and its parameter has %zu.", i,
                         kernel->name, launch->arg_sizes[i], binding->param_sizes[i]);
     }
@@ -50,8 +50,10 @@ static fatrt_status check_args(const struct call *call, const struct kernel *ker
 }
 
 /* Opts in to all that the device has at once, so that racing threads set the same value. */
-static fatrt_status allow_shared(struct call *call, const struct kernel *kernel,
-                                 struct binding *binding, uint32_t wanted) {
+__attribute__((cold, noinline)) static fatrt_status allow_shared(struct call *call,
+                                                                 const struct kernel *kernel,
+                                                                 struct binding *binding,
+                                                                 uint32_t wanted) {
     int fixed = 0;
     TRY(call_enter(call));
     TRY(call_result(
@@ -70,42 +72,99 @@ static fatrt_status allow_shared(struct call *call, const struct kernel *kernel,
     return FATRT_OK;
 }
 
-static fatrt_status launch_failed(struct call *call, const struct kernel *kernel,
-                                  const struct native_launch *launch, vendor_code code) {
+/* What a launch's handles stand for. */
+struct admitted {
+    const struct kernel *kernel;
+    struct binding *binding;
+    struct native_launch native;
+};
+
+/* The driver's own launch code pushes ours out of the instruction cache each time, so our cost is
+ * mostly the length of our path. This is `admit` in a straight line, for the case that all is well
+ * and loaded. It decides nothing: at the first doubt it gives false, and `admit` starts over. */
+static inline bool admit_usual(struct call *call, fatrt_kernel kernel, fatrt_context context,
+                               struct admitted *admitted) {
+    uint64_t stream_id = admitted->native.request->stream.id;
+    if (UNLIKELY(call->first_pin))
+        return false;
+    thread_pin_for_work(call->thread, kernel.id, stream_id);
+    const struct context *place = handle_find(HANDLE_CONTEXT, context.id);
+    const struct resource *stream = handle_find(HANDLE_STREAM, stream_id);
+    admitted->kernel = handle_find(HANDLE_KERNEL, kernel.id);
+    if (UNLIKELY(!place || !admitted->kernel))
+        return false;
+    struct generation *generation = place->current;
+    const struct backend *ops = place->device->driver->ops;
+    uint64_t id = 0;
+    admitted->binding = kernel_binding(admitted->kernel, generation);
+    if (UNLIKELY(
+            !admitted->binding || (stream_id && (!stream || stream->generation != generation)) ||
+            !evidence_says_alive(ledger_evidence(place->device, generation, !ledger.closed)) ||
+            ops->context_id(generation->native, &id) != VENDOR_OK || id != generation->native_id))
+        return false;
+    admitted->native.stream = stream ? stream->stream : NULL;
+    call->subject = admitted->kernel->module->name;
+    call->gate_open = true;
+    call->action = ACTION_WORK;
+    call->device = place->device;
+    call->generation = generation;
+    call->ops = ops;
+    return true;
+}
+
+__attribute__((cold, noinline)) static fatrt_status
+admit(struct call *call, fatrt_kernel kernel, fatrt_context context, struct admitted *admitted) {
+    thread_unpin_to(call->thread, call->first_pin);
+    TRY(kernel_enter(call, kernel, context, &admitted->kernel, &admitted->binding));
+    return resource_use_stream(call, admitted->native.request->stream, &admitted->native.stream);
+}
+
+__attribute__((cold, noinline)) static fatrt_status
+launch_failed(struct call *call, const struct admitted *admitted, vendor_code code) {
+    const struct native_launch *launch = &admitted->native;
+    /* A driver may want the context current even though the stream names it. */
+    if (!call->entered && (code == VENDOR_INVALID_CONTEXT || code == VENDOR_INVALID_HANDLE ||
+                           code == VENDOR_CONTEXT_DESTROYED)) {
+        TRY(call_enter(call));
+        code = call->ops->launch(launch);
+    }
     fatrt_dim3 grid = launch->request->grid;
     fatrt_dim3 block = launch->request->block;
     fatrt_status status = FATRT_OK;
     int most = 0;
-    if (call_settled_by_evidence(call, code, &status))
+    if (code == VENDOR_OK || call_settled_by_evidence(call, code, &status))
         return status;
+    TRY(call_enter(call));
     call->ops->attribute_get(launch->function, FATRT_KERNEL_MAX_BLOCK_THREADS, &most);
     return call_failed(call, code,
                        "launch %s with a grid of %u x %u x %u and blocks of %u x %u x %u (it "
                        "allows %d threads)",
-                       kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z, most);
+                       admitted->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                       most);
 }
 
-fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
-                                 const fatrt_launch *launch) {
+__attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
+                                                      const fatrt_launch *launch) {
     REQUIRE(launch);
     fatrt_launch resized;
-    if (launch->struct_size != sizeof *launch) {
+    if (UNLIKELY(launch->struct_size != sizeof *launch)) {
         TRY(sized_read(__func__, launch, &resized, sizeof resized));
         launch = &resized;
     }
     CALL_BEGIN(call);
-    const struct kernel *found = NULL;
-    struct binding *binding = NULL;
-    TRY(kernel_enter(&call, kernel, context, &found, &binding));
-    struct native_launch native = {.request = launch, .function = binding->function};
-    TRY(resource_use_stream(&call, launch->stream, &native.stream));
-    TRY(check_shape(&call, found, launch));
-    TRY(check_args(&call, found, binding, launch));
-    if (is_empty(launch->grid))
+    struct admitted admitted = {.native.request = launch};
+    if (!admit_usual(&call, kernel, context, &admitted))
+        TRY(admit(&call, kernel, context, &admitted));
+    TRY(check_shape(admitted.kernel, launch));
+    TRY(check_args(admitted.kernel, admitted.binding, launch));
+    if (UNLIKELY(is_empty(launch->grid)))
         return FATRT_OK;
-    if (launch->shared_bytes > binding->shared_limit)
-        TRY(allow_shared(&call, found, binding, launch->shared_bytes));
-    TRY(call_enter(&call));
-    vendor_code code = call.ops->launch(&native);
-    return code ? launch_failed(&call, found, &native, code) : FATRT_OK;
+    if (launch->shared_bytes > admitted.binding->shared_limit)
+        TRY(allow_shared(&call, admitted.kernel, admitted.binding, launch->shared_bytes));
+    /* Any other stream names its context, and pushing one takes a lock in the driver. */
+    if (is_default_stream(admitted.native.stream))
+        TRY(call_enter(&call));
+    admitted.native.function = admitted.binding->function;
+    vendor_code code = call.ops->launch(&admitted.native);
+    return code ? launch_failed(&call, &admitted, code) : FATRT_OK;
 }

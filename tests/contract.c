@@ -16,8 +16,11 @@ enum cleanup {
     CLEANUPS
 };
 
+/* These use memory that the driver has freed, so the real answer depends on the state of its heap.
+ */
 enum {
-    CRASH = -1
+    CRASH = -1, /* or an error code; the fake always crashes */
+    ERROR = -2
 };
 
 static const int answers[SITUATIONS][CLEANUPS] = {
@@ -26,7 +29,7 @@ static const int answers[SITUATIONS][CLEANUPS] = {
     [FINI_ARRAY] = {4, 4, 4, 4, 4, 4, 4, 4},
     [CONTEXT_DESTROYED] = {400, 0, CRASH, CRASH, 709, 709, 1, 709},
     [PRIMARY_RESET] = {400, 0, CRASH, CRASH, 709, 709, 709, 709},
-    [RESET_AND_REUSED] = {400, 0, CRASH, CRASH, 709, 709, 0, 0},
+    [RESET_AND_REUSED] = {400, 0, CRASH, CRASH, ERROR, ERROR, 0, 0},
     [KERNEL_TRAPPED] = {719, 0, 719, 719, 719, 719, 719, 0},
     [FORKED_CHILD] = {3, 3, CRASH, 0, 0, 0, 3, 3},
 };
@@ -117,8 +120,11 @@ TEST_EACH(cleanup_in_each_situation, CUDA, SITUATIONS *CLEANUPS) {
     const struct outcome *outcome = in_child(play_cell, _i);
     char wanted[16];
     snprintf(wanted, sizeof wanted, "%d", answer);
-    if (answer == CRASH)
+    if (answer == CRASH && (fake || outcome->status))
         ENDS(outcome, 128 + (fake ? SIGABRT : SIGSEGV), "");
+    else if (answer < 0)
+        CHECK(!outcome->status && strtol(outcome->output, NULL, 10) > 0, "got %d \"%s\"",
+              outcome->status, outcome->output);
     else
         ENDS(outcome, 0, wanted);
 }
@@ -193,13 +199,28 @@ TEST(context_mark_and_unload_cover_a_non_blocking_stream, CUDA) {
     RAW(cuStreamQuery(made.stream));
 }
 
-TEST(launch_on_a_stream_needs_no_current_context, CUDA) {
+TEST(unload_waits_for_the_kernels_of_other_modules_too, CUDA) {
+    uint32_t milliseconds = 300;
+    cuda_module instance = NULL;
+    make(NULL);
+    RAW(cuLibraryGetModule(&instance, made.library));
+    ck_assert_int_eq(launch(instance, "set", NULL, (void *[]){&made.memory, &milliseconds}), 0);
+    RAW(cuCtxSynchronize());
+    ck_assert_int_eq(launch(made.module, "slow", made.stream, (void *[]){&milliseconds}), 0);
+    RAW(cuLibraryUnload(made.library));
+    RAW(cuStreamQuery(made.stream));
+}
+
+TEST(launch_on_a_stream_ignores_the_current_context, CUDA) {
+    cuda_context other = NULL;
     make(NULL);
     cuda_function function = NULL;
     RAW(cuModuleGetFunction(&function, made.module, "empty"));
     RAW(cuCtxSetCurrent(NULL));
     RAW(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, made.stream, NULL, NULL));
     ck_assert_int_eq(raw.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), 201);
+    RAW(cuCtxCreate_v4(&other, NULL, 0, 0));
+    RAW(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, made.stream, NULL, NULL));
 }
 
 TEST_EACH(release_ruins_a_capture_unless_relaxed, CUDA, 6) {

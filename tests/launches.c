@@ -238,6 +238,29 @@ TEST(native_kernel_and_stream_work_with_the_driver, CUDA) {
     ck_assert_int_eq(read_int(buffer), 105);
 }
 
+TEST(launch_on_a_stream_works_whichever_context_is_current, CUDA) {
+    fatrt_context context = primary();
+    fatrt_kernel set = kernel_of(kernels_module(), context, "set");
+    fatrt_stream stream = new_stream(context);
+    fatrt_buffer buffer = new_buffer(context, sizeof(int));
+    void *out = address_of(buffer);
+    cuda_context other = NULL;
+    RAW(cuCtxCreate_v4(&other, NULL, 0, 0));
+    for (int i = 0; i < 3; i++) {
+        if (i == 1) { /* one that has been destroyed */
+            RAW(cuCtxPushCurrent_v2(other));
+            RAW(cuCtxDestroy_v2(other));
+        }
+        if (i == 2 && fake) { /* a driver that wants the stream's own */
+            fake->fail_code = 201;
+            fake->fail_countdown = 2;
+        }
+        OK(launch_set(set, context, stream, out, i));
+        OK(fatrt_stream_wait(stream));
+        ck_assert_int_eq(read_int(buffer), 100 + i);
+    }
+}
+
 TEST(launch_allocates_nothing, ANY_BACKEND) {
     fatrt_context context = primary();
     fatrt_kernel set = kernel_of(kernels_module(), context, "set");

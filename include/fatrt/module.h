@@ -74,7 +74,7 @@ FATRT_API fatrt_status fatrt_module_adopt(fatrt_context context, void *native,
                                           fatrt_native_module_kind kind, fatrt_ownership ownership,
                                           fatrt_module *module);
 
-/* Release. Runs the hooks tied to the module, waits for its running kernels, and unloads it. Its
+/* Release. Runs the hooks tied to the module, waits for running kernels, and unloads it. Its
  * kernel and variable handles end with it, so a graph that captured one of its kernels must not
  * be launched again. Unloading the null handle succeeds. FATRT_ERROR_INVALID_ARGUMENT for an
  * embedded module. */

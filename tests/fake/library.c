@@ -144,7 +144,7 @@ int cuLibraryUnload(cuda_library library) {
         return 400;
     for (cuda_module module = library->modules; module; module = module->next) {
         if (!module->object.dead)
-            fake_wait_until(module->object.busy_until);
+            fake_wait_until(module->object.context->busy_until);
         fake_kill(&module->object);
     }
     fake_release(&library->object);
@@ -166,7 +166,7 @@ int cuModuleUnload(cuda_module module) {
     int code = fake_check(&module->object, 400);
     if (code)
         return code;
-    fake_wait_until(module->object.busy_until);
+    fake_wait_until(module->object.context->busy_until);
     fake_release(&module->object);
     return entry.injected;
 }

@@ -61,10 +61,8 @@ int fake_submit(const struct work *work, cuda_stream stream) {
         return 0;
     }
     uint32_t milliseconds = fake_run(work);
-    if (milliseconds) {
-        module->busy_until = later(busy_until(stream), clock_now()) + milliseconds * MILLISECOND;
-        keep_busy(stream, module->busy_until);
-    }
+    if (milliseconds)
+        keep_busy(stream, later(busy_until(stream), clock_now()) + milliseconds * MILLISECOND);
     return 0;
 }
 
