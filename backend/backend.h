@@ -2,10 +2,15 @@
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
-#include "fatbin/span.h"
+#include "fatbin/target.h"
 #include "fatbin/text.h"
 
 #include <fatrt/fatrt.h>
+
+#include <setjmp.h>
+
+/* Memory of our own that memory_register has made known to a device; memory_free undoes that. */
+#define MEMORY_REGISTERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 1))
 
 enum {
     BACKEND_SLOTS = FATRT_BACKEND_HOST + 1, /* for arrays indexed by fatrt_backend */
@@ -34,6 +39,8 @@ enum {
     VENDOR_NOT_FOUND = 500,
     VENDOR_NOT_READY = 600,
     VENDOR_CONTEXT_DESTROYED = 709,
+    VENDOR_ASSERTION_FAILED = 710,
+    VENDOR_ALREADY_REGISTERED = 712,
     VENDOR_NOT_SUPPORTED = 801
 };
 
@@ -60,6 +67,8 @@ struct start_report {
     vendor_code code;
     int device_count;
     struct text why;
+    /* An address in a library that does not say when it has shut down, but may crash. */
+    const void *silent_library;
 };
 
 struct jit_options {
@@ -80,6 +89,8 @@ struct native_code {
     struct native_library *library;
     struct native_module *module;
     int file; /* behind a host library; 0 for none */
+    int device;
+    bool outlives_reset; /* a module that must still be unloaded then */
 };
 
 struct native_kernel {
@@ -88,30 +99,40 @@ struct native_kernel {
     const char *name;
 };
 
+/* A launch that is running on the host, for the sake of an assertion that fails in it. */
+struct host_launch {
+    jmp_buf landing;
+    const fatrt_dim3 *block;
+};
+
 struct native_launch {
+    struct host_launch **host; /* where the calling thread keeps its own */
     const fatrt_launch *request;
     struct native_function *function;
     struct native_stream *stream;
 };
 
-/* An operation that takes no context works in the current one. */
+/* An operation that takes no context works in the current one. An optional one may be null, or give
+ * VENDOR_NOT_SUPPORTED. */
 struct backend {
     fatrt_backend id;
+    bool fault_ends_all_devices;
     /* May run on several threads at once, and again after a failure. */
     enum start_outcome (*start)(struct start_report *report);
     const char *(*error_name)(vendor_code code);
-    vendor_code (*describe)(int device, fatrt_device_info *info, uint32_t *capability);
+    vendor_code (*describe)(int device, fatrt_device_info *info, struct target *target);
 
     vendor_code (*primary_retain)(int device, struct native_context **context);
     vendor_code (*primary_release)(int device);
+    /* Null where every context is a primary one. */
     vendor_code (*primary_is_active)(int device, bool *active);
     vendor_code (*context_id)(struct native_context *context, uint64_t *id);
     vendor_code (*context_current)(struct native_context **context);
-    vendor_code (*context_push)(struct native_context *context);
-    vendor_code (*context_pop)(void);
+    vendor_code (*context_push)(struct native_context *context, struct native_context **previous);
+    vendor_code (*context_pop)(struct native_context *previous);
     vendor_code (*context_device)(int *device);
     vendor_code (*context_wait)(void);
-    /* Records an event behind all the context's work. May give VENDOR_NOT_SUPPORTED. */
+    /* Records an event behind all the context's work. Optional. */
     vendor_code (*context_mark)(struct native_context *context, struct native_event *event);
     /* Swaps this thread's graph capture mode with `mode`. */
     vendor_code (*exchange_capture_mode)(int *mode);
@@ -120,13 +141,13 @@ struct backend {
     vendor_code (*code_load)(struct span image, struct jit_state *jit, struct native_code *code);
     vendor_code (*code_unload)(const struct native_code *code);
     vendor_code (*code_module)(const struct native_code *code, struct native_module **module);
-    /* Loads all the module's functions. May give VENDOR_NOT_SUPPORTED. */
+    /* Loads all the module's functions. Optional. */
     vendor_code (*module_preload)(struct native_module *module);
     vendor_code (*module_variable)(struct native_module *module, const char *name, void **address,
                                    size_t *size);
     /* Sets `function` from `module` and `name`. */
     vendor_code (*kernel_find)(struct native_kernel *kernel);
-    /* VENDOR_NOT_FOUND past the last parameter. May give VENDOR_NOT_SUPPORTED. */
+    /* VENDOR_NOT_FOUND past the last parameter. Optional. */
     vendor_code (*kernel_param_size)(const struct native_kernel *kernel, size_t index,
                                      size_t *size);
     vendor_code (*attribute_get)(struct native_function *function, fatrt_kernel_attribute attribute,
@@ -137,6 +158,8 @@ struct backend {
 
     vendor_code (*memory_alloc)(fatrt_memory memory, size_t size, void **address);
     vendor_code (*memory_free)(fatrt_memory memory, void *address);
+    vendor_code (*memory_register)(void *address, size_t size);
+    vendor_code (*memory_device_address)(void *address, void **on_device);
     vendor_code (*memory_copy)(void *to, const void *from, size_t size,
                                struct native_stream *stream);
     vendor_code (*memory_fill)(void *to, uint8_t value, size_t size, struct native_stream *stream);
@@ -155,6 +178,7 @@ struct backend {
 };
 
 extern const struct backend cuda_backend;
+extern const struct backend hip_backend;
 extern const struct backend host_backend;
 
 #endif

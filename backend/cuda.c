@@ -1,7 +1,6 @@
 /* The CUDA backend, on the driver's library API. */
 #include "backend/cuda_driver.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 static cuda_address to_address(const void *pointer) {
@@ -12,7 +11,7 @@ static void *to_pointer(cuda_address address) {
     return (void *)(uintptr_t)address;
 }
 
-static vendor_code describe(int device, fatrt_device_info *info, uint32_t *capability) {
+static vendor_code describe(int device, fatrt_device_info *info, struct target *target) {
     uint32_t major = 0;
     uint32_t minor = 0;
     const struct {
@@ -31,8 +30,7 @@ static vendor_code describe(int device, fatrt_device_info *info, uint32_t *capab
         code = cuda.cuDeviceTotalMem_v2(&info->memory_bytes, device);
     if (!code)
         code = cuda.cuDriverGetVersion((int *)&info->driver_version);
-    *capability = major * 10 + minor;
-    snprintf(info->target, sizeof info->target, "sm_%u", *capability);
+    *target = target_sm(major * 10 + minor, 0);
     return code;
 }
 
@@ -63,13 +61,13 @@ __attribute__((hot)) static vendor_code context_current(cuda_context *context) {
     return cuda.cuCtxGetCurrent(context);
 }
 
-static vendor_code context_push(cuda_context context) {
+static vendor_code context_push(cuda_context context, cuda_context *previous) {
+    *previous = NULL; /* the driver's stack has it */
     return cuda.cuCtxPushCurrent_v2(context);
 }
 
-static vendor_code context_pop(void) {
-    cuda_context popped = NULL;
-    return cuda.cuCtxPopCurrent_v2(&popped);
+static vendor_code context_pop(cuda_context previous) {
+    return cuda.cuCtxPopCurrent_v2(&previous);
 }
 
 static vendor_code context_device(int *device) {
@@ -230,7 +228,20 @@ static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address
     return code;
 }
 
+static vendor_code memory_register(void *address, size_t size) {
+    return cuda.cuMemHostRegister_v2(address, size, CUDA_REGISTER_PORTABLE | CUDA_REGISTER_MAPPED);
+}
+
+static vendor_code memory_device_address(void *address, void **on_device) {
+    cuda_address mapped = 0;
+    vendor_code code = cuda.cuMemHostGetDevicePointer_v2(&mapped, address, 0);
+    *on_device = to_pointer(mapped);
+    return code;
+}
+
 static vendor_code memory_free(fatrt_memory memory, void *address) {
+    if (memory == MEMORY_REGISTERED)
+        return cuda.cuMemHostUnregister(address);
     return memory == FATRT_MEMORY_PINNED ? cuda.cuMemFreeHost(address)
                                          : cuda.cuMemFree_v2(to_address(address));
 }
@@ -309,6 +320,8 @@ const struct backend cuda_backend = {
     .launch = launch_kernel,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
+    .memory_register = memory_register,
+    .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,
     .memory_fill = memory_fill,
     .stream_create = stream_create,

@@ -50,6 +50,8 @@ typedef unsigned long long cuda_address;
     X(CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                     \
     X(CUDA_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                         \
     X(CUDA_EVENT_NO_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                            \
+    X(CUDA_REGISTER_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                      \
+    X(CUDA_REGISTER_MAPPED, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                       \
     X(CUDA_ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)
 
 #define CUDA_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
@@ -108,6 +110,9 @@ struct cuda_launch_config {
     X(cuMemAllocHost_v2, (void **, size_t))                                                        \
     X(cuMemFree_v2, (cuda_address))                                                                \
     X(cuMemFreeHost, (void *))                                                                     \
+    X(cuMemHostRegister_v2, (void *, size_t, unsigned))                                            \
+    X(cuMemHostUnregister, (void *))                                                               \
+    X(cuMemHostGetDevicePointer_v2, (cuda_address *, void *, unsigned))                            \
     X(cuMemcpyAsync, (cuda_address, cuda_address, size_t, cuda_stream))                            \
     X(cuMemsetD8Async, (cuda_address, unsigned char, size_t, cuda_stream))                         \
     X(cuStreamCreate, (cuda_stream *, unsigned))                                                   \

@@ -1,10 +1,6 @@
 /* Opens and starts the CUDA driver. */
 #include "backend/cuda_driver.h"
 
-#include <dlfcn.h>
-#include <sched.h>
-#include <stdatomic.h>
-
 #define SONAME "libcuda.so.1"
 
 enum {
@@ -20,40 +16,16 @@ const char *cuda_error_name(vendor_code code) {
     return name ? name : "an unknown CUDA error";
 }
 
-/* Threads that race to start the driver find the same addresses, and one of them stores those. The
- * others wait for that copy alone, which cannot block. */
-static void publish(const struct cuda_driver *found) {
-    static atomic_bool claimed;
-    static atomic_bool stored;
-    if (!atomic_exchange(&claimed, true)) {
-        cuda = *found;
-        stored = true;
-    }
-    while (!stored)
-        sched_yield();
-}
-
 /* Returns the name of a required symbol that is missing, or null. */
 static const char *resolve(void *library) {
+    static struct publication publication;
     struct cuda_driver found;
     const char *missing = NULL;
-#define RESOLVE(name, parameters)                                                                  \
-    found.name = __extension__(int(*) parameters) dlsym(library, #name);
-#define REQUIRE(name, parameters) missing = found.name ? missing : #name;
-    CUDA_REQUIRED_CALLS(RESOLVE)
-    CUDA_OPTIONAL_CALLS(RESOLVE)
-    CUDA_REQUIRED_CALLS(REQUIRE)
-    dlerror(); /* an optional symbol's absence is not the program's error */
-    publish(&found);
+    CUDA_REQUIRED_CALLS(VENDOR_RESOLVE)
+    CUDA_OPTIONAL_CALLS(VENDOR_RESOLVE)
+    CUDA_REQUIRED_CALLS(VENDOR_REQUIRE)
+    vendor_publish(&publication, &cuda, &found, sizeof found);
     return missing;
-}
-
-static enum start_outcome report_unopened(struct start_report *report) {
-    const char *error = dlerror();
-    text_add(&report->why, "%s", error ? error : SONAME " cannot be opened");
-    /* The loader's message starts with a path, or with a dependency, if it found the file. */
-    return !error || span_starts_with(span_of_string(error), SONAME ": ") ? START_ABSENT
-                                                                          : START_FAILED;
 }
 
 static enum start_outcome report_failure(struct start_report *report) {
@@ -71,11 +43,10 @@ static enum start_outcome report_failure(struct start_report *report) {
 }
 
 enum start_outcome cuda_start(struct start_report *report) {
-    /* A copy that is already loaded under this soname wins. It is never closed: the driver's
-     * threads and exit handlers outlive us. */
-    void *library = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return report_unopened(report);
+    void *library = NULL;
+    enum start_outcome outcome = vendor_open(&(const char *){SONAME}, 1, &library, &report->why);
+    if (outcome != START_OK)
+        return outcome;
     const char *missing = resolve(library);
     int version = 0;
     if (cuda.cuInit && cuda.cuDeviceGetCount && cuda.cuDriverGetVersion) {

@@ -2,13 +2,12 @@
 #ifndef BACKEND_CUDA_DRIVER_H
 #define BACKEND_CUDA_DRIVER_H
 
-#include "backend/backend.h"
 #include "backend/cuda_api.h"
+#include "backend/vendor_library.h"
 
-#define CUDA_DECLARE_POINTER(name, parameters) int(*name) parameters;
 struct cuda_driver {
-    CUDA_REQUIRED_CALLS(CUDA_DECLARE_POINTER)
-    CUDA_OPTIONAL_CALLS(CUDA_DECLARE_POINTER)
+    CUDA_REQUIRED_CALLS(VENDOR_POINTER)
+    CUDA_OPTIONAL_CALLS(VENDOR_POINTER)
 };
 
 extern struct cuda_driver cuda;

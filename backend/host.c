@@ -36,6 +36,8 @@ static const char *error_name(vendor_code code) {
         return "out of memory";
     case VENDOR_NOT_SUPPORTED:
         return "not supported on the host";
+    case VENDOR_ASSERTION_FAILED:
+        return "an assertion failed";
     case VENDOR_INVALID_IMAGE:
         return "the loader refused it";
     default:
@@ -43,16 +45,15 @@ static const char *error_name(vendor_code code) {
     }
 }
 
-static vendor_code describe(int device, fatrt_device_info *info, uint32_t *capability) {
+static vendor_code describe(int device, fatrt_device_info *info, struct target *target) {
     (void)device;
     snprintf(info->name, sizeof info->name, "host CPU");
-    snprintf(info->target, sizeof info->target, "%s", host_machine_native()->name);
+    snprintf(target->processor, sizeof target->processor, "%s", host_machine_native()->name);
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     info->multiprocessors = 1;
     info->warp_size = 1;
     info->max_block_threads = MAX_BLOCK_THREADS;
     info->max_shared_bytes = MAX_SHARED_BYTES;
-    *capability = 0;
     return VENDOR_OK;
 }
 
@@ -71,18 +72,18 @@ static vendor_code primary_release(int device) {
     return VENDOR_OK;
 }
 
-static vendor_code primary_is_active(int device, bool *active) {
-    *active = device == 0;
-    return VENDOR_OK;
-}
-
-static vendor_code context_push(struct native_context *context) {
+static vendor_code check_context(struct native_context *context) {
     return context == (struct native_context *)&identity ? VENDOR_OK : VENDOR_INVALID_CONTEXT;
 }
 
 static vendor_code context_id(struct native_context *context, uint64_t *id) {
     *id = 1;
-    return context_push(context);
+    return check_context(context);
+}
+
+static vendor_code context_push(struct native_context *context, struct native_context **previous) {
+    *previous = context;
+    return check_context(context);
 }
 
 static vendor_code nothing_to_do(void) {
@@ -92,11 +93,6 @@ static vendor_code nothing_to_do(void) {
 /* Device 0, and capture mode 0. */
 static vendor_code give_zero(int *value) {
     *value = 0;
-    return VENDOR_OK;
-}
-
-static vendor_code module_preload(struct native_module *module) {
-    (void)module;
     return VENDOR_OK;
 }
 
@@ -118,9 +114,17 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
     return value <= MAX_SHARED_BYTES ? VENDOR_OK : VENDOR_INVALID_VALUE;
 }
 
-static void run_blocks(const struct native_launch *launch, void *shared) {
-    const fatrt_launch *request = launch->request;
+__attribute__((noinline)) static void run_each(const struct native_launch *launch,
+                                               fatrt_host_block *block) {
     fatrt_host_kernel kernel = __extension__(fatrt_host_kernel) launch->function;
+    for (block->index.z = 0; block->index.z < block->grid.z; block->index.z++)
+        for (block->index.y = 0; block->index.y < block->grid.y; block->index.y++)
+            for (block->index.x = 0; block->index.x < block->grid.x; block->index.x++)
+                kernel(block, launch->request->args);
+}
+
+static vendor_code run_blocks(const struct native_launch *launch, void *shared) {
+    const fatrt_launch *request = launch->request;
     fatrt_host_block block = {.struct_size = sizeof block,
                               .grid = request->grid,
                               .size = request->block,
@@ -128,10 +132,16 @@ static void run_blocks(const struct native_launch *launch, void *shared) {
                                   request->cluster.x ? request->cluster : (fatrt_dim3){1, 1, 1},
                               .shared = shared,
                               .shared_bytes = request->shared_bytes};
-    for (block.index.z = 0; block.index.z < block.grid.z; block.index.z++)
-        for (block.index.y = 0; block.index.y < block.grid.y; block.index.y++)
-            for (block.index.x = 0; block.index.x < block.grid.x; block.index.x++)
-                kernel(&block, request->args);
+    struct host_launch running = {.block = &block.index};
+    struct host_launch *outer = *launch->host; /* a kernel may launch another */
+    *launch->host = &running;
+    if (_setjmp(running.landing)) {
+        *launch->host = outer;
+        return VENDOR_ASSERTION_FAILED;
+    }
+    run_each(launch, &block);
+    *launch->host = outer;
+    return VENDOR_OK;
 }
 
 static bool has_at_most(fatrt_dim3 size, uint64_t limit) {
@@ -146,15 +156,14 @@ static vendor_code launch_kernel(const struct native_launch *launch) {
         return VENDOR_NOT_SUPPORTED;
     if (request->shared_bytes <= SHARED_BYTES_ON_STACK) {
         _Alignas(SHARED_ALIGNMENT) uint8_t shared[SHARED_BYTES_ON_STACK];
-        run_blocks(launch, shared);
-        return VENDOR_OK;
+        return run_blocks(launch, shared);
     }
     void *shared = NULL;
     if (posix_memalign(&shared, SHARED_ALIGNMENT, request->shared_bytes) != 0)
         return VENDOR_OUT_OF_MEMORY;
-    run_blocks(launch, shared);
+    vendor_code code = run_blocks(launch, shared);
     free(shared);
-    return VENDOR_OK;
+    return code;
 }
 
 static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address) {
@@ -163,8 +172,19 @@ static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address
 }
 
 static vendor_code memory_free(fatrt_memory memory, void *address) {
-    (void)memory;
-    free(address);
+    if (memory != MEMORY_REGISTERED)
+        free(address);
+    return VENDOR_OK;
+}
+
+static vendor_code memory_register(void *address, size_t size) {
+    (void)address;
+    (void)size;
+    return VENDOR_OK;
+}
+
+static vendor_code memory_device_address(void *address, void **on_device) {
+    *on_device = address;
     return VENDOR_OK;
 }
 
@@ -253,11 +273,10 @@ const struct backend host_backend = {
     .describe = describe,
     .primary_retain = primary_retain,
     .primary_release = primary_release,
-    .primary_is_active = primary_is_active,
     .context_id = context_id,
     .context_current = context_current,
     .context_push = context_push,
-    .context_pop = nothing_to_do,
+    .context_pop = check_context,
     .context_device = give_zero,
     .context_wait = nothing_to_do,
     .context_mark = context_mark,
@@ -265,7 +284,6 @@ const struct backend host_backend = {
     .code_load = host_code_load,
     .code_unload = host_code_unload,
     .code_module = host_code_module,
-    .module_preload = module_preload,
     .module_variable = host_module_variable,
     .kernel_find = host_kernel_find,
     .kernel_param_size = host_kernel_param_size,
@@ -274,6 +292,8 @@ const struct backend host_backend = {
     .launch = launch_kernel,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
+    .memory_register = memory_register,
+    .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,
     .memory_fill = memory_fill,
     .stream_create = stream_create,

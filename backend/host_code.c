@@ -1,7 +1,7 @@
 /* The host backend's code: shared objects opened from memory, and their symbols. */
 #include "backend/host_code.h"
 
-#include "fatbin/host_abi.h"
+#include "fatbin/image_abi.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 # The benchmarks.
 BENCH := $(B)/bench
 BENCH_DRIVER := $(call objects,tests/support/driver.c)
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown) \
-	$(if $(NVCC),$(BENCH)/register_cudart)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown assertion) \
+	$(if $(NVCC),$(BENCH)/register_cudart $(BENCH)/assertion.fatbin)
 
 $(BENCH)/modules/m1.o: $(FATRT)
 	@mkdir -p $(@D)
@@ -21,7 +21,11 @@ $(BENCH)/register_cudart: $(call objects,bench/register_cudart.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(CUDART_static) $(RUNTIME_LIBS)
 
-$(BENCH)/launch $(BENCH)/teardown: $(BENCH)/%: $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
+$(BENCH)/assertion.fatbin: bench/assertion.cu include/fatrt/device.h
+	@mkdir -p $(@D)
+	$(NVCC) -arch=all-major -fatbin -Iinclude $< -o $@
+
+$(addprefix $(BENCH)/,launch teardown assertion): $(BENCH)/%: $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
 

@@ -41,6 +41,10 @@ echo "$(medians ./register_fatrt) $(medians ./register_none) $peer" | awk '
 echo "Launch of an empty kernel (target: 1.03 times cuLaunchKernel, no allocation)"
 ./launch ${cudart:+"$cudart"}
 
+echo "An assertion that passes (target: no more than CUDA's assert)"
+# shellcheck disable=SC2046 # no argument if there is no such file
+./assertion $(ls assertion.fatbin 2>/dev/null)
+
 echo "Teardown (target: linear)"
 ./teardown
 

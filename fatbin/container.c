@@ -4,6 +4,7 @@
 #include "fatbin/cubin.h"
 #include "fatbin/elf_frame.h"
 #include "fatbin/ptx.h"
+#include "fatbin/reader.h"
 
 #include <inttypes.h>
 
@@ -87,7 +88,7 @@ static const char *read_entry(struct span rest, struct image *image) {
                                                          : IMAGE_UNKNOWN};
     image->version_minor = cursor_u16(&cursor);
     image->version_major = cursor_u16(&cursor);
-    image->target.number = cursor_u32(&cursor);
+    image->target = target_sm(cursor_u32(&cursor), 0);
     uint32_t name_at = cursor_u32(&cursor);
     uint32_t name_length = cursor_u32(&cursor);
     apply_flags(image, cursor_u64(&cursor));
@@ -112,8 +113,7 @@ static const char *read_entry(struct span rest, struct image *image) {
 
 bool container_next(struct container_reader *reader, struct image *image, struct text *why) {
     while (!reader->failed && reader->at == reader->container_end) {
-        while (reader->at < reader->bytes.size && reader->bytes.data[reader->at] == 0)
-            reader->container_end = ++reader->at;
+        reader->container_end = reader->at = span_skip_zeros(reader->bytes, reader->at);
         if (reader->at == reader->bytes.size)
             return false;
         reader->failed = !open_container(reader, why);
@@ -129,19 +129,6 @@ bool container_next(struct container_reader *reader, struct image *image, struct
     }
     reader->at += image->entry.size;
     return true;
-}
-
-bool container_check(struct span bytes, bool payloads, struct text *why) {
-    struct container_reader reader = container_read(bytes);
-    bool any = false;
-    for (struct image image; container_next(&reader, &image, why); any = true) {
-        if (!payloads || image_check(&image, why))
-            continue;
-        text_add(why, " (");
-        image_name(&image, why);
-        return refuse(why, " at offset %td)", image.entry.data - bytes.data);
-    }
-    return !reader.failed && (any || refuse(why, "the fatbin holds no images"));
 }
 
 /* From sm_100 on, nvcc repeats a cubin's .nv.compat section in the entry's header. */
@@ -201,7 +188,7 @@ static void end_entry(struct blob *out, size_t entry_at, size_t payload_at) {
 }
 
 static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
-    if (!container_check(bytes, true, why))
+    if (!images_check(bytes, true, why))
         return false;
     struct container_reader reader = container_read(bytes);
     for (struct image image; container_next(&reader, &image, why);) {

@@ -22,10 +22,6 @@ static inline struct container_reader container_read(struct span bytes) {
 /* False at the end, and on bad framing, which sets `failed` and adds to `why`. */
 bool container_next(struct container_reader *reader, struct image *image, struct text *why);
 
-/* Checks every header, and that there is an image. With `payloads`, applies image_check too, which
- * reads all the bytes. */
-bool container_check(struct span bytes, bool payloads, struct text *why);
-
 /* Checks a fatbin, a cubin or PTX as it was saved, and adds all its images to the one container
  * that `out` holds, or starts that container. After a failure `out` is only good for freeing. */
 bool container_add_file(struct blob *out, struct span bytes, struct text *why);

@@ -46,6 +46,6 @@ bool cubin_describe(struct span bytes, struct image *image, struct text *why) {
                       abi);
     bool specific = abi == 7 ? flags & ABI7_ARCH_SPECIFIC
                              : (flags & ABI8_ARCH_SPECIFIC) || compat_says_arch_specific(&frame);
-    image->target = (struct sm_target){(abi == 7 ? flags : flags >> 8) & 255, specific ? 'a' : 0};
+    image->target = target_sm((abi == 7 ? flags : flags >> 8) & 255, specific ? 'a' : 0);
     return true;
 }

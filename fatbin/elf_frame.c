@@ -36,7 +36,8 @@ static bool takes_file_space(const struct elf_frame *frame, const Elf64_Shdr *se
 static bool check_sections(struct elf_frame *frame, struct text *why) {
     const Elf64_Ehdr *header = &frame->header;
     if (header->e_shoff == 0)
-        return header->e_machine != EM_CUDA || refuse(why, "it has no section table");
+        return (header->e_machine != EM_CUDA && header->e_machine != EM_AMDGPU) ||
+               refuse(why, "it has no section table");
     Elf64_Shdr first = section_at(frame, 0);
     frame->section_count = header->e_shnum ? header->e_shnum : first.sh_size;
     if (header->e_shentsize != sizeof first || frame->section_count == 0 ||

@@ -2,7 +2,7 @@
 #ifndef FATBIN_IMAGE_H
 #define FATBIN_IMAGE_H
 
-#include "fatbin/span.h"
+#include "fatbin/target.h"
 #include "fatbin/text.h"
 
 enum file_format {
@@ -10,7 +10,8 @@ enum file_format {
     FORMAT_FATBIN,
     FORMAT_CUBIN,
     FORMAT_PTX,
-    FORMAT_AMD,     /* a code object or an offload bundle */
+    FORMAT_CODE_OBJECT,
+    FORMAT_BUNDLE,  /* plain or compressed */
     FORMAT_HOST_ELF /* any other ELF file */
 };
 
@@ -18,7 +19,11 @@ enum image_kind {
     IMAGE_UNKNOWN,
     IMAGE_CUBIN,
     IMAGE_PTX,
-    IMAGE_LTOIR
+    IMAGE_LTOIR,
+    IMAGE_CODE_OBJECT, /* AMD's */
+    IMAGE_BITCODE,
+    IMAGE_HOST,         /* the host's entry of a bundle, which is usually empty */
+    IMAGE_PACKED_BUNDLE /* a compressed bundle, with more images inside */
 };
 
 enum compression {
@@ -28,25 +33,27 @@ enum compression {
     COMPRESSION_ZSTD
 };
 
-/* sm_90a is {90, 'a'}. */
-struct sm_target {
-    uint32_t number;
-    char suffix; /* 'a', 'f' or 0 */
-};
-
 struct image {
     enum image_kind kind;
-    struct sm_target target;
-    uint16_t version_major, version_minor; /* of the PTX language, or of the cubin's ELF ABI */
+    struct target target;
+    uint16_t version_major, version_minor; /* of the PTX language, or of the binary format */
     enum compression compression;
     bool opaque;         /* obfuscated, so only the driver can read it */
     struct span payload; /* as stored */
     uint64_t size;       /* once decompressed */
     struct span entry;   /* the whole container entry; empty for a loose image */
     size_t header_size;  /* of that entry */
+    struct span id;      /* in a bundle */
 };
 
 enum file_format format_of(struct span bytes);
+
+static inline bool is_amd_format(enum file_format format) {
+    return format == FORMAT_CODE_OBJECT || format == FORMAT_BUNDLE;
+}
+
+/* The kind of a loose image, by its content. */
+enum image_kind image_kind_of(struct span bytes);
 
 /* Says what `bytes` is, for a caller that cannot use it. Returns false. */
 bool refuse_format(struct span bytes, struct text *why);

@@ -4,17 +4,20 @@
 
 #include "fatbin/image.h"
 
-/* `sm` is the GPU's compute capability: 90 for 9.0. */
-bool image_runs_on(const struct image *image, uint32_t sm);
+bool image_runs_on(const struct image *image, const struct target *gpu);
 
-/* The image of a checked container that the driver takes: the closest cubin, else the closest PTX.
- * It tries no other if that PTX turns out too new for it. */
-bool match_choose(struct span container, uint32_t sm, struct image *chosen);
+/* Of two images that run on a GPU, whether the first is taken: a cubin before PTX, native code
+ * before generic, and then the closer target. */
+bool image_is_preferred(const struct image *image, const struct image *other);
+
+/* The image of checked code that is loaded. NVIDIA's driver tries no other if the PTX that it chose
+ * turns out too new for it. */
+bool match_choose(struct span code, const struct target *gpu, struct image *chosen);
 
 /* "it has cubin sm_80, cubin sm_86 and no PTX.\nAdd -gencode arch=compute_90,code=sm_90." */
-void match_explain_none(struct span container, uint32_t sm, struct text *out);
+void match_explain_none(struct span code, const struct target *gpu, struct text *out);
 
 /* "Add -gencode arch=compute_90,code=sm_90." */
-void match_remedy(uint32_t sm, struct text *out);
+void match_remedy(const struct target *gpu, struct text *out);
 
 #endif

@@ -182,7 +182,7 @@ static bool read_version(struct cursor *cursor, struct image *image) {
 }
 
 /* `.target sm_90a, debug`. compute_90 is another spelling of sm_90. */
-static bool read_target(struct cursor *cursor, struct sm_target *target) {
+static bool read_target(struct cursor *cursor, struct target *target) {
     if (!span_is(ptx_next_token(cursor), ".target"))
         return false;
     struct span name = ptx_next_token(cursor);
@@ -192,6 +192,7 @@ static bool read_target(struct cursor *cursor, struct sm_target *target) {
         name = ptx_next_token(cursor);
     }
     struct cursor word = cursor_at(name, strlen(name.data[0] == 's' ? "sm_" : "compute_"));
+    target->maker = MAKER_NVIDIA;
     if (!read_number(&word, &target->number))
         return false;
     target->suffix = (char)cursor_u8(&word);

@@ -55,11 +55,24 @@ static inline const char *span_string(struct span bytes, uint64_t offset) {
     return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
 }
 
+/* The offset of the first byte from `offset` on that is not 0, or the size. */
+static inline uint64_t span_skip_zeros(struct span bytes, uint64_t offset) {
+    while (offset < bytes.size && bytes.data[offset] == 0)
+        offset++;
+    return offset;
+}
+
 static inline bool span_is_zero(struct span bytes) {
-    for (size_t i = 0; i < bytes.size; i++)
-        if (bytes.data[i])
-            return false;
-    return true;
+    return span_skip_zeros(bytes, 0) == bytes.size;
+}
+
+/* Takes from `rest` what comes before the separator, and the separator. */
+static inline struct span span_cut(struct span *rest, char separator) {
+    struct span first = {rest->data, 0};
+    while (first.size < rest->size && rest->data[first.size] != (uint8_t)separator)
+        first.size++;
+    *rest = span_from(*rest, first.size + 1);
+    return first;
 }
 
 static inline struct cursor cursor_at(struct span bytes, uint64_t offset) {

@@ -9,10 +9,10 @@ void text_clear(struct text *text) {
     text->chars[0] = '\0';
 }
 
-void text_add_va(struct text *text, const char *format, va_list args) {
+/* Takes in what was written after the old end, of the `wanted` bytes. */
+static void accept(struct text *text, size_t wanted) {
     size_t start = text->length;
-    int wanted = vsnprintf(text->chars + start, TEXT_CAPACITY - start, format, args);
-    text->length += wanted < 0 ? 0 : (size_t)wanted;
+    text->length += wanted;
     if (text->length >= TEXT_CAPACITY) {
         text->length = TEXT_CAPACITY - 1;
         memset(text->chars + text->length - 3, '.', 3);
@@ -23,6 +23,21 @@ void text_add_va(struct text *text, const char *format, va_list args) {
         if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f)
             text->chars[i] = '?';
     }
+}
+
+void text_put(struct text *text, const char *chars, size_t length) {
+    size_t room = TEXT_CAPACITY - 1 - text->length;
+    memcpy(text->chars + text->length, chars, length < room ? length : room);
+    accept(text, length);
+}
+
+void text_put_string(struct text *text, const char *string) {
+    text_put(text, string, strlen(string));
+}
+
+void text_add_va(struct text *text, const char *format, va_list args) {
+    int wanted = vsnprintf(text->chars + text->length, TEXT_CAPACITY - text->length, format, args);
+    accept(text, wanted < 0 ? 0 : (size_t)wanted);
 }
 
 void text_add(struct text *text, const char *format, ...) {

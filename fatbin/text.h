@@ -24,6 +24,10 @@ void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_add_va(struct text *text, const char *format, va_list args)
     __attribute__((format(printf, 2, 0)));
 
+/* These two are async-signal-safe. */
+void text_put(struct text *text, const char *chars, size_t length);
+void text_put_string(struct text *text, const char *string);
+
 /* For parsers: adds the cause to `why` and returns false. */
 bool refuse(struct text *why, const char *format, ...) PRINTF_LIKE(2);
 

@@ -1,5 +1,6 @@
 /* Buffers, and copies to and from them. */
 #include "lifecycle/context.h"
+#include "lifecycle/fault.h"
 #include "lifecycle/resource.h"
 
 static fatrt_status check_memory(const char *subject, fatrt_memory memory) {
@@ -94,7 +95,7 @@ static fatrt_status copy(struct call *call, void *to, const void *from, size_t s
     TRY(call_enter(call));
     vendor_code code = call->ops->memory_copy(to, from, size, native);
     if (code == VENDOR_OK && block)
-        code = call->ops->stream_wait(native, true);
+        code = fault_after_wait(call->device, call->ops->stream_wait(native, true));
     return code ? call_failed(call, code, "copy %zu bytes", size) : FATRT_OK;
 }
 

@@ -1,6 +1,7 @@
 /* One public call: its pins, its leave to reach the driver, and the thread state it borrows. */
 #include "lifecycle/call.h"
 
+#include "lifecycle/fault.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 
@@ -8,7 +9,7 @@ void call_restore_thread(struct call *call) {
     if (call->relaxed)
         call->ops->exchange_capture_mode(&call->capture_mode);
     if (call->pushed)
-        call->ops->context_pop();
+        call->ops->context_pop(call->previous);
 }
 
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id) {
@@ -97,17 +98,13 @@ static fatrt_status explain_shutdown(const struct call *call) {
 
 static fatrt_status explain(const struct call *call, fatrt_status status) {
     const struct device *device = call->device;
-    vendor_code fault = device->fault;
     if (status == FATRT_ERROR_FORKED)
         return fail(status, call->subject,
                     "this process was forked after the %s backend had started, and cannot use it.\n"
                     "Fork before the first use, or start workers with exec.",
                     fatrt_backend_name(call->ops->id));
     if (status == FATRT_ERROR_FAULT)
-        return fail_with_code(status, fault, call->subject,
-                              "a kernel faulted on device %d: %s (%d).\nThe process must restart "
-                              "to use that device again.",
-                              device->ordinal, call->ops->error_name(fault), fault);
+        return fault_report(call->subject, call->device, thread_in_teardown(call->thread));
     if (status == FATRT_ERROR_SHUT_DOWN)
         return explain_shutdown(call);
     return fail(status, call->subject,
@@ -142,7 +139,7 @@ fatrt_status call_enter(struct call *call) {
         return FATRT_OK;
     vendor_code code = call->ops->context_current(&current);
     if (code == VENDOR_OK && current != call->generation->native) {
-        code = call->ops->context_push(call->generation->native);
+        code = call->ops->context_push(call->generation->native, &call->previous);
         call->pushed = code == VENDOR_OK;
     }
     call->entered = code == VENDOR_OK;

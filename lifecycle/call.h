@@ -25,6 +25,7 @@ struct call {
 
     bool entered, pushed, relaxed;
     int capture_mode;
+    struct native_context *previous;
 };
 
 /* Declares a call that ends when the function returns. */

@@ -1,4 +1,4 @@
-/* The program's callbacks: log receivers and teardown hooks. */
+/* The program's callbacks: for the log, faults and teardown. */
 #include "lifecycle/callback.h"
 
 #include "lifecycle/call.h"
@@ -12,12 +12,13 @@ struct callback {
     fatrt_module owner;
     fatrt_log_fn log;
     fatrt_log_level level;
+    fatrt_fault_fn fault;
     fatrt_teardown_fn hook;
     void *user;
     bool handle_given;
 };
 
-static struct list receivers = LIST_EMPTY(receivers);
+static struct list receivers = LIST_EMPTY(receivers); /* of the log, and of faults */
 static struct list hooks = LIST_EMPTY(hooks);
 /* Hooks that have run, whose handles can still be removed. */
 static struct list spent = LIST_EMPTY(spent);
@@ -45,7 +46,7 @@ static fatrt_status add(const char *subject, struct callback model, fatrt_callba
     uint64_t id = callback->id = handle_open(HANDLE_CALLBACK, callback);
     callback->serial = ++last_serial;
     if (id)
-        list_append(model.log ? &receivers : &hooks, &callback->link);
+        list_append(model.hook ? &hooks : &receivers, &callback->link);
     update_wanted_level();
     books_unlock();
     if (!id) {
@@ -66,6 +67,14 @@ fatrt_status fatrt_log_add(fatrt_log_level level, fatrt_log_fn fn, void *user, f
         return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__, "%d is not a log level.", (int)level);
     return add(__func__, (struct callback){.owner = owner, .log = fn, .level = level, .user = user},
                callback);
+}
+
+fatrt_status fatrt_fault_add(fatrt_fault_fn fn, void *user, fatrt_module owner,
+                             fatrt_callback *callback) {
+    if (callback)
+        callback->id = 0;
+    REQUIRE(fn);
+    return add(__func__, (struct callback){.owner = owner, .fault = fn, .user = user}, callback);
 }
 
 fatrt_status fatrt_teardown_add(fatrt_teardown_fn fn, void *user, fatrt_module owner,
@@ -119,7 +128,7 @@ bool callbacks_want_log(fatrt_log_level level) {
     return level <= wanted_level;
 }
 
-/* Pins and copies the first receiver added after `copy`. */
+/* Pins and copies the first receiver added after `copy` that wants the level; 0 is for all. */
 static bool next_receiver(struct thread *thread, fatrt_log_level level, struct callback *copy) {
     bool found = false;
     books_lock();
@@ -143,6 +152,16 @@ void callbacks_log(fatrt_log_level level, const char *message) {
         thread_unpin_to(thread, pin_count);
     }
     thread->logging = false;
+}
+
+void callbacks_fault(const fatrt_fault *fault) {
+    struct thread *thread = thread_self();
+    unsigned pin_count = thread ? thread->pin_count : 0;
+    for (struct callback copy = {0}; thread && next_receiver(thread, 0, &copy);) {
+        if (copy.fault)
+            copy.fault(fault, copy.user);
+        thread_unpin_to(thread, pin_count);
+    }
 }
 
 /* Pins and copies the last hook of `owner`, and marks it spent. */

@@ -1,13 +1,14 @@
-/* The program's callbacks: log receivers and teardown hooks. Call these without the lock. */
+/* The program's callbacks: for the log, faults and teardown. Call these without the lock. */
 #ifndef LIFECYCLE_CALLBACK_H
 #define LIFECYCLE_CALLBACK_H
 
-#include <fatrt/base.h>
+#include <fatrt/fault.h>
 
 #include <stdbool.h>
 
 bool callbacks_want_log(fatrt_log_level level);
 void callbacks_log(fatrt_log_level level, const char *message);
+void callbacks_fault(const fatrt_fault *fault);
 
 /* Runs the hooks tied to `owner`, or all for FATRT_NO_MODULE, last first. */
 void callbacks_run_hooks(fatrt_module owner);

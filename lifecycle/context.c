@@ -2,6 +2,7 @@
 #include "lifecycle/context.h"
 
 #include "lifecycle/driver.h"
+#include "lifecycle/fault.h"
 #include "lifecycle/process.h"
 
 /* A reset keeps our count on a primary context, but only another retain wakes it. */
@@ -92,9 +93,10 @@ fatrt_status fatrt_context_primary(fatrt_backend backend, int device, fatrt_cont
 static fatrt_status find_device_of(struct call *call, struct driver *driver,
                                    struct native_context *native, struct device **device) {
     int ordinal = 0;
-    TRY(call_result(call, call->ops->context_push(native), "make the context current"));
+    struct native_context *previous = NULL;
+    TRY(call_result(call, call->ops->context_push(native, &previous), "make the context current"));
     vendor_code code = call->ops->context_device(&ordinal);
-    call->ops->context_pop();
+    call->ops->context_pop(previous);
     TRY(call_result(call, code, "find the context's device"));
     return driver_admit_device(call, driver->ops->id, ordinal, device);
 }
@@ -117,9 +119,10 @@ static fatrt_status open_unknown(struct call *call, struct driver *driver,
                                  struct native_context *native, uint64_t id,
                                  fatrt_context *handle) {
     struct device *device = NULL;
-    bool primary = false;
+    bool primary = true;
     TRY(find_device_of(call, driver, native, &device));
-    TRY(check_primary(call, native, &primary));
+    if (call->ops->primary_is_active)
+        TRY(check_primary(call, native, &primary));
     if (primary)
         return open_primary(call, device, handle);
     books_lock();
@@ -216,7 +219,10 @@ fatrt_status fatrt_context_wait(fatrt_context context) {
     TRY(find(__func__, context, &found));
     TRY(admit(&call, found, ACTION_WAIT));
     TRY(call_enter(&call));
-    return call.excused ? FATRT_OK : call_result(&call, call.ops->context_wait(), "wait");
+    return call.excused
+               ? FATRT_OK
+               : call_result(&call, fault_after_wait(call.device, call.ops->context_wait()),
+                             "wait");
 }
 
 fatrt_status fatrt_context_check(fatrt_context context) {

@@ -12,6 +12,7 @@ static const char *const names[BACKEND_SLOTS] = {"default", "cuda", "hip", "host
 
 /* The default is the first of these that is present. */
 static const struct backend *const backends[BACKEND_SLOTS] = {[FATRT_BACKEND_CUDA] = &cuda_backend,
+                                                              [FATRT_BACKEND_HIP] = &hip_backend,
                                                               [FATRT_BACKEND_HOST] = &host_backend};
 
 static _Atomic fatrt_backend default_backend;
@@ -26,11 +27,15 @@ static vendor_code describe_devices(struct driver *driver) {
         struct device *device = &driver->devices[i];
         device->driver = driver;
         device->ordinal = i;
+        device->fault = &driver->devices[driver->ops->fault_ends_all_devices ? 0 : i].own_fault;
         fatrt_device_info info = {.backend = driver->ops->id};
-        code = driver->ops->describe(i, &info, &device->capability);
+        code = driver->ops->describe(i, &info, &device->target);
+        snprintf(info.target, sizeof info.target, "%s", target_name(&device->target).chars);
         device->info = info;
         snprintf(device->cache_key, sizeof device->cache_key, "%s-%s-driver%u-abi%d",
                  names[driver->ops->id], info.target, info.driver_version, FATRT_ABI_REVISION);
+        for (char *colon; (colon = strchr(device->cache_key, ':'));)
+            *colon = '_';
     }
     return code;
 }
@@ -77,11 +82,8 @@ static fatrt_status refuse_start(const struct call *call, fatrt_backend id,
 /* With `optional`, a backend that is absent is no failure, and stays unstarted. */
 static fatrt_status start(const struct call *call, fatrt_backend id, bool optional) {
     const struct backend *ops = backends[id];
-    if (ledger.drivers[id] || (!ops && optional))
+    if (ledger.drivers[id])
         return FATRT_OK;
-    if (!ops)
-        return fail(FATRT_ERROR_UNSUPPORTED, call->subject, "this release has no %s backend.",
-                    names[id]);
     struct start_report report = {0};
     enum start_outcome outcome = ops->start(&report);
     if (outcome == START_ABSENT && optional) {
@@ -95,6 +97,7 @@ static fatrt_status start(const struct call *call, fatrt_backend id, bool option
     if (!driver)
         return fail_no_memory(call->subject);
     driver->ops = ops;
+    driver->silent_library = report.silent_library;
     driver->device_count = report.device_count;
     report.code = describe_devices(driver);
     if (report.code == VENDOR_OK)

@@ -19,8 +19,8 @@ void ledger_note_code(struct device *device, vendor_code code) {
         device->driver->deinitialized = true;
     else if (code == VENDOR_NOT_INITIALIZED) /* after _Fork or clone, which run no handlers */
         device->driver->forked = true;
-    else if (is_sticky(code) && atomic_compare_exchange_strong(&device->fault, &none, code))
-        log_say(FATRT_LOG_WARN, "a kernel faulted on device %d (code %d)", device->ordinal, code);
+    else if (is_sticky(code))
+        atomic_compare_exchange_strong(&device->fault->code, &none, code);
 }
 
 bool ledger_note_id(struct generation *generation, vendor_code code, uint64_t native_id) {

@@ -7,20 +7,27 @@
 #include "lifecycle/list.h"
 #include "lifecycle/verdict.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 /* Drivers, devices, contexts and generations stay until this copy of fatrt is closed, so calls
  * read them without a lock or a pin. Making a context or resetting one takes some 100 ms, which
  * keeps their number small. */
 
+/* A fault ends every context on its device. */
+struct fault {
+    _Atomic vendor_code code; /* the first sticky one */
+    atomic_bool seen, told;   /* by a call, and to the callbacks */
+};
+
 struct device {
     struct driver *driver;
     int ordinal;
-    uint32_t capability; /* 90 for sm_90 */
+    struct target target;
     fatrt_device_info info;
     char cache_key[128];
-    /* The first sticky code. It is the device's: a fault ends every context on it. */
-    _Atomic vendor_code fault;
+    struct fault *fault; /* its own, or the first device's where a fault ends them all */
+    struct fault own_fault;
     struct context *_Atomic primary;
 };
 
@@ -28,8 +35,17 @@ struct device {
 struct driver {
     const struct backend *ops;
     atomic_bool forked, deinitialized;
+    const void *silent_library; /* see start_report */
     int device_count;
     struct device devices[];
+};
+
+/* A thread that waits for a context's work, for a shutdown that must not block. */
+struct watcher {
+    pthread_t thread;
+    bool started;
+    const struct generation *generation;
+    _Atomic vendor_code result; /* VENDOR_NOT_READY until it is done */
 };
 
 /* What a fatrt_context stands for. */
@@ -41,6 +57,8 @@ struct context {
     bool retained;     /* under the lock */
     atomic_bool stuck; /* its work outlasted a shutdown's wait, so a release would block */
     struct generation *_Atomic current;
+    struct watcher watcher;
+    struct fault_page *fault_page; /* under the lock */
 };
 
 /* A context from when we first use it until a reset, its destruction or our shutdown. */
@@ -50,6 +68,8 @@ struct generation {
     struct native_context *native;
     uint64_t native_id, number, run;
     atomic_bool lost, drained;
+    /* Device addresses for assertions, set together once a module needs them. */
+    void *record, *_Atomic claim;
 };
 
 /* In the order in which a shutdown releases them. */
@@ -100,9 +120,14 @@ static inline struct driver *driver_of(const struct generation *generation) {
     return generation->context->device->driver;
 }
 
-/* A library belongs to the process, and outlives the context that it was loaded in. */
+/* A library belongs to the process, and serves all its contexts. */
 static inline bool is_library(const struct resource *resource) {
     return resource->kind == RESOURCE_CODE && resource->code.library;
+}
+
+static inline bool outlives_context(const struct resource *resource) {
+    return is_library(resource) ||
+           (resource->kind == RESOURCE_CODE && resource->code.outlives_reset);
 }
 
 /* What is on record about a device, and about a generation if one is given. `gate_open` is whether
@@ -110,7 +135,7 @@ static inline bool is_library(const struct resource *resource) {
 static inline struct evidence ledger_evidence(const struct device *device,
                                               const struct generation *generation, bool gate_open) {
     struct evidence evidence = {.forked = device->driver->forked,
-                                .poisoned = device->fault != VENDOR_OK,
+                                .poisoned = device->fault->code != VENDOR_OK,
                                 .shut_down = !gate_open || device->driver->deinitialized};
     if (generation) {
         evidence.shut_down |= generation->run != ledger.run || generation->context->stuck;

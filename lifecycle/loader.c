@@ -71,10 +71,23 @@ static int answer(struct dl_phdr_info *info, size_t size, void *data) {
     return 1;
 }
 
-bool loader_can_unload(const void *address) {
+static const struct link_map *object_at(const void *address) {
     Dl_info info;
     struct link_map *object = NULL;
-    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !object)
+    return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+}
+
+bool loader_lists_first(const void *first, const void *second) {
+    const struct link_map *wanted = object_at(first);
+    const struct link_map *object = object_at(second);
+    while (object && object != wanted)
+        object = object->l_prev;
+    return object;
+}
+
+bool loader_can_unload(const void *address) {
+    const struct link_map *object = object_at(address);
+    if (!object)
         return true; /* memory of a JIT */
     if (dynamic_value(object, DT_FLAGS_1) & DF_1_NODELETE)
         return false;

@@ -8,4 +8,8 @@
  * linked with -z nodelete. */
 bool loader_can_unload(const void *address);
 
+/* Whether the first address's object stands ahead of the second's in the loader's list. Exit runs
+ * their destructors in that order, unless one depends on the other. */
+bool loader_lists_first(const void *first, const void *second);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "lifecycle/callback.h"
 #include "lifecycle/environment.h"
+#include "lifecycle/fault.h"
 #include "lifecycle/handle.h"
 #include "lifecycle/ledger.h"
 #include "lifecycle/loader.h"
@@ -49,11 +50,23 @@ __attribute__((destructor)) static void note_fini_array(void) {
     fini_array_started = true;
 }
 
+/* For an exit handler that runs among the libraries' destructors, as one does that was installed
+ * before main. */
+static void note_finalized_drivers(void) {
+    for (size_t i = 0; i < BACKEND_SLOTS; i++) {
+        struct driver *driver = ledger.drivers[i];
+        if (driver && driver->silent_library && loader_lists_first(driver->silent_library, &lock))
+            driver->deinitialized = true;
+    }
+}
+
 static void exit_handler(void) {
     if (fini_array_started)
         process_note_destructor(&lock);
     else
         exiting = true;
+    if (fini_array_started && exiting)
+        note_finalized_drivers();
     teardown_finally();
 }
 
@@ -101,6 +114,7 @@ __attribute__((destructor(PRIORITY_TRACKER))) static void close_copy(void) {
         return;
     state = COPY_UNUSABLE;
     callbacks_free();
+    faults_free();
     ledger_free();
     handles_free();
     threads_free();

@@ -94,7 +94,7 @@ fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
                 "the stream belongs to another context, on device %d.", other.device->ordinal);
 }
 
-/* A library is unloaded whatever became of the context that it was loaded in. */
+/* Code that outlives its context is unloaded whatever became of that. */
 static fatrt_status admit_library_release(struct call *call, const struct resource *library,
                                           bool *deferred) {
     struct device *device = library->generation->context->device;
@@ -105,27 +105,30 @@ static fatrt_status admit_library_release(struct call *call, const struct resour
     evidence.shut_down |= ledger_is_stuck(device->driver);
     books_unlock();
     evidence.shut_down |= !library->held && library->ownership == FATRT_OWN;
-    evidence.poisoned = false;
+    evidence.poisoned = evidence.poisoned && !is_library(library);
     *deferred = evidence.shut_down;
     return evidence_says_alive(evidence) ? call_relax(call) : call_answer(call, evidence);
 }
 
 static fatrt_status admit_release(struct call *call, const struct resource *resource,
                                   bool *deferred) {
-    if (is_library(resource))
+    if (outlives_context(resource))
         return admit_library_release(call, resource, deferred);
     fatrt_status status = call_admit(call, resource->generation, ACTION_RELEASE);
     if (status == FATRT_OK && resource->held)
         status = call_enter_relaxed(call);
     /* A native object that may still exist is left for a shutdown to look at. */
     struct evidence evidence = ledger_evidence(call->device, resource->generation, true);
-    *deferred = !evidence.forked && !evidence.poisoned && !evidence.lost;
+    *deferred = !evidence.forked && !evidence.lost;
     return status;
 }
 
 fatrt_status resource_release(const char *subject, struct resource *resource) {
     CALL_BEGIN_AS(call, subject);
     bool deferred = false;
+    /* Unloading succeeds after a fault: CUDA still does it, and on HIP this scope excuses it. */
+    unsigned scope = outlives_context(resource);
+    call.thread->scope_depth += scope;
     fatrt_status status = admit_release(&call, resource, &deferred);
     if (status == FATRT_OK && !call.excused && atomic_exchange(&resource->held, false)) {
         vendor_code code = resource_destroy_native(call.ops, resource);
@@ -133,7 +136,8 @@ fatrt_status resource_release(const char *subject, struct resource *resource) {
             status = call_failed(&call, code, "release the %s",
                                  handle_kind_name(handle_kinds[resource->kind]));
     }
-    ledger_drop(resource, deferred || (is_library(resource) && status != FATRT_OK));
+    call.thread->scope_depth -= scope;
+    ledger_drop(resource, deferred || (outlives_context(resource) && status != FATRT_OK));
     return status;
 }
 

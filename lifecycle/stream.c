@@ -1,5 +1,6 @@
 /* Streams and events. */
 #include "lifecycle/context.h"
+#include "lifecycle/fault.h"
 #include "lifecycle/resource.h"
 
 static fatrt_status create(const char *subject, fatrt_context context, enum resource_kind kind,
@@ -26,8 +27,9 @@ static fatrt_status give_native(const char *subject, enum resource_kind kind, ui
 }
 
 static fatrt_status wait_result(struct call *call, vendor_code code, const char *doing) {
-    return code == VENDOR_NOT_READY ? error_not_ready(call->subject, code)
-                                    : call_result(call, code, doing);
+    return code == VENDOR_NOT_READY
+               ? error_not_ready(call->subject, code)
+               : call_result(call, fault_after_wait(call->device, code), doing);
 }
 
 static fatrt_status wait_for(const char *subject, enum resource_kind kind, uint64_t id,

@@ -1,7 +1,7 @@
 /* A shutdown's two passes over everything in the books. */
 #include "lifecycle/sweep.h"
 
-#include "lifecycle/deadline.h"
+#include "lifecycle/drain.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 #include "lifecycle/resource.h"
@@ -27,7 +27,9 @@ static bool still_exists(struct generation *generation) {
     vendor_code code = device->driver->ops->context_id(generation->native, &id);
     if (!ledger_note_id(generation, code, id))
         note(device, code, "identify a context");
-    return code == VENDOR_OK && !generation->lost && !device->fault;
+    /* After a fault a GPU releases nothing, but the host's memory can still be freed. */
+    return code == VENDOR_OK && !generation->lost &&
+           (!device->fault->code || device->info.backend == FATRT_BACKEND_HOST);
 }
 
 /* Contexts are never unlinked, so the lock is needed only to step. */
@@ -38,55 +40,11 @@ static struct context *next_context(const struct context *context) {
     return next == &ledger.contexts ? NULL : (struct context *)next;
 }
 
-/* For a driver that cannot mark a whole context: asks the default stream, which answers for all
- * blocking ones, and each stream that we own. The pin keeps that stream in the list meanwhile. */
-static vendor_code query_streams(const struct generation *generation) {
-    const struct backend *ops = driver_of(generation)->ops;
-    struct list *streams = &ledger.resources[RESOURCE_STREAM];
-    struct thread *thread = thread_self();
-    vendor_code code = ops->stream_wait(NULL, false);
-    books_lock();
-    LIST_EACH (struct resource, stream, streams) {
-        bool reachable = stream->orphan || handle_find(HANDLE_STREAM, stream->id);
-        if (code || !stream->held || !reachable ||
-            stream->generation->native_id != generation->native_id ||
-            stream->generation->context != generation->context || !thread_pin(thread, stream->id))
-            continue;
-        books_unlock();
-        code = ops->stream_wait(stream->stream, false);
-        books_lock();
-        thread_unpin_to(thread, thread->pin_count - 1);
-    }
-    books_unlock();
-    return code;
-}
-
-static vendor_code poll_context(const struct generation *generation, int64_t deadline) {
-    const struct backend *ops = driver_of(generation)->ops;
-    struct native_event *mark = NULL;
-    bool marked = ops->event_create(0, &mark) == VENDOR_OK;
-    bool created = marked;
-    marked = marked && ops->context_mark(generation->native, mark) == VENDOR_OK;
-    vendor_code code = VENDOR_OK;
-    unsigned pauses = 0;
-    do
-        code = marked ? ops->event_wait(mark, false) : query_streams(generation);
-    while (code == VENDOR_NOT_READY && pause_before(deadline, &pauses));
-    if (created)
-        ops->event_destroy(mark);
-    return code;
-}
-
 static bool drain(struct context *context, int64_t deadline, bool final) {
     struct generation *generation = context->current;
     if (!generation || generation->drained || !still_exists(generation))
         return true;
-    const struct backend *ops = context->device->driver->ops;
-    vendor_code code = ops->context_push(generation->native);
-    if (code == VENDOR_OK) {
-        code = poll_context(generation, deadline);
-        ops->context_pop();
-    }
+    vendor_code code = drain_until(generation, deadline);
     bool running = code == VENDOR_NOT_READY;
     if (!running)
         note(context->device, code, "wait");
@@ -110,11 +68,12 @@ static void release(const struct resource *resource, bool wait) {
     struct generation *generation = resource->generation;
     struct device *device = generation->context->device;
     const struct backend *ops = device->driver->ops;
-    bool in_context = !is_library(resource);
+    bool in_context = !outlives_context(resource);
     if (in_context ? !still_exists(generation) : !driver_is_up(device->driver))
         return;
     int mode = ops->relaxed_capture_mode;
-    vendor_code code = in_context ? ops->context_push(generation->native) : VENDOR_OK;
+    struct native_context *previous = NULL;
+    vendor_code code = in_context ? ops->context_push(generation->native, &previous) : VENDOR_OK;
     if (code == VENDOR_OK) {
         bool relaxed = ops->exchange_capture_mode(&mode) == VENDOR_OK;
         if (wait && resource->kind == RESOURCE_STREAM)
@@ -123,7 +82,7 @@ static void release(const struct resource *resource, bool wait) {
         if (relaxed)
             ops->exchange_capture_mode(&mode);
         if (in_context)
-            ops->context_pop();
+            ops->context_pop(previous);
     }
     note(device, code, "release a resource");
 }
@@ -135,7 +94,7 @@ static void release_all(struct list *resources, bool wait) {
         struct resource *resource = (struct resource *)node;
         const struct context *context = resource->generation->context;
         bool in_use =
-            is_library(resource) ? ledger_is_stuck(context->device->driver) : context->stuck;
+            outlives_context(resource) ? ledger_is_stuck(context->device->driver) : context->stuck;
         if (resource->held && !in_use) {
             books_unlock();
             release(resource, wait);
@@ -164,6 +123,8 @@ void sweep_release(bool wait) {
         release_all(&ledger.resources[kind], wait);
     for (struct context *context = next_context(NULL); context; context = next_context(context)) {
         struct generation *generation = context->current;
+        if (wait)
+            drain_abandon(context);
         if (wait && generation && still_exists(generation))
             generation->drained = true;
         release_context(context);

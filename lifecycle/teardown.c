@@ -5,6 +5,7 @@
 #include "lifecycle/deadline.h"
 #include "lifecycle/driver.h"
 #include "lifecycle/environment.h"
+#include "lifecycle/fault.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 #include "lifecycle/sweep.h"
@@ -73,6 +74,7 @@ void teardown_finally(void) {
         shut_down(thread, timeout());
     else
         close_down();
+    faults_log_unseen();
     finished = true;
     stopper = NULL;
 }

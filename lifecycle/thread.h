@@ -2,7 +2,7 @@
 #ifndef LIFECYCLE_THREAD_H
 #define LIFECYCLE_THREAD_H
 
-#include "fatbin/text.h"
+#include "backend/backend.h"
 #include "lifecycle/list.h"
 
 #include <pthread.h>
@@ -23,6 +23,7 @@ struct thread {
     unsigned scope_depth;
     bool exiting; /* in a teardown scope for good */
     bool logging;
+    struct host_launch *host_launch;
     int vendor_code;
     struct text message;
 };

@@ -1,10 +1,8 @@
 /* Modules that a program loads, adopts and unloads at run time. */
-#include "fatbin/container.h"
-#include "fatbin/elf_frame.h"
 #include "lifecycle/context.h"
 #include "lifecycle/log.h"
 #include "lifecycle/resource.h"
-#include "registration/module.h"
+#include "registration/images.h"
 
 #include <errno.h>
 
@@ -19,26 +17,6 @@ static fatrt_status read_options(const char *subject, const fatrt_load_options *
     if ((unsigned)options->optimization > FATRT_OPTIMIZE_4)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%d is not a FATRT_OPTIMIZE_* level.",
                     (int)options->optimization);
-    return FATRT_OK;
-}
-
-/* NVIDIA code of every form is kept as one container, like an embedded module's. */
-static fatrt_status copy_image(struct module *module, struct span image) {
-    struct text why;
-    uint16_t machine = 0;
-    text_clear(&why);
-    bool host = format_of(image) == FORMAT_HOST_ELF;
-    bool valid = host ? elf_check_shared_object(image, &machine, &why)
-                      : container_add_file(&module->storage, image, &why);
-    if (host && valid)
-        blob_append(&module->storage, image);
-    if (module->storage.failed)
-        return fail_no_memory(module->name);
-    if (!valid)
-        return fail(format_of(image) == FORMAT_AMD ? FATRT_ERROR_UNSUPPORTED
-                                                   : FATRT_ERROR_INVALID_IMAGE,
-                    module->name, "the image is unusable: %s.", why.chars);
-    module->images[host ? FATRT_BACKEND_HOST : FATRT_BACKEND_CUDA] = blob_span(&module->storage);
     return FATRT_OK;
 }
 
@@ -63,7 +41,7 @@ static fatrt_status load(const char *subject, fatrt_context context, struct span
         (struct jit_options){options->optimization, options->max_registers, options->jit_flags};
     call.subject = options->name;
     struct native_module *native = NULL;
-    fatrt_status status = copy_image(module, image);
+    fatrt_status status = images_keep(module, image);
     if (status == FATRT_OK)
         status = module_load(&call, module, &native);
     if (status == FATRT_OK)
@@ -120,6 +98,9 @@ fatrt_status fatrt_module_adopt(fatrt_context context, void *native, fatrt_nativ
     struct resource model = {.kind = RESOURCE_CODE};
     model.code = kind == FATRT_NATIVE_LIBRARY ? (struct native_code){.library = native}
                                               : (struct native_code){.module = native};
+    model.code.device = call.device->ordinal;
+    if (model.code.library && call.ops->id == FATRT_BACKEND_HIP)
+        return fail(FATRT_ERROR_UNSUPPORTED, __func__, "on HIP, adopt a FATRT_NATIVE_MODULE.");
     struct module *adopted = module_new(FATRT_MODULE_ADOPTED, "adopted module");
     if (!adopted)
         return fail_no_memory(__func__);

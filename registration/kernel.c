@@ -3,6 +3,7 @@
 
 #include "lifecycle/context.h"
 #include "lifecycle/process.h"
+#include "registration/images.h"
 
 #include <stdlib.h>
 
@@ -20,17 +21,17 @@ void kernel_free(void *key) {
 static fatrt_status read_params(struct call *call, const struct module *module,
                                 const struct native_kernel *native, struct blob *record,
                                 bool *known) {
-    struct manifest manifest;
-    struct span sizes;
-    TRY(module_open_manifest(module, &manifest));
-    *known = true;
-    if (manifest_params(&manifest, native->name, &sizes)) {
-        for (struct cursor cursor = cursor_at(sizes, 0); cursor_more(&cursor);)
-            blob_append_uint(record, cursor_u32(&cursor), sizeof(size_t));
+    struct blob sizes = {0};
+    *known = images_params(call, module, native->name, &sizes);
+    for (struct cursor cursor = cursor_at(blob_span(&sizes), 0); *known && cursor_more(&cursor);)
+        blob_append_uint(record, cursor_u32(&cursor), sizeof(size_t));
+    record->failed |= sizes.failed;
+    blob_free(&sizes);
+    if (*known)
         return FATRT_OK;
-    }
-    vendor_code code = VENDOR_OK;
-    for (size_t i = 0, size = 0; !(code = call->ops->kernel_param_size(native, i, &size)); i++)
+    vendor_code code = call->ops->kernel_param_size ? VENDOR_OK : VENDOR_NOT_SUPPORTED;
+    for (size_t i = 0, size = 0; !code && !(code = call->ops->kernel_param_size(native, i, &size));
+         i++)
         blob_append_uint(record, size, sizeof(size_t));
     *known = code == VENDOR_NOT_FOUND;
     return *known || code == VENDOR_NOT_SUPPORTED

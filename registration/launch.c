@@ -152,7 +152,7 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
         launch = &resized;
     }
     CALL_BEGIN(call);
-    struct admitted admitted = {.native.request = launch};
+    struct admitted admitted = {.native = {.request = launch, .host = &call.thread->host_launch}};
     if (!admit_usual(&call, kernel, context, &admitted))
         TRY(admit(&call, kernel, context, &admitted));
     TRY(check_shape(admitted.kernel, launch));

@@ -1,104 +1,11 @@
-/* Loads a module's image into a backend, and explains why when that fails. */
-#include "fatbin/container.h"
-#include "fatbin/elf_frame.h"
-#include "fatbin/match.h"
+/* Loads a module into a backend. */
 #include "lifecycle/context.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 #include "lifecycle/resource.h"
-#include "registration/module.h"
+#include "registration/images.h"
 
 #include <stdlib.h>
-
-static fatrt_status no_image(const struct call *call, const struct module *module,
-                             vendor_code code) {
-    const struct device *device = call->device;
-    struct span container = module->images[FATRT_BACKEND_CUDA];
-    struct text has;
-    text_clear(&has);
-    if (call->ops->id == FATRT_BACKEND_HOST) {
-        text_add(&has, "it has only GPU code.\nAdd a shared object with host kernels, or run it "
-                       "on a GPU (FATRT_LOG=info says why none was chosen).");
-    } else if (container.size) {
-        match_explain_none(container, device->capability, &has);
-    } else {
-        text_add(&has, "it has no NVIDIA code.\n");
-        match_remedy(device->capability, &has);
-    }
-    return fail_with_code(FATRT_ERROR_NO_IMAGE, code, module->name,
-                          "no image runs on device %d (%s, %s): %s", device->ordinal,
-                          device->info.name, device->info.target, has.chars);
-}
-
-/* `embed` and the run-time loader have read the payloads. This is what can be checked again without
- * paging in a large image. */
-static fatrt_status check_image(const struct call *call, const struct module *module) {
-    struct span image = module->images[call->ops->id];
-    struct manifest manifest;
-    struct text why;
-    uint16_t machine = 0;
-    text_clear(&why);
-    TRY(module_open_manifest(module, &manifest));
-    if (image.size == 0)
-        return no_image(call, module, VENDOR_OK);
-    bool host = call->ops->id == FATRT_BACKEND_HOST;
-    if (host ? !elf_check_shared_object(image, &machine, &why)
-             : !container_check(image, false, &why))
-        return fail(FATRT_ERROR_INVALID_IMAGE, module->name, "its image is unusable: %s.",
-                    why.chars);
-    if (host && machine != host_machine_native()->elf_machine)
-        return fail(FATRT_ERROR_NO_IMAGE, module->name,
-                    "no image runs on this %s host: its host kernels are for %s.",
-                    host_machine_native()->name, host_machine_find(machine)->name);
-    return FATRT_OK;
-}
-
-static fatrt_status explain_jit(const struct call *call, const struct module *module,
-                                const struct image *ptx, const char *log, vendor_code code) {
-    const fatrt_device_info *info = &call->device->info;
-    struct text text;
-    text_clear(&text);
-    image_name(ptx, &text);
-    if (code == VENDOR_PTX_TOO_NEW) {
-        text_add(&text,
-                 " has version %u.%u, which is too new for the driver (CUDA %u.%u).\nUpdate the "
-                 "driver, or build with an older toolkit, or do without the JIT: ",
-                 ptx->version_major, ptx->version_minor, info->driver_version / 1000,
-                 info->driver_version % 1000 / 10);
-        match_remedy(call->device->capability, &text);
-    } else {
-        text_add(&text, " does not compile for %s: %s (%d).", info->target,
-                 call->ops->error_name(code), code);
-    }
-    return fail_with_code(FATRT_ERROR_JIT, code, module->name, "%s%s%s", text.chars,
-                          log[0] ? "\n" : "", log);
-}
-
-static fatrt_status explain(struct call *call, const struct module *module, const char *log,
-                            vendor_code code) {
-    static const vendor_code jit_codes[] = {VENDOR_INVALID_PTX, VENDOR_NO_JIT, VENDOR_PTX_TOO_NEW,
-                                            VENDOR_JIT_DISABLED};
-    struct span container = module->images[FATRT_BACKEND_CUDA];
-    fatrt_status status = FATRT_OK;
-    if (call_settled_by_evidence(call, code, &status))
-        return status;
-    bool from_jit = false;
-    for (size_t i = 0; i < COUNT_OF(jit_codes); i++)
-        from_jit = from_jit || code == jit_codes[i];
-    struct image chosen;
-    if (container.size && (from_jit || code == VENDOR_NO_BINARY)) {
-        if (!match_choose(container, call->device->capability, &chosen))
-            return no_image(call, module, code);
-        if (from_jit)
-            return explain_jit(call, module, &chosen, log, code);
-    }
-    if (code != VENDOR_INVALID_IMAGE && code != VENDOR_NO_BINARY)
-        return call_failed(call, code, "load the module");
-    return fail_with_code(
-        code == VENDOR_NO_BINARY ? FATRT_ERROR_NO_IMAGE : FATRT_ERROR_INVALID_IMAGE, code,
-        module->name, "its image does not load on %s: %s (%d).%s%s", call->device->info.target,
-        call->ops->error_name(code), code, log[0] ? "\n" : "", log);
-}
 
 struct resource *module_code(const struct call *call, const struct module *module) {
     for (struct resource *code = module->code; code; code = code->next_code) {
@@ -125,15 +32,30 @@ static fatrt_status publish(struct call *call, struct module *module, struct res
     return FATRT_OK;
 }
 
+/* A module that outlives a reset keeps its variables' values. A new load starts them afresh, so the
+ * old one is of no more use. */
+static void unload_superseded(const struct call *call, const struct module *module) {
+    for (struct resource *code = module->code; code; code = code->next_code)
+        if (code->code.outlives_reset && code->generation->context == call->generation->context &&
+            code->generation->lost && atomic_exchange(&code->held, false)) {
+            vendor_code result = call->ops->code_unload(&code->code);
+            if (result)
+                log_say(FATRT_LOG_WARN, "%s: cannot unload the copy from before a reset: %s (%d)",
+                        module->name, call->ops->error_name(result), result);
+        }
+}
+
 static fatrt_status load_code(struct call *call, struct module *module) {
-    TRY(check_image(call, module));
-    struct resource model = {.kind = RESOURCE_CODE};
+    struct span image;
+    TRY(images_choose(call, module, &image));
+    unload_superseded(call, module);
+    struct resource model = {.kind = RESOURCE_CODE, .code.device = call->device->ordinal};
     model.jit = calloc(1, sizeof *model.jit);
     if (!model.jit)
         return fail_no_memory(module->name);
     model.jit->options = module->jit;
     struct native_module *native = NULL;
-    vendor_code code = call->ops->code_load(module->images[call->ops->id], model.jit, &model.code);
+    vendor_code code = call->ops->code_load(image, model.jit, &model.code);
     bool loaded = code == VENDOR_OK;
     if (loaded) /* the driver keeps its verdict on an image until a context asks for it */
         code = call->ops->code_module(&model.code, &native);
@@ -145,7 +67,7 @@ static fatrt_status load_code(struct call *call, struct module *module) {
     if (loaded)
         call->ops->code_unload(&model.code);
     fatrt_status status =
-        code ? explain(call, module, model.jit->errors, code) : fail_no_memory(module->name);
+        code ? images_explain(call, module, model.jit->errors, code) : fail_no_memory(module->name);
     free(model.jit);
     return status;
 }
@@ -166,7 +88,8 @@ fatrt_status module_load(struct call *call, struct module *module, struct native
     if (!code) /* a shutdown gave up waiting for this call, and a restart followed */
         return fail(FATRT_ERROR_SHUT_DOWN, module->name, "fatrt shut down during the load.");
     vendor_code result = call->ops->code_module(&code->code, native);
-    return result ? explain(call, module, code->jit ? code->jit->errors : "", result) : FATRT_OK;
+    return result ? images_explain(call, module, code->jit ? code->jit->errors : "", result)
+                  : channel_arm(call, module, *native);
 }
 
 fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context context,
@@ -196,7 +119,8 @@ fatrt_status fatrt_module_preload(fatrt_module module, fatrt_context context) {
     struct module *found = NULL;
     struct native_module *native = NULL;
     TRY(module_enter(&call, module, context, &found, &native));
-    vendor_code code = call.ops->module_preload(native);
+    vendor_code code =
+        call.ops->module_preload ? call.ops->module_preload(native) : VENDOR_NOT_SUPPORTED;
     return code == VENDOR_NOT_SUPPORTED ? preload_by_name(&call, found, native)
                                         : call_result(&call, code, "load the kernels");
 }

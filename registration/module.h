@@ -31,8 +31,9 @@ struct module {
     struct jit_options jit;
     struct blob storage; /* the image of a module loaded at run time */
 
-    struct resource *_Atomic code; /* newest first; added to under the lock */
-    void *kernels, *variables;     /* tsearch trees, under the lock */
+    struct resource *_Atomic code;             /* newest first; added to under the lock */
+    const struct generation *_Atomic armed_in; /* the last, whether or not it has assertions */
+    void *kernels, *variables;                 /* tsearch trees, under the lock */
 };
 
 /* A module with a copy of `name` and no handle yet. Null if memory ran out. */
@@ -59,6 +60,9 @@ fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context 
 
 /* Loads the module into the context that the call was admitted to, and makes that current. */
 fatrt_status module_load(struct call *call, struct module *module, struct native_module **native);
+
+/* Arms the module's assertions, if it has any, in the context that is current. */
+fatrt_status channel_arm(struct call *call, struct module *module, struct native_module *native);
 
 /* The module's code that serves the call's context, or null. */
 struct resource *module_code(const struct call *call, const struct module *module);

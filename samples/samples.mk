@@ -5,7 +5,7 @@ $(SAMPLES)/saxpy_host.so: samples/saxpy/saxpy_host.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) -shared $< -o $@
 
-$(SAMPLES)/saxpy.c: samples/saxpy/saxpy.ptx $(SAMPLES)/saxpy_host.so $(FATRT)
+$(SAMPLES)/saxpy.c: samples/saxpy/saxpy.ptx samples/saxpy/saxpy.hipfb $(SAMPLES)/saxpy_host.so $(FATRT)
 	$(FATRT) embed --name saxpy -o $@ $(filter-out $(FATRT),$^)
 
 $(SAMPLES)/saxpy: samples/saxpy/main.c $(SAMPLES)/saxpy.c $(STATIC)
@@ -15,6 +15,36 @@ all: $(SAMPLES)/saxpy_host.so # which the README's first program embeds
 
 run: $(SAMPLES)/saxpy
 	@$<
+
+$(SAMPLES)/lookup_host.so: samples/assert/lookup_host.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -shared $< -o $@
+
+$(SAMPLES)/lookup.c: samples/assert/lookup.ptx samples/assert/lookup.hipfb $(SAMPLES)/lookup_host.so $(FATRT)
+	$(FATRT) embed --name lookup -o $@ $(filter-out $(FATRT),$^)
+
+$(SAMPLES)/assert: samples/assert/main.c $(SAMPLES)/lookup.c $(STATIC)
+	$(LINK) $(WARNINGS) -Iinclude -I$(SAMPLES) $^ -o $@ $(RUNTIME_LIBS)
+
+.PHONY: run-assert sample-images
+
+run-assert: $(SAMPLES)/assert
+	@$<
+
+# Version 4 of AMD's code objects is the one that HIP 5, 6 and 7 all load.
+HIP_COMPILE = $(CLANG) -x hip --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=4 -Os \
+	-Iinclude
+SAMPLE_GPUS := gfx900 gfx906 gfx908 gfx90a gfx90c gfx942 gfx950 gfx1030 gfx1031 gfx1032 gfx1035 \
+	gfx1036 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1200 gfx1201
+SAMPLE_HIP = $(HIP_COMPILE) --offload-compress $(addprefix --offload-arch=,$(SAMPLE_GPUS))
+
+# These are kept in the tree, so that the samples need no GPU compiler.
+sample-images:
+	$(SAMPLE_HIP) samples/saxpy/saxpy.hip -o samples/saxpy/saxpy.hipfb
+	$(SAMPLE_HIP) samples/assert/lookup.cu -o samples/assert/lookup.hipfb
+	$(CLANG) -x cuda --cuda-device-only -nogpuinc -nogpulib --cuda-path=/nonexistent -w -Os -S \
+		--offload-arch=sm_52 --cuda-feature=+ptx70 -Iinclude samples/assert/lookup.cu \
+		-o samples/assert/lookup.ptx
 
 # The sample that mixes fatrt with cudart, which needs the CUDA toolkit.
 CUDART_static = -L$(CUDA_LIBDIR) -lcudart_static -lrt

@@ -57,7 +57,7 @@ TEST(forced_backend_does_not_fall_back, FAKE) {
     EXPECT(fatrt_device_count((fatrt_backend)9, &count), FATRT_ERROR_INVALID_ARGUMENT);
 }
 
-TEST(host_and_gpu_work_side_by_side, CUDA) {
+TEST(host_and_gpu_work_side_by_side, ANY_GPU) {
     fatrt_context host;
     OK(fatrt_context_primary(FATRT_BACKEND_HOST, 0, &host));
     ck_assert_uint_eq(kernel_of(kernels_module(), host, "set").id,
@@ -79,6 +79,8 @@ TEST(cache_key_names_target_driver_and_revision, ANY_BACKEND) {
     OK(fatrt_context_cache_key(primary(), &key));
     snprintf(wanted, sizeof wanted, "%s-%s-driver%u-abi%d", fatrt_backend_name(info.backend),
              info.target, info.driver_version, FATRT_ABI_REVISION);
+    for (char *colon; (colon = strchr(wanted, ':'));)
+        *colon = '_';
     ck_assert_str_eq(key, wanted);
     ck_assert(info.memory_bytes && info.multiprocessors && info.warp_size && info.name[0]);
     EXPECT(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 99, &absent), FATRT_ERROR_NO_DEVICE);
@@ -142,7 +144,7 @@ TEST(own_context_has_its_own_variables_and_is_not_revived, CUDA) {
     ck_assert_int_eq(run_set(kernels_module(), again, 1), 101);
 }
 
-TEST(module_works_after_a_reset_and_the_reset_shows, CUDA) {
+TEST(module_works_after_a_reset_and_the_reset_shows, ANY_GPU) {
     fatrt_context context = primary();
     fatrt_buffer bias;
     OK(fatrt_module_variable(kernels_module(), context, "bias", &bias));
@@ -158,7 +160,7 @@ TEST(module_works_after_a_reset_and_the_reset_shows, CUDA) {
     ck_assert_int_eq(read_int(bias), 100);
 }
 
-TEST(stale_buffer_free_leaves_its_successor_intact, CUDA) {
+TEST(stale_buffer_free_leaves_its_successor_intact, ANY_GPU) {
     fatrt_buffer old = new_buffer(primary(), 4096);
     void *address = address_of(old);
     RAW(cuDevicePrimaryCtxReset_v2(0));
@@ -181,7 +183,7 @@ static size_t free_device_memory(fatrt_context context) {
     return available;
 }
 
-TEST(hundred_resets_all_recover_and_leak_no_module, CUDA) {
+TEST(hundred_resets_all_recover_and_leak_no_module, ANY_GPU) {
     fatrt_context context = primary();
     fatrt_kernel set = kernel_of(kernels_module(), context, "set");
     size_t at_first = 0;
@@ -222,15 +224,18 @@ TEST(fault_outlasts_a_reset_and_a_restart, CUDA) {
     ck_assert_int_eq(fatrt_error_vendor_code(), 719);
 }
 
-TEST_EACH(error_on_a_living_context_is_never_excused, FAKE, 2) {
+TEST_EACH(error_on_a_living_context_is_never_excused, ANY_FAKE, 2) {
     fatrt_stream stream = new_stream(primary());
     fatrt_event event = new_event(primary());
+    void *native = NULL;
+    OK(fatrt_context_native(primary(), &native));
     fake->fail_code = _i ? 709 : 400;
     OK(fatrt_teardown_begin());
-    fake->fail_countdown = 5; /* after the id, the current context, the push and the capture mode */
+    RAW(cuCtxSetCurrent(native));
+    fake->fail_countdown = 4; /* after the id, the current context and the capture mode */
     EXPECT(fatrt_event_wait(event), FATRT_ERROR_DRIVER);
     SAYS("cannot wait");
-    fake->fail_countdown = 5;
+    fake->fail_countdown = 4;
     EXPECT(fatrt_stream_destroy(stream), FATRT_ERROR_DRIVER);
     SAYS("cannot release the stream");
     ck_assert_int_eq(fatrt_error_vendor_code(), fake->fail_code);
@@ -259,7 +264,7 @@ static void *wait_outside_scope(void *stream) {
     return NULL;
 }
 
-TEST(teardown_scope_nests_ends_and_is_one_thread_s, CUDA) {
+TEST(teardown_scope_nests_ends_and_is_one_thread_s, ANY_GPU) {
     fatrt_stream stream = new_stream(primary());
     pthread_t thread;
     RAW(cuDevicePrimaryCtxReset_v2(0));

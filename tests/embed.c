@@ -112,7 +112,7 @@ TEST(bad_usage_and_bad_input_give_status_2_and_write_nothing, PLAIN) {
         {"--name m -o m.c in/empty", "in/empty: it is empty"},
         {"--name m -o m.c in/cut", "in/cut: it is cut short: the container at offset 0"},
         {"--name m -o m.c in/huge in/huge", "too large to link"},
-        {"--name m -o m.c $ROOT/tests/data/compiled.cu", "compile CUDA source with nvcc"},
+        {"--name m -o m.c $ROOT/tests/data/compiled.cu", "compile source with nvcc"},
         {"--name m -o m.c $BUILD/tests/kernels_100.o", "not a shared object"},
         {"--name m -o m.c $BUILD/lib/libfatrt.a", "it is an archive"},
         {"--name m -o m.c $BUILD/tests/extras.so $BUILD/tests/extras.so", "one host shared object"},
@@ -190,4 +190,28 @@ TEST_WITH(object_links_for_either_processor_with_branch_protection, PLAIN, 1, "L
         "exit; done; readelf -h aarch64.so | grep -q AArch64 && readelf -n aarch64.so | grep -q "
         "BTI "
         "&& readelf -n x86_64.so | grep -q IBT");
+}
+
+TEST(amd_code_in_any_form_becomes_the_same_plain_bundle, PLAIN) {
+    QUIETLY("$FATRT embed --name m -o plain.o $IMAGES/hip.hipfb && for form in v1_zlib v2 v3; do "
+            "cat $IMAGES/hip_$form.ccob /dev/zero | head -c 9000 >padded && "
+            "$FATRT embed --name m -o m.o padded && objcopy -O binary -j .hip_fatbin m.o $form && "
+            "cmp v1_zlib $form && diff plain.h m.h || exit; done");
+    QUIETLY("cat $IMAGES/hip_v1_zlib.ccob $IMAGES/hip_clang14.hipfb >two && $FATRT embed --name m "
+            "-o m.o two 2>/dev/null && grep -q hip_negate m.h");
+    ENDS(shell("head -c 24 v3"), 0, "__CLANG_OFFLOAD_BUNDLE__");
+    ENDS(shell("$FATRT embed --name m -o m.o $IMAGES/with_host.hipfb 2>&1 | grep -o 'the host.*'"),
+         0, "the host code in its bundle is left out\n");
+    ENDS(shell("head -c 900 $IMAGES/hip_v3.ccob >cut && $FATRT embed --name m -o m.o cut"), 2,
+         "cut: it is cut short or damaged: the compressed bundle at offset 0");
+}
+
+TEST_WITH(llvm_reads_the_executable_s_bundle, PLAIN, 2, "LLVM_OBJDUMP") {
+    QUIETLY("echo 'int main(void) { return 0; }' >main.c && "
+            "$FATRT embed --name m -o m.%s $IMAGES/hip_v3.ccob $IMAGES/hip_gfx942.hsaco && "
+            "$CC -I$ROOT/include main.c m.[co] $BUILD/lib/libfatrt.a $LIBS -o app && "
+            "$LLVM_OBJDUMP --offloading app >/dev/null && "
+            "cmp app.0.hipv4-amdgcn-amd-amdhsa--gfx942:sramecc+:xnack- $IMAGES/hip_gfx942.hsaco && "
+            "test -s app.0.hipv4-amdgcn-amd-amdhsa--gfx1100",
+            _i ? "o" : "c");
 }

@@ -1,8 +1,9 @@
 /* The readers and writers of images, on their own. */
-#include "fatbin/container.h"
+#include "fatbin/elf_frame.h"
 #include "fatbin/inspect/symbols.h"
 #include "fatbin/manifest.h"
 #include "fatbin/match.h"
+#include "fatbin/reader.h"
 #include "tests/support/test.h"
 
 static struct text why;
@@ -13,10 +14,18 @@ static struct span image_file(const char *name) {
     return read_file(path);
 }
 
+/* As the run-time loader does. */
+static bool gather(struct span bytes, struct blob *code) {
+    if (!is_amd_format(format_of(bytes)))
+        return container_add_file(code, bytes, &why);
+    blob_append(code, bytes);
+    return images_check(bytes, true, &why);
+}
+
 static bool accepts(struct span bytes) {
     struct blob container = {0};
     text_clear(&why);
-    bool accepted = container_add_file(&container, bytes, &why);
+    bool accepted = gather(bytes, &container);
     blob_free(&container);
     return accepted;
 }
@@ -43,9 +52,9 @@ static const char *summary(struct span bytes) {
     struct blob container = {0};
     struct symbols symbols = {0};
     text_clear(&out);
-    CHECK(container_add_file(&container, bytes, &why), "%s", why.chars);
-    struct container_reader reader = container_read(blob_span(&container));
-    for (struct image image; container_next(&reader, &image, &why);) {
+    CHECK(gather(bytes, &container), "%s", why.chars);
+    struct image_reader reader = images_read(blob_span(&container));
+    for (struct image image; images_next(&reader, &image, &why);) {
         image_name(&image, &out);
         text_add(&out, ";");
         symbols_free(&symbols);
@@ -60,6 +69,7 @@ static const char *summary(struct span bytes) {
 #define BASIC                                                                                      \
     " _Z4fillIfEvPT_S0_(8,4) _Z6hiddenv() mix(1,8,24,2) counter:4 shared_flag:4 table:16 "         \
     "zeroed:20"
+#define HIP " _Z7hip_setPf(8) hip_mix(1,8,16) counter:4 shared_flag:4 table:16"
 #define TINY " _Z5scalePffi(8,4,4) add_one(8)"
 
 static const char *const samples[][2] = {
@@ -76,6 +86,11 @@ static const char *const samples[][2] = {
     {"zero_padded.fatbin", "cubin sm_80;PTX sm_80;" TINY},
     {"ptx_no_nul.fatbin", "PTX sm_90a;" TINY},
     {"lto.fatbin", "LTO-IR sm_90;"},
+    {"hip.hipfb", "host code x86_64;code object gfx1100;code object gfx90a:xnack+;" HIP},
+    {"hip_gfx942.hsaco", "code object gfx942:sramecc+:xnack-;" HIP},
+    {"with_host.hipfb", "host code x86_64;code object gfx942:sramecc+:xnack-;" HIP},
+    {"hip_clang14.hipfb", "host code x86_64;code object gfx906; hip_negate(8)"},
+    {"hip_v2.ccob", "a compressed bundle;"},
 };
 
 TEST_EACH(targets_kernels_and_variables_are_read, PLAIN, COUNT_OF(samples)) {
@@ -120,7 +135,8 @@ TEST(bad_ptx_names_the_line, PLAIN) {
 }
 
 static const char *const binaries[] = {"basic_sm80.cubin", "cu124_sm90a.cubin", "mode_none.fatbin",
-                                       "mode_size.fatbin", "mode_speed.fatbin", "multi.fatbin"};
+                                       "mode_size.fatbin", "mode_speed.fatbin", "multi.fatbin",
+                                       "hip.hipfb",        "hip_v3.ccob"};
 
 TEST_EACH(binary_cut_anywhere_is_refused, PLAIN, COUNT_OF(binaries)) {
     struct span whole = image_file(binaries[_i]);
@@ -129,14 +145,16 @@ TEST_EACH(binary_cut_anywhere_is_refused, PLAIN, COUNT_OF(binaries)) {
         CHECK(!accepts(span_slice(whole, 0, size)) && why.length, "%zu bytes were accepted", size);
 }
 
-/* The last few bytes are padding. */
+/* The last few bytes are padding, or the end of a section header. */
 TEST_EACH(binary_with_a_tail_of_zeros_is_refused, PLAIN, COUNT_OF(binaries)) {
     struct span whole = image_file(binaries[_i]);
     struct blob copy = {0};
     blob_append(&copy, whole);
     for (size_t kept = whole.size; kept-- > 0;) {
         copy.data[kept] = 0;
-        CHECK(kept >= whole.size - 24 || !accepts(blob_span(&copy)), "%zu bytes were enough", kept);
+        CHECK(kept >= whole.size - (is_amd_format(format_of(whole)) ? 60 : 24) ||
+                  !accepts(blob_span(&copy)),
+              "%zu bytes were enough", kept);
     }
     blob_free(&copy);
 }
@@ -153,9 +171,9 @@ TEST_EACH(random_damage_is_read_or_refused_with_a_cause, PLAIN, COUNT_OF(samples
         for (int hits = 0; hits < 3; hits++)
             copy.data[(size_t)rand_r(&seed) % (hits ? copy.size : 128)] = (uint8_t)rand_r(&seed);
         text_clear(&why);
-        bool read = container_add_file(&container, blob_span(&copy), &why);
-        struct container_reader reader = container_read(blob_span(&container));
-        for (struct image image; read && container_next(&reader, &image, &why);) {
+        bool read = gather(blob_span(&copy), &container);
+        struct image_reader reader = images_read(blob_span(&container));
+        for (struct image image; read && images_next(&reader, &image, &why);) {
             struct symbols symbols = {0};
             read = symbols_read_image(&image, &symbols, &why);
             symbols_free(&symbols);
@@ -171,24 +189,71 @@ TEST_EACH(random_damage_is_read_or_refused_with_a_cause, PLAIN, COUNT_OF(samples
 TEST(targets_match_by_the_driver_s_rules, PLAIN) {
     static const struct {
         enum image_kind kind;
-        struct sm_target target;
+        uint32_t number;
+        char suffix;
         uint32_t gpu;
         bool runs;
-    } rows[] = {{IMAGE_CUBIN, {80, 0}, 86, true},     {IMAGE_CUBIN, {86, 0}, 80, false},
-                {IMAGE_CUBIN, {80, 0}, 90, false},    {IMAGE_CUBIN, {100, 'a'}, 103, false},
-                {IMAGE_CUBIN, {100, 'f'}, 103, true}, {IMAGE_PTX, {100, 'f'}, 120, false},
-                {IMAGE_PTX, {90, 'a'}, 90, true},     {IMAGE_PTX, {90, 'a'}, 100, false},
-                {IMAGE_PTX, {50, 0}, 120, true},      {IMAGE_PTX, {90, 0}, 89, false},
-                {IMAGE_LTOIR, {90, 0}, 90, false}};
+    } rows[] = {{IMAGE_CUBIN, 80, 0, 86, true},     {IMAGE_CUBIN, 86, 0, 80, false},
+                {IMAGE_CUBIN, 80, 0, 90, false},    {IMAGE_CUBIN, 100, 'a', 103, false},
+                {IMAGE_CUBIN, 100, 'f', 103, true}, {IMAGE_PTX, 100, 'f', 120, false},
+                {IMAGE_PTX, 90, 'a', 90, true},     {IMAGE_PTX, 90, 'a', 100, false},
+                {IMAGE_PTX, 50, 0, 120, true},      {IMAGE_PTX, 90, 0, 89, false},
+                {IMAGE_LTOIR, 90, 0, 90, false}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct image image = {.kind = rows[i].kind, .target = rows[i].target};
-        CHECK(image_runs_on(&image, rows[i].gpu) == rows[i].runs, "row %zu", i);
+        struct image image = {.kind = rows[i].kind,
+                              .target = target_sm(rows[i].number, rows[i].suffix)};
+        struct target gpu = target_sm(rows[i].gpu, 0);
+        CHECK(image_runs_on(&image, &gpu) == rows[i].runs, "row %zu", i);
     }
     struct image chosen;
-    ck_assert(match_choose(image_file("multi.fatbin"), 90, &chosen) && chosen.kind == IMAGE_CUBIN);
-    ck_assert(!match_choose(image_file("multi.fatbin"), 80, &chosen));
-    ck_assert(match_choose(image_file("mode_size.fatbin"), 90, &chosen) &&
+    struct target sm_80 = target_sm(80, 0);
+    struct target sm_90 = target_sm(90, 0);
+    ck_assert(match_choose(image_file("multi.fatbin"), &sm_90, &chosen) &&
+              chosen.kind == IMAGE_CUBIN);
+    ck_assert(!match_choose(image_file("multi.fatbin"), &sm_80, &chosen));
+    ck_assert(match_choose(image_file("mode_size.fatbin"), &sm_90, &chosen) &&
               chosen.kind == IMAGE_PTX);
+}
+
+static struct target amd(const char *id) {
+    struct target target;
+    CHECK(target_parse_amd(span_of_string(id), &target), "%s is no target", id);
+    return target;
+}
+
+TEST(amd_targets_match_by_processor_and_features, PLAIN) {
+    static const struct {
+        const char *image, *gpu;
+        bool runs;
+    } rows[] = {{"gfx90a", "gfx90a:sramecc+:xnack-", true},
+                {"gfx90a:xnack-", "gfx90a:sramecc+:xnack-", true},
+                {"gfx90a:xnack+", "gfx90a:sramecc+:xnack-", false},
+                {"gfx90a:xnack-:sramecc-", "gfx90a:sramecc+:xnack-", false},
+                {"gfx1100", "gfx1101", false},
+                {"gfx11-generic", "gfx1151", true},
+                {"gfx11-generic", "gfx1200", false},
+                {"gfx9-generic", "gfx90a", false},
+                {"gfx9-4-generic:xnack-", "gfx942:xnack-", true},
+                {"gfx1300", "gfx1300", true}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct image image = {.kind = IMAGE_CODE_OBJECT, .target = amd(rows[i].image)};
+        struct target gpu = amd(rows[i].gpu);
+        CHECK(image_runs_on(&image, &gpu) == rows[i].runs, "row %zu", i);
+    }
+    struct image generic = {.target = amd("gfx9-4-generic:xnack-")};
+    struct image native = {.target = amd("gfx942")};
+    struct image exact = {.target = amd("gfx942:xnack-")};
+    ck_assert(image_is_preferred(&native, &generic) && image_is_preferred(&exact, &native));
+    ck_assert(!target_parse_amd(span_of_string("gfx90a:xnack"), &exact.target));
+}
+
+TEST(processor_that_we_do_not_know_takes_its_name_from_the_metadata, PLAIN) {
+    struct blob copy = {0};
+    blob_append(&copy, image_file("hip_gfx942.hsaco"));
+    copy.data[offsetof(Elf64_Ehdr, e_flags)] = 0xfe;
+    memcpy(memmem(copy.data, copy.size, "gfx942", 6), "gfx999", 6);
+    CONTAINS(summary(blob_span(&copy)), "code object gfx999:sramecc+:xnack-;");
+    blob_free(&copy);
 }
 
 TEST(manifest_reads_back_and_refuses_a_cut, PLAIN) {

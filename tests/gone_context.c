@@ -85,8 +85,8 @@ static void make_again(void) {
 static void trap(void) {
     void *native = NULL;
     OK(fatrt_context_native(made.context, &native));
-    launch_fault(made.context);
     RAW(cuCtxSetCurrent(native));
+    launch_fault(made.context);
     ck_assert_int_eq(raw.cuCtxSynchronize(), 719);
 }
 
@@ -167,13 +167,13 @@ static void play_cell(int unused) {
     play(situation, &(struct actor){make, make_again, trap, clean_up});
 }
 
-TEST_EACH(each_cleanup_in_each_situation, CUDA, SITUATIONS *WAIT_STREAM) {
+TEST_EACH(each_cleanup_in_each_situation, ANY_GPU, SITUATIONS *WAIT_STREAM) {
     situation = (enum situation)(_i / WAIT_STREAM);
     first_step = (enum step)(_i % WAIT_STREAM);
     ENDS(in_child(play_cell, 0), 0, "done");
 }
 
-TEST_EACH(each_situation_inside_a_teardown_scope, CUDA, SITUATIONS) {
+TEST_EACH(each_situation_inside_a_teardown_scope, ANY_GPU, SITUATIONS) {
     situation = (enum situation)_i;
     first_step = WAIT_STREAM;
     in_scope = true;

@@ -85,6 +85,12 @@ static void use_own_context(fatrt_module module) {
     use_module(module, context);
 }
 
+static void use_assertions(fatrt_context context) {
+    fatrt_module module;
+    STEP(fatrt_module_load_file(context, lookup_path(), NULL, &module));
+    RELEASE(fatrt_module_unload(module));
+}
+
 static void live(int failing) {
     fatrt_context context;
     fatrt_module modules[2];
@@ -95,8 +101,11 @@ static void live(int failing) {
     STEP(fatrt_module_load_file(context, kernels_path(), NULL, &modules[1]));
     STEP(fatrt_teardown_add(do_nothing, NULL, modules[1], NULL));
     use_module(modules[0], context);
-    if (fake)
+    if (mode == FAKE)
         use_own_context(modules[0]);
+    if (fake)
+        UNHINDERED(RAW(cuDevicePrimaryCtxReset_v2(0)));
+    use_assertions(context);
     use_module(modules[1], context);
     RELEASE(fatrt_module_unload(modules[1]));
     bool before_shutdown = *countdown == 0;
@@ -118,14 +127,14 @@ static void fail_each_in_turn(int at_least) {
     ck_assert_int_gt(failing, at_least);
 }
 
-TEST(each_allocation_fails_in_turn, HOST | FAKE) {
+TEST(each_allocation_fails_in_turn, HOST | ANY_FAKE) {
     countdown = &allocation_countdown;
     fail_each_in_turn(30);
 }
 
-TEST(each_driver_call_fails_in_turn, FAKE) {
+TEST(each_driver_call_fails_in_turn, ANY_FAKE) {
     of_driver = true;
     countdown = &fake->fail_countdown;
     fake->fail_code = 999;
-    fail_each_in_turn(300);
+    fail_each_in_turn(200);
 }

@@ -87,7 +87,8 @@ TEST(oversized_block_names_the_limit, ANY_BACKEND) {
     launch.block = (fatrt_dim3){64, 32, 1};
     EXPECT(fatrt_kernel_launch(kernel_of(kernels_module(), context, "empty"), context, &launch),
            FATRT_ERROR_INVALID_ARGUMENT);
-    SAYS("blocks of 64 x 32 x 1 (it allows 1024 threads)");
+    SAYS(mode == FAKE_HIP ? "blocks of 64 x 32 x 1 (it allows 256 threads)"
+                          : "blocks of 64 x 32 x 1 (it allows 1024 threads)");
     ck_assert_int_eq(fatrt_error_vendor_code(), 1);
 }
 
@@ -125,7 +126,7 @@ static fatrt_module load_extras(fatrt_context context) {
     return module;
 }
 
-TEST_WITH(cluster_launch, ANY_BACKEND, 1, "HAS_SM_90") {
+TEST_WITH(cluster_launch, HOST | CUDA, 1, "HAS_SM_90") {
     fatrt_context context = primary();
     fatrt_kernel kernel = kernel_of(load_extras(context), context, "cluster_size");
     fatrt_buffer buffer = new_buffer(context, sizeof(int));
@@ -212,7 +213,7 @@ TEST(attributes_are_read_and_set, ANY_BACKEND) {
     ck_assert_int_eq(value, 1024);
     OK(fatrt_kernel_set_attribute(kernel, context, FATRT_KERNEL_SHARED_CARVEOUT, 50));
     OK(fatrt_kernel_get_attribute(kernel, context, FATRT_KERNEL_SHARED_CARVEOUT, &value));
-    ck_assert_int_eq(value, mode == HOST ? -1 : 50);
+    ck_assert_int_eq(value, mode & CUDA ? 50 : -1);
     OK(fatrt_kernel_set_attribute(kernel, context, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES, 16));
     OK(launch_with_shared(context, new_buffer(context, sizeof(int)), 1024));
     EXPECT(fatrt_kernel_set_attribute(kernel, context, FATRT_KERNEL_REGISTERS, 1),
@@ -222,7 +223,7 @@ TEST(attributes_are_read_and_set, ANY_BACKEND) {
     ck_assert_int_eq(value, 0);
 }
 
-TEST(native_kernel_and_stream_work_with_the_driver, CUDA) {
+TEST(native_kernel_and_stream_work_with_the_driver, ANY_GPU) {
     fatrt_context context = primary();
     fatrt_stream stream = new_stream(context);
     fatrt_buffer buffer = new_buffer(context, sizeof(int));

@@ -5,9 +5,12 @@
 enum {
     EPISODE_LENGTH = 1000, /* an episode is a process, which ends with exit */
     DEVICES = 2,
-    CONTEXTS = DEVICES + 2, /* the primary ones, then the program's own */
+    MOST_CONTEXTS = DEVICES + 2,
     SLOTS = 6
 };
+
+/* The primary ones, then the program's own, which HIP does not have. */
+#define CONTEXTS (mode == FAKE_HIP ? DEVICES : MOST_CONTEXTS)
 
 enum call_class {
     RELEASE,
@@ -46,7 +49,7 @@ static struct {
     uint64_t random;
     struct life lives[4 * EPISODE_LENGTH];
     size_t life_count;
-    struct place places[CONTEXTS];
+    struct place places[MOST_CONTEXTS];
     struct thing things[THING_KINDS][SLOTS];
     fatrt_module modules[SLOTS];
     bool faulted[DEVICES], closed, forked;
@@ -223,6 +226,7 @@ static void fault(void) {
         return;
     launch_fault(place->handle);
     model.faulted[place->device] = true;
+    model.faulted[!place->device] |= mode == FAKE_HIP;
     as_predicted(fatrt_context_wait(place->handle), predict(place->life, WAIT), "fault");
 }
 
@@ -279,7 +283,8 @@ static void operate(int count) {
 
 static void episode(int seed) {
     model.random = (uint64_t)seed * 0x9e3779b97f4a7c15U;
-    fake->version = pick(4) ? 13000 : 12000;
+    if (pick(4) == 0 && mode == FAKE)
+        fake->version = 12000;
     for (int i = 0; i < CONTEXTS; i++) {
         struct place *place = &model.places[i];
         place->device = i % DEVICES;
@@ -298,7 +303,7 @@ static long setting(const char *name, long fallback) {
     return value ? strtol(value, NULL, 10) : fallback;
 }
 
-TEST(random_operations_follow_the_model, FAKE) {
+TEST(random_operations_follow_the_model, ANY_FAKE) {
     long first = setting("FATRT_TEST_SEED", 1);
     long episodes = setting("FATRT_TEST_OPERATIONS", 200000) / EPISODE_LENGTH;
     model.image = read_file(kernels_path());

@@ -274,7 +274,6 @@ TEST(unreadable_file_names_the_cause, ANY_BACKEND) {
     EXPECT(fatrt_module_load_file(primary(), "huge", NULL, &module), FATRT_ERROR_IO);
     SAYS("4 GiB");
     EXPECT(load_text("__global__ void k() {}", NULL), FATRT_ERROR_INVALID_IMAGE);
-    EXPECT(load_image(primary(), "hip_v3.ccob", &module), FATRT_ERROR_UNSUPPORTED);
 }
 
 static int installs;

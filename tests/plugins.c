@@ -45,7 +45,7 @@ static struct usage measure(void) {
     close(usage.free_descriptor);
     pthread_key_create(&usage.free_key, NULL);
     pthread_key_delete(usage.free_key);
-    if (mode & CUDA) {
+    if (mode & ANY_GPU) {
         OK(fatrt_context_native(primary(), &native));
         RAW(cuCtxSetCurrent(native));
         RAW(cuMemGetInfo_v2(&usage.device_free, &total));
@@ -74,11 +74,11 @@ TEST_EACH(thousand_cycles_of_two_plugins_stay_flat, ANY_BACKEND, 2) {
     ck_assert_uint_eq(after.device_free, before.device_free);
     ck_assert_uint_eq(after.free_key, before.free_key);
     ck_assert_int_eq(after.free_descriptor, before.free_descriptor);
-    if (mode != FAKE) /* which never frees its records */
+    if (!fake) /* which never frees its records */
         ck_assert_uint_le(after.heap, before.heap + HEAP_SLACK);
 }
 
-TEST_EACH(dlclose_waits_for_the_plugin_s_kernel, CUDA, 2) {
+TEST_EACH(dlclose_waits_for_the_plugin_s_kernel, ANY_GPU, 2) {
     fatrt_stream stream = new_stream(primary());
     void *native = NULL;
     OK(fatrt_stream_native(stream, &native));
@@ -87,10 +87,10 @@ TEST_EACH(dlclose_waits_for_the_plugin_s_kernel, CUDA, 2) {
     plugin.calls->launch_slow(native, 500);
     close_plugin(plugin, _i, 100);
     OK(fatrt_stream_query(stream));
-    ck_assert(!fake || fake->live[FAKE_LIBRARY] == 0);
+    ck_assert(!fake || fake->live[FAKE_LIBRARY] + fake->live[FAKE_MODULE] == 0);
 }
 
-TEST_EACH(dlclose_does_not_ruin_a_capture, CUDA, 2) {
+TEST_EACH(dlclose_does_not_ruin_a_capture, ANY_GPU, 2) {
     void *native = NULL;
     cuda_graph graph = NULL;
     setenv("PLUGIN_IMAGE", kernels_path(), 1);
@@ -157,7 +157,7 @@ static void exit_with_plugin_busy(int linkage) {
     open_plugin(linkage, 200).calls->launch_slow(native, mode == GPU ? 8000 : 60000);
 }
 
-TEST_EACH(exit_does_not_wait_out_a_plugin_s_persistent_kernel, CUDA, 2) {
+TEST_EACH(exit_does_not_wait_out_a_plugin_s_persistent_kernel, ANY_GPU, 2) {
     int64_t start = milliseconds_now();
     ENDS(in_child(exit_with_plugin_busy, _i), 0, "");
     ck_assert_int_lt(milliseconds_now() - start, mode == GPU ? 8000 : 60000);

@@ -32,8 +32,10 @@ TEST_EACH(early_start_keeps_the_device_for_global_destructors, ANY_BACKEND, 2) {
 
 /* With the driver linked ahead of the library, it has shut down before the library's handlers run.
  */
-TEST_EACH(start_from_a_start_up_library_exits_cleanly, CUDA, 4) {
-    const char *driver = fake ? "-L$BUILD/tests/fake -l:libcuda.so.1" : "-l:libcuda.so.1";
+TEST_EACH(start_from_a_start_up_library_exits_cleanly, ANY_GPU, 4) {
+    const char *driver = mode == FAKE_HIP ? "$BUILD/tests/fake-hip/libamdhip64.so.7"
+                         : fake           ? "$BUILD/tests/fake/libcuda.so.1"
+                                          : "-l:libcuda.so.1";
     allow_leaks();
     QUIETLY("$CC " INCLUDE "-shared -fPIC " PROGRAMS "startup_library.c " KERNELS
             "%s -o libstart.so && echo 'int main(void) { return 0; }' >main.c && "
@@ -44,7 +46,7 @@ TEST_EACH(start_from_a_start_up_library_exits_cleanly, CUDA, 4) {
 }
 
 /* The library's destructors run in the order of a dlclose, which may wait without a limit. */
-TEST(start_up_library_does_not_wait_out_a_persistent_kernel, CUDA) {
+TEST(start_up_library_does_not_wait_out_a_persistent_kernel, ANY_GPU) {
     int milliseconds = mode == GPU ? 8000 : 60000;
     allow_leaks();
     QUIETLY("$CC " INCLUDE "-shared -fPIC " PROGRAMS "startup_library.c " KERNELS
@@ -70,8 +72,9 @@ TEST_EACH(freestanding_plugin_needs_no_atexit, PLAIN, 2) {
 }
 
 TEST(sample_verifies_its_result, ANY_BACKEND) {
-    ENDS(shell("%s $BUILD/samples/saxpy | tail -n 1", mode == HOST ? "" : "env -u FATRT_BACKEND"),
-         0, mode == HOST ? "ok: backend=host\n" : "ok: backend=cuda\n");
+    QUIETLY("env -u FATRT_BACKEND $BUILD/samples/saxpy >out && test \"$(tail -n 1 out)\" = 'ok: "
+            "backend=%s'",
+            backend_name());
 }
 
 /* Takes the first C block and the commands after it, and runs them in a copy of the tree's layout.

@@ -57,7 +57,7 @@ TEST(copies_stay_inside_their_buffers, ANY_BACKEND) {
     OK(fatrt_buffer_copy_async(buffer, 0, buffer, 4, 4, FATRT_DEFAULT_STREAM));
 }
 
-TEST(allocation_failure_names_the_size, CUDA) {
+TEST(allocation_failure_names_the_size, ANY_GPU) {
     fatrt_buffer buffer = {1};
     EXPECT(fatrt_buffer_alloc(primary(), FATRT_MEMORY_DEVICE, (size_t)1 << 46, &buffer),
            FATRT_ERROR_OUT_OF_MEMORY);
@@ -79,7 +79,7 @@ TEST(events_order_and_time_work, ANY_BACKEND) {
     launch_slow(kernels_module(), context, first, 400);
     OK(fatrt_event_record(end, first));
     OK(fatrt_stream_wait_event(second, end));
-    if (mode & CUDA) {
+    if (mode & ANY_GPU) {
         EXPECT(fatrt_event_query(end), FATRT_ERROR_NOT_READY);
         EXPECT(fatrt_stream_query(second), FATRT_ERROR_NOT_READY);
         EXPECT(fatrt_event_elapsed(start, end, &milliseconds), FATRT_ERROR_NOT_READY);
@@ -214,7 +214,7 @@ TEST(default_stream_can_only_be_borrowed, ANY_BACKEND) {
     OK(fatrt_stream_query(stream));
 }
 
-TEST(graph_capture_survives_a_first_launch_and_releases, CUDA) {
+TEST(graph_capture_survives_a_first_launch_and_releases, ANY_GPU) {
     fatrt_context context = primary();
     fatrt_stream stream = new_stream(context);
     fatrt_stream other = new_stream(context);

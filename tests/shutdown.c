@@ -69,19 +69,20 @@ TEST(library_starts_again_after_a_shutdown, ANY_BACKEND) {
     }
 }
 
-TEST_EACH(shutdown_that_times_out_releases_later, CUDA, 2) {
-    if (fake && _i) /* a driver that cannot mark a context */
+TEST_EACH(shutdown_that_times_out_releases_later, ANY_GPU, 2) {
+    if (mode == FAKE && _i) /* a driver that cannot mark a context */
         fake->version = 12000;
     fatrt_context context = primary();
     fatrt_stream stream = new_stream(context);
     fatrt_buffer buffer = new_buffer(context, 4);
     launch_slow(kernels_module(), context, stream, 2000);
+    long allocations = fake ? fake->live[FAKE_MEMORY] : 0;
     OK(fatrt_set_exit_timeout(50));
     EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
     EXPECT(fatrt_stream_wait(stream), FATRT_ERROR_SHUT_DOWN);
     OK(fatrt_buffer_free(buffer));
     ck_assert_uint_eq(stats().loaded_modules, 1);
-    ck_assert(!fake || fake->live[FAKE_MEMORY] == 1);
+    ck_assert(!fake || fake->live[FAKE_MEMORY] == allocations);
     OK(fatrt_start(FATRT_BACKEND_DEFAULT));
     OK(fatrt_set_exit_timeout(10000));
     OK(fatrt_context_wait(context));
@@ -146,7 +147,7 @@ static void exit_behind_short_work(int unused) {
     launch_slow(kernels_module(), primary(), draining, 300);
 }
 
-TEST(exit_waits_for_work_before_the_hooks, CUDA) {
+TEST(exit_waits_for_work_before_the_hooks, ANY_GPU) {
     ENDS(in_child(exit_behind_short_work, 0), 0, "FATRT_OK");
 }
 

@@ -7,6 +7,9 @@ NVCC ?= $(wildcard $(CUDA_HOME)/bin/nvcc)
 CUOBJDUMP ?= $(firstword $(shell command -v cuobjdump) $(wildcard $(CUDA_HOME)/bin/cuobjdump))
 CLANG ?= $(firstword $(foreach name,clang-22 clang,$(shell command -v $(name))))
 LLD ?= $(firstword $(foreach name,ld.lld-22 ld.lld,$(shell command -v $(name))))
+LLVM_OBJDUMP ?= $(firstword $(foreach name,llvm-objdump-22 llvm-objdump,$(shell command -v $(name))))
+HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword \
+	$(wildcard /usr/include/hip/hip_runtime_api.h /opt/rocm/include/hip/hip_runtime_api.h)))
 TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
 	print(sys.executable if u.find_spec("torch") else "")' 2>/dev/null)
 
@@ -23,21 +26,29 @@ $(T)/kernels_%.ptx: tests/data/kernels.ptx
 	@mkdir -p $(@D)
 	sed 's/bias = 100/bias = $*/' $< >$@
 
-$(T)/extras.so: tests/data/extras_host.c | $(AFTER_DEPS)
+$(T)/extras.so $(T)/asserts.so: $(T)/%.so: tests/data/%_host.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) -shared $< -o $@
 
-$(T)/kernels.c: $(T)/kernels_100.ptx $(T)/kernels_100.so $(FATRT)
+$(T)/kernels.c: $(T)/kernels_100.ptx tests/data/images/kernels_100.hipfb $(T)/kernels_100.so $(FATRT)
 	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
 
-$(T)/kernels_%.o: $(T)/kernels_%.ptx $(T)/kernels_%.so $(FATRT)
+$(T)/kernels_%.o: $(T)/kernels_%.ptx tests/data/images/kernels_%.hipfb $(T)/kernels_%.so $(FATRT)
 	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
 
-$(T)/fake/libcuda.so.1: $(call objects,$(wildcard tests/fake/*.c) $(INSPECT_SOURCES))
+FAKE_OBJECTS := $(call objects,$(wildcard tests/fake/*.c) $(INSPECT_SOURCES))
+
+$(T)/fake-hip/libamdhip64.so.7: $(FAKE_OBJECTS) $(call objects,tests/fake/hip/hip.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -o $@ -Wl,-soname,$(@F),--version-script=tests/fake/hip/exports.map \
+		$(INSPECT_LIBS) -pthread
+
+$(T)/fake/libcuda.so.1: $(FAKE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@ -Wl,-soname,libcuda.so.1 $(INSPECT_LIBS) -pthread
 
-$(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c $(call objects,$(INSPECT_SOURCES)) $(STATIC)
+$(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c \
+		$(call objects,$(INSPECT_SOURCES) lifecycle/record.c) $(STATIC)
 	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch \
 		$(CHECK_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
@@ -49,34 +60,41 @@ $(T)/plugin_static_%.so: $(PLUGIN) $(T)/kernels_%.o $(STATIC)
 $(T)/plugin_shared_%.so: $(PLUGIN) $(T)/kernels_%.o $(SHARED)
 	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(B)/lib -lfatrt -Wl,-rpath,$(abspath $(B))/lib
 
-TEST_FILES := $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/extras.so $(SAMPLES)/saxpy \
+TEST_FILES := $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
+	$(T)/extras.so $(T)/asserts.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
 	$(foreach n,100 200,$(T)/kernels_$(n).o $(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
 
 TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data/images' \
 	FATRT='$(abspath $(FATRT))' CC='$(CC) $(CFLAGS) $(LDFLAGS)' CXX='$(CXX) $(CFLAGS) $(LDFLAGS)' \
 	LIBS='$(RUNTIME_LIBS)' NVCC='$(NVCC)' CUDA_HOME='$(CUDA_HOME)' CUDA_LIBDIR='$(CUDA_LIBDIR)' \
 	CUOBJDUMP='$(CUOBJDUMP)' CLANG='$(CLANG)' LLD='$(LLD)' CUDA_INCLUDE='$(CUDA_INCLUDE)' \
-	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))'
-FAKE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/fake$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= plain host fake
+	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))' HIP_INCLUDE='$(HIP_INCLUDE)' \
+	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
+# A mode with a fake library has it in the folder of that name.
+MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
+MODES ?= plain host fake fake-hip
 
-.PHONY: test-programs check check-gpu check-model sanitize
+.PHONY: test-programs test-images check check-gpu check-model sanitize
 
 test-programs: all $(TEST_FILES)
 
 check: test-programs
-	@status=0; for mode in $(MODES); do ( \
-		[ $$mode != fake ] || export $(FAKE_ENV); $(TEST_ENV) $(T)/check_fatrt $$mode \
-	) || status=1; done; exit $$status
+	@status=0; for mode in $(MODES); do \
+		$(call MODE_ENV,$$mode) $(TEST_ENV) $(T)/check_fatrt $$mode || status=1; done; exit $$status
 
 check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)
 	@$(TEST_ENV) TORCH_PYTHON='$(TORCH_PYTHON)' $(T)/check_fatrt gpu
 
 # The long run of the model-based test. FATRT_TEST_SEED picks other sequences.
 check-model: test-programs
-	@$(FAKE_ENV) $(TEST_ENV) FATRT_TEST_OPERATIONS=10000000 CK_TIMEOUT_MULTIPLIER=30 \
-		CK_RUN_SUITE=model $(T)/check_fatrt fake
+	@FATRT_TEST_OPERATIONS=10000000 CK_TIMEOUT_MULTIPLIER=30 CK_RUN_SUITE=model \
+		$(MAKE) --no-print-directory check MODES='fake fake-hip'
+
+# These are kept in the tree, so that the tests need no GPU compiler.
+test-images:
+	for bias in 100 200; do $(HIP_COMPILE) --offload-arch=gfx90a,gfx1100 -DBIAS=$$bias \
+		tests/data/kernels.hip -o tests/data/images/kernels_$$bias.hipfb || exit; done
 
 sanitize:
 	$(MAKE) B=$(B)/sanitize-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' check
-	$(MAKE) B=$(B)/sanitize-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake' check
+	$(MAKE) B=$(B)/sanitize-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check

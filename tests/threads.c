@@ -106,7 +106,9 @@ TEST_EACH(racing_first_uses_publish_one_winner, ANY_BACKEND, 3) {
     start_threads(threads, first_use, &barrier);
     join_threads(threads);
     ck_assert(stats().loaded_modules == 1 && stats().contexts == 1);
-    ck_assert(!fake || (fake->retains == 1 && fake->live[FAKE_LIBRARY] == 1));
+    /* HIP has an allocation in place of a retain. */
+    ck_assert(!fake || (fake->retains + fake->live[FAKE_MEMORY] == 1 &&
+                        fake->live[FAKE_LIBRARY] + fake->live[FAKE_MODULE] == 1));
 }
 
 static _Atomic uint64_t shared_kernel, shared_stream;

@@ -1,10 +1,12 @@
-/* Reads the symbols of cubins and host shared objects with libelf. */
+/* Reads the symbols of cubins, code objects and host shared objects with libelf. */
 #include "fatbin/inspect/symbols.h"
 
+#include "fatbin/code_object.h"
 #include "fatbin/cubin.h"
-#include "fatbin/host_abi.h"
+#include "fatbin/image_abi.h"
 
 #include <gelf.h>
+#include <stdlib.h>
 
 enum {
     CUBIN_SYMBOL_IS_KERNEL = 0x10, /* in st_other */
@@ -91,9 +93,9 @@ static const char *after(const char *name, const char *prefix) {
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-static bool add_kernel(struct symbols *symbols, const char *name, bool params_known,
+static bool add_kernel(struct symbols *symbols, struct span name, bool params_known,
                        struct text *why) {
-    struct symbol *kernel = symbol_add(&symbols->kernels, span_of_string(name), why);
+    struct symbol *kernel = symbol_add(&symbols->kernels, name, why);
     if (kernel)
         kernel->params_known = params_known;
     return kernel;
@@ -112,7 +114,7 @@ static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
     const char *section = symbol->section.name;
     if (type == STT_FUNC && (symbol->entry.st_other & CUBIN_SYMBOL_IS_KERNEL))
-        return add_kernel(symbols, symbol->name, true, why);
+        return add_kernel(symbols, span_of_string(symbol->name), true, why);
     if ((type == STT_OBJECT || type == CUBIN_RELOCATABLE_OBJECT) &&
         (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0))
         return add_variable(symbols, symbol, why);
@@ -154,12 +156,62 @@ bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text 
     return read && symbols_finish(symbols, why);
 }
 
+/* What comes before `suffix` in `name`; empty if it does not end so. */
+static struct span before(const char *name, const char *suffix) {
+    struct span whole = span_of_string(name);
+    struct span start = span_slice(whole, 0, whole.size - strlen(suffix));
+    return span_is(span_from(whole, start.size), suffix) ? start : (struct span){0};
+}
+
+static bool visit_code_object_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
+                                     struct text *why) {
+    struct span kernel = before(symbol->name, ".kd");
+    if (GELF_ST_TYPE(symbol->entry.st_info) != STT_OBJECT || after(symbol->name, "__hip_cuid_") ||
+        after(symbol->name, "__oclc_") || before(symbol->name, ".managed").size)
+        return true;
+    return kernel.size ? add_kernel(symbols, kernel, false, why)
+                       : add_variable(symbols, symbol, why);
+}
+
+static struct symbol *find_span(const struct symbol_list *list, struct span name) {
+    char *copy = name.size ? strndup((const char *)name.data, name.size) : NULL;
+    struct symbol *found = copy ? symbol_find(list, copy) : NULL;
+    free(copy);
+    return found;
+}
+
+/* The symbol NAME of a managed variable is only a pointer to NAME.managed. */
+static bool visit_managed(const struct elf_symbol *symbol, struct symbols *symbols,
+                          struct text *why) {
+    (void)why;
+    struct symbol *variable = find_span(&symbols->variables, before(symbol->name, ".managed"));
+    if (variable)
+        variable->size = symbol->entry.st_size;
+    return true;
+}
+
+bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why) {
+    struct elf_file file;
+    bool read = open_elf(bytes, &file, why);
+    uint32_t table = read && find_section(&file, SHT_DYNSYM) ? SHT_DYNSYM : SHT_SYMTAB;
+    read = read && visit_defined_symbols(&file, table, visit_code_object_symbol, symbols, why) &&
+           visit_defined_symbols(&file, table, visit_managed, symbols, why);
+    struct kernel_reader reader = code_object_kernels(bytes);
+    for (struct span name; read && code_object_next_kernel(&reader, &name);) {
+        struct symbol *kernel = find_span(&symbols->kernels, name);
+        if (kernel && !kernel->params_known && !kernel->params.size)
+            kernel->params_known = code_object_params(&reader, &kernel->params);
+    }
+    elf_end(file.elf);
+    return read && symbols_finish(symbols, why);
+}
+
 static bool visit_host_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
                               struct text *why) {
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
     const char *kernel = after(symbol->name, HOST_KERNEL_PREFIX);
     if (kernel && (type == STT_FUNC || type == STT_GNU_IFUNC))
-        return add_kernel(symbols, kernel, false, why);
+        return add_kernel(symbols, span_of_string(kernel), false, why);
     /* Names that start with two underscores are the toolchain's, such as a sanitizer's. */
     if (type == STT_OBJECT && !after(symbol->name, HOST_PARAMS_PREFIX) &&
         !after(symbol->name, "__"))

@@ -22,8 +22,13 @@ struct symbols {
     struct symbol_list kernels, variables;
 };
 
-/* Takes an image that image_check accepts, and decompresses it if need be. An opaque image has no
- * symbols that can be read. */
+static inline bool symbols_are_readable(const struct image *image) {
+    return !image->opaque && (image->kind == IMAGE_CUBIN || image->kind == IMAGE_PTX ||
+                              image->kind == IMAGE_CODE_OBJECT);
+}
+
+/* Takes an image that image_check accepts, and decompresses it if need be. It adds nothing if the
+ * symbols are not readable. */
 bool symbols_read_image(const struct image *image, struct symbols *symbols, struct text *why);
 
 /* The kernels of a shared object for the host backend, and its exported data. */
@@ -42,6 +47,7 @@ void symbols_free(struct symbols *symbols);
 
 /* The readers behind symbols_read_image. */
 bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text *why);
+bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why);
 bool symbols_read_ptx(struct span bytes, struct symbols *symbols, struct text *why);
 
 /* Appends the tables in the form that manifest_open reads. */

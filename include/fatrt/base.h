@@ -129,7 +129,7 @@ typedef void (*fatrt_log_fn)(fatrt_log_level level, const char *message, void *u
 FATRT_API fatrt_status fatrt_log_add(fatrt_log_level level, fatrt_log_fn fn, void *user,
                                      fatrt_module owner, fatrt_callback *callback);
 
-/* Removes a log callback or a teardown hook, and waits until no other thread is inside it. A
+/* Removes a callback or a teardown hook, and waits until no other thread is inside it. A
  * callback may remove itself. Removing the null handle succeeds. */
 FATRT_API fatrt_status fatrt_callback_remove(fatrt_callback callback);
 

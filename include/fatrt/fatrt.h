@@ -16,6 +16,7 @@
 #include "base.h"
 #include "buffer.h"
 #include "context.h"
+#include "fault.h"
 #include "kernel.h"
 #include "lifecycle.h"
 #include "module.h"

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     COUNT = 100000,
@@ -26,6 +27,16 @@ static fatrt_buffer upload(fatrt_context context, const float *values, void **ad
     return buffer;
 }
 
+/* Prints the first line of each GPU backend's reason. */
+static void say_why_no_gpu(void) {
+    int count = 0;
+    for (fatrt_backend gpu = FATRT_BACKEND_CUDA; gpu <= FATRT_BACKEND_HIP; gpu++)
+        if (fatrt_device_count(gpu, &count) != FATRT_OK) {
+            const char *reason = strchr(fatrt_error_message(), ' ') + 1;
+            printf("%.*s\n", (int)strcspn(reason, "\n"), reason);
+        }
+}
+
 int main(void) {
     uint32_t n = COUNT;
     float a = 2.5F;
@@ -38,6 +49,8 @@ int main(void) {
     fatrt_context context;
     fatrt_kernel kernel;
     check(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &device));
+    if (device.backend == FATRT_BACKEND_HOST && !getenv("FATRT_BACKEND"))
+        say_why_no_gpu();
     check(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context));
     check(fatrt_module_kernel(saxpy_module(), context, "saxpy", &kernel));
     printf("saxpy of %u values on %s (%s)\n", n, device.name, device.target);

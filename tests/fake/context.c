@@ -11,8 +11,19 @@ static int faults[2];
 static PER_THREAD cuda_context stack[16];
 static PER_THREAD size_t depth;
 
+cuda_context fake_primary(int device) {
+    primaries[device].active |= fake_is_hip;
+    return &primaries[device];
+}
+
 cuda_context fake_current(void) {
-    return depth ? stack[depth - 1] : NULL;
+    return depth ? stack[depth - 1] : fake_is_hip ? fake_primary(0) : NULL;
+}
+
+void fake_set_current(cuda_context context) {
+    depth -= depth != 0;
+    if (context)
+        stack[depth++] = context;
 }
 
 int fake_fault(cuda_context context) {
@@ -27,6 +38,8 @@ static void stop_counting(struct object *object) {
 /* Nothing on a device that has faulted can be released, so it is no leak. */
 void fake_set_fault(cuda_context context, int code) {
     faults[context->device] = code;
+    if (fake_is_hip)
+        faults[!context->device] = code;
     for (struct object *object = newest; object; object = object->older)
         if (fake_fault(object->context))
             stop_counting(object);
@@ -87,6 +100,24 @@ static long deactivate(cuda_context context) {
         }
     context->active = false;
     return left;
+}
+
+/* What fatrt leaves behind on purpose after a reset, as docs/hip.md says. A module that came as a
+ * bundle is one whose code it has not seen. */
+static bool is_given_up(const struct object *object) {
+    const struct native_module *module = (const void *)object;
+    return object->kind == FAKE_EVENT ||
+           (object->kind == FAKE_MODULE && (module->managed || module->from_bundle));
+}
+
+void fake_purge(cuda_context context) {
+    for (struct object *object = newest; object != context->newest_before; object = object->older)
+        if (object->context == context && is_given_up(object))
+            stop_counting(object);
+        else if (object->context == context && object->kind != FAKE_MODULE && !object->internal)
+            fake_kill(object);
+    context->newest_before = newest;
+    context->busy_until = context->default_busy_until = 0;
 }
 
 int cuDevicePrimaryCtxRetain(cuda_context *context, int device) {
@@ -189,9 +220,7 @@ int cuCtxPopCurrent_v2(cuda_context *context) {
 
 int cuCtxSetCurrent(cuda_context context) {
     ENTER(NEEDS_DRIVER);
-    depth -= depth != 0;
-    if (context)
-        stack[depth++] = context;
+    fake_set_current(context);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* What a test can set and read in the fake libcuda.so.1, which exports it as `fake_control`. */
+/* What a test can set and read in a fake vendor library, which exports it as `fake_control`. */
 #ifndef TESTS_FAKE_CONTROL_H
 #define TESTS_FAKE_CONTROL_H
 
@@ -14,8 +14,11 @@ enum fake_kind {
 };
 
 struct fake_control {
-    /* Set these before the driver starts. Device 0 is sm_90 and device 1 is sm_80. */
+    /* Set these before the driver starts. The devices are sm_90 and sm_80, or gfx90a and gfx1100.
+     */
     int version, device_count, init_code;
+
+    int trap_code; /* what a failed assertion makes later calls give; 719 at first */
 
     /* The call that brings `fail_countdown` to 0 gives `fail_code`. One that releases something
      * still does so. */
@@ -23,7 +26,7 @@ struct fake_control {
     _Atomic int fail_code;
 
     /* Whether the driver's exit handler aborts on a stale use, a leak or a context that is still
-     * retained. FAKE_CUDA_STRICT=1 sets it too. */
+     * retained. FAKE_STRICT=1 sets it too. */
     _Atomic bool strict;
 
     _Atomic long calls;            /* all but those that only ask whether a context is alive */

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct fake_control fake_control = {.version = 13000, .device_count = 2};
+struct fake_control fake_control = {.version = 13000, .device_count = 2, .trap_code = 719};
+
+bool fake_is_hip;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool started, forked, ended;
@@ -33,7 +35,7 @@ static void note_fork(void) {
 
 __attribute__((constructor(101))) static void set_up(void) {
     pthread_atfork(take_lock, drop_lock, note_fork);
-    if (getenv("FAKE_CUDA_STRICT"))
+    if (getenv("FAKE_STRICT"))
         fake_control.strict = true;
 }
 
@@ -55,6 +57,10 @@ static void end_driver(void) {
 static int state_code(unsigned checks) {
     if (forked && (checks & CRASHES_FORKED))
         fake_crash("a forked child destroyed a stream");
+    if (fake_is_hip && (forked || ended))
+        fake_crash("HIP was called after its exit, or in a forked child");
+    if (fake_is_hip && fake_fault(fake_current()))
+        return fake_fault(fake_current());
     if (ended)
         return 4;
     if (!started || (forked && !(checks & WORKS_FORKED)))

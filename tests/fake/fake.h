@@ -1,5 +1,6 @@
-/* A fake libcuda.so.1. It answers as the real driver does in tests/contract.c, and aborts where
- * that one crashes or hangs. Its records are never freed, so that it can tell a stale handle. */
+/* A fake libcuda.so.1, on which hip/ builds a fake HIP. It answers as the real driver does in
+ * tests/contract.c, and aborts where that one crashes or hangs. Its records are never freed, so
+ * that it can tell a stale handle. */
 #ifndef TESTS_FAKE_FAKE_H
 #define TESTS_FAKE_FAKE_H
 
@@ -19,13 +20,17 @@ extern struct fake_control fake_control;
 enum {
     MOST_ARGS = 4,
     SHARED_DEFAULT = 48 * 1024,
-    SHARED_OPT_IN = 227 * 1024
+    SHARED_OPT_IN = 227 * 1024,
+    SHARED_ON_HIP = 64 * 1024
 };
+
+extern bool fake_is_hip;
 
 struct object {
     struct object *older; /* of all objects */
     enum fake_kind kind;
     bool dead, counted;
+    bool internal;        /* a variable's memory */
     cuda_context context; /* null for a library */
     int64_t busy_until;
 };
@@ -51,6 +56,9 @@ struct native_module {
     struct symbols symbols;
     struct native_function *functions;
     int **variables;
+    /* On HIP. */
+    int *managed;
+    bool from_bundle;
 };
 
 struct native_function {
@@ -91,7 +99,11 @@ struct entry fake_enter(unsigned checks);
 void fake_leave(const struct entry *entry);
 _Noreturn void fake_crash(const char *why);
 
+cuda_context fake_primary(int device);
 cuda_context fake_current(void);
+void fake_set_current(cuda_context context);
+/* What HIP's reset does. */
+void fake_purge(cuda_context context);
 int fake_fault(cuda_context context);
 void fake_set_fault(cuda_context context, int code);
 unsigned fake_capability(int device);
@@ -107,7 +119,12 @@ int fake_check(const struct object *object, int if_dead);
 void fake_wait_until(int64_t time);
 
 /* Storage for a variable, which lasts as long as the context. */
-int *fake_allocate(size_t size, cuda_context context);
+int *fake_allocate(size_t size, cuda_context context, bool internal);
+/* Of the living allocation at the address, or 0. */
+uint32_t fake_buffer_id(const void *address);
+void fake_free_by_address(const void *address);
+bool fake_is_registered(const void *address);
+void fake_new_module(const struct image *image, cuda_module *made);
 void fake_recycle(struct object *memory);
 void fake_forget_module(cuda_module module);
 

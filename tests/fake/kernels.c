@@ -1,6 +1,9 @@
 /* The fake driver's launches. It knows the kernels of the tests and the samples by name. */
 #include "tests/fake/fake.h"
 
+#include "fatbin/image_abi.h"
+#include "lifecycle/record.h"
+
 static size_t param_size(cuda_function function, size_t index) {
     struct cursor cursor = cursor_at(blob_span(&function->symbol->params), 4 * index);
     return cursor_u32(&cursor);
@@ -39,6 +42,42 @@ static void saxpy(const struct work *work) {
         y[i] += a * x[i];
 }
 
+/* What FATRT_CHECK_BOUNDS does, by the protocol in docs/assertions.md. */
+static void fail_bounds(cuda_module module, unsigned thread, int index, int size) {
+    const struct fatrt_assert_channel *channel = (void *)fake_variable(module, ASSERT_CHANNEL_NAME);
+    struct fatrt_assert_record *record = (void *)channel->record;
+    unsigned *claim = (unsigned *)channel->claim;
+    fake_set_fault(module->object.context, fake_control.trap_code);
+    if (!record)
+        return;
+    if (!fake_is_registered(record) || !fake_buffer_id(claim) || *claim)
+        fake_crash("a kernel found its channel armed with memory that is gone, or not cleared");
+    *claim = 2;
+    *record = (struct fatrt_assert_record){
+        .line = 8,
+        .thread = {thread},
+        .kinds = {FATRT_ASSERT_INT64, FATRT_ASSERT_INT64},
+        .values = {(unsigned long long)index, (unsigned long long)size},
+        .file = "lookup.cu",
+        .function = "lookup",
+        .condition = "0 <= index < size",
+        .format = "index %lld is out of bounds for size %lld"};
+    __atomic_store_n(&record->ready, 1, __ATOMIC_RELEASE);
+}
+
+static void lookup(const struct work *work) {
+    const int *table = (const int *)work->args[0];
+    int size = (int)work->args[1];
+    int *indexes = (int *)work->args[2];
+    for (unsigned i = 0; i < work->threads; i++) {
+        if (indexes[i] < 0 || indexes[i] >= size) {
+            fail_bounds(work->function->module, i, indexes[i], size);
+            return;
+        }
+        indexes[i] = table[indexes[i]];
+    }
+}
+
 uint32_t fake_run(const struct work *work) {
     cuda_module module = work->function->module;
     struct span name = span_of_string(work->function->symbol->name);
@@ -53,6 +92,8 @@ uint32_t fake_run(const struct work *work) {
         *out = (int)work->args[1];
     else if (span_is(name, "saxpy"))
         saxpy(work);
+    else if (span_is(name, "lookup"))
+        lookup(work);
     else if (span_is(name, "fault") || span_is(name, "through_shared"))
         fake_set_fault(module->object.context, 719);
     return span_is(name, "slow") ? (uint32_t)work->args[0] : 0;

@@ -3,6 +3,7 @@
 #include "tests/fake/fake.h"
 
 #include "fatbin/container.h"
+#include "fatbin/elf_frame.h"
 #include "fatbin/inspect/decompress.h"
 #include "fatbin/match.h"
 
@@ -31,15 +32,41 @@ static void copy_image(const void *image, struct blob *container) {
         fake_crash(why.chars);
 }
 
-/* `.u32 name = 5` in PTX. The variables of a cubin start at 0. */
-static int initial_value(const char *ptx, const char *name) {
-    char pattern[128];
-    snprintf(pattern, sizeof pattern, " %s = ", name);
-    const char *found = ptx ? strstr(ptx, pattern) : NULL;
-    return found ? (int)strtol(found + strlen(pattern), NULL, 10) : 0;
+/* In a linked code object, .data has the initial values. */
+static int value_in_code_object(struct span bytes, const char *name, struct text *why) {
+    struct elf_frame frame;
+    Elf64_Sym symbol;
+    Elf64_Shdr section;
+    elf_frame_open(bytes, &frame, why);
+    struct span names = elf_frame_section(&frame, ".dynstr");
+    for (struct cursor table = cursor_at(elf_frame_section(&frame, ".dynsym"), 0);
+         cursor_more(&table);) {
+        memcpy(&symbol, cursor_take(&table, sizeof symbol).data, sizeof symbol);
+        if (strcmp(span_string(names, symbol.st_name), name) != 0)
+            continue;
+        memcpy(&section, bytes.data + frame.header.e_shoff + symbol.st_shndx * sizeof section,
+               sizeof section);
+        struct cursor value =
+            cursor_at(bytes, section.sh_offset + symbol.st_value - section.sh_addr);
+        return section.sh_type == SHT_NOBITS ? 0 : (int)cursor_u32(&value);
+    }
+    return 0;
 }
 
-static int new_module(const struct image *image, const char *ptx, cuda_module *made) {
+/* The first word: `.u32 name = 5` or `.b8 name[8] = {5, ...` in PTX. A cubin's start at 0. */
+static int initial_value(const struct image *image, const char *name, struct text *why) {
+    if (image->kind != IMAGE_PTX)
+        return image->kind == IMAGE_CUBIN ? 0 : value_in_code_object(image->payload, name, why);
+    for (const char *at = span_string(image->payload, 0); (at = strstr(at, name));) {
+        at += strlen(name);
+        at += strspn(at, "[0123456789]");
+        if (strncmp(at, " = ", 3) == 0)
+            return (int)strtol(at + strspn(at, " ={"), NULL, 10);
+    }
+    return 0;
+}
+
+void fake_new_module(const struct image *image, cuda_module *made) {
     cuda_module module = *made = fake_new(FAKE_MODULE, sizeof *module, fake_current());
     struct text why;
     text_clear(&why);
@@ -51,21 +78,23 @@ static int new_module(const struct image *image, const char *ptx, cuda_module *m
     module->variables = calloc(variables->count + 1, sizeof *module->variables);
     if (!module->functions || !module->variables)
         fake_crash("out of memory");
-    for (size_t i = 0; i < kernels->count; i++)
-        module->functions[i] =
-            (struct native_function){.module = module,
-                                     .symbol = &kernels->items[i],
-                                     .attributes = {[CUDA_FUNCTION_BLOCK_THREADS] = 1024,
-                                                    [CUDA_FUNCTION_REGISTERS] = 8,
-                                                    [CUDA_FUNCTION_DYNAMIC_SHARED] = SHARED_DEFAULT,
-                                                    [CUDA_FUNCTION_CARVEOUT] = -1}};
+    for (size_t i = 0; i < kernels->count; i++) {
+        bool bounded = fake_is_hip && strcmp(kernels->items[i].name, "empty") == 0;
+        module->functions[i] = (struct native_function){
+            .module = module,
+            .symbol = &kernels->items[i],
+            .attributes = {[CUDA_FUNCTION_BLOCK_THREADS] = bounded ? 256 : 1024,
+                           [CUDA_FUNCTION_REGISTERS] = 8,
+                           [CUDA_FUNCTION_DYNAMIC_SHARED] =
+                               fake_is_hip ? SHARED_ON_HIP : SHARED_DEFAULT,
+                           [CUDA_FUNCTION_CARVEOUT] = -1}};
+    }
     fake_control.lazy_functions += (long)kernels->count;
     for (size_t i = 0; i < variables->count; i++) {
         module->variables[i] =
-            fake_allocate(variables->items[i].size + sizeof(int), fake_current());
-        *module->variables[i] = initial_value(ptx, variables->items[i].name);
+            fake_allocate(variables->items[i].size + sizeof(int), fake_current(), true);
+        *module->variables[i] = initial_value(image, variables->items[i].name, &why);
     }
-    return 0;
 }
 
 /* The word "bogus" stands for a syntax error. */
@@ -74,8 +103,8 @@ static int instantiate(const struct native_library *library, cuda_module *module
     struct blob storage = {0};
     struct text why;
     text_clear(&why);
-    if (!match_choose(blob_span(&library->container), fake_capability(fake_current()->device),
-                      &image))
+    struct target gpu = target_sm(fake_capability(fake_current()->device), 0);
+    if (!match_choose(blob_span(&library->container), &gpu, &image))
         return 209;
     if (!decompress(&image, &storage, &why))
         fake_crash(why.chars);
@@ -85,7 +114,7 @@ static int instantiate(const struct native_library *library, cuda_module *module
         snprintf(library->log, library->log_size, "ptxas: %s",
                  code == 218 ? "unknown instruction 'bogus'" : "Unsupported .version");
     else
-        new_module(&image, ptx, module);
+        fake_new_module(&image, module);
     blob_free(&storage);
     return code;
 }

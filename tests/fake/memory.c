@@ -15,12 +15,14 @@ struct block {
     uint8_t *address;
     size_t size;
     unsigned size_class;
+    uint32_t id;
     bool pinned;
     struct block *next_free;
 };
 
 static uint8_t *arena;
 static size_t used;
+static uint32_t last_id;
 static struct block **owners; /* for each grain */
 static struct block *free_blocks[SIZE_CLASSES];
 
@@ -47,6 +49,7 @@ static struct block *new_block(size_t size, cuda_context context) {
     struct block *block = fake_new(FAKE_MEMORY, sizeof *block, context);
     block->address = old ? old->address : arena + used;
     block->size = size;
+    block->id = ++last_id;
     block->size_class = size_class;
     if (old)
         free_blocks[size_class] = old->next_free;
@@ -57,17 +60,20 @@ static struct block *new_block(size_t size, cuda_context context) {
     return block;
 }
 
-int *fake_allocate(size_t size, cuda_context context) {
+int *fake_allocate(size_t size, cuda_context context, bool internal) {
     struct block *block = new_block(size, context);
     if (!block)
         fake_crash("out of memory for a variable");
     block->object.counted = false;
+    block->object.internal = internal;
     fake_control.live[FAKE_MEMORY]--;
     return memset(block->address, 0, size);
 }
 
 void fake_recycle(struct object *memory) {
     struct block *block = (struct block *)memory;
+    if (!block->id) /* registered memory is the program's */
+        return;
     block->next_free = free_blocks[block->size_class];
     free_blocks[block->size_class] = block;
 }
@@ -76,6 +82,55 @@ void fake_recycle(struct object *memory) {
 static struct block *block_at(cuda_address address) {
     size_t offset = address - (uintptr_t)arena;
     return arena && offset < used ? owners[offset / GRAIN] : NULL;
+}
+
+uint32_t fake_buffer_id(const void *address) {
+    const struct block *block = block_at((uintptr_t)address);
+    return block && !block->object.dead ? block->id : 0;
+}
+
+void fake_free_by_address(const void *address) {
+    fake_kill(&block_at((uintptr_t)address)->object);
+}
+
+/* Linked through `next_free`. */
+static struct block *registrations;
+
+static struct block *registration_of(const void *address) {
+    struct block *block = registrations;
+    while (block && (block->address != address || block->object.dead))
+        block = block->next_free;
+    return block;
+}
+
+bool fake_is_registered(const void *address) {
+    return registration_of(address);
+}
+
+int cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
+    ENTER(NEEDS_CONTEXT | RUINS_CAPTURE);
+    if (size == 0 || !(flags & CUDA_REGISTER_MAPPED) || registration_of(address))
+        return registration_of(address) ? 712 : 1;
+    struct block *block = fake_new(FAKE_MEMORY, sizeof *block, fake_current());
+    block->address = address;
+    block->next_free = registrations;
+    registrations = block;
+    return 0;
+}
+
+int cuMemHostUnregister(void *address) {
+    ENTER(IS_RELEASE | RUINS_CAPTURE);
+    struct block *block = registration_of(address);
+    fake_control.stale_uses += !block;
+    if (block)
+        fake_release(&block->object);
+    return block ? entry.injected : 713;
+}
+
+int cuMemHostGetDevicePointer_v2(cuda_address *on_device, void *address, unsigned flags) {
+    ENTER(NEEDS_CONTEXT);
+    *on_device = (uintptr_t)address;
+    return flags || !registration_of(address);
 }
 
 static int allocate(cuda_address *address, size_t size, bool pinned) {

@@ -1,7 +1,14 @@
-// Holds our declarations of the CUDA driver against the vendor's header. Compiling it is the test.
+// Holds our declarations of the CUDA driver, or of HIP, against the vendor's header. Compiling it
+// is the test.
 #include "tests/support/driver_api.h"
+#include "tests/support/hip_api.h"
 
+#ifdef __HIP_PLATFORM_AMD__
+#define __HIP_DISABLE_CPP_FUNCTIONS__
+#include <hip/hip_runtime_api.h>
+#else
 #include <cuda.h>
+#endif
 #include <type_traits>
 
 // Two types pass for each other if they are laid out alike, at every level of pointer. What a
@@ -19,23 +26,40 @@ template <class Ours, class Theirs> constexpr bool alike() {
         return std::is_same_v<A, B>;
 }
 
-template <class... Ours, class... Theirs>
-constexpr bool same_call(int (*)(Ours...), CUresult (*)(Theirs...)) {
+template <class... Ours, class Status, class... Theirs>
+constexpr bool same_call(int (*)(Ours...), Status (*)(Theirs...)) {
     return (alike<Ours, Theirs>() && ...);
 }
 
 #define CHECK_CALL(name, parameters)                                                               \
     static_assert(same_call(static_cast<int(*) parameters>(nullptr), &name), #name);
 #define CHECK_CONSTANT(ours, theirs, value) static_assert(int{ours} == int{theirs}, #theirs);
-CUDA_ALL_CALLS(CHECK_CALL)
-CUDA_CONSTANTS(CHECK_CONSTANT)
-
 #define CHECK_FIELD(ours, our_field, theirs, their_field)                                          \
     static_assert(sizeof(ours) == sizeof(theirs) &&                                                \
                   offsetof(ours, our_field) == offsetof(theirs, their_field))
+
+#ifdef __HIP_PLATFORM_AMD__
+HIP_REQUIRED_CALLS(CHECK_CALL)
+HIP_TEST_CALLS(CHECK_CALL)
+HIP_CONSTANTS(CHECK_CONSTANT)
+#if HIP_VERSION >= 50500000
+HIP_OPTIONAL_CALLS(CHECK_CALL)
+#endif
+#if HIP_VERSION_MAJOR == 5
+CHECK_FIELD(hip_properties, memory_bytes, hipDeviceProp_t, totalGlobalMem);
+CHECK_FIELD(hip_properties, shared_bytes, hipDeviceProp_t, sharedMemPerBlock);
+CHECK_FIELD(hip_properties, warp_size, hipDeviceProp_t, warpSize);
+CHECK_FIELD(hip_properties, block_threads, hipDeviceProp_t, maxThreadsPerBlock);
+CHECK_FIELD(hip_properties, multiprocessors, hipDeviceProp_t, multiProcessorCount);
+CHECK_FIELD(hip_properties, target, hipDeviceProp_t, gcnArchName);
+#endif
+#else
+CUDA_ALL_CALLS(CHECK_CALL)
+CUDA_CONSTANTS(CHECK_CONSTANT)
 CHECK_FIELD(cuda_launch_attribute, value, CUlaunchAttribute, value);
 CHECK_FIELD(cuda_launch_config, block, CUlaunchConfig, blockDimX);
 CHECK_FIELD(cuda_launch_config, shared_bytes, CUlaunchConfig, sharedMemBytes);
 CHECK_FIELD(cuda_launch_config, stream, CUlaunchConfig, hStream);
 CHECK_FIELD(cuda_launch_config, attributes, CUlaunchConfig, attrs);
 CHECK_FIELD(cuda_launch_config, attribute_count, CUlaunchConfig, numAttrs);
+#endif

@@ -1,5 +1,5 @@
-/* Runs the tests of one mode: check_fatrt plain|host|fake|gpu. CK_RUN_SUITE picks a file, by its
- * name without ".c", and CK_RUN_CASE a test. */
+/* Runs the tests of one mode: check_fatrt plain|host|fake|fake-hip|gpu. CK_RUN_SUITE picks a file,
+ * by its name without ".c", and CK_RUN_CASE a test. */
 #include "tests/support/test.h"
 
 #include <ftw.h>
@@ -19,12 +19,18 @@ void test_register(struct test *test) {
     next_test = &test->next;
 }
 
+const char *backend_name(void) {
+    return mode & CUDA ? "cuda" : mode == FAKE_HIP ? "hip" : "host";
+}
+
 static void set_up(void) {
     char folder[] = "XXXXXX";
     ck_assert(chdir(scratch) == 0 && mkdtemp(folder) && chdir(folder) == 0);
     if (mode & CUDA)
         ck_assert(raw_open());
-    ck_assert_msg(!fake == (mode != FAKE), "the wrong libcuda.so.1 was found");
+    if (mode == FAKE_HIP)
+        ck_assert(raw_open_hip());
+    ck_assert_msg(!fake == !(mode & ANY_FAKE), "the wrong vendor library was found");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
@@ -46,16 +52,20 @@ static void probe_gpu(int unused) {
 }
 
 static bool choose_mode(const char *word) {
-    static const char *const words[] = {"plain", "host", "fake", "gpu"};
+    static const char *const words[] = {"plain", "host", "fake", "gpu", "fake-hip"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(word, words[i]) == 0)
             mode = (enum mode)(1 << i);
     unsetenv("FATRT_LOG");
     unsetenv("FATRT_INIT");
     unsetenv("FATRT_EXIT_TIMEOUT_MS");
-    setenv("FATRT_BACKEND", mode & CUDA ? "cuda" : "host", 1);
-    if (mode == FAKE)
-        setenv("FAKE_CUDA_STRICT", "1", 1);
+    setenv("FATRT_BACKEND", backend_name(), 1);
+    if (mode & ANY_FAKE)
+        setenv("FAKE_STRICT", "1", 1);
+    if (mode != GPU) { /* so that a test of the default backend finds no real device */
+        setenv("CUDA_VISIBLE_DEVICES", "-1", 1);
+        setenv("HIP_VISIBLE_DEVICES", "-1", 1);
+    }
     return mode && getenv("ROOT") && getenv("BUILD");
 }
 
@@ -93,7 +103,8 @@ static int add_tests(SRunner *runner, bool has_device) {
 
 int main(int argc, char **argv) {
     if (argc != 2 || !choose_mode(argv[1]) || !mkdtemp(scratch)) {
-        fputs("usage: check_fatrt plain|host|fake|gpu, in the environment that `make check` sets\n",
+        fputs("usage: check_fatrt plain|host|fake|fake-hip|gpu, in the environment that `make "
+              "check` sets\n",
               stderr);
         return 2;
     }

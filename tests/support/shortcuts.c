@@ -25,7 +25,7 @@ WRAP(realloc, (void *old, size_t size), (old, size))
 WRAP(tsearch, (const void *key, void **root, comparison *compare), (key, root, compare))
 
 void allow_leaks(void) {
-    unsetenv("FAKE_CUDA_STRICT");
+    unsetenv("FAKE_STRICT");
     if (fake)
         fake->strict = false;
 }
@@ -83,7 +83,15 @@ fatrt_stats stats(void) {
 }
 
 const char *kernels_path(void) {
-    return mode == HOST ? built("tests/kernels_100.so") : source("tests/data/kernels.ptx");
+    return mode == HOST       ? built("tests/kernels_100.so")
+           : mode == FAKE_HIP ? source("tests/data/images/kernels_100.hipfb")
+                              : source("tests/data/kernels.ptx");
+}
+
+const char *lookup_path(void) {
+    return mode == HOST       ? built("samples/lookup_host.so")
+           : mode == FAKE_HIP ? source("samples/assert/lookup.hipfb")
+                              : source("samples/assert/lookup.ptx");
 }
 
 fatrt_module load_kernels(fatrt_context context) {

@@ -18,11 +18,17 @@ enum mode {
     HOST = 2,
     FAKE = 4,
     GPU = 8,
+    FAKE_HIP = 16,
     CUDA = FAKE | GPU,
-    ANY_BACKEND = HOST | CUDA
+    ANY_FAKE = FAKE | FAKE_HIP,
+    ANY_GPU = CUDA | FAKE_HIP,
+    ANY_BACKEND = HOST | ANY_GPU
 };
 
 extern enum mode mode;
+
+/* "cuda", "hip" or "host" */
+const char *backend_name(void);
 
 struct test {
     struct test *next;
@@ -102,6 +108,8 @@ int read_int(fatrt_buffer buffer);
 fatrt_stats stats(void);
 /* The test kernels for the backend of this run, to be loaded at run time. */
 const char *kernels_path(void);
+/* Likewise the sample's kernel that has an assertion. */
+const char *lookup_path(void);
 fatrt_module load_kernels(fatrt_context context);
 
 /* A launch of one thread. */

@@ -1,6 +1,7 @@
 /* Merges the symbols of a module's images, and warns where they disagree. */
 #include "tools/cli/agreement.h"
 
+#include "fatbin/image_abi.h"
 #include "tools/cli/command.h"
 
 enum {
@@ -9,8 +10,7 @@ enum {
 };
 
 static bool is_readable(const struct image_record *record) {
-    enum image_kind kind = record->image.kind;
-    return record->host || (!record->image.opaque && (kind == IMAGE_CUBIN || kind == IMAGE_PTX));
+    return record->host || symbols_are_readable(&record->image);
 }
 
 /* "a.fatbin (cubin sm_80)" */
@@ -29,7 +29,8 @@ static bool add_new_names(struct symbol_list *merged, const struct symbol_list *
         const struct symbol *symbol = &list->items[i];
         struct symbol_list sorted = {.items = merged->items, .count = sorted_count};
         bool repeated = i && strcmp(symbol->name, list->items[i - 1].name) == 0;
-        if (repeated || symbol_find(&sorted, symbol->name))
+        if (repeated || strcmp(symbol->name, ASSERT_CHANNEL_NAME) == 0 ||
+            symbol_find(&sorted, symbol->name))
             continue;
         struct symbol *added = symbol_add(merged, span_of_string(symbol->name), why);
         if (!added)
@@ -89,14 +90,13 @@ static void warn_of_twin(const struct image_record *records, size_t index, size_
     const struct image *image = &records[index].image;
     for (size_t i = 0; i < index && !records[index].host; i++) {
         const struct image *other = &records[i].image;
-        if (other->kind != image->kind || other->target.number != image->target.number ||
-            other->target.suffix != image->target.suffix)
+        if (other->kind != image->kind || !target_equals(&other->target, &image->target))
             continue;
         struct text label;
         text_clear(&label);
         add_label(&label, &records[index]);
         if (++*warnings <= MOST_WARNINGS)
-            warn_user("%s has the same target as an image of %s, and the driver loads only one. "
+            warn_user("%s has the same target as an image of %s, and only one is loaded. "
                       "Link them together, or embed them as separate modules.",
                       label.chars, records[i].path);
         return;
@@ -132,7 +132,8 @@ bool agreement_merge(const struct image_record *records, size_t count, struct sy
     warn_of_rest(gaps, "images lack kernels");
     warn_of_rest(twins, "images repeat a target");
     if (!any_readable)
-        warn_user("no image is a cubin, PTX or host code. The driver does not run LTO-IR: link it "
-                  "first, with nvcc -dlink -dlto or nvJitLink.");
+        warn_user(
+            "no image is a cubin, PTX, a code object or host code. The driver does not run LTO-IR "
+            "or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc --hip-link.");
     return symbols_finish(merged, &why) || complain("%s", why.chars);
 }

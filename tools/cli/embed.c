@@ -18,8 +18,8 @@ static const char usage[] =
     "usage: fatrt embed --name NAME -o FILE.c|FILE.o [OPTION...] IMAGE...\n"
     "\n"
     "Writes FILE.c or FILE.o, which holds the images and registers them before main, and FILE.h,\n"
-    "which declares NAME_module(). An IMAGE is a fatbin, a cubin, PTX, or a shared object with\n"
-    "host kernels. Together they may have up to 2000 MiB.\n"
+    "which declares NAME_module(). An IMAGE is a fatbin, a cubin, PTX, an AMD code object, an\n"
+    "offload bundle, or a shared object with host kernels. Together they may have up to 2000 MiB.\n"
     "\n"
     "  --name NAME       the module's name, a C identifier\n"
     "  -o, --output FILE an object is much faster to build when the images are large\n"
@@ -163,7 +163,7 @@ static bool write_body(const struct skeleton *skeleton, const struct output *out
     if (ends_with(output->path, ".o"))
         return skeleton_write_object(skeleton, fileno(output->file), &why) ||
                complain("%s: cannot write it: %s", output->path, why.chars);
-    if (payload->cuda.size + payload->host.size > SLOW_SOURCE_BYTES)
+    if (payload_size(payload) > SLOW_SOURCE_BYTES)
         warn_user("%s will be slow to compile; write an object instead, with -o NAME.o",
                   output->path);
     skeleton_write_source(skeleton, output->file);

@@ -8,7 +8,7 @@
 #include <elf.h>
 
 enum {
-    OBJECT_MOST_SECTIONS = 12
+    OBJECT_MOST_SECTIONS = 16
 };
 
 struct object_section {

@@ -1,8 +1,9 @@
 /* Reads the inputs of `fatrt embed`. */
 #include "tools/cli/payload.h"
 
-#include "fatbin/container.h"
-#include "fatbin/elf_frame.h"
+#include "fatbin/code_object.h"
+#include "fatbin/inspect/decompress.h"
+#include "fatbin/reader.h"
 #include "tools/cli/agreement.h"
 #include "tools/cli/command.h"
 
@@ -16,6 +17,7 @@ struct gathering {
     struct image_record *records;
     size_t count;
     const char *host_path;
+    struct bundle_writer bundle;
 };
 
 static bool refuse_size(const char *path) {
@@ -72,8 +74,60 @@ static bool add_host(struct gathering *gathering, const char *path, struct blob 
     return true;
 }
 
-static bool add_gpu(struct gathering *gathering, const char *path, struct span bytes,
+static bool record_image(struct gathering *gathering, const char *path, const struct image *image,
+                         struct text *why) {
+    struct image_record *record = add_record(gathering, path, why);
+    if (!record)
+        return false;
+    record->image = *image;
+    if (symbols_read_image(image, &record->symbols, why))
+        return true;
+    text_add(why, " (");
+    image_name(image, why);
+    return refuse(why, ")");
+}
+
+static bool add_bundle_entry(struct gathering *gathering, const char *path,
+                             const struct image *image, struct text *why) {
+    if (image->kind == IMAGE_PACKED_BUNDLE)
+        return refuse(why, "it has one compressed bundle inside another");
+    if (image->kind == IMAGE_HOST) {
+        if (image->size > 1)
+            warn_user("%s: the host code in its bundle is left out", path);
+        return true;
+    }
+    if (!image_check(image, why) ||
+        (image->kind == IMAGE_CODE_OBJECT && !code_object_check_linked(image->payload, why)))
+        return false;
+    bundle_add(&gathering->bundle, image);
+    return record_image(gathering, path, image, why);
+}
+
+/* The runtime has no decompressor, and HIP had none before 6.3, so bundles are stored plain. */
+static bool add_packed_bundle(struct gathering *gathering, const char *path,
+                              struct bundle_reader *outer, struct image *image, struct text *why) {
+    struct blob storage = {0};
+    bool added = decompress_bundle(outer, image, &storage, why);
+    struct bundle_reader reader = bundle_read(image->payload);
+    for (struct image inner; added && bundle_next(&reader, &inner, why);)
+        added = add_bundle_entry(gathering, path, &inner, why);
+    blob_free(&storage);
+    return added && !reader.failed;
+}
+
+static bool add_amd(struct gathering *gathering, const char *path, struct span bytes,
                     struct text *why) {
+    struct image_reader reader = images_read(bytes);
+    bool added = images_check(bytes, false, why);
+    for (struct image image; added && images_next(&reader, &image, why);)
+        added = image.kind == IMAGE_PACKED_BUNDLE
+                    ? add_packed_bundle(gathering, path, &reader.bundle, &image, why)
+                    : add_bundle_entry(gathering, path, &image, why);
+    return added && !reader.failed;
+}
+
+static bool add_nvidia(struct gathering *gathering, const char *path, struct span bytes,
+                       struct text *why) {
     struct blob *container = &gathering->payload->cuda;
     size_t old_size = container->size;
     if (!container_add_file(container, bytes, why))
@@ -83,17 +137,9 @@ static bool add_gpu(struct gathering *gathering, const char *path, struct span b
         reader.at = old_size;
         reader.container_end = container->size;
     }
-    for (struct image image; container_next(&reader, &image, why);) {
-        struct image_record *record = add_record(gathering, path, why);
-        if (!record)
+    for (struct image image; container_next(&reader, &image, why);)
+        if (!record_image(gathering, path, &image, why))
             return false;
-        record->image = image;
-        if (!symbols_read_image(&image, &record->symbols, why)) {
-            text_add(why, " (");
-            image_name(&image, why);
-            return refuse(why, ")");
-        }
-    }
     return !reader.failed;
 }
 
@@ -108,10 +154,12 @@ static bool add_file(struct gathering *gathering, const char *path) {
         text_add(&why, "cannot read it: %s", strerror(error));
     else if (format_of(blob_span(&file)) == FORMAT_HOST_ELF)
         added = add_host(gathering, path, &file, &why);
+    else if (is_amd_format(format_of(blob_span(&file))))
+        added = add_amd(gathering, path, blob_span(&file), &why);
     else
-        added = add_gpu(gathering, path, blob_span(&file), &why);
+        added = add_nvidia(gathering, path, blob_span(&file), &why);
     blob_free(&file);
-    if (error == EFBIG || payload->cuda.size + payload->host.size > PAYLOAD_LIMIT)
+    if (error == EFBIG || payload_size(payload) + gathering->bundle.payloads.size > PAYLOAD_LIMIT)
         return refuse_size(path);
     return added || complain("%s: %s", path, why.chars);
 }
@@ -121,17 +169,20 @@ bool payload_gather(struct payload *payload, char *const *paths, size_t count) {
     bool gathered = check_sizes(paths, count);
     for (size_t i = 0; gathered && i < count; i++)
         gathered = add_file(&gathering, paths[i]);
+    bundle_finish(&gathering.bundle, &payload->hip);
     gathered = gathered && agreement_merge(gathering.records, gathering.count, &payload->symbols);
     if (gathered)
         manifest_write(&payload->symbols, &payload->manifest);
     for (size_t i = 0; i < gathering.count; i++)
         symbols_free(&gathering.records[i].symbols);
     free(gathering.records);
-    return gathered && (!payload->manifest.failed || complain("out of memory"));
+    return gathered &&
+           (!(payload->manifest.failed || payload->hip.failed) || complain("out of memory"));
 }
 
 void payload_free(struct payload *payload) {
     blob_free(&payload->cuda);
+    blob_free(&payload->hip);
     blob_free(&payload->host);
     blob_free(&payload->manifest);
     symbols_free(&payload->symbols);

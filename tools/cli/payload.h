@@ -10,10 +10,14 @@
 
 /* Starts zeroed. */
 struct payload {
-    struct blob cuda, host, manifest;
+    struct blob cuda, hip, host, manifest;
     uint16_t host_machine;  /* the e_machine of `host` */
     struct symbols symbols; /* of all images together */
 };
+
+static inline size_t payload_size(const struct payload *payload) {
+    return payload->cuda.size + payload->hip.size + payload->host.size;
+}
 
 /* Complains of what it cannot use, and warns when the images disagree. */
 bool payload_gather(struct payload *payload, char *const *paths, size_t count);

@@ -3,6 +3,7 @@
 #ifndef TOOLS_CLI_SKELETON_H
 #define TOOLS_CLI_SKELETON_H
 
+#include "fatbin/bundle.h"
 #include "tools/cli/payload.h"
 
 #include <stdio.h>
@@ -11,8 +12,14 @@
 #define SKELETON_MARK "/* Written by `fatrt embed`; changes will be lost. */"
 
 #define SECTION_CUDA ".nv_fatbin"
+#define SECTION_HIP ".hip_fatbin"
 #define SECTION_HOST ".fatrt_host"
 #define SECTION_MANIFEST ".fatrt_manifest"
+
+/* Tools look for the bundles of a section at multiples of 4096. */
+static inline unsigned section_alignment(const char *name) {
+    return strcmp(name, SECTION_HIP) == 0 ? BUNDLE_ALIGNMENT : 8;
+}
 
 struct skeleton {
     const char *name; /* a C identifier */

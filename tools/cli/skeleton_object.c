@@ -92,8 +92,8 @@ static void add_bytes(struct builder *builder, const char *section_name, const c
                       struct span bytes, size_t field) {
     if (bytes.size == 0)
         return;
-    uint16_t section =
-        object_add_section(&builder->object, section_name, SHT_PROGBITS, SHF_ALLOC, 8, bytes);
+    uint16_t section = object_add_section(&builder->object, section_name, SHT_PROGBITS, SHF_ALLOC,
+                                          section_alignment(section_name), bytes);
     point_at(builder, builder->data, field, add_local_data(builder, suffix, section, bytes.size));
 }
 
@@ -160,6 +160,7 @@ bool skeleton_write_object(const struct skeleton *skeleton, int file, struct tex
     const fatrt_embedded descriptor = {.struct_size = sizeof descriptor,
                                        .manifest.size = payload->manifest.size,
                                        .cuda.size = payload->cuda.size,
+                                       .hip.size = payload->hip.size,
                                        .host.size = payload->host.size};
     builder.data =
         object_add_section(object, ".data", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8,
@@ -171,6 +172,8 @@ bool skeleton_write_object(const struct skeleton *skeleton, int file, struct tex
               offsetof(fatrt_embedded, manifest));
     add_bytes(&builder, SECTION_CUDA, ".cuda_image", blob_span(&payload->cuda),
               offsetof(fatrt_embedded, cuda));
+    add_bytes(&builder, SECTION_HIP, ".hip_image", blob_span(&payload->hip),
+              offsetof(fatrt_embedded, hip));
     add_bytes(&builder, SECTION_HOST, ".host_image", blob_span(&payload->host),
               offsetof(fatrt_embedded, host));
 

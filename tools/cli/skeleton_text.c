@@ -79,8 +79,8 @@ static void write_array(const char *name, const char *section, const struct blob
                         FILE *out) {
     if (bytes->size == 0)
         return;
-    fprintf(out, "\n__attribute__((section(\"%s\"), aligned(8))) static const uint64_t %s[] = {",
-            section, name);
+    fprintf(out, "\n__attribute__((section(\"%s\"), aligned(%u))) static const uint64_t %s[] = {",
+            section, section_alignment(section), name);
     for (size_t at = 0; at < bytes->size; at += 8) {
         struct cursor cursor = cursor_at(blob_span(bytes), at);
         uint64_t word = cursor_uint(&cursor, bytes->size - at < 8 ? bytes->size - at : 8);
@@ -103,6 +103,7 @@ void skeleton_write_source(const struct skeleton *skeleton, FILE *out) {
               out);
     write_array("manifest", SECTION_MANIFEST, &payload->manifest, out);
     write_array("cuda_image", SECTION_CUDA, &payload->cuda, out);
+    write_array("hip_image", SECTION_HIP, &payload->hip, out);
     write_array("host_image", SECTION_HOST, &payload->host, out);
     if (skeleton->uses_atexit)
         fputs("\nstatic int install_destructor(void);\n", out);
@@ -113,7 +114,7 @@ void skeleton_write_source(const struct skeleton *skeleton, FILE *out) {
     fprintf(out, "    %s,\n", skeleton->uses_atexit ? "install_destructor" : "NULL");
     write_range("manifest", &payload->manifest, out);
     write_range("cuda_image", &payload->cuda, out);
-    write_range("NULL", &(struct blob){0}, out);
+    write_range("hip_image", &payload->hip, out);
     write_range("host_image", &payload->host, out);
     fputs("};\n\n", out);
     if (skeleton->uses_atexit)

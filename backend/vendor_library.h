@@ -1,0 +1,31 @@
+/* Opening a vendor's library, and finding its entry points. */
+#ifndef BACKEND_VENDOR_LIBRARY_H
+#define BACKEND_VENDOR_LIBRARY_H
+
+#include "backend/backend.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+/* For lists of X(symbol, parameters): a struct's fields; filling `found` from `library`; and
+ * noting in `missing` a symbol that is not there. */
+#define VENDOR_POINTER(name, parameters) int(*name) parameters;
+#define VENDOR_RESOLVE(name, parameters)                                                           \
+    found.name = __extension__(int(*) parameters) dlsym(library, #name);
+#define VENDOR_REQUIRE(name, parameters) missing = found.name ? missing : #name;
+
+/* Opens the first of the sonames that is already loaded, else the first that is installed. It is
+ * never closed: its threads and exit handlers outlive us. */
+enum start_outcome vendor_open(const char *const *sonames, size_t count, void **library,
+                               struct text *why);
+
+/* Starts zeroed. */
+struct publication {
+    atomic_bool claimed, stored;
+};
+
+/* Threads that race to start a driver find the same addresses, and one of them stores those. The
+ * others wait for that copy alone, which cannot block. */
+void vendor_publish(struct publication *publication, void *table, const void *found, size_t size);
+
+#endif

@@ -1,0 +1,22 @@
+/* The HIP calls that tests make behind fatrt's back, beyond those that fatrt makes itself. */
+#ifndef TESTS_SUPPORT_HIP_API_H
+#define TESTS_SUPPORT_HIP_API_H
+
+#include "backend/hip_api.h"
+
+struct native_graph;
+struct native_graph_exec;
+
+#define HIP_TEST_CALLS(X)                                                                          \
+    X(hipInit, (unsigned))                                                                         \
+    X(hipDeviceReset, (void))                                                                      \
+    X(hipCtxGetCurrent, (struct native_context **))                                                \
+    X(hipCtxSetCurrent, (struct native_context *))                                                 \
+    X(hipMemGetInfo, (size_t *, size_t *))                                                         \
+    X(hipStreamBeginCapture, (struct native_stream *, int))                                        \
+    X(hipStreamEndCapture, (struct native_stream *, struct native_graph **))                       \
+    X(hipGraphInstantiateWithFlags,                                                                \
+      (struct native_graph_exec **, struct native_graph *, unsigned long long))                    \
+    X(hipGraphLaunch, (struct native_graph_exec *, struct native_stream *))
+
+#endif
