@@ -48,7 +48,7 @@ static int fail_in(const char *name, uint32_t blocks, uint32_t threads, int argu
 static void fail_at_a_barrier(int which) {
     build(which);
     int last_block = fail_in("one_fails", 4, 256, 77);
-    SAYS(mode == HOST ? "asserts_host.c:" : which == 2 ? "input.cu:24: in " : "asserts.cu:24: in ");
+    SAYS(mode == HOST ? "asserts_host.c:" : which == 2 ? "input.cu:" : "asserts.cu:");
     SAYS(mode == HOST ? "in one_fails, block (2, 0, 0)"
                       : "in one_fails, block (2, 0, 0), thread (77, 0, 0)");
     SAYS("!= culprit` failed: thread 77 weighs 1.50 at 0xfedcba9876\n");
@@ -93,6 +93,7 @@ TEST_WITH(hundred_thousand_failures_leave_one_whole_record, GPU, 1, "NVCC") {
 static void fail_bounds(int index) {
     build(0);
     fail_in("bounded", 1, 1, index);
+    SAYS(mode == HOST ? "asserts_host.c:19: in bounded," : "asserts.cu:38: in bounded,");
     SAYS(index < 0 ? "`0 <= index < 4` failed: index -1 is out of bounds for size 4"
                    : "`0 <= index < 4` failed: index 4 is out of bounds for size 4");
 }

@@ -78,8 +78,9 @@ FATRT_STATIC_ASSERT_(__builtin_offsetof(struct fatrt_assert_channel, claim) == 8
     do {                                                                                           \
         if (__builtin_expect(!(condition), 0)) {                                                   \
             const struct fatrt_value_ fatrt_values_[] = {FATRT_VALUES_(__VA_ARGS__){0, 0}};        \
-            fatrt_fail_(__FILE__, __LINE__, __func__, text, FATRT_FIRST_(__VA_ARGS__, 0),          \
-                        fatrt_values_);                                                            \
+            const struct fatrt_failure_ fatrt_facts_ = {                                           \
+                __FILE__, __func__, text, FATRT_FIRST_(__VA_ARGS__, 0), fatrt_values_, __LINE__};  \
+            fatrt_fail_(&fatrt_facts_);                                                            \
         }                                                                                          \
     } while (0)
 
@@ -137,6 +138,15 @@ struct fatrt_value_ {
     unsigned kind;
 };
 
+/* A kernel needs as many registers as any function that it may call, and above 32 fewer of its
+ * threads run at once. So the facts stay in memory, and are read one at a time. */
+struct fatrt_failure_ {
+    const char *file, *function, *condition, *format;
+    const struct fatrt_value_ *values;
+    unsigned line;
+};
+typedef const volatile struct fatrt_failure_ *fatrt_facts_at_;
+
 #ifdef __cplusplus
 #define FATRT_MAKER_(name) fatrt_value_of_
 #define FATRT_VALUE_(x) fatrt_value_of_(x)
@@ -192,8 +202,9 @@ FATRT_INLINE_ struct fatrt_value_ FATRT_MAKER_(double)(double x) {
 #endif
 #define FATRT_TRAP_() asm volatile("trap;" ::: "memory")
 #define FATRT_POSITION_(to, special)                                                               \
-    asm("mov.u32 %0, %%" special ".x; mov.u32 %1, %%" special ".y; mov.u32 %2, %%" special ".z;"   \
-        : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]))
+    asm volatile("mov.u32 %0, %%" special ".x; mov.u32 %1, %%" special                             \
+                 ".y; mov.u32 %2, %%" special ".z;"                                                \
+                 : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]))
 #define FATRT_BLOCK_(to) FATRT_POSITION_(to, "ctaid")
 #define FATRT_THREAD_(to) FATRT_POSITION_(to, "tid")
 #define FATRT_CLAIM_(word, old)                                                                    \
@@ -277,8 +288,8 @@ FATRT_INLINE_ void fatrt_write_values_(volatile struct fatrt_assert_record *reco
 }
 
 FATRT_INLINE_ void fatrt_write_record_(volatile struct fatrt_assert_record *record,
-                                       const char *file, unsigned line, const char *function,
-                                       const char *condition, const char *format) {
+                                       fatrt_facts_at_ facts) {
+    const char *file = facts->file;
     unsigned at[3] = {0, 0, 0};
     unsigned length = 0;
     FATRT_ROLLED_
@@ -286,22 +297,26 @@ FATRT_INLINE_ void fatrt_write_record_(volatile struct fatrt_assert_record *reco
         length++;
     file += length < sizeof record->file ? 0 : length + 1 - sizeof record->file;
     fatrt_copy_(record->file, sizeof record->file, file);
-    fatrt_copy_(record->function, sizeof record->function, function);
-    fatrt_copy_(record->condition, sizeof record->condition, condition);
-    fatrt_copy_(record->format, sizeof record->format, format);
-    record->line = line;
+    fatrt_copy_(record->function, sizeof record->function, facts->function);
+    fatrt_copy_(record->condition, sizeof record->condition, facts->condition);
+    fatrt_copy_(record->format, sizeof record->format, facts->format);
+    record->line = facts->line;
     FATRT_BLOCK_(at);
-    record->block[0] = at[0], record->block[1] = at[1], record->block[2] = at[2];
+    record->block[0] = at[0];
+    record->block[1] = at[1];
+    record->block[2] = at[2];
     FATRT_THREAD_(at);
-    record->thread[0] = at[0], record->thread[1] = at[1], record->thread[2] = at[2];
+    record->thread[0] = at[0];
+    record->thread[1] = at[1];
+    record->thread[2] = at[2];
 }
 
 #ifdef FATRT_PRINT_
-FATRT_INLINE_ void fatrt_print_(const char *file, unsigned line, const char *condition,
-                                const char *format, const struct fatrt_value_ *values) {
-    FATRT_PRINT_("%s:%u: assertion `%s` failed: %s\n", file, line, condition, format);
+FATRT_INLINE_ void fatrt_print_(fatrt_facts_at_ facts) {
+    FATRT_PRINT_("%s:%u: assertion `%s` failed: %s\n", facts->file, facts->line, facts->condition,
+                 facts->format);
     FATRT_ROLLED_
-    for (; values->kind; values++) {
+    for (const struct fatrt_value_ *values = facts->values; values->kind; values++) {
         union {
             unsigned long long bits;
             double number;
@@ -319,6 +334,28 @@ FATRT_INLINE_ void fatrt_print_(const char *file, unsigned line, const char *con
 #define fatrt_print_(...) (void)0
 #endif
 
+FATRT_INLINE_ volatile struct fatrt_assert_channel *fatrt_channel_(void) {
+    return FATRT_CHANNEL_;
+}
+
+FATRT_INLINE_ volatile unsigned *fatrt_claim_word_(void) {
+    volatile struct fatrt_assert_channel *channel = fatrt_channel_();
+    return channel->record ? (unsigned *)channel->claim : &channel->unarmed_claim;
+}
+
+FATRT_INLINE_ void fatrt_publish_(fatrt_facts_at_ facts) {
+    volatile struct fatrt_assert_record *record =
+        (struct fatrt_assert_record *)fatrt_channel_()->record;
+    if (!record) {
+        fatrt_print_(facts);
+        return;
+    }
+    fatrt_write_values_(record, facts->format, facts->values);
+    fatrt_write_record_(record, facts);
+    FATRT_FENCE_();
+    record->ready = 1;
+}
+
 /* A function of its own: for gfx11, clang 22 expands a trap into several blocks, and then fails to
  * finish the code that it had placed after them. */
 static FATRT_ANYWHERE_ FATRT_NOINLINE_ __attribute__((noreturn, unused)) void fatrt_trap_(void) {
@@ -327,35 +364,27 @@ static FATRT_ANYWHERE_ FATRT_NOINLINE_ __attribute__((noreturn, unused)) void fa
 }
 
 static FATRT_ANYWHERE_ FATRT_NOINLINE_ __attribute__((noreturn, unused)) void
-fatrt_fail_(const char *file, unsigned line, const char *function, const char *condition,
-            const char *format, const struct fatrt_value_ *values) {
-    volatile struct fatrt_assert_channel *channel = FATRT_CHANNEL_;
-    volatile struct fatrt_assert_record *record = (struct fatrt_assert_record *)channel->record;
-    volatile unsigned *claim = record ? (unsigned *)channel->claim : &channel->unarmed_claim;
+fatrt_fail_(fatrt_facts_at_ facts) {
     /* The winner works inside the loop in which the others wait, so that a wave that runs in
      * lockstep gets to it. The limit is some tens of seconds, in case the winner has died. */
     FATRT_ROLLED_
-    for (unsigned waits = 0; *claim != 2 && waits < 1U << 25; waits++) {
+    for (unsigned waits = 0; waits < 1U << 25; waits++) {
+        volatile unsigned *claim = fatrt_claim_word_();
         unsigned old = *claim;
+        if (old == 2)
+            break;
         if (old == 0)
             FATRT_CLAIM_(claim, old);
         if (old == 0) {
-            if (record) {
-                fatrt_write_values_(record, format, values);
-                fatrt_write_record_(record, file, line, function, condition, format);
-                FATRT_FENCE_();
-                record->ready = 1;
-            } else {
-                fatrt_print_(file, line, condition, format, values);
-            }
+            fatrt_publish_(facts);
             FATRT_FENCE_();
-            *claim = 2;
+            *fatrt_claim_word_() = 2;
         }
         FATRT_PAUSE_();
     }
 #ifdef FATRT_STOP_
-    if (channel->host_stop) /* it returns if this thread is not in a launch */
-        FATRT_STOP_(channel->host_stop);
+    if (fatrt_channel_()->host_stop) /* it returns if this thread is not in a launch */
+        FATRT_STOP_(fatrt_channel_()->host_stop);
 #endif
     fatrt_trap_();
 }
