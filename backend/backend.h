@@ -126,6 +126,7 @@ struct backend {
     vendor_code (*primary_release)(int device);
     /* Null where every context is a primary one. */
     vendor_code (*primary_is_active)(int device, bool *active);
+    /* Null stands for the current context, or gives VENDOR_INVALID_CONTEXT. */
     vendor_code (*context_id)(struct native_context *context, uint64_t *id);
     vendor_code (*context_current)(struct native_context **context);
     vendor_code (*context_push)(struct native_context *context, struct native_context **previous);

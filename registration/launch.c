@@ -79,6 +79,12 @@ struct admitted {
     struct native_launch native;
 };
 
+static inline bool has_id(const struct backend *ops, struct native_context *context,
+                          const struct generation *generation) {
+    uint64_t id = 0;
+    return ops->context_id(context, &id) == VENDOR_OK && id == generation->native_id;
+}
+
 /* The driver's own launch code pushes ours out of the instruction cache each time, so our cost is
  * mostly the length of our path. This is `admit` in a straight line, for the case that all is well
  * and loaded. It decides nothing: at the first doubt it gives false, and `admit` starts over. */
@@ -95,14 +101,17 @@ static inline bool admit_usual(struct call *call, fatrt_kernel kernel, fatrt_con
         return false;
     struct generation *generation = place->current;
     const struct backend *ops = place->device->driver->ops;
-    uint64_t id = 0;
     admitted->binding = kernel_binding(admitted->kernel, generation);
-    if (UNLIKELY(
-            !admitted->binding || (stream_id && (!stream || stream->generation != generation)) ||
-            !evidence_says_alive(ledger_evidence(place->device, generation, !ledger.closed)) ||
-            ops->context_id(generation->native, &id) != VENDOR_OK || id != generation->native_id))
+    if (UNLIKELY(!admitted->binding ||
+                 (stream_id && (!stream || stream->generation != generation)) ||
+                 !evidence_says_alive(ledger_evidence(place->device, generation, !ledger.closed))))
         return false;
     admitted->native.stream = stream ? stream->stream : NULL;
+    /* The default stream needs the context current. If it is, one question settles both. */
+    bool current = is_default_stream(admitted->native.stream) && has_id(ops, NULL, generation);
+    if (UNLIKELY(!current && !has_id(ops, generation->native, generation)))
+        return false;
+    call->entered = current;
     call->subject = admitted->kernel->module->name;
     call->gate_open = true;
     call->action = ACTION_WORK;
@@ -162,7 +171,7 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
     if (launch->shared_bytes > admitted.binding->shared_limit)
         TRY(allow_shared(&call, admitted.kernel, admitted.binding, launch->shared_bytes));
     /* Any other stream names its context, and pushing one takes a lock in the driver. */
-    if (is_default_stream(admitted.native.stream))
+    if (!call.entered && is_default_stream(admitted.native.stream))
         TRY(call_enter(&call));
     admitted.native.function = admitted.binding->function;
     vendor_code code = call.ops->launch(&admitted.native);

@@ -180,6 +180,19 @@ TEST(zero_sizes, CUDA) {
     RAW(cuMemcpyAsync(0, 0, 0, NULL));
 }
 
+TEST(null_context_has_the_id_of_the_current_one, CUDA) {
+    cuda_context contexts[2] = {0};
+    unsigned long long ids[3] = {0};
+    RAW(cuInit(0));
+    ck_assert_int_eq(raw.cuCtxGetId(NULL, &ids[2]), 201);
+    for (size_t i = 0; i < 2; i++) {
+        RAW(cuCtxCreate_v4(&contexts[i], NULL, 0, 0));
+        RAW(cuCtxGetId(contexts[i], &ids[i]));
+    }
+    RAW(cuCtxGetId(NULL, &ids[2]));
+    ck_assert(ids[2] == ids[1] && ids[2] != ids[0]);
+}
+
 TEST(missing_image_shows_only_when_a_context_asks, CUDA) {
     make(NULL);
     const void *image = read_file(source("tests/data/images/lto.fatbin")).data;

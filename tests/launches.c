@@ -259,6 +259,8 @@ TEST(launch_on_a_stream_works_whichever_context_is_current, CUDA) {
         OK(launch_set(set, context, stream, out, i));
         OK(fatrt_stream_wait(stream));
         ck_assert_int_eq(read_int(buffer), 100 + i);
+        OK(launch_set(set, context, FATRT_DEFAULT_STREAM, out, -i));
+        ck_assert_int_eq(read_int(buffer), 100 - i);
     }
 }
 

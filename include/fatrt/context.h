@@ -15,10 +15,10 @@ extern "C" {
 typedef struct fatrt_device_info {
     size_t struct_size;
     char name[256];  /* "NVIDIA H100 80GB HBM3" */
-    char target[64]; /* "sm_90"; for the host, "x86_64" or "aarch64" */
+    char target[64]; /* "sm_90", "gfx90a:sramecc+:xnack-"; for the host, "x86_64" or "aarch64" */
     uint64_t memory_bytes;
     fatrt_backend backend;   /* never FATRT_BACKEND_DEFAULT */
-    uint32_t driver_version; /* 13000 for CUDA 13.0; 0 for the host */
+    uint32_t driver_version; /* 13000 for CUDA 13.0; HIP_VERSION for HIP; 0 for the host */
     uint32_t multiprocessors;
     uint32_t warp_size;
     uint32_t max_block_threads;

@@ -74,9 +74,10 @@ FATRT_STATIC_ASSERT_(__builtin_offsetof(struct fatrt_assert_channel, claim) == 8
 
 /* Everything below is private. */
 
+/* Without __builtin_expect, for which nvcc computes the condition into a register. */
 #define FATRT_ASSERT_AS_(condition, text, ...)                                                     \
     do {                                                                                           \
-        if (__builtin_expect(!(condition), 0)) {                                                   \
+        if (!(condition)) {                                                                        \
             const struct fatrt_value_ fatrt_values_[] = {FATRT_VALUES_(__VA_ARGS__){0, 0}};        \
             const struct fatrt_failure_ fatrt_facts_ = {                                           \
                 __FILE__, __func__, text, FATRT_FIRST_(__VA_ARGS__, 0), fatrt_values_, __LINE__};  \

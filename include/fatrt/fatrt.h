@@ -7,6 +7,7 @@
  *  - A stale, repeated, foreign or wrong-kind handle gives FATRT_ERROR_INVALID_HANDLE, a null
  *    pointer where one is needed FATRT_ERROR_INVALID_ARGUMENT, and a failed allocation
  *    FATRT_ERROR_OUT_OF_MEMORY. The declarations do not repeat these three.
+ *  - On HIP, a CUcontext, CUmodule and so on stand for hipCtx_t, hipModule_t and their like.
  *  - Calls are marked "new work", "wait" or "release". That selects what they answer when their
  *    context is gone; see the table in lifecycle.h. Any of them may give FATRT_ERROR_DRIVER.
  */

@@ -41,12 +41,12 @@ typedef enum fatrt_kernel_attribute {
     FATRT_KERNEL_NON_PORTABLE_CLUSTERS = 8     /* settable; 1 allows clusters of over 8 blocks */
 } fatrt_kernel_attribute;
 
-/* New work. Queues the kernel on `launch->stream`, which must belong to `context`. On a GPU, a
+/* New work. Queues the kernel on `launch->stream`, which must belong to `context`. On CUDA, a
  * launch after the first in a context takes no lock and allocates nothing.
  * FATRT_ERROR_INVALID_ARGUMENT if the arguments do not fit the kernel's parameters. These are
- * known from `fatrt embed`, from FATRT_HOST_PARAMS, or from a driver for CUDA 12.4 or later;
- * otherwise nothing is checked. FATRT_ERROR_UNSUPPORTED for a cooperative launch of several blocks
- * on the host. */
+ * known from `fatrt embed`, from FATRT_HOST_PARAMS, from an AMD code object, or from a driver for
+ * CUDA 12.4 or later; otherwise nothing is checked. FATRT_ERROR_UNSUPPORTED for a cooperative
+ * launch of several blocks on the host, and for clusters on HIP. */
 FATRT_API fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
                                            const fatrt_launch *launch);
 

@@ -57,9 +57,10 @@ typedef enum fatrt_native_module_kind {
     FATRT_NATIVE_LIBRARY = 2 /* a CUlibrary: belongs to the process */
 } fatrt_native_module_kind;
 
-/* New work. Loads a fatbin, a cubin or PTX (with or without a final NUL), or a shared object for
- * the host backend. The bytes are checked and copied. PTX is compiled for `context` now, so that
- * errors come here; the module then serves any context of that backend. `options` may be null. */
+/* New work. Loads a fatbin, a cubin or PTX (with or without a final NUL), an AMD code object or
+ * offload bundle, or a shared object for the host backend. The bytes are checked and copied. PTX is
+ * compiled for `context` now, so that errors come here; the module then serves any context of that
+ * backend. `options` may be null. */
 FATRT_API fatrt_status fatrt_module_load(fatrt_context context, const void *image, size_t size,
                                          const fatrt_load_options *options, fatrt_module *module);
 
@@ -97,8 +98,8 @@ FATRT_API fatrt_status fatrt_module_variable(fatrt_module module, fatrt_context 
                                              const char *name, fatrt_buffer *variable);
 
 /* New work. The module's CUlibrary, or its CUmodule in `context`; on the host, its dlopen handle
- * for either kind. It stays the module's. FATRT_ERROR_UNSUPPORTED for the library of an adopted
- * CUmodule, which has none. */
+ * for either kind. It stays the module's. FATRT_ERROR_UNSUPPORTED for a library on HIP or of an
+ * adopted CUmodule, where there is none. */
 FATRT_API fatrt_status fatrt_module_native(fatrt_module module, fatrt_context context,
                                            fatrt_native_module_kind kind, void **native);
 
