@@ -27,7 +27,9 @@
 #define FATRT_CHECK(index, count)                                                                  \
     FATRT_ASSERT((index) >= 0 && (index) < (count), "%d is not below %d", index, count)
 
+/* NOLINTBEGIN(misc-unused-parameters): the linter has no device assert. */
 KERNELS(none, NO_CHECK)
 KERNELS(assert, CUDA_CHECK)
 KERNELS(FATRT_ASSERT, FATRT_CHECK)
 KERNELS(FATRT_CHECK_BOUNDS, FATRT_CHECK_BOUNDS)
+/* NOLINTEND(misc-unused-parameters) */

@@ -9,23 +9,23 @@ enum {
     LARGEST_STRUCT = 4096
 };
 
-static struct text *new_message(int vendor_code) {
+static struct text *new_message(int code) {
     struct thread *thread = thread_self();
     if (!thread)
         return NULL;
-    thread->vendor_code = vendor_code;
+    thread->vendor_code = code;
     text_clear(&thread->message);
     return &thread->message;
 }
 
-fatrt_status error_not_ready(const char *subject, int vendor_code) {
-    struct text *stored = new_message(vendor_code);
+fatrt_status error_not_ready(const char *subject, int code) {
+    struct text *stored = new_message(code);
     if (stored)
         text_add(stored, "%s: the work is still running.", subject);
     return FATRT_ERROR_NOT_READY;
 }
 
-void error_record(int vendor_code, const char *subject, const char *format, ...) {
+void error_record(int code, const char *subject, const char *format, ...) {
     struct text message;
     text_clear(&message);
     text_add(&message, "%s: ", subject);
@@ -35,7 +35,7 @@ void error_record(int vendor_code, const char *subject, const char *format, ...)
     va_end(args);
     /* First, since a log callback may make a failing call of its own. */
     log_say(FATRT_LOG_ERROR, "%s", message.chars);
-    struct text *stored = new_message(vendor_code);
+    struct text *stored = new_message(code);
     if (stored)
         text_add(stored, "%s", message.chars);
 }

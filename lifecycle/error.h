@@ -31,11 +31,11 @@
     } while (0)
 
 /* Logs "subject: message" and makes it this thread's error. Call without the lock. */
-void error_record(int vendor_code, const char *subject, const char *format, ...) PRINTF_LIKE(3)
+void error_record(int code, const char *subject, const char *format, ...) PRINTF_LIKE(3)
     __attribute__((cold));
 
 /* Sets this thread's error without logging it, since polling gives this answer all the time. */
-fatrt_status error_not_ready(const char *subject, int vendor_code);
+fatrt_status error_not_ready(const char *subject, int code);
 
 /* Macros, so that compilers and analyzers see which status comes back. */
 #define fail(status, subject, ...) (error_record(0, subject, __VA_ARGS__), (fatrt_status)(status))

@@ -190,7 +190,7 @@ TEST(targets_match_by_the_driver_s_rules, PLAIN) {
     static const struct {
         enum image_kind kind;
         uint32_t number;
-        char suffix;
+        int suffix;
         uint32_t gpu;
         bool runs;
     } rows[] = {{IMAGE_CUBIN, 80, 0, 86, true},     {IMAGE_CUBIN, 86, 0, 80, false},
@@ -201,7 +201,7 @@ TEST(targets_match_by_the_driver_s_rules, PLAIN) {
                 {IMAGE_LTOIR, 90, 0, 90, false}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct image image = {.kind = rows[i].kind,
-                              .target = target_sm(rows[i].number, rows[i].suffix)};
+                              .target = target_sm(rows[i].number, (char)rows[i].suffix)};
         struct target gpu = target_sm(rows[i].gpu, 0);
         CHECK(image_runs_on(&image, &gpu) == rows[i].runs, "row %zu", i);
     }

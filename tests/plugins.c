@@ -24,7 +24,8 @@ static const char *plugin_path(int linkage, int bias) {
 static struct opened open_plugin(int linkage, int bias) {
     void *handle = dlopen(plugin_path(linkage, bias), RTLD_NOW | RTLD_GLOBAL);
     CHECK(handle, "%s", dlerror());
-    return (struct opened){handle, ((__typeof__(plugin_calls) *)dlsym(handle, "plugin_calls"))()};
+    const struct plugin *(*calls)(void) = dlsym(handle, "plugin_calls");
+    return (struct opened){handle, calls()};
 }
 
 static void close_plugin(struct opened plugin, int linkage, int bias) {
