@@ -15,7 +15,6 @@ CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(firstword \
 CUDA_INCLUDE = $(patsubst %/cuda.h,%,$(firstword \
 	$(wildcard $(CUDA_HOME)/include/cuda.h $(CUDA_HOME)/targets/*/include/cuda.h)))
 CUDA_LIBDIR = $(firstword $(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/lib))
-SONAME := libfatrt.so.0
 
 WARNINGS := -Wall -Wextra
 OUR_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude
@@ -23,6 +22,7 @@ COMPILE = $(CC) -std=gnu11 $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC $(CFLAG
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
 INSPECT_LIBS := -lelf -lzstd -llz4 -lz
+CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
@@ -39,7 +39,7 @@ USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 .SECONDARY:
 .SUFFIXES:
 
-all: $(FATRT) $(STATIC) $(SHARED)
+all: $(FATRT) $(STATIC) $(SHARED) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
 
 deps:
 	@sh mk/deps.sh
@@ -54,27 +54,35 @@ $(B)/obj/%.o: %.c | $(AFTER_DEPS)
 
 $(B)/obj-shared/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) -fvisibility=hidden '-DFATRT_API=__attribute__((visibility("default")))' -c $< -o $@
+	$(COMPILE) -fvisibility=hidden \
+		$(foreach api,FATRT_API FATRT_INSPECT_API,'-D$(api)=__attribute__((visibility("default")))') -c $< -o $@
 
 # One object whose only global symbols are the API's, so that no name of ours meets one of the
 # program's, and so that our constructor is always linked.
 $(STATIC): $(call objects,$(RUNTIME_SOURCES))
+$(B)/lib/libfatrt-inspect.a: $(call objects,$(INSPECT_SOURCES))
+$(B)/lib/lib%.a:
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib $^ -o $(B)/obj/fatrt.o
-	$(OBJCOPY) --wildcard --keep-global-symbol='fatrt_*' $(B)/obj/fatrt.o
-	rm -f $@ && $(AR) rcsD $@ $(B)/obj/fatrt.o
+	$(CC) -r -nostdlib $^ -o $(B)/obj/$*.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='fatrt_*' $(B)/obj/$*.o
+	rm -f $@ && $(AR) rcsD $@ $(B)/obj/$*.o
 
-$(B)/lib/$(SONAME): $(RUNTIME_SOURCES:%.c=$(B)/obj-shared/%.o) mk/libfatrt.map
+NEEDS_fatrt = $(RUNTIME_LIBS)
+NEEDS_fatrt-inspect = $(INSPECT_LIBS)
+$(SHARED).0: $(RUNTIME_SOURCES:%.c=$(B)/obj-shared/%.o)
+$(B)/lib/libfatrt-inspect.so.0: $(INSPECT_SOURCES:%.c=$(B)/obj-shared/%.o)
+$(B)/lib/lib%.so.0: mk/lib%.map
 	@mkdir -p $(@D)
-	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-soname,$(SONAME),-z,nodelete,-Bsymbolic-functions \
-		-Wl,--version-script=mk/libfatrt.map,--no-undefined-version $(RUNTIME_LIBS)
+	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions \
+		-Wl,--version-script=mk/lib$*.map,--no-undefined-version $(NEEDS_$*)
 
-$(SHARED): $(B)/lib/$(SONAME)
-	ln -sf $(SONAME) $@
+$(B)/lib/%.so: $(B)/lib/%.so.0
+	ln -sf $(<F) $@
 
-$(FATRT): $(call objects,$(CLI_SOURCES) $(INSPECT_SOURCES))
+# It has the runtime, for `check` to find the local GPUs.
+$(FATRT): $(call objects,$(CLI_SOURCES) $(INSPECT_SOURCES)) $(STATIC)
 	@mkdir -p $(@D)
-	$(LINK) $^ -o $@ $(INSPECT_LIBS)
+	$(LINK) $^ -o $@ $(CLI_LIBS)
 
 include samples/samples.mk tests/tests.mk bench/bench.mk mk/lint.mk
 

@@ -45,6 +45,11 @@ void blob_append_zeros(struct blob *blob, size_t count) {
         memset(room, 0, count);
 }
 
+void *blob_add_item(struct blob *blob, size_t item_size) {
+    uint8_t *room = blob_extend(blob, item_size);
+    return room ? memset(room, 0, item_size) : NULL;
+}
+
 size_t blob_append_string(struct blob *blob, const char *string) {
     size_t offset = blob->size;
     blob_append(blob, (struct span){(const uint8_t *)string, strlen(string) + 1});
@@ -67,7 +72,7 @@ void blob_pad(struct blob *blob, size_t multiple) {
     blob_append_zeros(blob, round_up(blob->size, multiple) - blob->size);
 }
 
-static int read_all(struct blob *blob, int file, uint64_t limit) {
+int blob_read(struct blob *blob, int file, uint64_t limit) {
     struct stat status;
     if (fstat(file, &status) != 0)
         return errno;
@@ -92,7 +97,7 @@ int blob_read_file(struct blob *blob, const char *path, uint64_t limit) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return errno;
-    int error = read_all(blob, file, limit);
+    int error = blob_read(blob, file, limit);
     close(file);
     return error;
 }

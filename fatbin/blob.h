@@ -23,7 +23,16 @@ void blob_patch_uint(struct blob *blob, size_t offset, uint64_t value, size_t wi
 void blob_pad(struct blob *blob, size_t multiple);
 /* Appends a whole file or pipe. Returns an errno value: EFBIG if it holds over `limit` bytes. */
 int blob_read_file(struct blob *blob, const char *path, uint64_t limit);
+/* The same from an open file. After EFBIG, what has been read is kept. */
+int blob_read(struct blob *blob, int file, uint64_t limit);
 void blob_free(struct blob *blob);
+
+/* For a blob that is an array: appends a zeroed item, or finds one. Null if there is none. */
+void *blob_add_item(struct blob *blob, size_t item_size);
+
+static inline void *blob_item(const struct blob *blob, size_t index, size_t item_size) {
+    return index < blob->size / item_size ? blob->data + index * item_size : NULL;
+}
 
 static inline struct span blob_span(const struct blob *blob) {
     return (struct span){blob->data, blob->size};

@@ -11,17 +11,6 @@ enum {
     NEWEST_PACKED_VERSION = 3
 };
 
-static struct target nvidia_target(struct span name) {
-    uint32_t number = 0;
-    size_t at = strlen("sm_");
-    for (; at < name.size && at < 8 && name.data[at] >= '0' && name.data[at] <= '9'; at++)
-        number = number * 10 + (uint32_t)(name.data[at] - '0');
-    struct span suffix = span_from(name, at);
-    if (number && (suffix.size == 0 || span_is(suffix, "a") || span_is(suffix, "f")))
-        return target_sm(number, (char)(suffix.size ? suffix.data[0] : 0));
-    return (struct target){0};
-}
-
 /* An ID is kind-arch-vendor-os-environment-target. Old tools leave the environment out, and a
  * target may contain dashes. */
 struct image bundle_entry(struct span id, struct span payload) {
@@ -34,10 +23,10 @@ struct image bundle_entry(struct span id, struct span payload) {
         span_cut(&id, '-');
     if (host && arch.size && arch.size < sizeof image.target.processor)
         memcpy(image.target.processor, arch.data, arch.size);
-    else if (span_starts_with(id, "sm_"))
-        image.target = nvidia_target(id);
-    else if (!host)
-        target_parse_amd(id, &image.target);
+    else if (span_starts_with(arch, "nvptx") && !target_parse_nvidia(id, &image.target))
+        image.target.maker = MAKER_NVIDIA;
+    else if (!host && !span_starts_with(arch, "nvptx") && !target_parse_amd(id, &image.target))
+        image.target.maker = span_is(arch, "amdgcn") ? MAKER_AMD : MAKER_OTHER;
     image.kind = host ? IMAGE_HOST : image_kind_of(payload);
     return image;
 }
@@ -83,17 +72,22 @@ static bool open_bundle(struct bundle_reader *reader, struct text *why) {
                   reader->start);
 }
 
+struct bundle_row bundle_take_row(struct cursor *table) {
+    struct bundle_row row = {.offset = cursor_u64(table)};
+    row.size = cursor_u64(table);
+    row.id = cursor_take(table, cursor_u64(table));
+    return row;
+}
+
 static bool read_entry(struct bundle_reader *reader, struct image *image, struct text *why) {
     struct span bundle = span_from(reader->bytes, reader->start);
     struct cursor cursor = cursor_at(reader->bytes, reader->at);
-    uint64_t offset = cursor_u64(&cursor);
-    uint64_t size = cursor_u64(&cursor);
-    struct span id = cursor_take(&cursor, cursor_u64(&cursor));
-    if (id.size == 0 || !span_holds(bundle, offset, size))
+    struct bundle_row row = bundle_take_row(&cursor);
+    if (row.id.size == 0 || !span_holds(bundle, row.offset, row.size))
         return refuse(why, "it is cut short or damaged: the bundle entry at offset %" PRIu64 " %s",
-                      reader->at, id.size ? "runs past the end" : "has no ID");
-    *image = bundle_entry(id, span_slice(bundle, offset, size));
-    uint64_t end = reader->start + offset + size;
+                      reader->at, row.id.size ? "runs past the end" : "has no ID");
+    *image = bundle_entry(row.id, span_slice(bundle, row.offset, row.size));
+    uint64_t end = reader->start + row.offset + row.size;
     end = end > cursor.at ? end : cursor.at;
     reader->end = end > reader->end ? end : reader->end;
     reader->at = cursor.at;
@@ -118,13 +112,17 @@ bool bundle_next(struct bundle_reader *reader, struct image *image, struct text 
     return !reader->failed;
 }
 
+static void put_row(struct blob *table, struct bundle_row row) {
+    blob_append_uint(table, row.offset, 8);
+    blob_append_uint(table, row.size, 8);
+    blob_append_uint(table, row.id.size, 8);
+    blob_append(table, row.id);
+}
+
 /* Its offset counts from the first payload, until the table's size is known. */
 static void add_row(struct bundle_writer *writer, struct span id, struct span payload) {
     blob_pad(&writer->payloads, BUNDLE_ALIGNMENT);
-    blob_append_uint(&writer->table, writer->payloads.size, 8);
-    blob_append_uint(&writer->table, payload.size, 8);
-    blob_append_uint(&writer->table, id.size, 8);
-    blob_append(&writer->table, id);
+    put_row(&writer->table, (struct bundle_row){writer->payloads.size, payload.size, id});
     blob_append(&writer->payloads, payload);
     writer->count++;
 }
@@ -140,23 +138,23 @@ void bundle_add(struct bundle_writer *writer, const struct image *image) {
     add_row(writer, image->id.size ? image->id : span_of_string(id), image->payload);
 }
 
-void bundle_finish(struct bundle_writer *writer, struct blob *out) {
-    size_t start = out->size;
-    if (writer->count) {
-        blob_append(out, span_of_string(BUNDLE_MAGIC));
-        blob_append_uint(out, writer->count, 8);
-        uint64_t first = round_up(out->size - start + writer->table.size, BUNDLE_ALIGNMENT);
-        for (struct cursor row = cursor_at(blob_span(&writer->table), 0); cursor_more(&row);) {
-            uint64_t at = row.at;
-            blob_patch_uint(&writer->table, at, first + cursor_u64(&row), 8);
-            cursor_u64(&row);
-            cursor_take(&row, cursor_u64(&row));
-        }
-        blob_append(out, blob_span(&writer->table));
-        blob_append_zeros(out, start + first - out->size);
-        blob_append(out, blob_span(&writer->payloads));
-    }
+void bundle_write(const struct bundle_writer *writer, struct blob *out) {
+    uint64_t first = round_up(BUNDLE_HEADER_SIZE + writer->table.size, BUNDLE_ALIGNMENT);
     out->failed |= writer->table.failed || writer->payloads.failed;
+    if (writer->count == 0 || out->failed)
+        return;
+    blob_append(out, span_of_string(BUNDLE_MAGIC));
+    blob_append_uint(out, writer->count, 8);
+    for (struct cursor table = cursor_at(blob_span(&writer->table), 0); cursor_more(&table);) {
+        struct bundle_row row = bundle_take_row(&table);
+        row.offset += first;
+        put_row(out, row);
+    }
+    blob_pad(out, BUNDLE_ALIGNMENT);
+    blob_append(out, blob_span(&writer->payloads));
+}
+
+void bundle_writer_free(struct bundle_writer *writer) {
     blob_free(&writer->table);
     blob_free(&writer->payloads);
     writer->count = 0;

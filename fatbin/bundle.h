@@ -9,6 +9,9 @@
 #define PACKED_BUNDLE_MAGIC "CCOB"
 
 enum {
+    BUNDLE_HEADER_SIZE = 32,
+    BUNDLE_ROW_SIZE = 24, /* without its ID */
+    BUNDLE_MOST_TABLE_BYTES = 1 << 20,
     BUNDLE_ALIGNMENT = 4096 /* of each payload, as clang has it */
 };
 
@@ -33,6 +36,13 @@ static inline bool bundle_is_unbounded(const struct image *image) {
     return image->kind == IMAGE_PACKED_BUNDLE && image->version_major == 1;
 }
 
+struct bundle_row {
+    uint64_t offset, size;
+    struct span id;
+};
+
+struct bundle_row bundle_take_row(struct cursor *table);
+
 /* The image that has this ID, such as "hipv4-amdgcn-amd-amdhsa--gfx90a". */
 struct image bundle_entry(struct span id, struct span payload);
 
@@ -45,7 +55,8 @@ struct bundle_writer {
 /* Copies an entry of a bundle, or a loose code object. */
 void bundle_add(struct bundle_writer *writer, const struct image *image);
 
-/* Appends the bundle, if it has an image, and frees the writer. */
-void bundle_finish(struct bundle_writer *writer, struct blob *out);
+/* Writes the bundle into an empty blob, if it has an image. */
+void bundle_write(const struct bundle_writer *writer, struct blob *out);
+void bundle_writer_free(struct bundle_writer *writer);
 
 #endif

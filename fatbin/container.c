@@ -13,6 +13,9 @@ enum {
     CONTAINER_SIZE_AT = 8,
     ENTRY_HEADER_SIZE = 64,
     ENTRY_PAYLOAD_SIZE_AT = 8,
+    ENTRY_COMPRESSED_SIZE_AT = 16,
+    ENTRY_FLAGS_AT = 40,
+    ENTRY_FULL_SIZE_AT = 56,
     ENTRY_VERSION = 0x0101,
 
     KIND_PTX = 1,
@@ -29,7 +32,7 @@ enum {
     FLAG_COMPAT_RECORD = 0x1000000
 };
 
-static bool open_container(struct container_reader *reader, struct text *why) {
+bool container_open(struct container_reader *reader, struct text *why) {
     struct cursor cursor = cursor_at(reader->bytes, reader->at);
     uint32_t magic = cursor_u32(&cursor);
     uint16_t version = cursor_u16(&cursor);
@@ -44,14 +47,14 @@ static bool open_container(struct container_reader *reader, struct text *why) {
                       "the container at offset %" PRIu64
                       " has the unknown version %u, with a header of %u bytes",
                       reader->at, version, header_size);
-    if (!span_holds(reader->bytes, cursor.at, size))
-        return refuse(why,
-                      "it is cut short: the container at offset %" PRIu64 " declares %" PRIu64
-                      " bytes, and %" PRIu64 " follow",
-                      reader->at, size, reader->bytes.size - cursor.at);
+    bool whole = span_holds(reader->bytes, cursor.at, size) ||
+                 refuse(why,
+                        "it is cut short: the container at offset %" PRIu64 " declares %" PRIu64
+                        " bytes, and %" PRIu64 " follow",
+                        reader->at, size, reader->bytes.size - cursor.at);
     reader->at = cursor.at;
-    reader->container_end = cursor.at + size;
-    return true;
+    reader->container_end = whole ? cursor.at + size : reader->bytes.size;
+    return whole;
 }
 
 static void apply_flags(struct image *image, uint64_t flags) {
@@ -64,11 +67,13 @@ static void apply_flags(struct image *image, uint64_t flags) {
 }
 
 /* The options record and the identifier are followed by the driver, so they must lie inside. */
-static bool strings_fit(struct span header, uint32_t options_at, uint32_t name_at,
-                        uint32_t name_length) {
+static bool read_strings(struct span header, uint32_t options_at, uint32_t name_at,
+                         uint32_t name_length, struct image *image) {
     struct cursor options = cursor_at(header, options_at);
     uint32_t text_at = cursor_u32(&options);
     uint32_t text_length = cursor_u32(&options);
+    image->source = span_slice(header, name_at, name_length);
+    image->options = span_slice(header, text_at, options_at ? text_length : 0);
     return (name_length == 0 || span_holds(header, name_at, name_length)) &&
            (options_at == 0 || (!options.overrun && span_holds(header, text_at, text_length)));
 }
@@ -99,7 +104,7 @@ static const char *read_entry(struct span rest, struct image *image) {
         return "has no whole header";
     if (padded_size == 0 || !span_holds(rest, header_size, padded_size))
         return "is empty or runs past its container";
-    if (!strings_fit(span_slice(rest, 0, header_size), options_at, name_at, name_length))
+    if (!read_strings(span_slice(rest, 0, header_size), options_at, name_at, name_length, image))
         return "points outside its header";
     bool compressed = image->compression != COMPRESSION_NONE;
     if (compressed && (compressed_size == 0 || compressed_size > padded_size || full_size == 0))
@@ -116,7 +121,7 @@ bool container_next(struct container_reader *reader, struct image *image, struct
         reader->container_end = reader->at = span_skip_zeros(reader->bytes, reader->at);
         if (reader->at == reader->bytes.size)
             return false;
-        reader->failed = !open_container(reader, why);
+        reader->failed = !container_open(reader, why);
     }
     if (reader->failed)
         return false;
@@ -200,6 +205,29 @@ static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
         end_entry(out, entry_at, entry_at + image.header_size);
     }
     return true;
+}
+
+void container_add_restored(struct blob *out, const struct image *original,
+                            const struct image *stored) {
+    static const uint64_t codec_flags[] = {[COMPRESSION_ZLIB] = FLAG_ZLIB,
+                                           [COMPRESSION_LZ4] = FLAG_LZ4,
+                                           [COMPRESSION_ZSTD] = FLAG_ZSTD};
+    struct cursor flags = cursor_at(original->entry, ENTRY_FLAGS_AT);
+    uint64_t kept_flags = cursor_u64(&flags) & ~(uint64_t)(FLAG_ZLIB | FLAG_LZ4 | FLAG_ZSTD);
+    size_t entry_at = begin_entry(out);
+    blob_append(out, span_slice(original->entry, 0, original->header_size));
+    blob_append(out, stored->payload);
+    if (!original->opaque) {
+        blob_patch_uint(out, entry_at + ENTRY_COMPRESSED_SIZE_AT,
+                        stored->compression ? stored->payload.size : 0, 4);
+        blob_patch_uint(out, entry_at + ENTRY_FLAGS_AT,
+                        kept_flags | codec_flags[stored->compression], 8);
+        blob_patch_uint(out, entry_at + ENTRY_FULL_SIZE_AT, stored->compression ? stored->size : 0,
+                        8);
+    }
+    if (stored->kind == IMAGE_PTX && !stored->compression && !span_string(stored->payload, 0))
+        blob_append_zeros(out, 1);
+    end_entry(out, entry_at, entry_at + original->header_size);
 }
 
 static bool add_cubin(struct blob *out, struct span bytes, struct text *why) {

@@ -35,6 +35,7 @@ bool cubin_describe(struct span bytes, struct image *image, struct text *why) {
     uint32_t flags = frame.header.e_flags;
     uint8_t abi = frame.header.e_ident[EI_ABIVERSION];
     *image = (struct image){.kind = IMAGE_CUBIN,
+                            .target.maker = MAKER_NVIDIA,
                             .version_major = 1,
                             .version_minor = abi,
                             .payload = bytes,

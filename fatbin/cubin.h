@@ -13,7 +13,8 @@ struct cubin_attribute {
 
 bool cubin_next_attribute(struct cursor *cursor, struct cubin_attribute *attribute);
 
-/* Checks the framing and reads the target. A loose cubin does not show an `f` suffix. */
+/* Checks the framing and reads the target. A loose cubin does not show an `f` suffix. If only its
+ * ABI is unknown, this fails but gives an image with no target. */
 bool cubin_describe(struct span bytes, struct image *image, struct text *why);
 
 #endif

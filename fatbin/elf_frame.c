@@ -15,7 +15,7 @@ static void read_header(struct span bytes, uint64_t offset, void *header, size_t
         memset(header, 0, size);
 }
 
-static Elf64_Shdr section_at(const struct elf_frame *frame, uint64_t index) {
+Elf64_Shdr elf_frame_section_at(const struct elf_frame *frame, uint64_t index) {
     Elf64_Shdr section;
     read_header(frame->bytes, frame->header.e_shoff + index * sizeof section, &section,
                 sizeof section);
@@ -38,7 +38,7 @@ static bool check_sections(struct elf_frame *frame, struct text *why) {
     if (header->e_shoff == 0)
         return (header->e_machine != EM_CUDA && header->e_machine != EM_AMDGPU) ||
                refuse(why, "it has no section table");
-    Elf64_Shdr first = section_at(frame, 0);
+    Elf64_Shdr first = elf_frame_section_at(frame, 0);
     frame->section_count = header->e_shnum ? header->e_shnum : first.sh_size;
     if (header->e_shentsize != sizeof first || frame->section_count == 0 ||
         !table_fits(frame->bytes, header->e_shoff, frame->section_count, sizeof first))
@@ -47,7 +47,7 @@ static bool check_sections(struct elf_frame *frame, struct text *why) {
                       " does not fit in its %zu bytes",
                       header->e_shoff, frame->bytes.size);
     for (uint64_t i = 1; i < frame->section_count; i++) {
-        Elf64_Shdr section = section_at(frame, i);
+        Elf64_Shdr section = elf_frame_section_at(frame, i);
         if (section.sh_type == SHT_NULL && i == frame->section_count - 1)
             return refuse(why, "it is cut short: the end of its section table is blank");
         if (takes_file_space(frame, &section) &&
@@ -56,7 +56,7 @@ static bool check_sections(struct elf_frame *frame, struct text *why) {
                           frame->bytes.size);
     }
     uint64_t index = header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx;
-    Elf64_Shdr names = section_at(frame, index);
+    Elf64_Shdr names = elf_frame_section_at(frame, index);
     if (index >= frame->section_count || names.sh_type != SHT_STRTAB)
         return refuse(why, "its table of section names is missing");
     frame->section_names = span_slice(frame->bytes, names.sh_offset, names.sh_size);
@@ -98,11 +98,45 @@ bool elf_frame_open(struct span bytes, struct elf_frame *frame, struct text *why
     return check_sections(frame, why) && check_segments(frame, why);
 }
 
+/* Without a limit, many sections with one endless name would take quadratic time. */
+const char *elf_frame_section_name(const struct elf_frame *frame, const Elf64_Shdr *section) {
+    const char *name =
+        span_string(span_at_most(span_from(frame->section_names, section->sh_name), 1024), 0);
+    return name ? name : "";
+}
+
+static uint64_t larger(uint64_t left, uint64_t right) {
+    return left > right ? left : right;
+}
+
+uint64_t elf_frame_table_bytes(const struct elf_frame *frame) {
+    uint64_t fitting = frame->bytes.size / sizeof(Elf64_Shdr);
+    return (frame->section_count > fitting ? 0 : frame->section_count) * sizeof(Elf64_Shdr) +
+           (frame->header.e_phnum > fitting ? 0 : frame->header.e_phnum) * sizeof(Elf64_Phdr);
+}
+
+uint64_t elf_frame_extent(const struct elf_frame *frame) {
+    const Elf64_Ehdr *header = &frame->header;
+    uint64_t end =
+        larger(sizeof *header, header->e_shoff + frame->section_count * sizeof(Elf64_Shdr));
+    for (unsigned i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment;
+        read_header(frame->bytes, header->e_phoff + i * sizeof segment, &segment, sizeof segment);
+        end = larger(end, header->e_phoff + (i + 1) * sizeof segment);
+        end = larger(end, segment.p_filesz ? segment.p_offset + segment.p_filesz : 0);
+    }
+    for (uint64_t i = 1; i < frame->section_count; i++) {
+        Elf64_Shdr section = elf_frame_section_at(frame, i);
+        end = larger(end,
+                     takes_file_space(frame, &section) ? section.sh_offset + section.sh_size : 0);
+    }
+    return end;
+}
+
 struct span elf_frame_section(const struct elf_frame *frame, const char *name) {
     for (uint64_t i = 1; i < frame->section_count; i++) {
-        Elf64_Shdr section = section_at(frame, i);
-        const char *found = span_string(frame->section_names, section.sh_name);
-        if (found && strcmp(found, name) == 0)
+        Elf64_Shdr section = elf_frame_section_at(frame, i);
+        if (strcmp(elf_frame_section_name(frame, &section), name) == 0)
             return span_slice(frame->bytes, section.sh_offset, section.sh_size);
     }
     return (struct span){0};

@@ -18,6 +18,16 @@ struct elf_frame {
 /* Checks that the headers, sections and segments of a 64-bit little-endian file lie inside it. */
 bool elf_frame_open(struct span bytes, struct elf_frame *frame, struct text *why);
 
+/* Zeros if there is no such section. */
+Elf64_Shdr elf_frame_section_at(const struct elf_frame *frame, uint64_t index);
+/* "" if it is missing, or longer than any that we look for. */
+const char *elf_frame_section_name(const struct elf_frame *frame, const Elf64_Shdr *section);
+
+/* Where a checked file ends, for one that has other data after it. */
+uint64_t elf_frame_extent(const struct elf_frame *frame);
+/* The most that elf_frame_open has read, whether or not it failed. */
+uint64_t elf_frame_table_bytes(const struct elf_frame *frame);
+
 /* The contents of the first section of that name; empty if there is none. */
 struct span elf_frame_section(const struct elf_frame *frame, const char *name);
 

@@ -33,7 +33,7 @@ enum image_kind image_kind_of(struct span bytes) {
                                                     : IMAGE_UNKNOWN;
 }
 
-bool refuse_format(struct span bytes, struct text *why) {
+const char *format_advice(struct span bytes) {
     static const struct {
         const char *magic, *advice;
     } mistakes[] = {
@@ -41,13 +41,20 @@ bool refuse_format(struct span bytes, struct text *why) {
         {BITCODE_MAGIC, "it is LLVM bitcode; compile it to PTX, a cubin or a code object first"},
         {"\x1f\x8b", "it is gzip data; decompress it first"},
         {"\x28\xb5\x2f\xfd", "it is zstd data; decompress it first"},
+        {"PK\3\4", "it is a zip file; unpack it first"},
         {"version https://git-lfs", "it is a Git LFS pointer; run git lfs pull"},
     };
     if (bytes.size == 0)
-        return refuse(why, "it is empty");
+        return "it is empty";
     for (size_t i = 0; i < COUNT_OF(mistakes); i++)
         if (span_starts_with(bytes, mistakes[i].magic))
-            return refuse(why, "%s", mistakes[i].advice);
+            return mistakes[i].advice;
+    return NULL;
+}
+
+bool refuse_format(struct span bytes, struct text *why) {
+    if (format_advice(bytes))
+        return refuse(why, "%s", format_advice(bytes));
     return refuse(why, "it is not a fatbin, a cubin, PTX (which starts with .version), an AMD code "
                        "object, an offload bundle or a shared object; compile source with nvcc "
                        "-fatbin or hipcc --genco first");

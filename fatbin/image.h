@@ -38,12 +38,13 @@ struct image {
     struct target target;
     uint16_t version_major, version_minor; /* of the PTX language, or of the binary format */
     enum compression compression;
-    bool opaque;         /* obfuscated, so only the driver can read it */
-    struct span payload; /* as stored */
-    uint64_t size;       /* once decompressed */
-    struct span entry;   /* the whole container entry; empty for a loose image */
-    size_t header_size;  /* of that entry */
-    struct span id;      /* in a bundle */
+    bool opaque;                 /* obfuscated, so only the driver can read it */
+    struct span payload;         /* as stored */
+    uint64_t size;               /* once decompressed */
+    struct span entry;           /* the whole container entry; empty for a loose image */
+    size_t header_size;          /* of that entry */
+    struct span source, options; /* that its header records */
+    struct span id;              /* in a bundle */
 };
 
 enum file_format format_of(struct span bytes);
@@ -54,6 +55,9 @@ static inline bool is_amd_format(enum file_format format) {
 
 /* The kind of a loose image, by its content. */
 enum image_kind image_kind_of(struct span bytes);
+
+/* For a kind of file that people give by mistake, what it is and what to do. Else null. */
+const char *format_advice(struct span bytes);
 
 /* Says what `bytes` is, for a caller that cannot use it. Returns false. */
 bool refuse_format(struct span bytes, struct text *why);

@@ -25,7 +25,7 @@ static bool runs_on_amd(const struct image *image, const struct target *gpu) {
 }
 
 bool image_runs_on(const struct image *image, const struct target *gpu) {
-    if (image->target.maker != gpu->maker)
+    if (image->target.maker != gpu->maker || !target_is_named(&image->target))
         return false;
     return gpu->maker == MAKER_NVIDIA ? runs_on_nvidia(image, gpu->number)
                                       : runs_on_amd(image, gpu);

@@ -75,6 +75,31 @@ static inline struct span span_cut(struct span *rest, char separator) {
     return first;
 }
 
+/* Takes up to 18 decimal digits. False if there are none. */
+static inline bool span_take_number(struct span *rest, uint64_t *number) {
+    size_t count = 0;
+    for (*number = 0;
+         count < rest->size && count < 18 && rest->data[count] >= '0' && rest->data[count] <= '9';
+         count++)
+        *number = *number * 10 + (uint64_t)(rest->data[count] - '0');
+    *rest = span_from(*rest, count);
+    return count;
+}
+
+/* Without the blanks and quotes around it. */
+static inline struct span span_trim(struct span word) {
+    static const char wrapping[] = " \t\r\n\"'";
+    while (word.size && strchr(wrapping, word.data[0]))
+        word = span_from(word, 1);
+    while (word.size && strchr(wrapping, word.data[word.size - 1]))
+        word.size--;
+    return word;
+}
+
+static inline struct span span_at_most(struct span bytes, size_t size) {
+    return bytes.size > size ? span_slice(bytes, 0, size) : bytes;
+}
+
 static inline struct cursor cursor_at(struct span bytes, uint64_t offset) {
     return (struct cursor){.bytes = bytes, .at = offset};
 }

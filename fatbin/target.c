@@ -48,8 +48,8 @@ const struct amd_processor *amd_processor_by_name(const char *name) {
 struct target_name target_name(const struct target *target) {
     static const char *const sramecc[] = {"", ":sramecc-", ":sramecc+"};
     static const char *const xnack[] = {"", ":xnack-", ":xnack+"};
-    struct target_name name;
-    if (target->maker == MAKER_NVIDIA)
+    struct target_name name = {0};
+    if (target->number)
         snprintf(name.chars, sizeof name.chars, "sm_%u%.1s", target->number, &target->suffix);
     else
         snprintf(name.chars, sizeof name.chars, "%s%s%s",
@@ -82,6 +82,16 @@ bool target_parse_amd(struct span id, struct target *target) {
         if (!read_feature(span_cut(&id, ':'), &read))
             return false;
     *target = read;
+    return true;
+}
+
+bool target_parse_nvidia(struct span name, struct target *target) {
+    struct span rest = span_from(name, strlen("sm_"));
+    uint64_t number = 0;
+    if (!span_starts_with(name, "sm_") || !span_take_number(&rest, &number) ||
+        number > UINT16_MAX || (rest.size && !span_is(rest, "a") && !span_is(rest, "f")))
+        return false;
+    *target = target_sm((uint32_t)number, (char)(rest.size ? rest.data[0] : 0));
     return true;
 }
 

@@ -45,6 +45,13 @@ struct target_name target_name(const struct target *target);
 /* Reads "gfx90a:sramecc+:xnack-". The processor need not be a known one. */
 bool target_parse_amd(struct span id, struct target *target);
 
+/* Reads "sm_90a". */
+bool target_parse_nvidia(struct span name, struct target *target);
+
+static inline bool target_is_named(const struct target *target) {
+    return target->number || target->processor[0];
+}
+
 bool target_equals(const struct target *left, const struct target *right);
 
 struct amd_processor {

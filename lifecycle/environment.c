@@ -5,18 +5,9 @@
 
 #include <stdlib.h>
 
-static bool is_wrapping(uint8_t c) {
-    return c <= ' ' || c == '"' || c == '\'';
-}
-
 struct span environment_value(const char *name) {
     const char *text = secure_getenv(name);
-    struct span value = span_of_string(text ? text : "");
-    while (value.size && is_wrapping(value.data[0]))
-        value = span_from(value, 1);
-    while (value.size && is_wrapping(value.data[value.size - 1]))
-        value.size--;
-    return value;
+    return span_trim(span_of_string(text ? text : ""));
 }
 
 /* `word` is in lower case. strcasecmp would follow the program's locale. */

@@ -203,7 +203,7 @@ TEST(amd_code_in_any_form_becomes_a_plain_bundle, PLAIN) {
     ENDS(shell("$FATRT embed --name m -o m.o $IMAGES/with_host.hipfb 2>&1 | grep -o 'the host.*'"),
          0, "the host code in its bundle is left out\n");
     ENDS(shell("head -c 900 $IMAGES/hip_v3.ccob >cut && $FATRT embed --name m -o m.o cut"), 2,
-         "cut: it is cut short or damaged: the compressed bundle at offset 0");
+         "cut: offset 0: it is cut short or damaged: the compressed bundle at offset 0");
 }
 
 TEST_WITH(llvm_reads_the_executable_s_bundle, PLAIN, 2, "LLVM_OBJDUMP") {

@@ -10,6 +10,7 @@
 
 enum {
     CUBIN_SYMBOL_IS_KERNEL = 0x10, /* in st_other */
+    CUBIN_SYMBOL_IS_MANAGED = 0x4,
     CUBIN_RELOCATABLE_OBJECT = 13, /* in place of STT_OBJECT */
     INFO_PARAM = 0x17,
     INFO_LARGE_PARAM = 0x45
@@ -93,19 +94,29 @@ static const char *after(const char *name, const char *prefix) {
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-static bool add_kernel(struct symbols *symbols, struct span name, bool params_known,
+static bool add_kernel(struct symbols *symbols, struct span name, uint64_t size, bool params_known,
                        struct text *why) {
     struct symbol *kernel = symbol_add(&symbols->kernels, name, why);
-    if (kernel)
+    if (kernel) {
+        kernel->size = size;
         kernel->params_known = params_known;
+    }
     return kernel;
 }
 
 static bool add_variable(struct symbols *symbols, const struct elf_symbol *symbol,
                          struct text *why) {
     struct symbol *variable = symbol_add(&symbols->variables, span_of_string(symbol->name), why);
-    if (variable)
+    bool constant =
+        after(symbol->section.name, ".nv.constant") || after(symbol->section.name, ".rodata");
+    bool managed = after(symbol->section.name, ".nv.global") &&
+                   (symbol->entry.st_other & CUBIN_SYMBOL_IS_MANAGED);
+    if (variable) {
         variable->size = symbol->entry.st_size;
+        variable->kind = managed    ? FATRT_SYMBOL_MANAGED
+                         : constant ? FATRT_SYMBOL_CONSTANT
+                                    : FATRT_SYMBOL_GLOBAL;
+    }
     return variable;
 }
 
@@ -114,7 +125,7 @@ static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
     const char *section = symbol->section.name;
     if (type == STT_FUNC && (symbol->entry.st_other & CUBIN_SYMBOL_IS_KERNEL))
-        return add_kernel(symbols, span_of_string(symbol->name), true, why);
+        return add_kernel(symbols, span_of_string(symbol->name), symbol->entry.st_size, true, why);
     if ((type == STT_OBJECT || type == CUBIN_RELOCATABLE_OBJECT) &&
         (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0))
         return add_variable(symbols, symbol, why);
@@ -169,7 +180,7 @@ static bool visit_code_object_symbol(const struct elf_symbol *symbol, struct sym
     if (GELF_ST_TYPE(symbol->entry.st_info) != STT_OBJECT || after(symbol->name, "__hip_cuid_") ||
         after(symbol->name, "__oclc_") || before(symbol->name, ".managed").size)
         return true;
-    return kernel.size ? add_kernel(symbols, kernel, false, why)
+    return kernel.size ? add_kernel(symbols, kernel, 0, false, why)
                        : add_variable(symbols, symbol, why);
 }
 
@@ -180,13 +191,19 @@ static struct symbol *find_span(const struct symbol_list *list, struct span name
     return found;
 }
 
-/* The symbol NAME of a managed variable is only a pointer to NAME.managed. */
-static bool visit_managed(const struct elf_symbol *symbol, struct symbols *symbols,
-                          struct text *why) {
+/* The symbol NAME of a managed variable is only a pointer to NAME.managed, and that of a kernel is
+ * its code. */
+static bool visit_for_sizes(const struct elf_symbol *symbol, struct symbols *symbols,
+                            struct text *why) {
     (void)why;
     struct symbol *variable = find_span(&symbols->variables, before(symbol->name, ".managed"));
-    if (variable)
+    struct symbol *kernel = symbol_find(&symbols->kernels, symbol->name);
+    if (variable) {
         variable->size = symbol->entry.st_size;
+        variable->kind = FATRT_SYMBOL_MANAGED;
+    }
+    if (kernel)
+        kernel->size = symbol->entry.st_size;
     return true;
 }
 
@@ -195,7 +212,7 @@ bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct
     bool read = open_elf(bytes, &file, why);
     uint32_t table = read && find_section(&file, SHT_DYNSYM) ? SHT_DYNSYM : SHT_SYMTAB;
     read = read && visit_defined_symbols(&file, table, visit_code_object_symbol, symbols, why) &&
-           visit_defined_symbols(&file, table, visit_managed, symbols, why);
+           visit_defined_symbols(&file, table, visit_for_sizes, symbols, why);
     struct kernel_reader reader = code_object_kernels(bytes);
     for (struct span name; read && code_object_next_kernel(&reader, &name);) {
         struct symbol *kernel = find_span(&symbols->kernels, name);
@@ -211,7 +228,7 @@ static bool visit_host_symbol(const struct elf_symbol *symbol, struct symbols *s
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
     const char *kernel = after(symbol->name, HOST_KERNEL_PREFIX);
     if (kernel && (type == STT_FUNC || type == STT_GNU_IFUNC))
-        return add_kernel(symbols, span_of_string(kernel), false, why);
+        return add_kernel(symbols, span_of_string(kernel), symbol->entry.st_size, false, why);
     /* Names that start with two underscores are the toolchain's, such as a sanitizer's. */
     if (type == STT_OBJECT && !after(symbol->name, HOST_PARAMS_PREFIX) &&
         !after(symbol->name, "__"))

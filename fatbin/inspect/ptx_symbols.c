@@ -9,6 +9,7 @@ struct parser {
     struct cursor cursor;
     struct span token;
     struct symbols *symbols;
+    bool managed; /* by the latest type */
     struct text *why;
 };
 
@@ -71,17 +72,24 @@ static uint64_t type_size(struct span word) {
     return word.size > 2 && strchr("bsuf", word.data[1]) ? number_in(span_from(word, 2)) / 8 : 0;
 }
 
+static void read_attribute(struct parser *parser) {
+    struct cursor ahead = parser->cursor;
+    parser->managed |= span_is(ptx_next_token(&ahead), ".managed");
+    skip_group(parser);
+}
+
 /* Reads the words before a name, such as `.param .align 8 .v2 .f32`, and gives the type's size. */
 static uint64_t read_type(struct parser *parser) {
     uint64_t size = 0;
     uint64_t lanes = 1;
+    parser->managed = false;
     while (span_starts_with(parser->token, ".")) {
         struct span word = parser->token;
         advance(parser);
         if (span_is(word, ".align"))
             advance(parser);
         else if (at(parser, "("))
-            skip_group(parser);
+            read_attribute(parser);
         else if (span_is(word, ".v2") || span_is(word, ".v4") || span_is(word, ".v8"))
             lanes = number_in(span_from(word, 2));
         else if (size == 0)
@@ -124,8 +132,9 @@ static bool read_params(struct parser *parser, struct blob *sizes) {
     return known;
 }
 
-/* Stops at the body, or at the semicolon of a declaration. */
+/* Stops after the body, or at the semicolon of a declaration. */
 static bool read_entry(struct parser *parser) {
+    uint64_t start = parser->cursor.at - parser->token.size;
     advance(parser);
     struct span name = parser->token;
     struct blob sizes = {0};
@@ -143,10 +152,14 @@ static bool read_entry(struct parser *parser) {
     }
     kernel->params = sizes;
     kernel->params_known = known;
+    ptx_skip_block(&parser->cursor);
+    kernel->size = parser->cursor.at - start;
+    advance(parser);
     return true;
 }
 
 static bool read_variables(struct parser *parser) {
+    bool constant = at(parser, ".const");
     uint64_t size = read_type(parser);
     /* Textures, surfaces and samplers have no size, and are not variables. */
     for (; size && parser->token.size; advance(parser)) {
@@ -156,6 +169,9 @@ static bool read_variables(struct parser *parser) {
         if (!variable)
             return false;
         variable->size = declarator.size;
+        variable->kind = parser->managed ? FATRT_SYMBOL_MANAGED
+                         : constant      ? FATRT_SYMBOL_CONSTANT
+                                         : FATRT_SYMBOL_GLOBAL;
         if (!at(parser, ","))
             break;
     }

@@ -5,9 +5,12 @@
 #include "fatbin/blob.h"
 #include "fatbin/image.h"
 
+#include <fatrt/inspect.h>
+
 struct symbol {
     char *name;
-    uint64_t size;      /* of a variable */
+    fatrt_symbol_kind kind;
+    uint64_t size;      /* of a variable, or of a kernel's code */
     bool params_known;  /* of a kernel */
     struct blob params; /* their sizes, as 32-bit integers */
 };

@@ -154,7 +154,7 @@ typedef const volatile struct fatrt_failure_ *fatrt_facts_at_;
 #else
 #define FATRT_MAKER_(name) fatrt_##name##_
 #define FATRT_VALUE_(x)                                                                            \
-    _Generic(1 ? (x) : 0,                                                                        \
+    _Generic(1 ? (x) : 0,                                                                          \
         int: fatrt_int_,                                                                           \
         unsigned: fatrt_unsigned_,                                                                 \
         long: fatrt_long_,                                                                         \

@@ -1,11 +1,14 @@
-/* What the commands share: exit statuses, messages, and their entry points. */
+/* What the commands share: exit statuses, messages, options, and their entry points. */
 #ifndef TOOLS_CLI_COMMAND_H
 #define TOOLS_CLI_COMMAND_H
 
 #include "fatbin/text.h"
 
+#include <getopt.h>
+
 enum exit_status {
     EXIT_FINE = 0,
+    EXIT_NO = 1,     /* the answer is no */
     EXIT_TROUBLE = 2 /* bad usage, or a file that cannot be read or written */
 };
 
@@ -13,7 +16,25 @@ enum exit_status {
 bool complain(const char *format, ...) PRINTF_LIKE(1);
 void warn_user(const char *format, ...) PRINTF_LIKE(1);
 
+/* A command's line. Each has --help, and -o if `output` is among its options. */
+struct syntax {
+    const char *usage;
+    const char *operand; /* "a PATH" */
+    const struct option *options;
+    /* Takes an option, with its value in optarg. It complains of a bad one. */
+    bool (*apply)(void *request, int option);
+};
+
+/* Reads the options, and leaves optind at the operands, of which there is at least one. After false
+ * the command is over, with `status`. */
+bool read_options(const struct syntax *syntax, int argc, char **argv, void *request,
+                  enum exit_status *status);
+
+/* The index of optarg among the choices, in any case; else -1, after a complaint. */
+int read_choice(const char *option, const char *const *choices, size_t count);
+
 /* argv[0] is the command's name. */
-enum exit_status command_embed(int argc, char **argv);
+typedef enum exit_status command(int argc, char **argv);
+command command_embed, command_list, command_check, command_size, command_extract, command_pack;
 
 #endif

@@ -4,7 +4,6 @@
 #include "tools/cli/output.h"
 #include "tools/cli/skeleton.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 
 enum {
@@ -33,7 +32,6 @@ static const char usage[] =
 struct request {
     struct skeleton skeleton;
     const char *output;
-    bool help;
 };
 
 static bool set_priority(struct request *request, const char *text) {
@@ -64,7 +62,8 @@ static bool set_machine(struct request *request, const char *text) {
     return complain("--machine takes x86_64 or aarch64, not \"%s\"", text);
 }
 
-static bool apply_option(struct request *request, int option, char *const *argv) {
+static bool apply_option(void *data, int option) {
+    struct request *request = data;
     switch (option) {
     case 'n':
         request->skeleton.name = optarg;
@@ -76,18 +75,9 @@ static bool apply_option(struct request *request, int option, char *const *argv)
         return set_priority(request, optarg);
     case 'm':
         return set_machine(request, optarg);
-    case 'a':
+    default:
         request->skeleton.uses_atexit = false;
         return true;
-    case 'h':
-        request->help = true;
-        return true;
-    case ':':
-        return complain("%s needs a value", argv[optind - 1]);
-    default:
-        return optopt && optopt != 'a' && optopt != 'h'
-                   ? complain("-%c is not an option; see fatrt embed --help", optopt)
-                   : complain("%s is not an option; see fatrt embed --help", argv[optind - 1]);
     }
 }
 
@@ -107,24 +97,10 @@ static bool ends_with(const char *path, const char *suffix) {
     return dot && strcmp(dot, suffix) == 0;
 }
 
-static bool parse(int argc, char **argv, struct request *request) {
-    static const struct option options[] = {{"name", required_argument, NULL, 'n'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"priority", required_argument, NULL, 'p'},
-                                            {"machine", required_argument, NULL, 'm'},
-                                            {"no-atexit", no_argument, NULL, 'a'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;)
-        if (!apply_option(request, option, argv))
-            return false;
-    if (request->help)
-        return true;
+static bool check_request(const struct request *request) {
     const char *name = request->skeleton.name;
-    if (!name || !request->output || optind == argc) {
-        complain("%s is missing; see fatrt embed --help", !name              ? "--name"
-                                                          : !request->output ? "-o"
-                                                                             : "an IMAGE");
+    if (!name || !request->output) {
+        complain("%s is missing; see fatrt embed --help", name ? "-o" : "--name");
         return false;
     }
     if (!ends_with(request->output, ".c") && !ends_with(request->output, ".o"))
@@ -184,15 +160,22 @@ static bool write_files(const struct request *request, const char *header_path) 
 }
 
 enum exit_status command_embed(int argc, char **argv) {
+    static const struct option options[] = {{"name", required_argument, NULL, 'n'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"priority", required_argument, NULL, 'p'},
+                                            {"machine", required_argument, NULL, 'm'},
+                                            {"no-atexit", no_argument, NULL, 'a'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     struct payload payload = {0};
     struct request request = {
         .skeleton = {.priority = DEFAULT_PRIORITY, .uses_atexit = true, .payload = &payload}};
-    if (!parse(argc, argv, &request))
+    enum exit_status status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option}, argc, argv,
+                      &request, &status))
+        return status;
+    if (!check_request(&request))
         return EXIT_TROUBLE;
-    if (request.help) {
-        fputs(usage, stdout);
-        return EXIT_FINE;
-    }
     char *header_path = strdup(request.output);
     if (!header_path) {
         complain("out of memory");

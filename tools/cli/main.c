@@ -9,35 +9,15 @@
 
 static const struct {
     const char *name, *summary;
-    enum exit_status (*run)(int argc, char **argv);
+    command *run;
 } commands[] = {
     {"embed", "turn GPU and host images into a C file or an object, and a header", command_embed},
+    {"list", "list the GPU images in files, and their kernels", command_list},
+    {"check", "say whether files run on a GPU, and if not, why", command_check},
+    {"size", "say where the bytes of GPU code go", command_size},
+    {"extract", "write each image to a file", command_extract},
+    {"pack", "join images into a fatbin or an offload bundle", command_pack},
 };
-
-static void say(const char *severity, const char *format, va_list args)
-    __attribute__((format(printf, 2, 0)));
-
-static void say(const char *severity, const char *format, va_list args) {
-    struct text message;
-    text_clear(&message);
-    text_add_va(&message, format, args);
-    fprintf(stderr, "fatrt: %s: %s\n", severity, message.chars);
-}
-
-bool complain(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    say("error", format, args);
-    va_end(args);
-    return false;
-}
-
-void warn_user(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    say("warning", format, args);
-    va_end(args);
-}
 
 static void print_usage(FILE *out) {
     fputs("usage: fatrt COMMAND [ARG...]\n       fatrt --version\n\n", out);
@@ -67,7 +47,7 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ,
            SIG_IGN); /* so that a size limit is an error, and leaves no half-written file */
     enum exit_status status = run(argc, argv);
-    if (fflush(stdout) == 0)
+    if (fflush(stdout) == 0 && !ferror(stdout))
         return (int)status;
     complain("cannot write to standard output");
     return EXIT_TROUBLE;

@@ -9,6 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static mode_t usual_mode;
+
+/* The mask can be read only by setting it, so that is done before there are threads. */
+__attribute__((constructor)) static void read_mask(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    usual_mode = 0666 & ~mask;
+}
+
 static bool cannot_write(const struct output *output, int error) {
     return complain("%s: cannot write it: %s", output->path, strerror(error));
 }
@@ -18,8 +27,10 @@ bool output_open(struct output *output, const char *path) {
     struct stat status;
     char *name = NULL;
     *output = (struct output){.path = path};
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return cannot_write(output, EISDIR);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a rename would replace it */
+        return S_ISDIR(status.st_mode)
+                   ? cannot_write(output, EISDIR)
+                   : complain("%s: cannot write it: it is a device or a pipe, not a file", path);
     if (asprintf(&name, "%.*s.fatrt-XXXXXX", slash ? (int)(slash - path + 1) : 0, path) < 0)
         return cannot_write(output, ENOMEM);
     int file = mkstemp(name);
@@ -29,9 +40,7 @@ bool output_open(struct output *output, const char *path) {
         return false;
     }
     output->temporary = name;
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(file, 0666 & ~mask); /* some file systems have no modes */
+    fchmod(file, usual_mode); /* some file systems have no modes */
     output->file = fdopen(file, "w");
     if (output->file)
         return true;
@@ -61,4 +70,14 @@ void output_discard(struct output *output) {
         unlink(output->temporary);
     free(output->temporary);
     *output = (struct output){0};
+}
+
+bool output_write_whole(const char *path, struct span bytes) {
+    struct output output;
+    bool written = output_open(&output, path);
+    if (written && bytes.size)
+        fwrite(bytes.data, 1, bytes.size, output.file);
+    written = written && output_close(&output) && output_commit(&output);
+    output_discard(&output);
+    return written;
 }

@@ -2,7 +2,8 @@
 #ifndef TOOLS_CLI_OUTPUT_H
 #define TOOLS_CLI_OUTPUT_H
 
-#include <stdbool.h>
+#include "fatbin/span.h"
+
 #include <stdio.h>
 
 /* Starts zeroed. Each step complains of its own failure. */
@@ -19,5 +20,8 @@ bool output_close(struct output *output);
 bool output_commit(struct output *output);
 /* Removes whatever was not committed. */
 void output_discard(struct output *output);
+
+/* All the steps at once. Threads may call it. */
+bool output_write_whole(const char *path, struct span bytes);
 
 #endif

@@ -1,9 +1,9 @@
 /* Reads the inputs of `fatrt embed`. */
 #include "tools/cli/payload.h"
 
-#include "fatbin/code_object.h"
-#include "fatbin/inspect/decompress.h"
-#include "fatbin/reader.h"
+#include "fatbin/container.h"
+#include "fatbin/elf_frame.h"
+#include "fatbin/inspect/pack.h"
 #include "tools/cli/agreement.h"
 #include "tools/cli/command.h"
 
@@ -87,43 +87,31 @@ static bool record_image(struct gathering *gathering, const char *path, const st
     return refuse(why, ")");
 }
 
-static bool add_bundle_entry(struct gathering *gathering, const char *path,
-                             const struct image *image, struct text *why) {
-    if (image->kind == IMAGE_PACKED_BUNDLE)
-        return refuse(why, "it has one compressed bundle inside another");
-    if (image->kind == IMAGE_HOST) {
-        if (image->size > 1)
-            warn_user("%s: the host code in its bundle is left out", path);
-        return true;
-    }
-    if (!image_check(image, why) ||
-        (image->kind == IMAGE_CODE_OBJECT && !code_object_check_linked(image->payload, why)))
-        return false;
-    bundle_add(&gathering->bundle, image);
-    return record_image(gathering, path, image, why);
+struct recorder {
+    struct pack_observer observer;
+    struct gathering *gathering;
+    const char *path;
+};
+
+static bool see_amd_image(struct pack_observer *self, const struct image *image, struct text *why) {
+    const struct recorder *recorder = (const struct recorder *)self;
+    if (image->kind == IMAGE_HOST && image->size > 1)
+        warn_user("%s: the host code in its bundle is left out", recorder->path);
+    return image->kind == IMAGE_HOST ||
+           record_image(recorder->gathering, recorder->path, image, why);
 }
 
-/* The runtime has no decompressor, and HIP had none before 6.3, so bundles are stored plain. */
-static bool add_packed_bundle(struct gathering *gathering, const char *path,
-                              struct bundle_reader *outer, struct image *image, struct text *why) {
-    struct blob storage = {0};
-    bool added = decompress_bundle(outer, image, &storage, why);
-    struct bundle_reader reader = bundle_read(image->payload);
-    for (struct image inner; added && bundle_next(&reader, &inner, why);)
-        added = add_bundle_entry(gathering, path, &inner, why);
-    blob_free(&storage);
-    return added && !reader.failed;
-}
-
+/* The runtime has no decompressor, and older releases of HIP have none, so bundles are stored
+ * plain. */
 static bool add_amd(struct gathering *gathering, const char *path, struct span bytes,
                     struct text *why) {
-    struct image_reader reader = images_read(bytes);
-    bool added = images_check(bytes, false, why);
-    for (struct image image; added && images_next(&reader, &image, why);)
-        added = image.kind == IMAGE_PACKED_BUNDLE
-                    ? add_packed_bundle(gathering, path, &reader.bundle, &image, why)
-                    : add_bundle_entry(gathering, path, &image, why);
-    return added && !reader.failed;
+    struct recorder recorder = {{see_amd_image}, gathering, path};
+    fatrt_file *file = NULL;
+    bool added = fatrt_file_open_memory(bytes.data, bytes.size, 0, &file) == FATRT_OK
+                     ? pack_amd_file(file, &gathering->bundle, &recorder.observer, why)
+                     : refuse(why, "%s", fatrt_inspect_error());
+    fatrt_file_close(file);
+    return added;
 }
 
 static bool add_nvidia(struct gathering *gathering, const char *path, struct span bytes,
@@ -169,7 +157,8 @@ bool payload_gather(struct payload *payload, char *const *paths, size_t count) {
     bool gathered = check_sizes(paths, count);
     for (size_t i = 0; gathered && i < count; i++)
         gathered = add_file(&gathering, paths[i]);
-    bundle_finish(&gathering.bundle, &payload->hip);
+    bundle_write(&gathering.bundle, &payload->hip);
+    bundle_writer_free(&gathering.bundle);
     gathered = gathered && agreement_merge(gathering.records, gathering.count, &payload->symbols);
     if (gathered)
         manifest_write(&payload->symbols, &payload->manifest);

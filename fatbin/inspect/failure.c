@@ -1,0 +1,16 @@
+/* How the inspect library's public calls fail. */
+#include "fatbin/inspect/failure.h"
+
+static _Thread_local struct text message;
+
+void failure_record(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    text_clear(&message);
+    text_add_va(&message, format, args);
+    va_end(args);
+}
+
+const char *fatrt_inspect_error(void) {
+    return message.chars;
+}

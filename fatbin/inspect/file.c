@@ -1,0 +1,206 @@
+/* What has been found in a file. */
+#include "fatbin/inspect/file.h"
+
+#include "fatbin/inspect/failure.h"
+#include "fatbin/inspect/walk.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    MOST_PROBLEMS = 100
+};
+
+_Static_assert((int)FATRT_IMAGE_HOST == IMAGE_HOST &&
+                   (int)FATRT_COMPRESSION_ZSTD == COMPRESSION_ZSTD,
+               "the public enums number their values as ours do");
+
+struct found_image *file_image(const fatrt_file *file, size_t index) {
+    return blob_item(&file->images, index, sizeof(struct found_image));
+}
+
+struct found_container *file_container(const fatrt_file *file, size_t index) {
+    return blob_item(&file->containers, index, sizeof(struct found_container));
+}
+
+const char *file_keep_string(fatrt_file *file, struct span text) {
+    char *copy = text.size ? strndup((const char *)text.data, text.size) : NULL;
+    char **slot = copy ? blob_add_item(&file->strings, sizeof copy) : NULL;
+    file->out_of_memory |= text.size && !slot;
+    if (slot)
+        return *slot = copy;
+    free(copy);
+    return "";
+}
+
+struct found_container *file_add_container(const struct place *place, uint64_t offset) {
+    fatrt_file *file = place->file;
+    struct found_container *container = blob_add_item(&file->containers, sizeof *container);
+    file->out_of_memory |= !container;
+    if (!container)
+        return NULL;
+    file->info.container_count++;
+    container->source = place->source;
+    container->info = (fatrt_container){.first_image = file->info.image_count,
+                                        .offset = offset,
+                                        .member = place->member,
+                                        .section = place->section,
+                                        .is_relocatable = place->relocatable};
+    return container;
+}
+
+struct found_image *file_add_image(const struct place *place, const struct image *image) {
+    fatrt_file *file = place->file;
+    struct found_container *container = file_container(file, file->info.container_count - 1);
+    struct found_image *found =
+        container && !file->out_of_memory ? blob_add_item(&file->images, sizeof *found) : NULL;
+    file->out_of_memory |= !found;
+    if (!found)
+        return NULL;
+    bool ptx = image->kind == IMAGE_PTX;
+    file->info.image_count++;
+    container->info.image_count++;
+    found->image = *image;
+    found->info = (fatrt_image){.container = file->info.container_count - 1,
+                                .offset = image->payload.data ? place_offset(place, image->payload)
+                                                              : container->info.offset,
+                                .stored_size = image->payload.size,
+                                .size = image->size,
+                                .kind = (fatrt_image_kind)image->kind,
+                                .compression = (fatrt_compression)image->compression,
+                                .version_major = ptx ? image->version_major : 0,
+                                .version_minor = ptx ? image->version_minor : 0,
+                                .is_opaque = image->opaque,
+                                .source = file_keep_string(file, image->source),
+                                .options = file_keep_string(file, image->options)};
+    memcpy(found->info.arch, target_name(&image->target).chars, sizeof found->info.arch);
+    source_touch(place->source, 0);
+    return found;
+}
+
+void file_drop_container(fatrt_file *file) {
+    if (file->out_of_memory)
+        return;
+    file->info.image_count = file_container(file, --file->info.container_count)->info.first_image;
+    file->images.size = file->info.image_count * sizeof(struct found_image);
+    file->containers.size -= sizeof(struct found_container);
+}
+
+bool file_add_problem(const struct place *place, uint64_t offset, const char *format, ...) {
+    fatrt_file *file = place->file;
+    if (place->searching || file->info.problem_count == MOST_PROBLEMS)
+        return false;
+    struct text message;
+    va_list args;
+    va_start(args, format);
+    text_clear(&message);
+    text_add_va(&message, format, args);
+    va_end(args);
+    fatrt_problem *problem = blob_add_item(&file->problems, sizeof *problem);
+    file->out_of_memory |= !problem;
+    file->info.problem_count += problem != NULL;
+    if (problem)
+        *problem = (fatrt_problem){offset, place->member,
+                                   file_keep_string(file, span_of_string(message.chars))};
+    return false;
+}
+
+int fatrt_file_recognize(const void *start, size_t size) {
+    return start && walk_recognizes((struct span){start, size});
+}
+
+static fatrt_status read_contents(fatrt_file *file) {
+    struct span bytes = file->source.bytes;
+    if (file->flags & ~(uint32_t)FATRT_OPEN_DEEP)
+        return failure(FATRT_ERROR_UNSUPPORTED, "the flags %#x are unknown", file->flags);
+    if (!walk_recognizes(bytes))
+        return failure(FATRT_ERROR_UNSUPPORTED, "%s",
+                       format_advice(bytes) ? format_advice(bytes)
+                                            : "it is not GPU code, an ELF file or an archive");
+    file->info.size = file->info.linked_size = bytes.size;
+    struct place whole = {file, &file->source, bytes.size, .member = "", .section = ""};
+    walk_file(&whole, 0);
+    file->path = NULL;
+    return file->out_of_memory ? failure_no_memory() : FATRT_OK;
+}
+
+static fatrt_status open_file(const char *path, struct span bytes, uint32_t flags,
+                              fatrt_file **opened) {
+    fatrt_file *file = calloc(1, sizeof *file);
+    char buffer[128];
+    if (!file)
+        return failure_no_memory();
+    file->flags = flags;
+    file->path = path;
+    file->source.bytes = bytes;
+    int error = path ? source_open(&file->source, path, true) : 0;
+    fatrt_status status =
+        error ? failure(error == ENOMEM ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_IO,
+                        "cannot read it: %s",
+                        error == EFBIG ? "a pipe may have up to 2 GiB"
+                                       : strerror_r(error, buffer, sizeof buffer))
+              : read_contents(file);
+    if (status == FATRT_OK)
+        *opened = file;
+    else
+        fatrt_file_close(file);
+    return status;
+}
+
+fatrt_status fatrt_file_open(const char *path, uint32_t flags, fatrt_file **file) {
+    NEED_OUTPUT(file);
+    NEED(path != NULL);
+    return open_file(path, (struct span){0}, flags, file);
+}
+
+fatrt_status fatrt_file_open_memory(const void *data, size_t size, uint32_t flags,
+                                    fatrt_file **file) {
+    NEED_OUTPUT(file);
+    NEED(data != NULL || size == 0);
+    return open_file(NULL, (struct span){data, size}, flags, file);
+}
+
+void fatrt_file_close(fatrt_file *file) {
+    if (!file)
+        return;
+    char **string = NULL;
+    for (size_t i = 0; (string = blob_item(&file->strings, i, sizeof *string)); i++)
+        free(*string);
+    for (struct source *member; (member = file->source.next); free(member)) {
+        file->source.next = member->next;
+        source_close(member);
+    }
+    source_close(&file->source);
+    blob_free(&file->strings);
+    blob_free(&file->problems);
+    blob_free(&file->containers);
+    blob_free(&file->images);
+    free(file);
+}
+
+const fatrt_file_info *fatrt_file_describe(const fatrt_file *file) {
+    return file ? &file->info : NULL;
+}
+
+const fatrt_image *fatrt_file_image(const fatrt_file *file, size_t index) {
+    return file ? (const fatrt_image *)file_image(file, index) : NULL;
+}
+
+const fatrt_container *fatrt_file_container(const fatrt_file *file, size_t index) {
+    return file ? (const fatrt_container *)file_container(file, index) : NULL;
+}
+
+const fatrt_problem *fatrt_file_problem(const fatrt_file *file, size_t index) {
+    return file ? blob_item(&file->problems, index, sizeof(fatrt_problem)) : NULL;
+}
+
+const char *fatrt_image_kind_name(fatrt_image_kind kind) {
+    static const char *const names[] = {"unknown", "cubin",   "ptx", "ltoir",
+                                        "amdgpu",  "bitcode", "host"};
+    return names[(size_t)kind < COUNT_OF(names) ? kind : 0];
+}
+
+const char *fatrt_compression_name(fatrt_compression compression) {
+    static const char *const names[] = {"none", "zlib", "lz4", "zstd"};
+    return (size_t)compression < COUNT_OF(names) ? names[compression] : "unknown";
+}

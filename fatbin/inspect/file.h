@@ -1,0 +1,79 @@
+/* What has been found in a file. The walkers add to it, and the public calls read it. */
+#ifndef FATBIN_INSPECT_FILE_H
+#define FATBIN_INSPECT_FILE_H
+
+#include "fatbin/image.h"
+#include "fatbin/inspect/source.h"
+
+#include <fatrt/inspect.h>
+
+enum {
+    MOST_NESTING = 8 /* of archives */
+};
+
+struct found_image {
+    fatrt_image info;
+    struct image image;
+    uint64_t packed_at; /* its offset in its compressed bundle, once that is decompressed */
+};
+
+struct found_container {
+    fatrt_container info;
+    struct source *source;
+    struct image packed; /* of the kind IMAGE_PACKED_BUNDLE if it is one */
+    bool is_loose_ptx;   /* as a person saved it */
+    const char *flaw;    /* why the driver refuses that as it is, or null */
+};
+
+struct fatrt_file {
+    fatrt_file_info info;
+    uint32_t flags;
+    const char *path;     /* null for memory; valid while the file is being opened */
+    struct source source; /* with the members of a thin archive after it */
+    struct blob images, containers, problems, strings; /* arrays */
+    uint64_t wasted; /* bytes read for hits of the scan that came to nothing */
+    bool out_of_memory;
+};
+
+/* A stretch of a source that is being walked. Offsets count from the start of the source. */
+struct place {
+    fatrt_file *file;
+    struct source *source;
+    uint64_t end;
+    const char *member, *section;
+    bool relocatable;
+    bool searching; /* what does not parse is no problem, only not GPU code */
+    unsigned depth;
+};
+
+static inline struct span place_bytes(const struct place *place) {
+    return span_slice(place->source->bytes, 0, place->end);
+}
+
+static inline struct span place_from(const struct place *place, uint64_t offset) {
+    return span_from(place_bytes(place), offset);
+}
+
+static inline uint64_t place_offset(const struct place *place, struct span part) {
+    return (uint64_t)(part.data - place->source->bytes.data);
+}
+
+/* Null past the last. */
+struct found_image *file_image(const fatrt_file *file, size_t index);
+struct found_container *file_container(const fatrt_file *file, size_t index);
+
+/* A copy that lasts as long as the file. */
+const char *file_keep_string(fatrt_file *file, struct span text);
+
+/* Starts a container, which the images added next belong to. Both give null if memory ran out. */
+struct found_container *file_add_container(const struct place *place, uint64_t offset);
+struct found_image *file_add_image(const struct place *place, const struct image *image);
+
+/* Takes the last container back, with its images. */
+void file_drop_container(fatrt_file *file);
+
+/* Does nothing while searching. Returns false. */
+bool file_add_problem(const struct place *place, uint64_t offset, const char *format, ...)
+    PRINTF_LIKE(3);
+
+#endif

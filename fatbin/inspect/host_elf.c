@@ -1,0 +1,109 @@
+/* Walks a host's object, library or executable, section by section. */
+#include "fatbin/bundle.h"
+#include "fatbin/elf_frame.h"
+#include "fatbin/inspect/walk.h"
+
+#include <stdlib.h>
+
+#define SHF_LARGE_MODEL 0x10000000 /* on x86-64 */
+
+struct section {
+    Elf64_Shdr header;
+    const char *name;
+};
+
+static int compare_sections(const void *left, const void *right) {
+    uint64_t first = ((const struct section *)left)->header.sh_offset;
+    uint64_t second = ((const struct section *)right)->header.sh_offset;
+    return (first > second) - (first < second);
+}
+
+/* Those that hold bytes, in the order of the file. */
+static void list_sections(const struct elf_frame *frame, struct blob *list) {
+    for (uint64_t i = 1; i < frame->section_count; i++) {
+        Elf64_Shdr header = elf_frame_section_at(frame, i);
+        if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL || header.sh_size == 0)
+            continue;
+        const char *name = elf_frame_section_name(frame, &header);
+        struct section *section = blob_add_item(list, sizeof *section);
+        if (section)
+            *section = (struct section){header, name};
+    }
+    if (list->size)
+        qsort(list->data, list->size / sizeof(struct section), sizeof(struct section),
+              compare_sections);
+}
+
+static bool holds_a_run(struct span name) {
+    return span_is(name, ".nv_fatbin") || span_is(name, "__nv_relfatbin") ||
+           span_is(name, ".hip_fatbin") || span_is(name, ".llvm.offloading");
+}
+
+/* With -fgpu-rdc, each entry of the object's one bundle is a section. */
+static void add_bundle_section(const struct place *place, uint64_t offset, size_t *container) {
+    if (*container + 1 != place->file->info.container_count || *container == SIZE_MAX) {
+        *container = place->file->info.container_count;
+        struct place bundle = *place;
+        bundle.section = BUNDLE_MAGIC;
+        bundle.relocatable = true;
+        file_add_container(&bundle, offset);
+    }
+    struct image image = bundle_entry(
+        span_from(span_of_string(place->section), strlen(BUNDLE_MAGIC)), place_from(place, offset));
+    file_add_image(place, &image);
+}
+
+static bool counts_for_linking(const struct elf_frame *frame, const struct section *section) {
+    uint64_t flags = section->header.sh_flags;
+    return (flags & SHF_ALLOC) &&
+           !(frame->header.e_machine == EM_X86_64 && (flags & SHF_LARGE_MODEL));
+}
+
+static void walk_sections(const struct place *outer, uint64_t start,
+                          const struct elf_frame *frame) {
+    struct blob list = {0};
+    uint64_t done = start;
+    size_t bundle = SIZE_MAX;
+    const struct section *section = NULL;
+    list_sections(frame, &list);
+    outer->file->out_of_memory |= list.failed;
+    for (size_t i = 0; (section = blob_item(&list, i, sizeof *section)); i++) {
+        struct span name = span_of_string(section->name);
+        struct place place = *outer;
+        uint64_t offset = start + section->header.sh_offset;
+        if (offset < done) /* it overlaps the one before */
+            continue;
+        place.end = done = offset + section->header.sh_size;
+        place.section = section->name;
+        place.relocatable = span_is(name, "__nv_relfatbin") ||
+                            (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
+        if (!counts_for_linking(frame, section) && outer->source == &outer->file->source)
+            outer->file->info.linked_size -= section->header.sh_size;
+        if (span_starts_with(name, BUNDLE_MAGIC))
+            add_bundle_section(&place, offset, &bundle);
+        else if (holds_a_run(name))
+            walk_run(&place, offset);
+        else if (!span_starts_with(name, ".debug_"))
+            walk_search(&place, offset);
+    }
+    blob_free(&list);
+    walk_search(outer, done > start ? done : start + 1); /* for data that was appended */
+}
+
+void walk_host_elf(const struct place *place, uint64_t offset) {
+    struct span bytes = place_from(place, offset);
+    struct elf_frame frame;
+    struct text why;
+    text_clear(&why);
+    /* A separate debug file keeps segments that it has no bytes for, and is not damaged. */
+    bool whole = elf_frame_open(bytes, &frame, &why);
+    if (frame.section_names.size) {
+        walk_sections(place, offset, &frame);
+        return;
+    }
+    bool foreign = bytes.size >= sizeof(Elf32_Ehdr) &&
+                   (bytes.data[EI_CLASS] == ELFCLASS32 || bytes.data[EI_DATA] == ELFDATA2MSB);
+    if (!whole && !foreign)
+        file_add_problem(place, offset, "%s", why.chars);
+    walk_search(place, offset + 1);
+}

@@ -1,0 +1,151 @@
+/* Walks what must be decompressed to be listed: compressed bundles, and bare zstd frames. */
+#include "fatbin/bundle.h"
+#include "fatbin/cubin.h"
+#include "fatbin/inspect/decompress.h"
+#include "fatbin/inspect/unpacker.h"
+#include "fatbin/inspect/walk.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+#define BUNDLE_SIZE_LIMIT (UINT64_C(8) << 30)
+
+struct unbundling {
+    const struct place *place;
+    struct image packed;
+    struct unpacker unpacker;
+    struct blob table;
+    struct text why;
+};
+
+/* Appends the next bytes of the stream to the table, and gives the number in the last eight. */
+static bool read_more(struct unbundling *bundle, uint64_t size, uint64_t *last) {
+    size_t at = bundle->table.size;
+    if (size > BUNDLE_MOST_TABLE_BYTES - at)
+        return refuse(&bundle->why, "its table is over the limit of 1 MiB");
+    uint8_t *room = blob_extend(&bundle->table, size);
+    if (!room || !unpack(&bundle->unpacker, &bundle->packed, at, room, size))
+        return refuse(&bundle->why, "its compressed data is cut short or damaged");
+    struct cursor end = cursor_at(blob_span(&bundle->table), bundle->table.size - 8);
+    *last = cursor_u64(&end);
+    return true;
+}
+
+static bool read_table(struct unbundling *bundle) {
+    uint64_t count = 0;
+    uint64_t id_size = 0;
+    if (bundle->packed.size > BUNDLE_SIZE_LIMIT)
+        return refuse(&bundle->why, "it claims %" PRIu64 " bytes, and the limit is 8 GiB",
+                      bundle->packed.size);
+    if (!read_more(bundle, BUNDLE_HEADER_SIZE, &count))
+        return false;
+    if (!span_starts_with(blob_span(&bundle->table), BUNDLE_MAGIC) || count == 0)
+        return refuse(&bundle->why, "its compressed data is not a plain bundle");
+    for (; count; count--)
+        if (!read_more(bundle, BUNDLE_ROW_SIZE, &id_size) || !read_more(bundle, id_size, &id_size))
+            return false;
+    return true;
+}
+
+static bool add_entry(struct unbundling *bundle, struct bundle_row row) {
+    const struct image *packed = &bundle->packed;
+    uint8_t start[sizeof(Elf64_Ehdr)];
+    struct span peek = {start, row.size < sizeof start ? row.size : sizeof start};
+    if (row.offset > packed->size || row.size > packed->size - row.offset ||
+        (row.size && row.offset < bundle->unpacker.produced))
+        return refuse(&bundle->why, "an entry runs past its end, or the entries are out of order");
+    if (!decompress_check_size(row.size, &bundle->why))
+        return false;
+    if (row.size && !unpack(&bundle->unpacker, packed, row.offset, start, peek.size))
+        return refuse(&bundle->why, "its compressed data is cut short or damaged");
+    fatrt_file *file = bundle->place->file;
+    struct image image = bundle_entry(span_of_string(file_keep_string(file, row.id)), peek);
+    image.payload = (struct span){0};
+    image.size = row.size;
+    struct found_image *found = file_add_image(bundle->place, &image);
+    if (found) {
+        found->packed_at = row.offset;
+        found->info.compression = (fatrt_compression)packed->compression;
+    }
+    return true;
+}
+
+static bool add_entries(struct unbundling *bundle, uint64_t start) {
+    fatrt_file *file = bundle->place->file;
+    size_t first = file->info.image_count;
+    struct found_container *container = file_add_container(bundle->place, start);
+    bool whole = container;
+    for (struct cursor rows = cursor_at(blob_span(&bundle->table), BUNDLE_HEADER_SIZE);
+         whole && cursor_more(&rows);)
+        whole = add_entry(bundle, bundle_take_row(&rows));
+    whole = whole && (unpack_to_end(&bundle->unpacker, &bundle->packed) ||
+                      refuse(&bundle->why, "its compressed data is cut short or damaged"));
+    if (!whole) {
+        file_drop_container(file);
+        return false;
+    }
+    container->packed = bundle->packed;
+    for (struct found_image *found; (found = file_image(file, first)); first++)
+        found->info.stored_size =
+            (uint64_t)((double)found->info.size / (double)bundle->packed.size *
+                       (double)bundle->unpacker.consumed);
+    return true;
+}
+
+bool walk_packed_bundle(const struct place *place, uint64_t *offset) {
+    struct bundle_reader reader = bundle_read(place_bytes(place));
+    struct unbundling bundle = {.place = place};
+    uint64_t start = reader.end = (*offset)++;
+    text_clear(&bundle.why);
+    if (!bundle_next(&reader, &bundle.packed, &bundle.why))
+        return file_add_problem(place, start, "%s", bundle.why.chars);
+    bool whole = read_table(&bundle) && add_entries(&bundle, start);
+    if (whole)
+        *offset = bundle_is_unbounded(&bundle.packed)
+                      ? start + bundle.packed.header_size + bundle.unpacker.consumed
+                      : reader.end;
+    else
+        place->file->wasted += bundle.unpacker.consumed;
+    source_touch(place->source, bundle.unpacker.consumed);
+    unpacker_free(&bundle.unpacker);
+    blob_free(&bundle.table);
+    return whole || file_add_problem(place, start, "the compressed bundle is unusable: %s",
+                                     bundle.why.chars);
+}
+
+/* The suffix of a recent cubin's target is near its end, so all of it is decompressed. */
+bool walk_zstd_frame(const struct place *place, uint64_t *offset) {
+    uint64_t start = (*offset)++;
+    struct span rest = place_from(place, start);
+    if (!(place->file->flags & FATRT_OPEN_DEEP))
+        return false;
+    struct image packed = {.kind = IMAGE_CUBIN,
+                           .compression = COMPRESSION_ZSTD,
+                           .payload = rest,
+                           .size = ZSTD_getFrameContentSize(rest.data, rest.size)};
+    struct unpacker unpacker = {0};
+    struct blob storage = {0};
+    uint8_t header[sizeof(Elf64_Ehdr)];
+    struct image described;
+    struct text ignored;
+    text_clear(&ignored);
+    bool found = decompress_check_size(packed.size, &ignored) &&
+                 unpack(&unpacker, &packed, 0, header, sizeof header) &&
+                 format_of((struct span){header, sizeof header}) == FORMAT_CUBIN &&
+                 blob_extend(&storage, packed.size) &&
+                 unpack(&unpacker, &packed, 0, storage.data, storage.size) &&
+                 unpack_to_end(&unpacker, &packed) &&
+                 cubin_describe(blob_span(&storage), &described, &ignored);
+    if (found) {
+        packed.target = described.target;
+        packed.payload.size = unpacker.consumed;
+        file_add_container(place, start);
+        file_add_image(place, &packed);
+        *offset = start + unpacker.consumed;
+    } else {
+        place->file->wasted += unpacker.consumed;
+    }
+    unpacker_free(&unpacker);
+    blob_free(&storage);
+    return found;
+}

@@ -1,0 +1,90 @@
+/* Searches any data for the magic numbers of GPU code. */
+#include "fatbin/bundle.h"
+#include "fatbin/inspect/walk.h"
+
+#include <elf.h>
+
+enum {
+    LANES = 32,
+    STRIDE = 1 << 20, /* between looks at how much is resident */
+    PEEK = 3          /* the filter tests a magic number's first byte and this one */
+};
+
+/* X(magic, walker) */
+#define SIGNS(X)                                                                                   \
+    X("\x50\xed\x55\xba", walk_container)                                                          \
+    X(ELFMAG, walk_gpu_elf)                                                                        \
+    X(BUNDLE_MAGIC, walk_bundle)                                                                   \
+    X(PACKED_BUNDLE_MAGIC, walk_packed_bundle)                                                     \
+    X(OFFLOAD_MAGIC, walk_offload_binaries)                                                        \
+    X(ZSTD_MAGIC, walk_zstd_frame)
+
+typedef uint8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+typedef uint64_t words __attribute__((vector_size(LANES)));
+
+/* Returns how many bytes, in whole blocks, start no magic number. It reads PEEK more than `size`.
+ */
+__attribute__((always_inline)) static inline size_t skip_blocks(const uint8_t *data, size_t size) {
+    size_t at = 0;
+    for (; at + LANES <= size; at += LANES) {
+        lanes first = *(const lanes *)(data + at);
+        lanes later = *(const lanes *)(data + at + PEEK);
+        words hits = {0};
+#define FILTER(magic, walker)                                                                      \
+    hits |= (words)((first == (uint8_t)(magic)[0]) & (later == (uint8_t)(magic)[PEEK]));
+        SIGNS(FILTER)
+        if (hits[0] | hits[1] | hits[2] | hits[3])
+            break;
+    }
+    return at;
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static size_t skip_with_avx2(const uint8_t *data, size_t size) {
+    return skip_blocks(data, size);
+}
+#endif
+
+static size_t skip_plain(struct span bytes) {
+    size_t size = bytes.size > STRIDE + PEEK ? STRIDE : bytes.size > PEEK ? bytes.size - PEEK : 0;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return skip_with_avx2(bytes.data, size);
+#endif
+    return skip_blocks(bytes.data, size);
+}
+
+static walker *walker_at(struct span bytes) {
+#define MATCH(magic, walker)                                                                       \
+    if (bytes.data[0] == (uint8_t)(magic)[0] && span_starts_with(bytes, magic))                    \
+        return walker;
+    SIGNS(MATCH)
+    return NULL;
+}
+
+void walk_search(const struct place *outer, uint64_t offset) {
+    struct place place = *outer;
+    fatrt_file *file = place.file;
+    uint64_t counted = offset;
+    place.searching = true;
+    while (offset < place.end && !file->out_of_memory) {
+        offset += skip_plain(place_from(&place, offset));
+        if (offset - counted >= STRIDE) {
+            source_touch(place.source, offset - counted);
+            counted = offset;
+        }
+        for (uint64_t stop = offset + LANES; offset < stop && offset < place.end;) {
+            walker *walk = walker_at(place_from(&place, offset));
+            if (walk)
+                walk(&place, &offset);
+            else
+                offset++;
+        }
+        /* False hits that all point at the same long table would take quadratic time. */
+        if (file->wasted > 16 * place.source->bytes.size + STRIDE) {
+            file_add_problem(outer, offset,
+                             "too much only looks like GPU code; the search ends here");
+            return;
+        }
+    }
+}

@@ -1,0 +1,233 @@
+/* libfatrt-inspect: finds the GPU code in a file, reads it, says where it runs, and packs it. It
+ * needs no GPU, no toolkit and not the runtime.
+ *
+ * A call that can fail returns a fatrt_status, and fatrt_inspect_error() then says why. A null
+ * pointer or an index out of range gives FATRT_ERROR_INVALID_ARGUMENT, and a failed allocation
+ * FATRT_ERROR_OUT_OF_MEMORY. Outputs are zero after a failure. The structs that calls point to are
+ * the library's, and later releases may add fields at their ends. Strings from a file are as the
+ * file has them, so escape them before you print them. */
+#ifndef FATRT_INSPECT_H
+#define FATRT_INSPECT_H
+
+#include "base.h"
+
+/* Only the build of the shared library defines this, to export the calls. */
+#ifndef FATRT_INSPECT_API
+#define FATRT_INSPECT_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The message of this thread's latest failure, or "". It does not repeat the file's name. */
+FATRT_INSPECT_API const char *fatrt_inspect_error(void);
+
+/* Files. One that is open does not change, so threads may share it. */
+
+typedef struct fatrt_file fatrt_file;
+
+enum {
+    /* Also finds cubins that a program keeps as bare zstd frames. Each must be decompressed. */
+    FATRT_OPEN_DEEP = 1 << 0
+};
+
+typedef struct fatrt_file_info {
+    uint64_t size;
+    /* What a linker must fit into 2 GiB: the size without debug data and large-model sections. */
+    uint64_t linked_size;
+    size_t image_count, container_count, problem_count;
+} fatrt_file_info;
+
+typedef enum fatrt_image_kind {
+    FATRT_IMAGE_UNKNOWN = 0,
+    FATRT_IMAGE_CUBIN = 1,
+    FATRT_IMAGE_PTX = 2,
+    FATRT_IMAGE_LTOIR = 3,
+    FATRT_IMAGE_AMDGPU = 4, /* a code object */
+    FATRT_IMAGE_BITCODE = 5,
+    FATRT_IMAGE_HOST = 6 /* the host's entry of a bundle, which is usually empty */
+} fatrt_image_kind;
+
+typedef enum fatrt_compression {
+    FATRT_COMPRESSION_NONE = 0,
+    FATRT_COMPRESSION_ZLIB = 1,
+    FATRT_COMPRESSION_LZ4 = 2,
+    FATRT_COMPRESSION_ZSTD = 3
+} fatrt_compression;
+
+typedef struct fatrt_image {
+    char arch[64]; /* "sm_90a", "gfx90a:xnack+", "x86_64" or "unknown" */
+    size_t container;
+    /* Where its stored bytes lie. In a compressed bundle these are the bundle's offset, and the
+     * image's share of its bytes. */
+    uint64_t offset, stored_size;
+    uint64_t size; /* once decompressed */
+    fatrt_image_kind kind;
+    fatrt_compression compression;
+    uint32_t version_major, version_minor; /* of PTX; else 0 */
+    uint32_t is_opaque;                    /* obfuscated, so only NVIDIA's tools can read it */
+    const char *source, *options;          /* that the compiler recorded, or "" */
+} fatrt_image;
+
+/* Builds of the same code, of which a GPU loads one. A loose image has a container of its own. */
+typedef struct fatrt_container {
+    size_t first_image, image_count;
+    uint64_t offset;     /* in the file, or in the member's own file if the archive is thin */
+    const char *member;  /* of an archive, or "" */
+    const char *section; /* or "" */
+    uint32_t is_relocatable;
+} fatrt_container;
+
+/* Damage, an unknown version, or a limit. What could be read is listed all the same. */
+typedef struct fatrt_problem {
+    uint64_t offset;
+    const char *member; /* of an archive, or "" */
+    const char *message;
+} fatrt_problem;
+
+/* Opens a file or a pipe, and lists what is in it. The file is mapped, and must not shrink while it
+ * is open. FATRT_ERROR_IO if it is unreadable, and FATRT_ERROR_UNSUPPORTED if it is of no kind that
+ * holds GPU code or `flags` is unknown. */
+FATRT_INSPECT_API fatrt_status fatrt_file_open(const char *path, uint32_t flags, fatrt_file **file);
+
+/* The same for bytes, which you keep until the file is closed. */
+FATRT_INSPECT_API fatrt_status fatrt_file_open_memory(const void *data, size_t size, uint32_t flags,
+                                                      fatrt_file **file);
+
+/* Ends all that points into the file; close its readers and checks first. Null is ignored. */
+FATRT_INSPECT_API void fatrt_file_close(fatrt_file *file);
+
+/* Whether a file that starts with these bytes would open. Give it 64 KiB if there are that many. */
+FATRT_INSPECT_API int fatrt_file_recognize(const void *start, size_t size);
+
+/* Null past the last. Images are in the order of the file, and at most 100 problems are kept. */
+FATRT_INSPECT_API const fatrt_file_info *fatrt_file_describe(const fatrt_file *file);
+FATRT_INSPECT_API const fatrt_image *fatrt_file_image(const fatrt_file *file, size_t index);
+FATRT_INSPECT_API const fatrt_container *fatrt_file_container(const fatrt_file *file, size_t index);
+FATRT_INSPECT_API const fatrt_problem *fatrt_file_problem(const fatrt_file *file, size_t index);
+
+/* Static strings, as in the JSON: "cubin", "amdgpu", "zstd" and so on, or "unknown". */
+FATRT_INSPECT_API const char *fatrt_image_kind_name(fatrt_image_kind kind);
+FATRT_INSPECT_API const char *fatrt_compression_name(fatrt_compression compression);
+
+/* Readers, which look inside images. Each serves one thread, and holds one image at a time: what it
+ * gives is valid until its next fatrt_reader_bytes or fatrt_reader_symbols. Those two give
+ * FATRT_ERROR_INVALID_IMAGE for an image that is damaged, or above 512 MiB once decompressed. */
+
+typedef struct fatrt_reader fatrt_reader;
+
+typedef enum fatrt_symbol_kind {
+    FATRT_SYMBOL_KERNEL = 0,
+    FATRT_SYMBOL_GLOBAL = 1,
+    FATRT_SYMBOL_CONSTANT = 2,
+    FATRT_SYMBOL_MANAGED = 3
+} fatrt_symbol_kind;
+
+typedef struct fatrt_symbol {
+    const char *name; /* mangled */
+    uint64_t size;    /* of a variable, or of a kernel's code or text */
+    fatrt_symbol_kind kind;
+    uint32_t has_params; /* whether the next two are known */
+    size_t param_count;
+    const uint32_t *param_sizes;
+} fatrt_symbol;
+
+FATRT_INSPECT_API fatrt_status fatrt_reader_open(const fatrt_file *file, fatrt_reader **reader);
+FATRT_INSPECT_API void fatrt_reader_close(fatrt_reader *reader);
+
+/* The image, decompressed. PTX comes as text with no NUL, and an opaque image as it is stored. */
+FATRT_INSPECT_API fatrt_status fatrt_reader_bytes(fatrt_reader *reader, size_t image,
+                                                  const void **data, size_t *size);
+
+/* Reads the image's kernels and variables. Only cubins, PTX and code objects show any. */
+FATRT_INSPECT_API fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image,
+                                                    size_t *count);
+
+/* The kernels and then the variables, each sorted bytewise. Null past the last. */
+FATRT_INSPECT_API const fatrt_symbol *fatrt_reader_symbol(const fatrt_reader *reader, size_t index);
+
+/* Checks: will this run on that GPU? */
+
+typedef struct fatrt_check fatrt_check;
+
+typedef struct fatrt_gpu_info {
+    size_t struct_size;
+    char name[64];     /* "sm_90", or "gfx90a:xnack+" */
+    uint32_t is_known; /* else only the general rules can be applied to it */
+} fatrt_gpu_info;
+
+typedef struct fatrt_check_options {
+    size_t struct_size;
+    const char *gpu;         /* as fatrt_gpu_parse takes it */
+    uint32_t driver_version; /* 12040 for CUDA 12.4; with 0, no PTX is too new */
+    uint32_t require_native; /* 1 counts PTX as not running */
+} fatrt_check_options;
+
+typedef enum fatrt_coverage {
+    FATRT_COVERAGE_SKIPPED = 0, /* the file has no code of that GPU's maker */
+    FATRT_COVERAGE_ALL = 1,
+    FATRT_COVERAGE_SOME = 2,
+    FATRT_COVERAGE_NONE = 3
+} fatrt_coverage;
+
+typedef struct fatrt_check_info {
+    fatrt_coverage coverage;
+    size_t native, jit, none; /* verdicts; there are as many as these three together */
+} fatrt_check_info;
+
+typedef enum fatrt_outcome {
+    FATRT_RUNS_NATIVE = 1,
+    FATRT_RUNS_JIT = 2,
+    FATRT_RUNS_NOT = 3
+} fatrt_outcome;
+
+typedef struct fatrt_verdict {
+    size_t container;
+    size_t image; /* that runs; if none does, one whose kernels stand for those affected */
+    fatrt_outcome outcome;
+    const char *rule; /* for people; its wording may change */
+    const char *fix;  /* likewise; "" if it runs */
+} fatrt_verdict;
+
+/* Reads "sm_90", "SM_90", "90", "9.0" or an AMD target id. Set `info->struct_size` first.
+ * FATRT_ERROR_INVALID_ARGUMENT for anything else. */
+FATRT_INSPECT_API fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info *info);
+
+/* Reads a CUDA version ("12.4", "12040") or NVIDIA's driver number ("550.54.15") as 12040.
+ * FATRT_ERROR_INVALID_ARGUMENT if it is neither, or not one that this release knows. */
+FATRT_INSPECT_API fatrt_status fatrt_driver_parse(const char *text, uint32_t *version);
+
+/* Gives a verdict on each container that has code of the GPU's maker. Relocatable containers, and
+ * failing ones without a kernel or a variable, count only in a file that has no others.
+ * FATRT_ERROR_UNSUPPORTED if the options set a field that this release lacks. */
+FATRT_INSPECT_API fatrt_status fatrt_check_open(const fatrt_file *file,
+                                                const fatrt_check_options *options,
+                                                fatrt_check **check);
+FATRT_INSPECT_API void fatrt_check_close(fatrt_check *check);
+FATRT_INSPECT_API const fatrt_check_info *fatrt_check_describe(const fatrt_check *check);
+/* Null past the last. */
+FATRT_INSPECT_API const fatrt_verdict *fatrt_check_verdict(const fatrt_check *check, size_t index);
+
+/* Packs: one NVIDIA fatbin, or one offload bundle, in the making. */
+
+typedef struct fatrt_pack fatrt_pack;
+
+FATRT_INSPECT_API fatrt_status fatrt_pack_open(fatrt_pack **pack);
+FATRT_INSPECT_API void fatrt_pack_close(fatrt_pack *pack);
+
+/* Copies the images of a fatbin, a cubin, PTX, a code object or a bundle, but no host entry.
+ * FATRT_ERROR_INVALID_IMAGE for any other file or a damaged one, after which the pack can only be
+ * closed. FATRT_ERROR_INVALID_ARGUMENT if it would mix makers. */
+FATRT_INSPECT_API fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file);
+
+/* The packed bytes, which are valid until the pack's next call. Opaque images stay as they are.
+ * FATRT_ERROR_UNSUPPORTED for zlib, and for LZ4 in a bundle; FATRT_ERROR_INVALID_ARGUMENT if the
+ * pack is empty. */
+FATRT_INSPECT_API fatrt_status fatrt_pack_bytes(fatrt_pack *pack, fatrt_compression compression,
+                                                const void **data, size_t *size);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,225 @@
+/* Shows the check of one file against one GPU. */
+#include "tools/cli/verdicts.h"
+
+#include "tools/cli/command.h"
+#include "tools/cli/display.h"
+#include "tools/cli/parallel.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/tally.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    MOST_GROUPS = 6, /* of those that do not run */
+    MOST_NAMES = 3,
+    NAME_WIDTH = 88
+};
+
+static const char *const coverages[] = {"skipped", "all", "some", "none"};
+static const char *const outcomes[] = {"", "native", "jit", "none"};
+
+static void add_image_name(struct text *out, const fatrt_image *image,
+                           const fatrt_image *previous) {
+    static const char *const kinds[] = {"unknown image", "cubin",       "PTX",
+                                        "LTO-IR",        "code object", "bitcode"};
+    if (previous && previous->kind == image->kind)
+        text_add(out, " %s", image->arch);
+    else
+        text_add(out, "%s%s %s", previous ? ", " : "", kinds[image->kind], image->arch);
+}
+
+/* The image that runs, or else all that the container has: "cubin sm_80 sm_86, PTX sm_100". */
+static void describe_images(const struct finding *finding, const fatrt_verdict *verdict,
+                            struct text *out) {
+    const fatrt_file *file = finding->input->file;
+    const fatrt_container *container = fatrt_file_container(file, verdict->container);
+    const fatrt_image *previous = NULL;
+    text_clear(out);
+    for (size_t i = container->first_image; i < container->first_image + container->image_count;
+         i++) {
+        const fatrt_image *image = fatrt_file_image(file, i);
+        if (image->kind == FATRT_IMAGE_HOST ||
+            (verdict->outcome != FATRT_RUNS_NOT && i != verdict->image))
+            continue;
+        add_image_name(out, image, previous);
+        previous = image;
+    }
+}
+
+/* Leaves the reader with the kernels that are affected. */
+static bool read_kernels(const struct finding *finding, const fatrt_verdict *verdict,
+                         fatrt_reader *reader) {
+    const fatrt_file *file = finding->input->file;
+    size_t count = 0;
+    progress_show(finding->input->path, verdict->container, finding->input->info->container_count);
+    return fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
+           job_failed(&(struct image_job){.input = finding->input,
+                                          .image = fatrt_file_image(file, verdict->image)});
+}
+
+static const char *kernel_at(const fatrt_reader *reader, size_t index) {
+    const fatrt_symbol *symbol = fatrt_reader_symbol(reader, index);
+    return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
+}
+
+bool verdicts_write(const struct finding *finding, struct json *json) {
+    const fatrt_check_info *info = fatrt_check_describe(finding->check);
+    const fatrt_verdict *verdict = NULL;
+    fatrt_reader *reader = NULL;
+    bool fine = true;
+    fatrt_reader_open(finding->input->file, &reader); /* without one, each read fails and says so */
+    json_open(json, NULL, '{');
+    json_string(json, "gpu", finding->gpu);
+    json_string(json, "verdict", coverages[info->coverage]);
+    json_number(json, "native", info->native);
+    json_number(json, "jit", info->jit);
+    json_number(json, "none", info->none);
+    json_open(json, "containers", '[');
+    for (size_t i = 0; (verdict = fatrt_check_verdict(finding->check, i)); i++) {
+        struct text images;
+        describe_images(finding, verdict, &images);
+        json_open(json, NULL, '{');
+        json_number(json, "container", verdict->container);
+        json_string(json, "verdict", outcomes[verdict->outcome]);
+        json_string(json, "rule", verdict->rule);
+        if (verdict->outcome != FATRT_RUNS_NOT) {
+            json_number(json, "image", verdict->image);
+            json_string(json, "runs", images.chars);
+        } else {
+            fine = read_kernels(finding, verdict, reader) && fine;
+            json_string(json, "has", images.chars);
+            json_string(json, "fix", verdict->fix);
+            json_open(json, "kernels", '[');
+            for (size_t k = 0; kernel_at(reader, k); k++)
+                json_string(json, NULL, kernel_at(reader, k));
+            json_close(json, ']');
+        }
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    fatrt_reader_close(reader);
+    return fine;
+}
+
+/* What makes verdicts one group. */
+static void describe_group(const struct finding *finding, size_t index, bool all,
+                           struct text *key) {
+    const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, index);
+    describe_images(finding, verdict, key);
+    text_add(key, "|%d|%zu|%s", (int)verdict->outcome, all ? index : 0, verdict->rule);
+}
+
+static void print_kernel(const char *name, bool whole) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *line = whole ? NULL : open_memstream(&text, &size);
+    progress_clear();
+    fputs("      ", stdout);
+    display_symbol(line ? line : stdout, name);
+    if (line && fclose(line) == 0) {
+        int width = size > NAME_WIDTH ? NAME_WIDTH : (int)size;
+        while (width && (text[width] & 0xc0) == 0x80) /* not inside a character */
+            width--;
+        printf("%.*s%s", width, text, size > NAME_WIDTH ? "..." : "");
+    }
+    putchar('\n');
+    free(text);
+}
+
+static bool print_kernels(const struct finding *finding, const struct sum *group, bool all) {
+    const fatrt_verdict *verdict = NULL;
+    fatrt_reader *reader = NULL;
+    size_t count = 0;
+    size_t members = 0;
+    bool fine = true;
+    fatrt_reader_open(finding->input->file, &reader);
+    for (size_t i = group->first;
+         members < group->count && (verdict = fatrt_check_verdict(finding->check, i)); i++) {
+        struct text key;
+        describe_group(finding, i, all, &key);
+        if (strcmp(key.chars, group->name) != 0)
+            continue;
+        members++;
+        fine = read_kernels(finding, verdict, reader) && fine;
+        for (size_t k = 0; kernel_at(reader, k); k++)
+            if (count++ < MOST_NAMES || all)
+                print_kernel(kernel_at(reader, k), all);
+    }
+    progress_clear();
+    if (count > MOST_NAMES && !all)
+        printf("      and %zu more kernel%s\n", count - MOST_NAMES, plural(count - MOST_NAMES));
+    fatrt_reader_close(reader);
+    return fine;
+}
+
+static void print_group(const struct finding *finding, const struct sum *group, bool all) {
+    const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, group->first);
+    const char *member = fatrt_file_container(finding->input->file, verdict->container)->member;
+    struct text images;
+    describe_images(finding, verdict, &images);
+    printf("  %s: ", verdict->outcome == FATRT_RUNS_JIT ? "JIT" : outcomes[verdict->outcome]);
+    if (all || (group->count == 1 && member[0])) {
+        printf("container %zu%s", verdict->container, member[0] ? " in " : "");
+        display_name(stdout, member);
+    } else {
+        printf("%" PRIu64 " container%s", group->count, plural(group->count));
+    }
+    fputs(verdict->outcome == FATRT_RUNS_NOT ? ", built as " : ", by ", stdout);
+    display_name(stdout, images.chars);
+    printf("\n    %s\n", verdict->rule);
+}
+
+static bool print_groups(const struct finding *finding, const struct tally *groups, bool all) {
+    struct tally fixes = {0};
+    const struct sum *group = NULL;
+    size_t failing = 0;
+    uint64_t unshown = 0;
+    bool fine = true;
+    for (size_t i = 0; (group = tally_row(groups, i)); i++)
+        if (fatrt_check_verdict(finding->check, group->first)->outcome != FATRT_RUNS_NOT)
+            print_group(finding, group, all);
+    for (size_t i = 0; (group = tally_row(groups, i)); i++) {
+        const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, group->first);
+        if (verdict->outcome != FATRT_RUNS_NOT)
+            continue;
+        fine = tally_find(&fixes, verdict->fix) && fine;
+        if (failing++ >= MOST_GROUPS && !all) {
+            unshown += group->count;
+            continue;
+        }
+        print_group(finding, group, all);
+        fine = print_kernels(finding, group, all) && fine;
+    }
+    if (unshown)
+        printf("  none: %" PRIu64 " more container%s; --all lists each\n", unshown,
+               plural(unshown));
+    for (size_t i = 0; (group = tally_row(&fixes, i)); i++)
+        printf("  %s\n", group->name);
+    tally_free(&fixes);
+    return fine;
+}
+
+bool verdicts_print(const struct finding *finding, bool all) {
+    const fatrt_check_info *info = fatrt_check_describe(finding->check);
+    size_t total = info->native + info->jit + info->none;
+    struct tally groups = {0};
+    bool fine = true;
+    display_name(stdout, finding->input->path);
+    printf(" on %s: %s (%zu of %zu container%s)\n", finding->gpu, coverages[info->coverage],
+           total - info->none, total, plural(total));
+    for (size_t i = 0; fine && i < total; i++) {
+        struct text key;
+        describe_group(finding, i, all, &key);
+        struct sum *group = tally_find(&groups, key.chars);
+        if (group)
+            group->first = group->count++ ? group->first : i;
+        fine = group;
+    }
+    if (!all)
+        tally_sort(&groups, BY_COUNT);
+    fine = fine && print_groups(finding, &groups, all);
+    tally_free(&groups);
+    return fine;
+}

@@ -1,0 +1,19 @@
+/* Shows the check of one file against one GPU. */
+#ifndef TOOLS_CLI_VERDICTS_H
+#define TOOLS_CLI_VERDICTS_H
+
+#include "tools/cli/inputs.h"
+#include "tools/cli/json.h"
+
+struct finding {
+    const struct input *input;
+    const char *gpu;
+    const fatrt_check *check;
+};
+
+/* Containers with the same verdict for the same reason are shown together, unless `all` is set.
+ * Both complain of an image that they cannot read, and return false then. */
+bool verdicts_print(const struct finding *finding, bool all);
+bool verdicts_write(const struct finding *finding, struct json *json);
+
+#endif
