@@ -4,6 +4,7 @@
 #   run        builds and runs the sample
 #   check      the tests that need no GPU; check-gpu, those that need one
 #   sanitize   `check` under ASan with UBSan, and under TSan
+#   fuzz       a short pass of each parser's fuzzer
 #   bench      the benchmarks, each beside its peer
 #   lint       clang-format, clang-tidy, and warnings as errors; format rewrites the files
 
@@ -84,7 +85,7 @@ $(FATRT): $(call objects,$(CLI_SOURCES) $(INSPECT_SOURCES)) $(STATIC)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(CLI_LIBS)
 
-include samples/samples.mk tests/tests.mk bench/bench.mk mk/lint.mk
+include samples/samples.mk tests/tests.mk tests/fuzz/fuzz.mk bench/bench.mk mk/lint.mk
 
 clean:
 	rm -rf $(B)

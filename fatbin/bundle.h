@@ -10,8 +10,7 @@
 
 enum {
     BUNDLE_HEADER_SIZE = 32,
-    BUNDLE_ROW_SIZE = 24, /* without its ID */
-    BUNDLE_MOST_TABLE_BYTES = 1 << 20,
+    BUNDLE_ROW_SIZE = 24,   /* without its ID */
     BUNDLE_ALIGNMENT = 4096 /* of each payload, as clang has it */
 };
 

@@ -15,8 +15,31 @@ static bool is_word(uint8_t c) {
     return (lower >= 'a' && lower <= 'z') || is_digit(c) || c == '_' || c == '$' || c == '%';
 }
 
-static bool ends_line(uint8_t c) {
-    return c == '\n' || c == '\r' || c == '\0';
+typedef uint8_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t words __attribute__((vector_size(16)));
+
+/* Moves to the next of the marks, or to a NUL or the end. */
+__attribute__((always_inline)) static inline void skip_to_any(struct cursor *cursor,
+                                                              const char *marks) {
+    size_t count = strlen(marks);
+    for (; span_holds(cursor->bytes, cursor->at, sizeof(lanes)); cursor->at += sizeof(lanes)) {
+        lanes text = *(const lanes *)(cursor->bytes.data + cursor->at);
+        words hits = (words)(text == 0);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            hits |= (words)(text == (uint8_t)marks[i]);
+        if (hits[0] | hits[1]) {
+            cursor->at +=
+                (unsigned)(hits[0] ? __builtin_ctzll(hits[0]) : 64 + __builtin_ctzll(hits[1])) / 8;
+            return;
+        }
+    }
+    while (!strchr(marks, peek(cursor, 0)))
+        cursor->at++;
+}
+
+static inline bool starts_line_comment(const struct cursor *cursor) {
+    return peek(cursor, 0) == '#' || (peek(cursor, 0) == '/' && peek(cursor, 1) == '/');
 }
 
 /* An unclosed comment is left in place, so that it shows as a cut. */
@@ -33,9 +56,8 @@ static void skip_blanks(struct cursor *cursor) {
     for (uint8_t c = peek(cursor, 0); c; c = peek(cursor, 0)) {
         if (c <= ' ')
             cursor->at++;
-        else if (c == '#' || (c == '/' && peek(cursor, 1) == '/'))
-            while (!ends_line(peek(cursor, 0)))
-                cursor->at++;
+        else if (starts_line_comment(cursor))
+            skip_to_any(cursor, "\n\r");
         else if (c != '/' || peek(cursor, 1) != '*' || !skip_block_comment(cursor))
             return;
     }
@@ -61,19 +83,22 @@ struct span ptx_next_token(struct cursor *cursor) {
 }
 
 bool ptx_skip_block(struct cursor *cursor) {
-    /* Most of a file lies in blocks, so only what can hide or be a brace is read as a token. */
-    static const bool matters[256] = {[0] = 1,   ['{'] = 1, ['}'] = 1,
-                                      ['"'] = 1, ['/'] = 1, ['#'] = 1};
+    /* Most of a file lies in blocks, so only what can hide a brace is read as a token. */
     for (size_t depth = 1; depth;) {
-        uint64_t plain = 0;
-        while (!matters[peek(cursor, plain)])
-            plain++;
-        cursor->at += plain;
-        struct span token = ptx_next_token(cursor);
-        if (token.size == 0)
+        skip_to_any(cursor, "{}\"/#");
+        uint8_t c = peek(cursor, 0);
+        if (c == 0)
             return false;
-        depth += token.data[0] == '{';
-        depth -= token.data[0] == '}';
+        if (starts_line_comment(cursor)) {
+            skip_to_any(cursor, "\n\r");
+            continue;
+        }
+        if (c == '{' || c == '}')
+            cursor->at++;
+        else if (c == '"' || peek(cursor, 1) != '*' || !skip_block_comment(cursor))
+            ptx_next_token(cursor);
+        depth += c == '{';
+        depth -= c == '}';
     }
     return true;
 }

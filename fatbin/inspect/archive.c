@@ -2,6 +2,7 @@
 #include "fatbin/inspect/walk.h"
 
 #include <ar.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,7 +15,8 @@ enum {
 struct member {
     struct span name;
     uint64_t start, size;
-    bool is_table; /* of symbols or names, which even a thin archive holds itself */
+    uint64_t origin; /* of a thin member that lies in another archive, its header there */
+    bool is_table;   /* of symbols or names, which even a thin archive holds itself */
 };
 
 bool is_archive(struct span bytes) {
@@ -38,7 +40,9 @@ static bool read_member(struct cursor *cursor, struct span long_names, struct me
                                  sizeof((struct ar_hdr){0}.ar_size)),
                       &member->size))
         return false;
-    if (name.data[0] == '/' && read_decimal(span_from(name, 1), &number)) {
+    struct span origin = span_from(name, 1);
+    if (name.data[0] == '/' && read_decimal(span_cut(&origin, ':'), &number)) {
+        read_decimal(origin, &member->origin);
         name = span_at_most(span_from(long_names, number), LONGEST_NAME);
         name = span_cut(&name, '\n');
         member->name = span_slice(name, 0, name.size - 1);
@@ -55,9 +59,21 @@ static bool read_member(struct cursor *cursor, struct span long_names, struct me
     return true;
 }
 
+static void walk_outside(struct place *place, uint64_t origin) {
+    struct cursor cursor = cursor_at(place_bytes(place), origin);
+    struct member member = {.size = place->end};
+    if (origin && (!read_member(&cursor, (struct span){0}, &member) ||
+                   !span_holds(cursor.bytes, member.start, member.size))) {
+        file_add_problem(place, origin, "it has changed since the thin archive was made");
+        return;
+    }
+    place->end = member.start + member.size;
+    walk_file(place, member.start);
+}
+
 /* The member's name is its path, from the archive's folder. Members are not thin archives again,
  * since ar flattens those. */
-static void walk_thin_member(struct place *place, uint64_t header_at) {
+static void walk_thin_member(struct place *place, uint64_t header_at, uint64_t origin) {
     fatrt_file *file = place->file;
     if (!file->path || place->depth > 1) {
         file_add_problem(place, header_at, "a thin archive must be a file beside its members");
@@ -78,11 +94,12 @@ static void walk_thin_member(struct place *place, uint64_t header_at) {
     free(path);
     if (error) {
         file_add_problem(place, header_at, "cannot read it: %s",
-                         strerror_r(error, buffer, sizeof buffer));
+                         error == ESPIPE ? "it is not a regular file"
+                                         : strerror_r(error, buffer, sizeof buffer));
     } else {
         place->source = source;
         place->end = source->bytes.size;
-        walk_file(place, 0);
+        walk_outside(place, origin);
     }
     if (file->info.container_count == found_before) {
         source_close(source);
@@ -120,7 +137,7 @@ void walk_archive(const struct place *outer, uint64_t offset) {
         if (span_is(member.name, "//"))
             long_names = place_from(&place, member.start);
         else if (!inside)
-            walk_thin_member(&place, at);
+            walk_thin_member(&place, at, member.origin);
         else if (!member.is_table)
             walk_file(&place, member.start);
         at = next;

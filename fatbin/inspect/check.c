@@ -16,7 +16,6 @@ enum {
 /* A container counts only if none of a higher rank does. */
 enum rank {
     RANK_IRRELEVANT,
-    RANK_EMPTY,
     RANK_RELOCATABLE,
     RANK_NORMAL
 };
@@ -67,22 +66,28 @@ static const char *rule_for(const struct trial *trial, const struct image *image
         return target->suffix == 'a'
                    ? "code with the suffix a runs on that GPU alone"
                    : "code with the suffix f runs on that GPU and later ones of its family";
-    return image->kind == IMAGE_PTX
-               ? "the driver compiles PTX for its own GPU and any later one"
-               : "a cubin runs on its own GPU and later ones of the same major version";
+    return image->kind == IMAGE_PTX ? "PTX is compiled for its target and any later GPU"
+                                    : "a cubin X.y runs on X.y and later X.z";
 }
 
-static void explain_none(struct trial *trial) {
+/* Returns whether a link is all that some image lacks. */
+static bool explain_none(struct trial *trial) {
+    bool linkable = false;
     const fatrt_container *info = &trial->container->info;
     bool lacks_ptx = trial->gpu.maker == MAKER_NVIDIA;
     for (size_t i = info->first_image; i < info->first_image + info->image_count; i++) {
         const struct image *image = image_at(trial, i);
         const char *rule = rule_for(trial, image);
+        struct image linked = {.kind = image->kind == IMAGE_LTOIR ? IMAGE_PTX : IMAGE_CODE_OBJECT,
+                               .target = image->target};
+        linkable = linkable || ((image->kind == IMAGE_LTOIR || image->kind == IMAGE_BITCODE) &&
+                                runs(trial, &linked));
         lacks_ptx = lacks_ptx && image->kind != IMAGE_PTX;
         if (image->target.maker == trial->gpu.maker && !strstr(trial->rule.chars, rule))
             text_add(&trial->rule, "%s%s", trial->rule.length ? "; " : "", rule);
     }
-    text_add(&trial->rule, "%s", lacks_ptx ? "; and there is no PTX" : "");
+    text_add(&trial->rule, "%s", lacks_ptx ? "; there is no PTX" : "");
+    return linkable;
 }
 
 static bool is_too_new(struct trial *trial, const struct image *ptx) {
@@ -101,14 +106,18 @@ static bool is_too_new(struct trial *trial, const struct image *ptx) {
              "the driver tries no other",
              ptx->version_major, ptx->version_minor, driver / 1000, driver % 1000 / 10);
     if (needed)
-        text_add(&trial->fix, "Use a driver for CUDA %u.%u, or do without the JIT: ", needed / 1000,
+        text_add(&trial->fix, "Use a driver for CUDA %u.%u, or do without the JIT. ", needed / 1000,
                  needed % 1000 / 10);
     return true;
 }
 
 static fatrt_outcome judge(struct trial *trial, const struct image *chosen) {
     if (!chosen) {
-        explain_none(trial);
+        if (explain_none(trial)) {
+            text_add(&trial->fix,
+                     "Link it first, with nvcc -dlink -dlto, nvJitLink or hipcc --hip-link.");
+            return FATRT_RUNS_NOT;
+        }
     } else if (trial->container->flaw) {
         text_add(&trial->rule, "%s", trial->container->flaw);
         text_add(&trial->fix,
@@ -156,8 +165,7 @@ static enum rank try_container(struct trial *trial, fatrt_verdict *verdict) {
     text_clear(&trial->fix);
     verdict->image = chosen == SIZE_MAX ? sample : chosen;
     verdict->outcome = judge(trial, chosen == SIZE_MAX ? NULL : image_at(trial, chosen));
-    if (verdict->outcome == FATRT_RUNS_NOT && is_empty(trial, sample))
-        return RANK_EMPTY;
+    verdict->is_empty = verdict->outcome == FATRT_RUNS_NOT && is_empty(trial, sample);
     return info->is_relocatable ? RANK_RELOCATABLE : RANK_NORMAL;
 }
 
@@ -175,7 +183,7 @@ static const char *intern(fatrt_check *check, const char *sentence) {
 }
 
 static void try_all(struct trial *trial, fatrt_check *check) {
-    enum rank highest = RANK_EMPTY;
+    enum rank highest = RANK_RELOCATABLE;
     for (size_t i = 0; (trial->container = file_container(trial->file, i)); i++) {
         fatrt_verdict verdict = {.container = i};
         enum rank rank = try_container(trial, &verdict);
@@ -193,12 +201,15 @@ static void try_all(struct trial *trial, fatrt_check *check) {
         kept->fix = intern(check, trial->fix.chars);
         check->info.native += verdict.outcome == FATRT_RUNS_NATIVE;
         check->info.jit += verdict.outcome == FATRT_RUNS_JIT;
+        check->info.empty += verdict.is_empty;
         check->info.none += verdict.outcome == FATRT_RUNS_NOT;
     }
     bool any_runs = check->info.native || check->info.jit;
-    check->info.coverage = check->info.none
-                               ? (any_runs ? FATRT_COVERAGE_SOME : FATRT_COVERAGE_NONE)
-                               : (any_runs ? FATRT_COVERAGE_ALL : FATRT_COVERAGE_SKIPPED);
+    if (any_runs)
+        check->info.coverage =
+            check->info.none > check->info.empty ? FATRT_COVERAGE_SOME : FATRT_COVERAGE_ALL;
+    else
+        check->info.coverage = check->info.none ? FATRT_COVERAGE_NONE : FATRT_COVERAGE_SKIPPED;
 }
 
 fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options *options,

@@ -74,7 +74,9 @@ bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct
     forget_image(reader);
     source_touch(container->source, found->info.stored_size);
     *plain = found->image;
-    return expand(reader, container, found, plain, why) && image_check(plain, why);
+    /* Checking PTX reads all of it, and a decoder has just vouched for its length. */
+    bool vouched = plain->kind == IMAGE_PTX && plain->compression;
+    return expand(reader, container, found, plain, why) && (vouched || image_check(plain, why));
 }
 
 static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struct text *why) {

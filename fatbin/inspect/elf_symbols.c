@@ -143,6 +143,10 @@ static void read_cubin_params(struct span info, struct symbol *kernel) {
         size_t at = 4 * (size_t)cursor_u16(&record);
         cursor_u16(&record);
         uint32_t word = cursor_u32(&record);
+        if (at > info.size) { /* more parameters than there can be records */
+            cursor.overrun = true;
+            break;
+        }
         if (kernel->params.size < at + 4)
             blob_append_zeros(&kernel->params, at + 4 - kernel->params.size);
         blob_patch_uint(&kernel->params, at,

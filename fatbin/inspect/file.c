@@ -74,6 +74,10 @@ struct found_image *file_add_image(const struct place *place, const struct image
                                 .source = file_keep_string(file, image->source),
                                 .options = file_keep_string(file, image->options)};
     memcpy(found->info.arch, target_name(&image->target).chars, sizeof found->info.arch);
+    /* Without a section's name, only the options of its PTX show that a container is relocatable.
+     */
+    container->info.is_relocatable |=
+        !place->section[0] && strstr(found->info.options, "--compile-only");
     source_touch(place->source, 0);
     return found;
 }

@@ -68,7 +68,8 @@ fatrt_status gpu_parse(const char *text, struct target *gpu) {
     struct span word = tidy(text, storage);
     uint32_t number = 0;
     take(&word, "amdgcn-amd-amdhsa--"); /* as rocminfo prints it */
-    if (span_starts_with(word, "gfx") && word.size > 5 && target_parse_amd(word, gpu))
+    if (span_starts_with(word, "gfx") && target_parse_amd(word, gpu) &&
+        strlen(gpu->processor) >= strlen("gfx900"))
         return FATRT_OK;
     if (!read_capability(word, &number))
         return failure(FATRT_ERROR_INVALID_ARGUMENT,

@@ -8,6 +8,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#define BUNDLE_MOST_TABLE_BYTES (UINT64_C(1) << 20)
 #define BUNDLE_SIZE_LIMIT (UINT64_C(8) << 30)
 
 struct unbundling {

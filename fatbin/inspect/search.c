@@ -7,7 +7,7 @@
 enum {
     LANES = 32,
     STRIDE = 1 << 20, /* between looks at how much is resident */
-    PEEK = 3          /* the filter tests a magic number's first byte and this one */
+    PEEK = 3          /* the filter tests a magic number's third and fourth bytes */
 };
 
 /* X(magic, walker) */
@@ -19,7 +19,7 @@ enum {
     X(OFFLOAD_MAGIC, walk_offload_binaries)                                                        \
     X(ZSTD_MAGIC, walk_zstd_frame)
 
-typedef uint8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+typedef uint16_t pairs __attribute__((vector_size(LANES), aligned(1), may_alias));
 typedef uint64_t words __attribute__((vector_size(LANES)));
 
 /* Returns how many bytes, in whole blocks, start no magic number. It reads PEEK more than `size`.
@@ -27,11 +27,11 @@ typedef uint64_t words __attribute__((vector_size(LANES)));
 __attribute__((always_inline)) static inline size_t skip_blocks(const uint8_t *data, size_t size) {
     size_t at = 0;
     for (; at + LANES <= size; at += LANES) {
-        lanes first = *(const lanes *)(data + at);
-        lanes later = *(const lanes *)(data + at + PEEK);
+        pairs even = *(const pairs *)(data + at + PEEK - 1);
+        pairs odd = *(const pairs *)(data + at + PEEK);
         words hits = {0};
-#define FILTER(magic, walker)                                                                      \
-    hits |= (words)((first == (uint8_t)(magic)[0]) & (later == (uint8_t)(magic)[PEEK]));
+#define PAIR(magic) (uint16_t)((uint8_t)(magic)[PEEK - 1] | (uint8_t)(magic)[PEEK] << 8)
+#define FILTER(magic, walker) hits |= (words)((even == PAIR(magic)) | (odd == PAIR(magic)));
         SIGNS(FILTER)
         if (hits[0] | hits[1] | hits[2] | hits[3])
             break;

@@ -5,7 +5,16 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_NAME_BYTES = 256 << 20
+};
+
 struct symbol *symbol_add(struct symbol_list *list, struct span name, struct text *why) {
+    /* Symbols may share one long name, so the image's size does not bound their copies. */
+    if ((list->name_bytes += name.size) > MOST_NAME_BYTES) {
+        refuse(why, "its symbols' names pass the limit of %d MiB", MOST_NAME_BYTES >> 20);
+        return NULL;
+    }
     if (list->count == list->capacity) {
         size_t capacity = 2 * list->capacity + 16;
         struct symbol *items = reallocarray(list->items, capacity, sizeof *items);

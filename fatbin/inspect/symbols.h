@@ -18,6 +18,7 @@ struct symbol {
 struct symbol_list {
     struct symbol *items;
     size_t count, capacity;
+    uint64_t name_bytes;
 };
 
 /* Starts zeroed. The readers leave both lists sorted by name. */

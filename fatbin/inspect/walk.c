@@ -53,18 +53,20 @@ bool walk_bundle(const struct place *place, uint64_t *offset) {
     struct bundle_reader reader = bundle_read(place_bytes(place));
     struct image image;
     struct text why;
+    uint64_t total = 0;
     text_clear(&why);
     file_add_container(place, reader.end = *offset);
     while (bundle_next(&reader, &image, &why)) {
-        /* Entries that share their bytes could otherwise multiply the work. */
-        if (reader.at - reader.start > BUNDLE_MOST_TABLE_BYTES) {
-            reader.failed = !refuse(&why, "the table of the bundle is over the limit of 1 MiB");
+        /* Entries that shared their bytes could multiply the work. */
+        if ((total += image.size) > reader.end - reader.start) {
+            reader.failed = !refuse(&why, "the entries of the bundle overlap");
             break;
         }
         walk_add_checked(place, &image);
         if (reader.entries_left == 0)
             break;
     }
+    place->file->wasted += reader.failed ? total : 0;
     uint64_t trouble = reader.at > *offset ? reader.at : *offset;
     *offset = reader.failed ? trouble + 1 : reader.end;
     return end_container(place,

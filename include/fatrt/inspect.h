@@ -174,6 +174,7 @@ typedef enum fatrt_coverage {
 typedef struct fatrt_check_info {
     fatrt_coverage coverage;
     size_t native, jit, none; /* verdicts; there are as many as these three together */
+    size_t empty;             /* of those that do not run */
 } fatrt_check_info;
 
 typedef enum fatrt_outcome {
@@ -186,8 +187,9 @@ typedef struct fatrt_verdict {
     size_t container;
     size_t image; /* that runs; if none does, one whose kernels stand for those affected */
     fatrt_outcome outcome;
-    const char *rule; /* for people; its wording may change */
-    const char *fix;  /* likewise; "" if it runs */
+    uint32_t is_empty; /* it does not run, but has no kernel or variable to miss */
+    const char *rule;  /* for people; its wording may change */
+    const char *fix;   /* likewise; "" if it runs */
 } fatrt_verdict;
 
 /* Reads "sm_90", "SM_90", "90", "9.0" or an AMD target id. Set `info->struct_size` first.
@@ -198,8 +200,8 @@ FATRT_INSPECT_API fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info 
  * FATRT_ERROR_INVALID_ARGUMENT if it is neither, or not one that this release knows. */
 FATRT_INSPECT_API fatrt_status fatrt_driver_parse(const char *text, uint32_t *version);
 
-/* Gives a verdict on each container that has code of the GPU's maker. Relocatable containers, and
- * failing ones without a kernel or a variable, count only in a file that has no others.
+/* Gives a verdict on each container that has code of the GPU's maker. Relocatable containers count
+ * only in a file that has no others, and an empty one does not turn "all" into "some".
  * FATRT_ERROR_UNSUPPORTED if the options set a field that this release lacks. */
 FATRT_INSPECT_API fatrt_status fatrt_check_open(const fatrt_file *file,
                                                 const fatrt_check_options *options,

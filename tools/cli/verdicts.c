@@ -11,8 +11,9 @@
 #include <stdlib.h>
 
 enum {
-    MOST_GROUPS = 6, /* of those that do not run */
-    MOST_NAMES = 3,
+    MOST_GROUPS = 5, /* of those that do not run */
+    MOST_NAMES = 2,
+    MOST_NAMES_ALONE = 10,
     NAME_WIDTH = 88
 };
 
@@ -75,6 +76,7 @@ bool verdicts_write(const struct finding *finding, struct json *json) {
     json_number(json, "native", info->native);
     json_number(json, "jit", info->jit);
     json_number(json, "none", info->none);
+    json_number(json, "empty", info->empty);
     json_open(json, "containers", '[');
     for (size_t i = 0; (verdict = fatrt_check_verdict(finding->check, i)); i++) {
         struct text images;
@@ -88,6 +90,7 @@ bool verdicts_write(const struct finding *finding, struct json *json) {
             json_string(json, "runs", images.chars);
         } else {
             fine = read_kernels(finding, verdict, reader) && fine;
+            json_bool(json, "empty", verdict->is_empty);
             json_string(json, "has", images.chars);
             json_string(json, "fix", verdict->fix);
             json_open(json, "kernels", '[');
@@ -108,7 +111,8 @@ static void describe_group(const struct finding *finding, size_t index, bool all
                            struct text *key) {
     const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, index);
     describe_images(finding, verdict, key);
-    text_add(key, "|%d|%zu|%s", (int)verdict->outcome, all ? index : 0, verdict->rule);
+    text_add(key, "|%d|%u|%zu|%s", (int)verdict->outcome, verdict->is_empty, all ? index : 0,
+             verdict->rule);
 }
 
 static void print_kernel(const char *name, bool whole) {
@@ -133,6 +137,10 @@ static bool print_kernels(const struct finding *finding, const struct sum *group
     fatrt_reader *reader = NULL;
     size_t count = 0;
     size_t members = 0;
+    /* A long report has room for fewer names. */
+    size_t most = all                                              ? SIZE_MAX
+                  : fatrt_check_describe(finding->check)->none > 1 ? MOST_NAMES
+                                                                   : MOST_NAMES_ALONE;
     bool fine = true;
     fatrt_reader_open(finding->input->file, &reader);
     for (size_t i = group->first;
@@ -144,12 +152,12 @@ static bool print_kernels(const struct finding *finding, const struct sum *group
         members++;
         fine = read_kernels(finding, verdict, reader) && fine;
         for (size_t k = 0; kernel_at(reader, k); k++)
-            if (count++ < MOST_NAMES || all)
+            if (count++ < most)
                 print_kernel(kernel_at(reader, k), all);
     }
     progress_clear();
-    if (count > MOST_NAMES && !all)
-        printf("      and %zu more kernel%s\n", count - MOST_NAMES, plural(count - MOST_NAMES));
+    if (count > most)
+        printf("      and %zu more kernel%s\n", count - most, plural(count - most));
     fatrt_reader_close(reader);
     return fine;
 }
@@ -207,10 +215,15 @@ bool verdicts_print(const struct finding *finding, bool all) {
     struct tally groups = {0};
     bool fine = true;
     display_name(stdout, finding->input->path);
-    printf(" on %s: %s (%zu of %zu container%s)\n", finding->gpu, coverages[info->coverage],
+    printf(" on %s: %s (%zu of %zu container%s", finding->gpu, coverages[info->coverage],
            total - info->none, total, plural(total));
+    if (info->empty)
+        printf(", and %zu more with no kernel or variable to miss", info->empty);
+    puts(")");
     for (size_t i = 0; fine && i < total; i++) {
         struct text key;
+        if (fatrt_check_verdict(finding->check, i)->is_empty && !all && info->empty < total)
+            continue;
         describe_group(finding, i, all, &key);
         struct sum *group = tally_find(&groups, key.chars);
         if (group)

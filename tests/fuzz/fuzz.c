@@ -1,0 +1,157 @@
+/* The libFuzzer targets, one for each parser. FATRT_FUZZ_TARGET picks one. */
+#include "fatbin/inspect/walk.h"
+#include "fatbin/manifest.h"
+#include "fatbin/match.h"
+#include "fatbin/reader.h"
+#include "lifecycle/record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum {
+    LARGEST_PACKED = 1 << 20
+};
+
+static volatile size_t touched; /* so that the sanitizer sees what the library hands out */
+
+static void require(bool condition) {
+    if (!condition)
+        abort();
+}
+
+static void read_images(const fatrt_file *file) {
+    const fatrt_image *image = NULL;
+    fatrt_reader *reader = NULL;
+    require(fatrt_reader_open(file, &reader) == FATRT_OK);
+    for (size_t i = 0; (image = fatrt_file_image(file, i)); i++) {
+        const fatrt_container *container = fatrt_file_container(file, image->container);
+        const void *data = NULL;
+        size_t count = 0;
+        require(i - container->first_image < container->image_count);
+        require(image->offset <= fatrt_file_describe(file)->size);
+        touched = strlen(container->section) + strlen(container->member) + strlen(image->options);
+        if (fatrt_reader_bytes(reader, i, &data, &count) == FATRT_OK && count)
+            touched = ((const uint8_t *)data)[count - 1];
+        require(fatrt_reader_symbols(reader, i, &count) == FATRT_OK || fatrt_inspect_error()[0]);
+        for (size_t s = 0; s < count; s++)
+            touched = strlen(fatrt_reader_symbol(reader, s)->name);
+    }
+    fatrt_reader_close(reader);
+}
+
+static void check_on(const fatrt_file *file, const char *gpu) {
+    fatrt_check_options options =
+        FATRT_STRUCT(fatrt_check_options, .gpu = gpu, .driver_version = 12040);
+    const fatrt_verdict *verdict = NULL;
+    fatrt_check *check = NULL;
+    require(fatrt_check_open(file, &options, &check) == FATRT_OK);
+    for (size_t i = 0; (verdict = fatrt_check_verdict(check, i)); i++)
+        require(verdict->rule[0] &&
+                fatrt_file_image(file, verdict->image)->container == verdict->container);
+    fatrt_check_close(check);
+}
+
+static size_t count_gpu_images(const fatrt_file *file, uint64_t *bytes) {
+    const fatrt_image *image = NULL;
+    size_t count = 0;
+    for (size_t i = 0; (image = fatrt_file_image(file, i)); i++) {
+        count += image->kind != FATRT_IMAGE_HOST;
+        *bytes += image->size;
+    }
+    return count;
+}
+
+/* What can be packed reads back with as many images. */
+static void pack_and_read(const fatrt_file *file) {
+    fatrt_pack *pack = NULL;
+    fatrt_file *packed = NULL;
+    const void *data = NULL;
+    size_t size = 0;
+    uint64_t bytes = 0;
+    size_t count = count_gpu_images(file, &bytes);
+    require(fatrt_pack_open(&pack) == FATRT_OK);
+    if (bytes < LARGEST_PACKED && fatrt_pack_add(pack, file) == FATRT_OK &&
+        fatrt_pack_bytes(pack, FATRT_COMPRESSION_NONE, &data, &size) == FATRT_OK) {
+        require(fatrt_file_open_memory(data, size, 0, &packed) == FATRT_OK);
+        require(count_gpu_images(packed, &bytes) == count);
+    }
+    fatrt_file_close(packed);
+    fatrt_pack_close(pack);
+}
+
+/* What the runtime does with an image that it is given. */
+static void load(struct span bytes) {
+    struct target gpu = target_sm(90, 0);
+    struct image chosen;
+    struct text why;
+    text_clear(&why);
+    if (is_amd_format(format_of(bytes)))
+        target_parse_amd(span_of_string("gfx1100"), &gpu);
+    if (images_check(bytes, true, &why) && !match_choose(bytes, &gpu, &chosen))
+        match_explain_none(bytes, &gpu, &why);
+}
+
+static void inspect(struct span bytes) {
+    fatrt_file *file = NULL;
+    require(fatrt_file_open_memory(bytes.data, bytes.size, FATRT_OPEN_DEEP, &file) == FATRT_OK);
+    read_images(file);
+    check_on(file, "sm_90");
+    check_on(file, "gfx90a");
+    pack_and_read(file);
+    fatrt_file_close(file);
+    load(bytes);
+}
+
+/* The small parsers: a manifest, the names of GPUs and drivers, and an assertion's record. */
+static void read_small_things(struct span bytes) {
+    struct fatrt_assert_record given = {0};
+    struct fatrt_assert_record record;
+    struct manifest manifest;
+    struct span sizes;
+    struct text out;
+    fatrt_gpu_info gpu = {.struct_size = sizeof gpu};
+    fatrt_gpu_info again = gpu;
+    uint32_t version = 0;
+    const char *name = NULL;
+    text_clear(&out);
+    if (manifest_open(bytes, &manifest, &out))
+        for (size_t i = 0; (name = manifest_kernel_name(&manifest, i)); i++)
+            manifest_params(&manifest, name, &sizes);
+    char *word = strndup((const char *)bytes.data, bytes.size);
+    fatrt_driver_parse(word, &version);
+    if (fatrt_gpu_parse(word, &gpu) == FATRT_OK)
+        require(fatrt_gpu_parse(gpu.name, &again) == FATRT_OK && strcmp(gpu.name, again.name) == 0);
+    free(word);
+    memcpy(&given, bytes.data, span_at_most(bytes, sizeof given).size);
+    if (record_take(&given, &record))
+        record_describe(&record, bytes.size % 2, &out);
+}
+
+static const char *parser_of(struct span bytes) {
+    static const char *const formats[] = {[FORMAT_UNKNOWN] = "",
+                                          [FORMAT_FATBIN] = "fatbin",
+                                          [FORMAT_CUBIN] = "cubin",
+                                          [FORMAT_PTX] = "ptx",
+                                          [FORMAT_CODE_OBJECT] = "code_object",
+                                          [FORMAT_BUNDLE] = "bundle",
+                                          [FORMAT_HOST_ELF] = "host_elf"};
+    return span_starts_with(bytes, PACKED_BUNDLE_MAGIC) ? "compressed_bundle"
+           : span_starts_with(bytes, OFFLOAD_MAGIC)     ? "offload_binary"
+           : is_archive(bytes)                          ? "archive"
+                                                        : formats[format_of(bytes)];
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const char *target = getenv("FATRT_FUZZ_TARGET");
+    struct span bytes = {data, size};
+    require(target != NULL);
+    if (strcmp(target, "small") == 0)
+        read_small_things(bytes);
+    else if (strcmp(target, parser_of(bytes)) == 0)
+        inspect(bytes);
+    else
+        return -1; /* keeps it out of this target's corpus */
+    return 0;
+}

@@ -1,0 +1,23 @@
+# The fuzzers. They need clang's runtime libraries. `make fuzz` makes a short, seeded pass;
+# FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build folder.
+FUZZ := $(B)/fuzz
+FUZZ_TARGETS := fatbin cubin ptx code_object bundle compressed_bundle offload_binary host_elf \
+	archive small
+FUZZ_LIMIT ?= -seed=1 -runs=20000
+FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+.PHONY: fuzz $(addprefix fuzz-,$(FUZZ_TARGETS))
+
+fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
+
+$(FUZZ)/fuzz: tests/fuzz/fuzz.c lifecycle/record.c $(INSPECT_SOURCES) \
+		$(wildcard fatbin/*.h fatbin/inspect/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) -std=gnu11 $(OUR_CPPFLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(INSPECT_LIBS)
+
+$(addprefix fuzz-,$(FUZZ_TARGETS)): fuzz-%: $(FUZZ)/fuzz
+	@mkdir -p $(FUZZ)/$*
+	@FATRT_FUZZ_TARGET=$* $< $(FUZZ_LIMIT) -timeout=20 -max_len=$(if $(filter small,$*),1300,65536) \
+		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/$* tests/data/images >$(FUZZ)/$*.log 2>&1 || \
+		{ tail -n 60 $(FUZZ)/$*.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $(FUZZ)/$*.log)"
