@@ -38,3 +38,5 @@ bench-programs: $(BENCH_PROGRAMS)
 bench: bench-programs
 	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images \
 		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))
+	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
+	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'

@@ -69,7 +69,8 @@ TEST(any_kernel_or_file_name_is_safe, PLAIN) {
     QUIETLY(EMBED "-o './*\"\\.c' -- *.cubin && $CC -trigraphs " STRICT
                   "-include ./*.h ./*.c " LIST_PROGRAM " -o list");
     ENDS(shell("./list"), 0, "m: */\n#x\"?\?/\\\x1b\xffT_S0_ _Z6hiddenv mix\n");
-    CONTAINS(shell(EMBED "-o w.c *.cubin $IMAGES/tiny.ptx")->output, "\\?\xff");
+    CONTAINS(shell(EMBED "-o w.c *.cubin $IMAGES/tiny.ptx")->output,
+             "*/\\x0a#x\"?\?/\\?\\xffT_S0_");
 }
 
 TEST(images_that_disagree_give_warnings, PLAIN) {

@@ -89,17 +89,18 @@ TEST(readme_s_first_program_runs, ANY_BACKEND) {
     ENDS(shell("sh -e commands"), 0, "12 24 36 48\n");
 }
 
-TEST(only_the_api_is_visible, PLAIN) {
+TEST_EACH(only_the_api_is_visible, PLAIN, 2) {
     QUIETLY(
-        "grep -ho 'FATRT_API [^(]*(' $ROOT/include/fatrt/*.h | grep -o 'fatrt_[a-z_]*($' | "
-        "tr -d '(' | sort >declared && test -s declared && "
-        "nm -D --defined-only $BUILD/lib/libfatrt.so | sed -n 's/.* T \\(.*\\)@@FATRT_.*/\\1/p' | "
-        "sort | diff declared - && "
-        "nm -g --defined-only $BUILD/lib/libfatrt.a | awk 'NF == 3 { print $3 }' | sort | "
-        "diff declared - && "
-        "! nm -D $BUILD/tests/plugin_static_100.so | grep ' fatrt_' && "
-        "readelf -d $BUILD/lib/libfatrt.so >dynamic && grep -q NODELETE dynamic && "
-        "! grep NEEDED dynamic | grep -vE 'lib(c|dl|pthread|asan|ubsan|tsan)\\.so|ld-linux'");
+        "library=$BUILD/lib/libfatrt%s; cat $ROOT/include/fatrt/*.h | tr '\\n' ' ' | "
+        "grep -o 'FATRT%s_API [^(#]*(' | grep -o 'fatrt_[a-z_]*($' | tr -d '(' | sort >declared && "
+        "test -s declared && "
+        "nm -D --defined-only $library.so | sed -n 's/.* T \\(.*\\)@@FATRT_.*/\\1/p' | sort | diff "
+        "declared - && "
+        "nm -g --defined-only $library.a | awk 'NF == 3 { print $3 }' | sort | diff declared - && "
+        "readelf -d $library.so >dynamic && grep -q NODELETE dynamic && "
+        "! grep NEEDED dynamic | grep -vE 'lib(c|dl|pthread|asan|ubsan|tsan%s)\\.so|ld-linux'",
+        _i ? "-inspect" : "", _i ? "_INSPECT" : "", _i ? "|elf|zstd|lz4|z" : "");
+    QUIETLY("! nm -D $BUILD/tests/plugin_static_100.so | grep ' fatrt_'");
 }
 
 TEST(public_headers_compile_alone, PLAIN) {

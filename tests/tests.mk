@@ -10,6 +10,9 @@ LLD ?= $(firstword $(foreach name,ld.lld-22 ld.lld,$(shell command -v $(name))))
 LLVM_OBJDUMP ?= $(firstword $(foreach name,llvm-objdump-22 llvm-objdump,$(shell command -v $(name))))
 HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword \
 	$(wildcard /usr/include/hip/hip_runtime_api.h /opt/rocm/include/hip/hip_runtime_api.h)))
+OFFLOAD_BUNDLER ?= $(firstword \
+	$(foreach name,clang-offload-bundler-22 clang-offload-bundler,$(shell command -v $(name))))
+PYTHON ?= $(shell command -v python3)
 TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
 	print(sys.executable if u.find_spec("torch") else "")' 2>/dev/null)
 
@@ -69,12 +72,14 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	LIBS='$(RUNTIME_LIBS)' NVCC='$(NVCC)' CUDA_HOME='$(CUDA_HOME)' CUDA_LIBDIR='$(CUDA_LIBDIR)' \
 	CUOBJDUMP='$(CUOBJDUMP)' CLANG='$(CLANG)' LLD='$(LLD)' CUDA_INCLUDE='$(CUDA_INCLUDE)' \
 	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))' HIP_INCLUDE='$(HIP_INCLUDE)' \
+	PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
+	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 MODES ?= plain host fake fake-hip
 
-.PHONY: test-programs test-images check check-gpu check-model sanitize
+.PHONY: test-programs test-images check check-gpu check-model check-libraries sanitize
 
 test-programs: all $(TEST_FILES)
 
@@ -89,6 +94,11 @@ check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/w
 check-model: test-programs
 	@FATRT_TEST_OPERATIONS=10000000 CK_TIMEOUT_MULTIPLIER=30 CK_RUN_SUITE=model \
 		$(MAKE) --no-print-directory check MODES='fake fake-hip'
+
+# Holds the reader against the vendors' tools on whole libraries.
+LIBRARIES ?= $(shell find $(CUDA_LIBDIR)/ -maxdepth 1 -type f -name 'lib*' | sort)
+check-libraries: $(FATRT)
+	@$(TEST_ENV) $(PYTHON) tests/programs/compare_with_vendors.py $(LIBRARIES)
 
 # These are kept in the tree, so that the tests need no GPU compiler.
 test-images:

@@ -17,7 +17,8 @@ static void say(const char *severity, const char *format, va_list args) {
     flockfile(stderr);
     progress_clear();
     fprintf(stderr, "fatrt: %s: ", severity);
-    display_lines(stderr, message.chars);
+    /* Where the format has no newline, any in the message is part of a name. */
+    (strchr(format, '\n') ? display_lines : display_name)(stderr, message.chars);
     fputc('\n', stderr);
     funlockfile(stderr);
 }

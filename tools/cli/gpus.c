@@ -44,7 +44,8 @@ bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version) {
         int count = 0;
         if (fatrt_device_count(backend, &count) != FATRT_OK) {
             const char *reason = strchr(fatrt_error_message(), ' ') + 1;
-            text_add(&reasons, "\n%.*s", (int)strcspn(reason, "\n"), reason);
+            text_add(&reasons, "%s%.*s", reasons.length ? "\n" : "", (int)strcspn(reason, "\n"),
+                     reason);
         }
         for (int i = 0; i < count; i++) {
             if (fatrt_device_describe(backend, i, &device) != FATRT_OK)
@@ -56,5 +57,6 @@ bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version) {
         }
     }
     return gpus->count ||
-           complain("this machine has no usable GPU; name one, as in --gpu sm_90%s", reasons.chars);
+           complain("this machine has no usable GPU; name one, as in --gpu sm_90\n%s",
+                    reasons.chars);
 }
