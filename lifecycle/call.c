@@ -143,6 +143,7 @@ fatrt_status call_enter(struct call *call) {
         call->pushed = code == VENDOR_OK;
     }
     call->entered = code == VENDOR_OK;
+    call->thread->found_current = !call->pushed;
     return call_result(call, code, "make the context current");
 }
 

@@ -23,6 +23,7 @@ struct thread {
     unsigned scope_depth;
     bool exiting; /* in a teardown scope for good */
     bool logging;
+    bool found_current; /* whether its latest call found the context current already */
     struct host_launch *host_launch;
     int vendor_code;
     struct text message;

@@ -107,8 +107,11 @@ static inline bool admit_usual(struct call *call, fatrt_kernel kernel, fatrt_con
                  !evidence_says_alive(ledger_evidence(place->device, generation, !ledger.closed))))
         return false;
     admitted->native.stream = stream ? stream->stream : NULL;
-    /* The default stream needs the context current. If it is, one question settles both. */
-    bool current = is_default_stream(admitted->native.stream) && has_id(ops, NULL, generation);
+    /* The default stream needs the context current. If it is, one question settles both; but the
+     * driver takes a microsecond to say that none is, so only a thread that had it last time asks.
+     */
+    bool current = is_default_stream(admitted->native.stream) && call->thread->found_current &&
+                   has_id(ops, NULL, generation);
     if (UNLIKELY(!current && !has_id(ops, generation->native, generation)))
         return false;
     call->entered = current;
