@@ -27,12 +27,15 @@ CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
-CLI_SOURCES := $(sort $(wildcard tools/cli/*.c))
+CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/cc/*.c))
+HOOK_SOURCES := $(sort $(wildcard registration/hooks/*.c))
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
 FATRT := $(B)/bin/fatrt
 STATIC := $(B)/lib/libfatrt.a
 SHARED := $(B)/lib/libfatrt.so
+# What `fatrt` looks for beside its own folder.
+PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
 USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 
 .PHONY: all deps run clean
@@ -40,7 +43,7 @@ USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 .SECONDARY:
 .SUFFIXES:
 
-all: $(FATRT) $(STATIC) $(SHARED) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
+all: $(FATRT) $(PARTS) $(SHARED) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
 
 deps:
 	@sh mk/deps.sh
@@ -67,6 +70,19 @@ $(B)/lib/lib%.a:
 	$(CC) -r -nostdlib $^ -o $(B)/obj/$*.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='fatrt_*' $(B)/obj/$*.o
 	rm -f $@ && $(AR) rcsD $@ $(B)/obj/$*.o
+
+# A link takes only the members that it needs.
+$(B)/lib/libfatrt-cc.a: $(call objects,$(HOOK_SOURCES))
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcsD $@ $^
+
+$(B)/include:
+	@mkdir -p $(@D)
+	ln -sfnr include $@
+
+$(B)/lib/cmake/fatrt/%: mk/%
+	@mkdir -p $(@D)
+	cp $< $@
 
 NEEDS_fatrt = $(RUNTIME_LIBS)
 NEEDS_fatrt-inspect = $(INSPECT_LIBS)

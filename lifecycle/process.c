@@ -26,6 +26,7 @@ static _Atomic enum {
     COPY_UNUSABLE
 } state;
 static atomic_bool exiting, fini_array_started;
+static atomic_uint fork_depth;
 
 void books_lock(void) {
     pthread_mutex_lock(&lock);
@@ -33,6 +34,10 @@ void books_lock(void) {
 
 void books_unlock(void) {
     pthread_mutex_unlock(&lock);
+}
+
+unsigned process_fork_depth(void) {
+    return fork_depth;
 }
 
 bool process_is_exiting(void) {
@@ -75,6 +80,7 @@ bool process_install_exit_handler(void) {
 }
 
 static void after_fork_in_child(void) {
+    fork_depth++;
     threads_forget_others();
     if (ledger_note_fork())
         callbacks_cancel_hooks();
@@ -102,7 +108,8 @@ bool process_ready(void) {
     return state == COPY_READY;
 }
 
-__attribute__((constructor(PRIORITY_TRACKER))) static void open_copy(void) {
+/* `fatrt check` tells our constructors from the program's by their prefix. */
+__attribute__((constructor(PRIORITY_TRACKER))) static void fatrt_open_copy(void) {
     static const char *const modes[] = {"lazy", "early"};
     if (process_ready() && environment_choice("FATRT_INIT", modes, COUNT_OF(modes)) == 1)
         fatrt_start(FATRT_BACKEND_DEFAULT); /* a failure is logged, and comes again at first use */

@@ -17,6 +17,9 @@ bool process_ready(void);
 void books_lock(void);
 void books_unlock(void);
 
+/* How many forks lie between the process that set this copy up and this one. */
+unsigned process_fork_depth(void);
+
 /* Whether the process is known to be inside exit(). */
 bool process_is_exiting(void);
 

@@ -6,7 +6,7 @@ CLANG_TIDY ?= clang-tidy-22
 CODE_FOLDERS := include fatbin backend lifecycle registration tools samples tests bench
 ALL_CODE = $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' \
 	-o -name '*.hip'))
-PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES))
+PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES) $(HOOK_SOURCES))
 STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wpointer-arith \
 	-Wformat=2 -Wundef -Wvla -Wdouble-promotion
@@ -32,6 +32,8 @@ TIDY_LANGUAGE.cpp := -std=c++17
 TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w
 tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \
 	'-D__global__=__attribute__((global))' -DNDEBUG
+tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu: TIDY_LANGUAGE.cu := -x cuda --cuda-host-only \
+	--cuda-path=$(CUDA_HOME) $(addprefix -isystem ,$(CUDA_INCLUDE)/cccl) -w
 TIDY_LANGUAGE.hip := -x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -DBIAS=1
 
 $(TIDY_TARGETS): tidy/%: $(T)/kernels.c $(SAMPLES)/saxpy.c $(SAMPLES)/lookup.c

@@ -114,12 +114,12 @@ fatrt_status fatrt_module_adopt(fatrt_context context, void *native, fatrt_nativ
     return status;
 }
 
-static fatrt_status check_not_embedded(fatrt_module handle) {
+static fatrt_status check_unloadable(fatrt_module handle) {
     CALL_BEGIN_AS(call, "fatrt_module_unload");
     const struct module *module = module_pin(&call, handle);
     if (!module)
         return call_refusal(&call);
-    if (module->origin != FATRT_MODULE_EMBEDDED)
+    if (module->origin == FATRT_MODULE_LOADED || module->origin == FATRT_MODULE_ADOPTED)
         return FATRT_OK;
     return fail(FATRT_ERROR_INVALID_ARGUMENT, module->name,
                 "an embedded module goes with the program or plugin that holds it.");
@@ -129,7 +129,7 @@ fatrt_status fatrt_module_unload(fatrt_module module) {
     CALL_BEGIN(call);
     if (module.id == 0)
         return FATRT_OK;
-    TRY(check_not_embedded(module));
+    TRY(check_unloadable(module));
     TRY(module_check_idle(&call, module));
     return module_retire(__func__, module, true);
 }

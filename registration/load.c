@@ -80,6 +80,10 @@ static fatrt_status explain_adopted(const struct call *call, const struct module
 }
 
 fatrt_status module_load(struct call *call, struct module *module, struct native_module **native) {
+    if (module->compiled)
+        return fail(FATRT_ERROR_UNSUPPORTED, call->subject,
+                    "the program's own cudart or HIP runtime holds this module.\nUse its kernels "
+                    "and variables through that runtime.");
     TRY(call_enter_relaxed(call));
     if (!module_code(call, module))
         TRY(module->origin == FATRT_MODULE_ADOPTED ? explain_adopted(call, module)

@@ -81,6 +81,7 @@ fatrt_status module_delete(struct module *module) {
             released = resource_release(module->name, code);
         status = status ? status : released;
     }
+    compiled_free(module->compiled);
     blob_free(&module->storage);
     free(module);
     return status;
@@ -113,6 +114,7 @@ fatrt_status module_open_manifest(const struct module *module, struct manifest *
 }
 
 typedef const char *name_reader(const struct manifest *manifest, size_t index);
+static name_reader *const name_readers[NAME_KINDS] = {manifest_kernel_name, manifest_variable_name};
 
 /* Adds up to six of the names that contain `part`. */
 static size_t list_names(const struct manifest *manifest, name_reader *name_at, const char *part,
@@ -132,7 +134,7 @@ static size_t list_names(const struct manifest *manifest, name_reader *name_at, 
 
 void module_say_missing(const struct call *call, const struct module *module, bool kernel,
                         const char *name) {
-    name_reader *name_at = kernel ? manifest_kernel_name : manifest_variable_name;
+    name_reader *name_at = name_readers[kernel ? NAME_KERNEL : NAME_VARIABLE];
     struct manifest manifest;
     struct text hint;
     module_open_manifest(module, &manifest); /* the load has checked it */
@@ -162,6 +164,10 @@ fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info)
                               .origin = found->origin,
                               .kernel_count = manifest.kernel_count,
                               .variable_count = manifest.variable_count};
+    if (found->compiled) {
+        ours.kernel_count = compiled_name_count(found->compiled, NAME_KERNEL);
+        ours.variable_count = compiled_name_count(found->compiled, NAME_VARIABLE);
+    }
     for (size_t i = 0; i < BACKEND_SLOTS; i++)
         ours.image_bytes += found->images[i].size;
     for (const struct resource *code = found->code; code; code = code->next_code)
@@ -170,7 +176,7 @@ fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info)
     return FATRT_OK;
 }
 
-static fatrt_status give_name(const char *subject, fatrt_module handle, name_reader *name_at,
+static fatrt_status give_name(const char *subject, fatrt_module handle, enum name_kind kind,
                               size_t index, const char **name) {
     CALL_BEGIN_AS(call, subject);
     const struct module *module = module_pin(&call, handle);
@@ -178,17 +184,18 @@ static fatrt_status give_name(const char *subject, fatrt_module handle, name_rea
         return call_refusal(&call);
     struct manifest manifest;
     TRY(module_open_manifest(module, &manifest));
-    *name = name_at(&manifest, index);
+    *name = module->compiled ? compiled_name(module->compiled, kind, index)
+                             : name_readers[kind](&manifest, index);
     return *name ? FATRT_OK
                  : fail(FATRT_ERROR_NOT_FOUND, module->name, "its table has no row %zu.", index);
 }
 
 fatrt_status fatrt_module_kernel_name(fatrt_module module, size_t index, const char **name) {
     OUTPUT(name);
-    return give_name(__func__, module, manifest_kernel_name, index, name);
+    return give_name(__func__, module, NAME_KERNEL, index, name);
 }
 
 fatrt_status fatrt_module_variable_name(fatrt_module module, size_t index, const char **name) {
     OUTPUT(name);
-    return give_name(__func__, module, manifest_variable_name, index, name);
+    return give_name(__func__, module, NAME_VARIABLE, index, name);
 }

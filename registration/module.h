@@ -21,6 +21,12 @@ struct symbol_key {
     uint64_t id;                         /* of its handle; not part of the key */
 };
 
+enum name_kind {
+    NAME_KERNEL,
+    NAME_VARIABLE,
+    NAME_KINDS
+};
+
 struct module {
     struct registry_entry entry; /* unless it is embedded */
     fatrt_module handle;
@@ -29,7 +35,8 @@ struct module {
     struct span images[BACKEND_SLOTS];
     struct span manifest;
     struct jit_options jit;
-    struct blob storage; /* the image of a module loaded at run time */
+    struct blob storage;       /* the image of a module loaded at run time */
+    struct compiled *compiled; /* null unless that is its origin */
 
     struct resource *_Atomic code;             /* newest first; added to under the lock */
     const struct generation *_Atomic armed_in; /* the last, whether or not it has assertions */
@@ -85,5 +92,12 @@ void kernel_free(void *key);
 
 /* Adds a module that was loaded or adopted to the registry. The null handle if memory ran out. */
 fatrt_module registry_add(struct module *module);
+/* The same, for a caller that has the lock. */
+fatrt_module registry_link(struct module *module);
+
+/* Null past the last. */
+const char *compiled_name(const struct compiled *compiled, enum name_kind kind, size_t index);
+uint32_t compiled_name_count(const struct compiled *compiled, enum name_kind kind);
+void compiled_free(struct compiled *compiled);
 
 #endif

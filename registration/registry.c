@@ -145,13 +145,18 @@ fatrt_status fatrt_embedded_unregister(fatrt_embedded *descriptor) {
     return retire(descriptor, false);
 }
 
-fatrt_module registry_add(struct module *module) {
-    books_lock();
+fatrt_module registry_link(struct module *module) {
     uint64_t id = module->entry.module_id = module->handle.id = handle_open(HANDLE_MODULE, module);
     if (id)
         list_append(&registry, &module->entry.link);
-    books_unlock();
     return (fatrt_module){id};
+}
+
+fatrt_module registry_add(struct module *module) {
+    books_lock();
+    fatrt_module handle = registry_link(module);
+    books_unlock();
+    return handle;
 }
 
 fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *count) {

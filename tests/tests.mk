@@ -12,6 +12,8 @@ HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword \
 	$(wildcard /usr/include/hip/hip_runtime_api.h /opt/rocm/include/hip/hip_runtime_api.h)))
 OFFLOAD_BUNDLER ?= $(firstword \
 	$(foreach name,clang-offload-bundler-22 clang-offload-bundler,$(shell command -v $(name))))
+CLANGXX ?= $(firstword $(foreach name,clang++-22 clang++,$(shell command -v $(name))))
+CMAKE ?= $(shell command -v cmake)
 PYTHON ?= $(shell command -v python3)
 TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
 	print(sys.executable if u.find_spec("torch") else "")' 2>/dev/null)
@@ -63,6 +65,20 @@ $(T)/plugin_static_%.so: $(PLUGIN) $(T)/kernels_%.o $(STATIC)
 $(T)/plugin_shared_%.so: $(PLUGIN) $(T)/kernels_%.o $(SHARED)
 	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(B)/lib -lfatrt -Wl,-rpath,$(abspath $(B))/lib
 
+# The objects that the tests of `fatrt cc` link in many ways.
+CLANG_CUDA = $(if $(and $(CLANGXX),$(LLD),$(NVCC)),$(CLANGXX) --cuda-path=$(CUDA_HOME) \
+	--offload-arch=sm_75 -Wno-unknown-cuda-version)
+CLANG_HIP = $(if $(and $(CLANGXX),$(LLD),$(HIP_INCLUDE)),$(CLANGXX) -O2 --offload-arch=gfx906 \
+	--rocm-path=$(dir $(HIP_INCLUDE)) -nogpulib -D__AMDGCN_WAVEFRONT_SIZE=64 -mcode-object-version=4)
+ORDER_COMPILE_nvcc = $(NVCC) -Xcompiler -fPIC
+ORDER_COMPILE_nvcc_rdc = $(ORDER_COMPILE_nvcc) -rdc=true
+ORDER_COMPILE_hip = $(CLANG_HIP) -fPIC -x hip
+ORDER_OBJECTS := $(patsubst %,$(T)/order/%.o,$(if $(NVCC),nvcc nvcc_rdc) $(if $(CLANG_HIP),hip))
+
+$(T)/order/%.o: tests/data/order/kernel.cu
+	@mkdir -p $(@D)
+	$(ORDER_COMPILE_$*) -c $< -o $@
+
 TEST_FILES := $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
 	$(T)/extras.so $(T)/asserts.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
 	$(foreach n,100 200,$(T)/kernels_$(n).o $(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
@@ -72,18 +88,20 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	LIBS='$(RUNTIME_LIBS)' NVCC='$(NVCC)' CUDA_HOME='$(CUDA_HOME)' CUDA_LIBDIR='$(CUDA_LIBDIR)' \
 	CUOBJDUMP='$(CUOBJDUMP)' CLANG='$(CLANG)' LLD='$(LLD)' CUDA_INCLUDE='$(CUDA_INCLUDE)' \
 	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))' HIP_INCLUDE='$(HIP_INCLUDE)' \
+	CLANG_CUDA='$(CLANG_CUDA)' CLANG_HIP='$(CLANG_HIP)' CMAKE='$(CMAKE)' \
+	CMAKE_AND_NVCC='$(and $(CMAKE),$(NVCC))' LLD_AND_NVCC='$(and $(LLD),$(NVCC))' \
 	PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= plain host fake fake-hip
+MODES ?= plain host fake fake-hip compilers
 
 .PHONY: test-programs test-images check check-gpu check-model check-libraries sanitize
 
 test-programs: all $(TEST_FILES)
 
-check: test-programs
+check: test-programs $(if $(filter compilers,$(MODES)),$(ORDER_OBJECTS))
 	@status=0; for mode in $(MODES); do \
 		$(call MODE_ENV,$$mode) $(TEST_ENV) $(T)/check_fatrt $$mode || status=1; done; exit $$status
 
@@ -106,5 +124,6 @@ test-images:
 		tests/data/kernels.hip -o tests/data/images/kernels_$$bias.hipfb || exit; done
 
 sanitize:
-	$(MAKE) B=$(B)/sanitize-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' check
+	$(MAKE) B=$(B)/sanitize-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		MODES='plain host fake fake-hip' check
 	$(MAKE) B=$(B)/sanitize-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check

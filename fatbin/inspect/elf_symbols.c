@@ -4,8 +4,8 @@
 #include "fatbin/code_object.h"
 #include "fatbin/cubin.h"
 #include "fatbin/image_abi.h"
+#include "fatbin/inspect/elf_file.h"
 
-#include <gelf.h>
 #include <stdlib.h>
 
 enum {
@@ -14,18 +14,6 @@ enum {
     CUBIN_RELOCATABLE_OBJECT = 13, /* in place of STT_OBJECT */
     INFO_PARAM = 0x17,
     INFO_LARGE_PARAM = 0x45
-};
-
-struct elf_file {
-    Elf *elf;
-    struct span bytes;
-    size_t section_names;
-};
-
-struct elf_section {
-    GElf_Shdr header;
-    const char *name; /* "" if there is no such section */
-    struct span bytes;
 };
 
 struct elf_symbol {
@@ -37,41 +25,16 @@ struct elf_symbol {
 typedef bool symbol_visitor(const struct elf_symbol *symbol, struct symbols *symbols,
                             struct text *why);
 
-static bool open_elf(struct span bytes, struct elf_file *file, struct text *why) {
-    elf_version(EV_CURRENT);
-    /* libelf wants a writable pointer, but does not write to a file of the native byte order. */
-    *file = (struct elf_file){elf_memory((char *)(uintptr_t)bytes.data, bytes.size), bytes, 0};
-    return (file->elf && elf_getshdrstrndx(file->elf, &file->section_names) == 0) ||
-           refuse(why, "libelf cannot read it: %s", elf_errmsg(-1));
-}
-
-static struct elf_section read_section(const struct elf_file *file, Elf_Scn *descriptor) {
-    struct elf_section section = {.name = ""};
-    if (!descriptor || !gelf_getshdr(descriptor, &section.header))
-        return section;
-    const char *name = elf_strptr(file->elf, file->section_names, section.header.sh_name);
-    section.name = name ? name : "";
-    section.bytes = span_slice(file->bytes, section.header.sh_offset, section.header.sh_size);
-    return section;
-}
-
-static Elf_Scn *find_section(const struct elf_file *file, uint32_t type) {
-    Elf_Scn *descriptor = elf_nextscn(file->elf, NULL);
-    while (descriptor && read_section(file, descriptor).header.sh_type != type)
-        descriptor = elf_nextscn(file->elf, descriptor);
-    return descriptor;
-}
-
 static bool visit_defined_symbols(const struct elf_file *file, uint32_t table_type,
                                   symbol_visitor *visit, struct symbols *symbols,
                                   struct text *why) {
-    Elf_Scn *table = find_section(file, table_type);
-    Elf_Scn *indexes = table_type == SHT_SYMTAB ? find_section(file, SHT_SYMTAB_SHNDX) : NULL;
+    Elf_Scn *table = elf_file_find_type(file, table_type);
+    Elf_Scn *indexes = table_type == SHT_SYMTAB ? elf_file_find_type(file, SHT_SYMTAB_SHNDX) : NULL;
     Elf_Data *data = table ? elf_getdata(table, NULL) : NULL;
     Elf_Data *index_data = indexes ? elf_getdata(indexes, NULL) : NULL;
     if (!data)
         return refuse(why, "it has no readable symbol table");
-    size_t strings = read_section(file, table).header.sh_link;
+    size_t strings = elf_file_section(file, table).header.sh_link;
     struct elf_symbol symbol;
     Elf32_Word large_index = 0;
     for (int i = 1; gelf_getsymshndx(data, index_data, i, &symbol.entry, &large_index); i++) {
@@ -81,8 +44,8 @@ static bool visit_defined_symbols(const struct elf_file *file, uint32_t table_ty
         symbol.name = elf_strptr(file->elf, strings, symbol.entry.st_name);
         if (!symbol.name)
             return refuse(why, "the name of symbol %d lies outside the string table", i);
-        symbol.section =
-            read_section(file, elf_getscn(file->elf, index == SHN_XINDEX ? large_index : index));
+        symbol.section = elf_file_section(
+            file, elf_getscn(file->elf, index == SHN_XINDEX ? large_index : index));
         if (!visit(&symbol, symbols, why))
             return false;
     }
@@ -158,10 +121,10 @@ static void read_cubin_params(struct span info, struct symbol *kernel) {
 
 bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text *why) {
     struct elf_file file;
-    bool read = open_elf(bytes, &file, why) &&
+    bool read = elf_file_open(bytes, &file, why) &&
                 visit_defined_symbols(&file, SHT_SYMTAB, visit_cubin_symbol, symbols, why);
     for (Elf_Scn *next = NULL; read && (next = elf_nextscn(file.elf, next));) {
-        struct elf_section section = read_section(&file, next);
+        struct elf_section section = elf_file_section(&file, next);
         const char *name = after(section.name, ".nv.info.");
         struct symbol *kernel = name ? symbol_find(&symbols->kernels, name) : NULL;
         if (kernel)
@@ -213,8 +176,8 @@ static bool visit_for_sizes(const struct elf_symbol *symbol, struct symbols *sym
 
 bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why) {
     struct elf_file file;
-    bool read = open_elf(bytes, &file, why);
-    uint32_t table = read && find_section(&file, SHT_DYNSYM) ? SHT_DYNSYM : SHT_SYMTAB;
+    bool read = elf_file_open(bytes, &file, why);
+    uint32_t table = read && elf_file_find_type(&file, SHT_DYNSYM) ? SHT_DYNSYM : SHT_SYMTAB;
     read = read && visit_defined_symbols(&file, table, visit_code_object_symbol, symbols, why) &&
            visit_defined_symbols(&file, table, visit_for_sizes, symbols, why);
     struct kernel_reader reader = code_object_kernels(bytes);
@@ -261,7 +224,7 @@ static bool visit_host_params(const struct elf_symbol *symbol, struct symbols *s
 
 bool symbols_read_host(struct span bytes, struct symbols *symbols, struct text *why) {
     struct elf_file file;
-    bool read = open_elf(bytes, &file, why) &&
+    bool read = elf_file_open(bytes, &file, why) &&
                 visit_defined_symbols(&file, SHT_DYNSYM, visit_host_symbol, symbols, why) &&
                 visit_defined_symbols(&file, SHT_DYNSYM, visit_host_params, symbols, why);
     elf_end(file.elf);

@@ -39,16 +39,17 @@ typedef struct fatrt_load_options {
 typedef enum fatrt_module_origin {
     FATRT_MODULE_EMBEDDED = 1,
     FATRT_MODULE_LOADED = 2,
-    FATRT_MODULE_ADOPTED = 3
+    FATRT_MODULE_ADOPTED = 3,
+    FATRT_MODULE_COMPILED = 4 /* the program's own cudart or HIP runtime holds it; see compiled.h */
 } fatrt_module_origin;
 
 typedef struct fatrt_module_info {
     size_t struct_size;
-    const char *name; /* valid as long as the module */
-    uint64_t image_bytes;
+    const char *name;     /* valid as long as the module */
+    uint64_t image_bytes; /* 0 if it is adopted or compiled */
     fatrt_module_origin origin;
-    uint32_t is_loaded;      /* whether a backend holds its code now */
-    uint32_t kernel_count;   /* known for embedded modules, else 0 */
+    uint32_t is_loaded;      /* whether a backend of ours holds its code now */
+    uint32_t kernel_count;   /* known for embedded and compiled modules, else 0 */
     uint32_t variable_count; /* likewise */
 } fatrt_module_info;
 
@@ -78,7 +79,7 @@ FATRT_API fatrt_status fatrt_module_adopt(fatrt_context context, void *native,
 /* Release. Runs the hooks tied to the module, waits for running kernels, and unloads it. Its
  * kernel and variable handles end with it, so a graph that captured one of its kernels must not
  * be launched again. Unloading the null handle succeeds. FATRT_ERROR_INVALID_ARGUMENT for an
- * embedded module. */
+ * embedded or compiled module. */
 FATRT_API fatrt_status fatrt_module_unload(fatrt_module module);
 
 /* New work. Loads all the module's kernels into `context` now. A later lazy load would wait for
@@ -110,8 +111,9 @@ FATRT_API fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity,
 /* Set `info->struct_size` first. Calls no driver. */
 FATRT_API fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info);
 
-/* The name of an embedded module's kernel or variable, in bytewise order. It is valid as long as
- * the module. FATRT_ERROR_NOT_FOUND past the last. They call no driver. */
+/* The name of an embedded module's kernel or variable, in bytewise order, or a compiled one's, in
+ * order of registration. It is valid as long as the module. FATRT_ERROR_NOT_FOUND past the last.
+ * They call no driver. */
 FATRT_API fatrt_status fatrt_module_kernel_name(fatrt_module module, size_t index,
                                                 const char **name);
 FATRT_API fatrt_status fatrt_module_variable_name(fatrt_module module, size_t index,

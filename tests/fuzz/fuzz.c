@@ -1,4 +1,5 @@
 /* The libFuzzer targets, one for each parser. FATRT_FUZZ_TARGET picks one. */
+#include "fatbin/inspect/initializers.h"
 #include "fatbin/inspect/walk.h"
 #include "fatbin/manifest.h"
 #include "fatbin/match.h"
@@ -93,6 +94,17 @@ static void load(struct span bytes) {
         match_explain_none(bytes, &gpu, &why);
 }
 
+static void read_initializers(struct span bytes) {
+    struct initializers all;
+    struct text why;
+    const struct initializer *slot = NULL;
+    text_clear(&why);
+    bool read = initializers_read(bytes, &all, &why);
+    for (size_t i = 0; read && (slot = initializer_at(&all, i)); i++)
+        require(strlen(slot->name) < bytes.size);
+    blob_free(&all.slots);
+}
+
 static void inspect(struct span bytes) {
     fatrt_file *file = NULL;
     require(fatrt_file_open_memory(bytes.data, bytes.size, FATRT_OPEN_DEEP, &file) == FATRT_OK);
@@ -101,6 +113,7 @@ static void inspect(struct span bytes) {
     check_on(file, "gfx90a");
     pack_and_read(file);
     fatrt_file_close(file);
+    read_initializers(bytes);
     load(bytes);
 }
 

@@ -1,5 +1,5 @@
-/* Runs the tests of one mode: check_fatrt plain|host|fake|fake-hip|gpu. CK_RUN_SUITE picks a file,
- * by its name without ".c", and CK_RUN_CASE a test. */
+/* Runs the tests of one mode: check_fatrt plain|host|fake|fake-hip|compilers|gpu. CK_RUN_SUITE
+ * picks a file, by its name without ".c", and CK_RUN_CASE a test. */
 #include "tests/support/test.h"
 
 #include <ftw.h>
@@ -52,7 +52,7 @@ static void probe_gpu(int unused) {
 }
 
 static bool choose_mode(const char *word) {
-    static const char *const words[] = {"plain", "host", "fake", "gpu", "fake-hip"};
+    static const char *const words[] = {"plain", "host", "fake", "gpu", "fake-hip", "compilers"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(word, words[i]) == 0)
             mode = (enum mode)(1 << i);
@@ -103,7 +103,8 @@ static int add_tests(SRunner *runner, bool has_device) {
 
 int main(int argc, char **argv) {
     if (argc != 2 || !choose_mode(argv[1]) || !mkdtemp(scratch)) {
-        fputs("usage: check_fatrt plain|host|fake|fake-hip|gpu, in the environment that `make "
+        fputs("usage: check_fatrt plain|host|fake|fake-hip|compilers|gpu, in the environment that "
+              "`make "
               "check` sets\n",
               stderr);
         return 2;

@@ -19,6 +19,8 @@ enum mode {
     FAKE = 4,
     GPU = 8,
     FAKE_HIP = 16,
+    COMPILERS =
+        32, /* none either; these drive the GPU compilers, which cannot link a sanitized build */
     CUDA = FAKE | GPU,
     ANY_FAKE = FAKE | FAKE_HIP,
     ANY_GPU = CUDA | FAKE_HIP,

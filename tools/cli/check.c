@@ -1,6 +1,7 @@
 /* `fatrt check`: will this run on that GPU, and if not, why? */
 #include "tools/cli/command.h"
 #include "tools/cli/gpus.h"
+#include "tools/cli/order_note.h"
 #include "tools/cli/verdicts.h"
 
 static const char usage[] =
@@ -83,12 +84,15 @@ static bool check_file(struct search *search, const struct input *input) {
         fine = check_on_gpu(request, input, gpu) && fine;
     if (request->as_json) {
         json_close(&request->json, ']');
+        order_note_write(input, &request->json);
         json_close(&request->json, '}');
+    } else {
+        order_note_print(input, request->all);
     }
     return fine;
 }
 
-enum exit_status command_check(int argc, char **argv) {
+int command_check(int argc, char **argv) {
     static const struct option options[] = {{"gpu", required_argument, NULL, 'g'},
                                             {"driver", required_argument, NULL, 'd'},
                                             {"require", required_argument, NULL, 'r'},
@@ -99,8 +103,8 @@ enum exit_status command_check(int argc, char **argv) {
                                             {0}};
     static struct request request = {.search.visit = check_file,
                                      .options.struct_size = sizeof request.options};
-    enum exit_status status = EXIT_FINE;
-    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option}, argc, argv,
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (request.gpus.count == 0 && !gpus_add_local(&request.gpus, &request.options.driver_version))

@@ -54,9 +54,9 @@ static bool refuse_option(int option, char *const *argv) {
     return complain("%s is not an option; see fatrt %s --help", word, argv[0]);
 }
 
-bool read_options(const struct syntax *syntax, int argc, char **argv, void *request,
-                  enum exit_status *status) {
-    const char *letters = has_option(syntax, 'o') ? ":o:h" : ":h";
+bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status) {
+    const char *letters = has_option(syntax, 'o') ? "+:o:h" : "+:h";
+    letters += !syntax->runs_a_program;
     *status = EXIT_TROUBLE;
     for (int option; (option = getopt_long(argc, argv, letters, syntax->options, NULL)) != -1;) {
         if (option == 'h') {

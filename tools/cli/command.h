@@ -6,7 +6,7 @@
 
 #include <getopt.h>
 
-enum exit_status {
+enum {
     EXIT_FINE = 0,
     EXIT_NO = 1,     /* the answer is no */
     EXIT_TROUBLE = 2 /* bad usage, or a file that cannot be read or written */
@@ -23,18 +23,19 @@ struct syntax {
     const struct option *options;
     /* Takes an option, with its value in optarg. It complains of a bad one. */
     bool (*apply)(void *request, int option);
+    bool runs_a_program; /* so that the options end at the first operand */
 };
 
 /* Reads the options, and leaves optind at the operands, of which there is at least one. After false
  * the command is over, with `status`. */
-bool read_options(const struct syntax *syntax, int argc, char **argv, void *request,
-                  enum exit_status *status);
+bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status);
 
 /* The index of optarg among the choices, in any case; else -1, after a complaint. */
 int read_choice(const char *option, const char *const *choices, size_t count);
 
-/* argv[0] is the command's name. */
-typedef enum exit_status command(int argc, char **argv);
-command command_embed, command_list, command_check, command_size, command_extract, command_pack;
+/* argv[0] is the command's name. Returns an exit status. */
+typedef int command(int argc, char **argv);
+command command_embed, command_list, command_check, command_size, command_extract, command_pack,
+    command_cc;
 
 #endif

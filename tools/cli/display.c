@@ -57,6 +57,24 @@ void display_lines(FILE *out, const char *message) {
     display(out, message, true);
 }
 
+void display_command(FILE *out, char *const *words) {
+    static const char plain[] =
+        "%+,-./:=@_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    for (const char *gap = ""; *words; words++, gap = " ") {
+        const char *quote = (*words)[0] && !(*words)[strspn(*words, plain)] ? "" : "'";
+        fprintf(out, "%s%s", gap, quote);
+        for (char *rest = *words, *part; (part = strndup(rest, strcspn(rest, "'"))); rest++) {
+            display_name(out, part);
+            rest += strlen(part);
+            free(part);
+            if (!*rest)
+                break;
+            fputs("'\\''", out);
+        }
+        fputs(quote, out);
+    }
+}
+
 static char *(*demangle)(const char *name, char *buffer, size_t *length, int *status);
 
 static void find_demangler(void) {

@@ -15,6 +15,9 @@ void display_lines(FILE *out, const char *message);
 /* The same for a symbol, which is demangled if libstdc++ is installed. */
 void display_symbol(FILE *out, const char *mangled);
 
+/* Writes a command so that a shell would read the same words. */
+void display_command(FILE *out, char *const *words);
+
 struct size_text {
     char chars[16];
 };

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_PRIORITY = 151, /* just after static cudart's own constructor */
     LOWEST_PRIORITY = 101,
     HIGHEST_PRIORITY = 65535,
     SLOW_SOURCE_BYTES = 32 << 20
@@ -87,7 +86,7 @@ static bool check_name(const char *name) {
         return complain("--name \"%s\" is not a C identifier, which NAME_module() needs: use "
                         "letters, digits and _, and no digit first",
                         name);
-    if (strcmp(name, "fatrt") == 0 || strcmp(name, "fatrt_embedded") == 0)
+    if (skeleton_name_is_ours(name))
         return complain("--name %s would clash with fatrt's own %s_module", name, name);
     return true;
 }
@@ -159,7 +158,7 @@ static bool write_files(const struct request *request, const char *header_path) 
     return written;
 }
 
-enum exit_status command_embed(int argc, char **argv) {
+int command_embed(int argc, char **argv) {
     static const struct option options[] = {{"name", required_argument, NULL, 'n'},
                                             {"output", required_argument, NULL, 'o'},
                                             {"priority", required_argument, NULL, 'p'},
@@ -169,9 +168,9 @@ enum exit_status command_embed(int argc, char **argv) {
                                             {0}};
     struct payload payload = {0};
     struct request request = {
-        .skeleton = {.priority = DEFAULT_PRIORITY, .uses_atexit = true, .payload = &payload}};
-    enum exit_status status = EXIT_FINE;
-    if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option}, argc, argv,
+        .skeleton = {.priority = SKELETON_PRIORITY, .uses_atexit = true, .payload = &payload}};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (!check_request(&request))

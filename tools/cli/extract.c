@@ -151,15 +151,15 @@ static bool extract_file(struct search *search, const struct input *input) {
     return stem && request->has_folder && for_each_image(search, input, extract_image);
 }
 
-enum exit_status command_extract(int argc, char **argv) {
+int command_extract(int argc, char **argv) {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"arch", required_argument, NULL, 'A'},
                                             {"kind", required_argument, NULL, 'k'},
                                             SEARCH_OPTIONS,
                                             {0}};
     static struct request request = {.search.visit = extract_file};
-    enum exit_status status = EXIT_FINE;
-    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option}, argc, argv,
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (!request.folder) {

@@ -188,15 +188,15 @@ static bool list_file(struct search *search, const struct input *input) {
     return fine;
 }
 
-enum exit_status command_list(int argc, char **argv) {
+int command_list(int argc, char **argv) {
     static const struct option options[] = {{"kernels", no_argument, NULL, 'k'},
                                             {"all", no_argument, NULL, 'a'},
                                             {"json", no_argument, NULL, 'j'},
                                             SEARCH_OPTIONS,
                                             {0}};
     static struct request request = {.search.visit = list_file};
-    enum exit_status status = EXIT_FINE;
-    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option}, argc, argv,
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (request.as_json)

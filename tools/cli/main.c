@@ -17,6 +17,7 @@ static const struct {
     {"size", "say where the bytes of GPU code go", command_size},
     {"extract", "write each image to a file", command_extract},
     {"pack", "join images into a fatbin or an offload bundle", command_pack},
+    {"cc", "run a compiler, and register its GPU code before any global constructor", command_cc},
 };
 
 static void print_usage(FILE *out) {
@@ -26,7 +27,7 @@ static void print_usage(FILE *out) {
     fputs("\n`fatrt COMMAND --help` describes a command.\n", out);
 }
 
-static enum exit_status run(int argc, char **argv) {
+static int run(int argc, char **argv) {
     const char *word = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(word, commands[i].name) == 0)
@@ -46,9 +47,9 @@ static enum exit_status run(int argc, char **argv) {
 int main(int argc, char **argv) {
     signal(SIGXFSZ,
            SIG_IGN); /* so that a size limit is an error, and leaves no half-written file */
-    enum exit_status status = run(argc, argv);
+    int status = run(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
-        return (int)status;
+        return status;
     complain("cannot write to standard output");
     return EXIT_TROUBLE;
 }

@@ -64,15 +64,15 @@ static bool write_pack(const struct request *request, fatrt_pack *pack) {
     return output_write_whole(request->output, (struct span){data, size});
 }
 
-enum exit_status command_pack(int argc, char **argv) {
+int command_pack(int argc, char **argv) {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"compress", required_argument, NULL, 'c'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct request request = {0};
-    enum exit_status status = EXIT_FINE;
+    int status = EXIT_FINE;
     fatrt_pack *pack = NULL;
-    if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option}, argc, argv,
+    if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     bool done = (request.output || complain("-o is missing; see fatrt pack --help")) &&

@@ -162,15 +162,15 @@ static void print_rows(const struct request *request) {
            plural(request->search.visited));
 }
 
-enum exit_status command_size(int argc, char **argv) {
+int command_size(int argc, char **argv) {
     static const struct option options[] = {{"by", required_argument, NULL, 'b'},
                                             {"all", no_argument, NULL, 'a'},
                                             {"json", no_argument, NULL, 'j'},
                                             SEARCH_OPTIONS,
                                             {0}};
     static struct request request = {.search.visit = add_file, .lock = PTHREAD_MUTEX_INITIALIZER};
-    enum exit_status status = EXIT_FINE;
-    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option}, argc, argv,
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (request.as_json)

@@ -21,6 +21,15 @@ static inline unsigned section_alignment(const char *name) {
     return strcmp(name, SECTION_HIP) == 0 ? BUNDLE_ALIGNMENT : 8;
 }
 
+enum {
+    SKELETON_PRIORITY = 151 /* just after static cudart's own constructor */
+};
+
+/* Whether NAME_module would be one of the runtime's own names. */
+static inline bool skeleton_name_is_ours(const char *name) {
+    return strcmp(name, "fatrt") == 0 || strcmp(name, "fatrt_embedded") == 0;
+}
+
 struct skeleton {
     const char *name; /* a C identifier */
     unsigned priority;

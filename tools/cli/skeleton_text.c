@@ -122,7 +122,7 @@ void skeleton_write_source(const struct skeleton *skeleton, FILE *out) {
               "static int install_destructor(void) { return atexit(destructor); }\n",
               out);
     fprintf(out,
-            "__attribute__((constructor(%u))) static void constructor(void) {\n"
+            "__attribute__((constructor(%u))) static void fatrt_constructor(void) {\n"
             "    fatrt_embedded_register(&descriptor);\n}\n",
             skeleton->priority);
     write_template(

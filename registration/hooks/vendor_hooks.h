@@ -1,0 +1,30 @@
+/* The hooks whose signatures CUDA and HIP share. A vendor's file defines WRAP and REAL, which give
+ * a call's two names, and then includes this. */
+
+register_binary_fn WRAP(RegisterFatBinary), REAL(RegisterFatBinary);
+unregister_binary_fn WRAP(UnregisterFatBinary), REAL(UnregisterFatBinary);
+register_function_fn WRAP(RegisterFunction), REAL(RegisterFunction);
+register_variable_fn WRAP(RegisterVar), REAL(RegisterVar);
+
+fatrt_vendor_handle WRAP(RegisterFatBinary)(struct fatbin_wrapper *wrapper) {
+    return fatrt_cc_register(wrapper, REAL(RegisterFatBinary), REAL(UnregisterFatBinary));
+}
+
+void WRAP(UnregisterFatBinary)(fatrt_vendor_handle handle) {
+    fatrt_cc_unregister(handle, REAL(UnregisterFatBinary));
+}
+
+void WRAP(RegisterFunction)(fatrt_vendor_handle handle, const void *stub, char *device_name,
+                            const char *name, int thread_limit, void *thread, void *block,
+                            void *block_size, void *grid_size, int *warp_size) {
+    fatrt_compiled_add_kernel(handle, name);
+    REAL(RegisterFunction)(handle, stub, device_name, name, thread_limit, thread, block, block_size,
+                           grid_size, warp_size);
+}
+
+void WRAP(RegisterVar)(fatrt_vendor_handle handle, void *shadow, char *device_name,
+                       const char *name, int is_extern, size_t size, int is_constant,
+                       int is_global) {
+    fatrt_compiled_add_variable(handle, name);
+    REAL(RegisterVar)(handle, shadow, device_name, name, is_extern, size, is_constant, is_global);
+}

@@ -1,0 +1,226 @@
+/* `fatrt cc`: runs a compiler, with the runtime added to its link. */
+#include "fatbin/inspect/source.h"
+#include "tools/cli/cc/explain.h"
+#include "tools/cli/cc/images.h"
+#include "tools/cli/cc/reorder.h"
+#include "tools/cli/cc/response.h"
+#include "tools/cli/child.h"
+#include "tools/cli/command.h"
+#include "tools/cli/parts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_COMMAND = 100000 /* in bytes; gcc puts it in one variable, which may have 128 KiB */
+};
+
+static const char usage[] =
+    "usage: fatrt cc [--early-init] COMPILER ARG...\n"
+    "\n"
+    "Runs nvcc, clang, hipcc, gcc or g++. If it links, the GPU code registers before any global\n"
+    "constructor and shows in fatrt's registry, and the images among the arguments (.fatbin,\n"
+    ".cubin, .ptx, .hsaco, .hipfb) are embedded. Other steps pass straight through.\n"
+    "\n"
+    "  --early-init  start the driver before the global constructors, so that their destructors\n"
+    "                still have it; a forked child then cannot use the GPU\n"
+    "\n"
+    "example: fatrt cc nvcc -arch=sm_90 main.cu kernels.cu -o app\n";
+
+struct link {
+    struct link_line line;
+    struct workspace workspace;
+    bool early_init;
+    struct words strings;
+};
+
+/* nvcc hands these to a shell, after parting them at commas outside quotes. */
+static void add_for_linker(struct link *link, const char *word) {
+    words_add(&link->line.command, "-Xlinker");
+    words_format(&link->line.command, link->line.is_nvcc ? "\"%s\"" : "%s", word);
+}
+
+/* An archive is searched only where it stands, so the hooks go last, and what they call goes after
+ * them again. nvcc has all that in one group, with cudart at its end. */
+static bool add_runtime(struct link *link) {
+    static const char *const calls[] = {"RegisterFatBinary", "UnregisterFatBinary",
+                                        "RegisterFunction", "RegisterVar", "RegisterManagedVar"};
+    static const char *const system[] = {"--push-state", "--as-needed", "-ldl",
+                                         "-lpthread",    "-lrt",        "--pop-state"};
+    struct link_line *line = &link->line;
+    const char *hooks = part_path("lib/libfatrt-cc.a", &link->strings);
+    const char *runtime = hooks ? part_path("lib/libfatrt.a", &link->strings) : NULL;
+    const char *headers = runtime ? part_path("include", &link->strings) : NULL;
+    if (!headers)
+        return false;
+    words_format(&line->command, line->is_nvcc ? "-I\"%s\"" : "-I%s", headers);
+    for (size_t i = 0; i < 2 * COUNT_OF(calls); i++)
+        add_for_linker(link, words_format(&link->strings, "--wrap=__%s%s", i % 2 ? "hip" : "cuda",
+                                          calls[i / 2]));
+    if (link->early_init)
+        add_for_linker(link, "--undefined=fatrt_cc_early_start");
+    add_for_linker(
+        link, words_format(&link->strings, "-L%.*s", (int)(last_part(hooks) - hooks - 1), hooks));
+    add_for_linker(link, hooks);
+    add_for_linker(link, line->runtime ? line->runtime : runtime);
+    for (size_t i = 0; !line->is_nvcc && i < line->vendor_libraries.count; i++)
+        add_for_linker(link, line->vendor_libraries.items[i]);
+    for (size_t i = 0; !line->is_nvcc && i < COUNT_OF(system); i++)
+        add_for_linker(link, system[i]);
+    return true;
+}
+
+static bool add_images(struct link *link) {
+    struct words objects = {0};
+    bool added = images_embed(&link->line.images, &link->workspace, &objects);
+    for (size_t i = 0; i < objects.count; i++)
+        add_for_linker(link, objects.items[i]);
+    words_free(&objects);
+    return added;
+}
+
+/* gcc and clang name their side files after -o, so where possible only the linker is told of the
+ * workspace. clang-linker-wrapper would add its registration code once for each -o. */
+static void redirect_output(struct link *link) {
+    struct link_line *line = &link->line;
+    if (line->offloads && !line->is_nvcc && line->records_side_files) {
+        words_add(&line->command, "-dumpdir");
+        words_format(&line->command, "%s-", line->output);
+    }
+    if (line->is_nvcc || line->offloads) {
+        words_add(&line->command, "-o");
+        words_add(&line->command, link->workspace.linked);
+    } else if (!link->workspace.is_direct) {
+        add_for_linker(link, "-o");
+        add_for_linker(link, link->workspace.linked);
+    }
+}
+
+/* For a command that has grown from the words of a response file. */
+static bool shorten_command(struct link *link) {
+    struct link_line *line = &link->line;
+    size_t size = 0;
+    for (size_t i = 0; i < line->command.count; i++)
+        size += strlen(line->command.items[i]) + 1;
+    if (size <= LONGEST_COMMAND || line->is_nvcc)
+        return true;
+    const char *path = workspace_path(&link->workspace, "arguments");
+    bool written = response_write(path, line->command.items + line->first_argument);
+    words_truncate(&line->command, line->first_argument);
+    words_format(&line->command, "@%s", path);
+    return written;
+}
+
+static bool is_same_file(const char *path, const struct stat *other) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
+           status.st_ino == other->st_ino;
+}
+
+/* The linker cannot see this mistake, since it writes elsewhere. */
+static bool check_output(const struct link_line *line) {
+    const struct words *lists[] = {&line->files, &line->images};
+    struct stat output;
+    if (stat(line->output, &output) != 0 || !S_ISREG(output.st_mode))
+        return true;
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (is_same_file(lists[list]->items[i], &output))
+                return complain("%s is both an input and the output", line->output);
+    return true;
+}
+
+static bool put_in_order(const struct link *link) {
+    struct source linked = {0};
+    struct initializers initializers = {0};
+    struct text why;
+    text_clear(&why);
+    int error = source_open(&linked, link->workspace.linked, false);
+    bool fine = !error || complain("%s: cannot read it: %s", link->line.output, strerror(error));
+    if (fine && initializers_read(linked.bytes, &initializers, &why)) {
+        explain_output(&link->line, linked.bytes, &initializers);
+        fine = reorder_initializers(link->workspace.linked, link->line.output, &initializers);
+    } else if (fine) {
+        warn_user("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
+    }
+    blob_free(&initializers.slots);
+    source_close(&linked);
+    return fine;
+}
+
+static int strip_output(const struct link *link, struct blob *messages) {
+    const char *program = getenv("STRIP");
+    struct words command = {0};
+    words_add(&command, program && program[0] ? program : "strip");
+    words_add(&command, link->line.strip == STRIP_LOCALS ? "--discard-all" : "--strip-all");
+    words_add(&command, link->workspace.linked);
+    int status = child_run(command.items, messages);
+    words_free(&command);
+    return status;
+}
+
+static int run_link(struct link *link, struct blob *messages) {
+    struct link_line *line = &link->line;
+    if (!workspace_open(&link->workspace, line->output) || !add_images(link) ||
+        !(line->is_partial || add_runtime(link)))
+        return EXIT_TROUBLE;
+    redirect_output(link);
+    if (!shorten_command(link))
+        return EXIT_TROUBLE;
+    int status = child_run(line->command.items, messages);
+    if (status != 0)
+        explain_failure(line, blob_span(messages));
+    /* With an option such as -Wl,--version there is no output. */
+    if (status != 0 || link->workspace.is_direct || access(link->workspace.linked, F_OK) != 0)
+        return status;
+    if (!line->is_partial && !put_in_order(link))
+        return EXIT_TROUBLE;
+    if (line->strip != STRIP_NOTHING && (status = strip_output(link, messages)) != 0)
+        return status;
+    for (size_t i = 0; i < COUNT_OF(line->dependency_files); i++)
+        if (line->dependency_files[i] &&
+            !workspace_correct_rule(&link->workspace, line->dependency_files[i]))
+            return EXIT_TROUBLE;
+    return workspace_commit(&link->workspace) ? EXIT_FINE : EXIT_TROUBLE;
+}
+
+static int run_compiler(struct link *link, char *const *argv) {
+    const struct link_line *line = &link->line;
+    struct blob messages = {0};
+    if (line->stops_early || !line->has_inputs || (line->is_partial && line->images.count == 0))
+        return child_become(argv);
+    if (line->runs)
+        complain("nvcc -run would start the program before it is in order; leave -run out, and "
+                 "run %s afterwards",
+                 line->output);
+    if (line->runs || !check_output(line))
+        return EXIT_TROUBLE;
+    signals_hold();
+    int status = run_link(link, &messages);
+    workspace_close(&link->workspace);
+    blob_free(&messages);
+    signals_release();
+    return status;
+}
+
+static bool apply_option(void *data, int option) {
+    ((struct link *)data)->early_init = option == 'e';
+    return true;
+}
+
+int command_cc(int argc, char **argv) {
+    static const struct option options[] = {
+        {"early-init", no_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
+    struct link link = {0};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a COMPILER", options, apply_option, true}, argc,
+                      argv, &link, &status))
+        return status;
+    status = link_line_read(&link.line, argv + optind) ? run_compiler(&link, argv + optind)
+                                                       : EXIT_TROUBLE;
+    link_line_free(&link.line);
+    words_free(&link.strings);
+    return status;
+}

@@ -1,0 +1,211 @@
+/* Explains the link errors that come from GPU code, and the links that succeed only to fail later.
+ */
+#include "tools/cli/cc/explain.h"
+
+#include "fatbin/inspect/elf_file.h"
+#include "tools/cli/cc/survey.h"
+#include "tools/cli/command.h"
+#include "tools/cli/display.h"
+
+#include <fatrt/inspect.h>
+
+enum {
+    MOST_NAMED = 8
+};
+
+static bool mentions(struct span text, const char *part) {
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
+static void print_names(const struct words *names, const char *if_none) {
+    fputs(names->count ? "" : if_none, stderr);
+    for (size_t i = 0; i < names->count && i < MOST_NAMED; i++) {
+        fputs(i ? ", " : "", stderr);
+        display_name(stderr, names->items[i]);
+    }
+    if (names->count > MOST_NAMED)
+        fprintf(stderr, " and %zu more", names->count - MOST_NAMED);
+}
+
+static void add_targets(struct words *command, const char *path) {
+    fatrt_file *file = NULL;
+    const fatrt_image *image = NULL;
+    fatrt_file_open(path, 0, &file);
+    for (size_t i = 0; (image = fatrt_file_image(file, i)); i++) {
+        char option[2 * sizeof image->arch + 32];
+        const char *number = after_prefix(image->arch, "sm_");
+        if (!number || image->kind == FATRT_IMAGE_PTX)
+            continue;
+        snprintf(option, sizeof option, "-gencode=arch=compute_%s,code=sm_%s", number, number);
+        words_add_once(command, option);
+        if (image->kind == FATRT_IMAGE_LTOIR)
+            words_add_once(command, "-dlto");
+    }
+    fatrt_file_close(file);
+}
+
+static void print_device_link(const struct link_line *line, const struct survey *survey) {
+    const struct words *links = &survey->device_links;
+    bool replaces = links->count == 1 && !strchr(links->items[0], '(');
+    struct words command = {0};
+    words_add(&command, "nvcc");
+    words_add(&command, "-dlink");
+    if (line->is_shared)
+        words_add(&command, "-Xcompiler=-fPIC");
+    if (survey->cuda_files.count)
+        add_targets(&command, survey->cuda_files.items[0]);
+    words_add_all(&command, &survey->cuda_files);
+    words_add(&command, "-o");
+    words_add(&command, replaces ? links->items[0] : "device_link.o");
+    if (survey->cuda_files.count) {
+        fputs("Run this, and link again", stderr);
+        fputs(replaces ? "" : " with device_link.o added", stderr);
+        fputs(replaces || links->count == 0 ? ":\n    " : " in its place:\n    ", stderr);
+        display_command(stderr, command.items);
+    } else if (links->count) {
+        fputs("Leave it out, since no object here has relocatable device code.", stderr);
+    } else {
+        fputs("Compile with -c, run `nvcc -dlink` on the objects, and link with its output too.",
+              stderr);
+    }
+    fputs(links->count ? "\n"
+                       : "\nIn CMake, set CUDA_SEPARABLE_COMPILATION and "
+                         "CUDA_RESOLVE_DEVICE_SYMBOLS on the target.\n",
+          stderr);
+    words_free(&command);
+}
+
+static void explain_cuda(const struct link_line *line, const struct survey *survey,
+                         const char *severity) {
+    fprintf(stderr, "fatrt: %s: ", severity);
+    if (survey->device_links.count) {
+        fputs("the device link in ", stderr);
+        print_names(&survey->device_links, "");
+        fputs(" is stale: it was made ", stderr);
+        fputs(survey->cuda_missing.count ? "without the present " : "", stderr);
+        print_names(&survey->cuda_missing,
+                    "from an object that has changed or is not in this link");
+    } else {
+        fputs("the relocatable device code in ", stderr);
+        print_names(&survey->cuda_missing, "this link");
+        fputs(" was never device-linked", stderr);
+    }
+    fputs(".\n", stderr);
+    print_device_link(line, survey);
+}
+
+static void explain_clang(const struct words *objects, const char *severity, const char *options) {
+    fprintf(stderr, "fatrt: %s: the relocatable device code in ", severity);
+    print_names(objects, "this link");
+    fprintf(stderr, " was never device-linked.\nLink with `clang++ %s`.\n", options);
+}
+
+static void explain_unresolved(const struct link_line *line, struct span unresolved,
+                               const char *severity) {
+    struct survey survey;
+    if (!mentions(unresolved, LINKED_BINARY) && !mentions(unresolved, FATBIN_WRAPPER) &&
+        !mentions(unresolved, HIP_FATBIN))
+        return;
+    survey_take(&survey, line, unresolved);
+    if (survey.cuda_missing.count || survey.lost_an_object ||
+        (survey.device_links.count == 0 && mentions(unresolved, LINKED_BINARY)))
+        explain_cuda(line, &survey, severity);
+    if (survey.hip_missing.count)
+        explain_clang(&survey.hip_missing, severity, "-fgpu-rdc --hip-link --offload-arch=GPU");
+    survey_free(&survey);
+}
+
+static void explain_mixed(const struct link_line *line, const char *effect) {
+    warn_user("%s: the link has both the static cudart (%s) and the shared one (%s), %s.\nKeep one "
+              "of them; nvcc chooses with -cudart, and CMake with CUDA_RUNTIME_LIBRARY.",
+              line->output, line->static_cudart ? line->static_cudart : "from an input",
+              line->shared_cudart ? line->shared_cudart : "from an input", effect);
+}
+
+void explain_failure(const struct link_line *line, struct span messages) {
+    explain_unresolved(line, messages, "error");
+    if (mentions(messages, "libcudart_static") && mentions(messages, "DSO"))
+        complain("%s: a shared library in this link wants the shared cudart, and the static one, "
+                 "which hides its symbols, is linked.\nLink with the shared cudart alone: -cudart "
+                 "shared for nvcc, or else -lcudart in place of -lcudart_static.",
+                 line->output);
+    else if (line->static_cudart && line->shared_cudart && mentions(messages, "libcudart"))
+        explain_mixed(line, "which clash");
+}
+
+/* The dynamic symbols that a shared library may leave for the loader to fail on. */
+static void list_undefined(const struct elf_file *file, struct blob *names) {
+    struct elf_table table = elf_file_table(file, SHT_DYNSYM);
+    GElf_Sym symbol;
+    for (size_t i = 1; elf_table_symbol(&table, i, &symbol); i++)
+        if (symbol.st_shndx == SHN_UNDEF)
+            blob_append_string(names, elf_table_name(&table, symbol.st_name));
+}
+
+static bool needs_shared_cudart(const struct elf_file *file) {
+    Elf_Scn *section = elf_file_find_type(file, SHT_DYNAMIC);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    struct elf_table table = elf_file_table(file, SHT_DYNSYM);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_NEEDED &&
+            after_prefix(elf_table_name(&table, entry.d_un.d_val), "libcudart."))
+            return true;
+    return false;
+}
+
+/* Any linker takes the objects of clang's new offload driver, and drops their device code. */
+static bool lacks_offload_link(const struct elf_file *file, const struct initializers *all) {
+    const struct initializer *slot = NULL;
+    for (size_t i = 0; (slot = initializer_at(all, i)); i++)
+        if (slot->name[0] == '.' && strstr(slot->name, "_reg"))
+            return false;
+    return all->has_symbols &&
+           elf_file_section(file, elf_file_find_name(file, "llvm_offload_entries")).bytes.size;
+}
+
+/* An object keeps its id through most edits, so the link succeeds, with the old device code. */
+static void explain_outdated(const struct link_line *line, const struct survey *survey) {
+    fputs("fatrt: warning: the device link in ", stderr);
+    print_names(&survey->device_links, "");
+    fputs(" may be stale: it is older than ", stderr);
+    print_names(&survey->cuda_newer, "");
+    fputs(".\n", stderr);
+    print_device_link(line, survey);
+}
+
+static void explain_elf(const struct link_line *line, const struct elf_file *file,
+                        const struct initializers *initializers) {
+    struct blob undefined = {0};
+    list_undefined(file, &undefined);
+    explain_unresolved(line, blob_span(&undefined), "warning");
+    blob_free(&undefined);
+    bool unlinked = lacks_offload_link(file, initializers);
+    if (unlinked || (!line->is_nvcc && elf_file_find_name(file, "__nv_relfatbin"))) {
+        struct survey survey;
+        survey_take(&survey, line, (struct span){0});
+        if (survey.cuda_newer.count)
+            explain_outdated(line, &survey);
+        if (unlinked && survey.offloading.count)
+            explain_clang(&survey.offloading, "warning", "--offload-link");
+        survey_free(&survey);
+    }
+    bool has_static = initializers_count(initializers, INITIALIZER_CUDART);
+    bool has_shared = needs_shared_cudart(file);
+    if (has_static && has_shared)
+        explain_mixed(line,
+                      "so the process gets two runtimes, and neither knows the other's kernels");
+    else if (line->static_cudart && line->shared_cudart && (has_static || has_shared))
+        explain_mixed(line, has_static ? "and their order has picked the static one"
+                                       : "and their order has picked the shared one");
+}
+
+void explain_output(const struct link_line *line, struct span linked,
+                    const struct initializers *initializers) {
+    struct elf_file file;
+    struct text why;
+    text_clear(&why);
+    if (elf_file_open(linked, &file, &why))
+        explain_elf(line, &file, initializers);
+    elf_end(file.elf);
+}

@@ -1,0 +1,16 @@
+/* Explains the link errors that come from GPU code, and the links that succeed only to fail later.
+ */
+#ifndef TOOLS_CLI_CC_EXPLAIN_H
+#define TOOLS_CLI_CC_EXPLAIN_H
+
+#include "fatbin/inspect/initializers.h"
+#include "tools/cli/cc/link_line.h"
+
+/* `messages` is what the compiler wrote to standard error. */
+void explain_failure(const struct link_line *line, struct span messages);
+
+/* `linked` is the output, from which `initializers` was read. */
+void explain_output(const struct link_line *line, struct span linked,
+                    const struct initializers *initializers);
+
+#endif

@@ -1,0 +1,64 @@
+/* Embeds the device images of a command line. */
+#include "tools/cli/cc/images.h"
+
+#include "fatbin/elf_frame.h"
+#include "tools/cli/command.h"
+#include "tools/cli/output.h"
+#include "tools/cli/skeleton.h"
+
+#include <ctype.h>
+
+/* "dir/2d-blur.sm_90.cubin" gives "_2d_blur". */
+static void add_module_name(struct words *names, const char *path) {
+    const char *file = last_part(path);
+    int length = (int)strcspn(file, ".");
+    words_format(names, "%s%.*s", length == 0 || isdigit((unsigned char)file[0]) ? "_" : "", length,
+                 file);
+    for (char *c = names->items[names->count - 1]; *c; c++)
+        if (!isalnum((unsigned char)*c))
+            *c = '_';
+}
+
+static bool write_object(const char *name, const struct words *paths, const char *object) {
+    struct payload payload = {0};
+    struct output output = {0};
+    struct skeleton skeleton = {name, SKELETON_PRIORITY, true, host_machine_native()->elf_machine,
+                                &payload};
+    struct text why;
+    text_clear(&why);
+    bool written = (!skeleton_name_is_ours(name) ||
+                    complain("%s: %s_module would clash with fatrt's own; rename the file",
+                             paths->items[0], name)) &&
+                   payload_gather(&payload, paths->items, paths->count) &&
+                   output_open(&output, object) &&
+                   (skeleton_write_object(&skeleton, fileno(output.file), &why) ||
+                    complain("%s: cannot write it: %s", object, why.chars)) &&
+                   output_close(&output) && output_commit(&output);
+    output_discard(&output);
+    payload_free(&payload);
+    return written;
+}
+
+bool images_embed(const struct words *paths, struct workspace *workspace, struct words *objects) {
+    struct words names = {0};
+    struct words done = {0};
+    bool written = true;
+    for (size_t i = 0; i < paths->count; i++)
+        add_module_name(&names, paths->items[i]);
+    for (size_t i = 0; i < names.count && written; i++) {
+        struct words group = {0};
+        char file[32];
+        if (words_find(&done, names.items[i]) < done.count)
+            continue;
+        for (size_t j = i; j < names.count; j++)
+            if (strcmp(names.items[i], names.items[j]) == 0)
+                words_add_once(&group, paths->items[j]);
+        snprintf(file, sizeof file, "module%zu.o", done.count);
+        written = write_object(words_add(&done, names.items[i]), &group,
+                               words_add(objects, workspace_path(workspace, file)));
+        words_free(&group);
+    }
+    words_free(&names);
+    words_free(&done);
+    return written;
+}

@@ -1,0 +1,11 @@
+/* Embeds the device images of a command line. */
+#ifndef TOOLS_CLI_CC_IMAGES_H
+#define TOOLS_CLI_CC_IMAGES_H
+
+#include "tools/cli/cc/workspace.h"
+
+/* Files whose names agree up to the first dot make one module. Adds the path of each module's
+ * object to `objects`, and complains of what it cannot use. */
+bool images_embed(const struct words *paths, struct workspace *workspace, struct words *objects);
+
+#endif

@@ -1,0 +1,342 @@
+/* What a compiler's command line asks for. */
+#include "tools/cli/cc/link_line.h"
+
+#include "fatbin/elf_frame.h"
+#include "fatbin/inspect/source.h"
+#include "tools/cli/cc/response.h"
+#include "tools/cli/command.h"
+
+#include <fnmatch.h>
+
+enum {
+    MOST_NESTING = 16
+};
+
+/* Options after which nothing is linked. Those with no input at all need no row. */
+static const char stopping[] =
+    "-c -S -E -M -MM -### -fsyntax-only --compile --assemble --preprocess --version --help "
+    "--precompile --analyze -emit-ast --emit-static-lib --cuda-device-only --offload-device-only "
+    "--genco -dumpversion -dumpfullversion -dumpmachine -dumpspecs";
+static const char nvcc_stopping[] =
+    "-cuda --cuda -cubin --cubin -fatbin --fatbin -ptx --ptx -optix-ir --optix-ir -ltoir --ltoir "
+    "-dc --device-c -dw --device-w -dlink --device-link -lib --lib -dryrun --dryrun -V -h -clean "
+    "--clean-targets --generate-dependencies --generate-nonsystem-dependencies";
+
+/* Options whose value may be the next word. A missing row matters only if the value looks like an
+ * image or like one of the options that are read here. */
+static const char valued[] = "-o -x -l -L -I -D -U -MF -MT -include -isystem -Xlinker";
+static const char gnu_valued[] =
+    "--output --language --for-linker -u -e -T -z -B -MQ -MJ -imacros -iquote -idirafter -isysroot "
+    "-iprefix -include-pch -Xassembler -Xpreprocessor -Xclang -Xarch_device -Xarch_host "
+    "-Xcuda-ptxas -Xcuda-fatbinary -Xoffload-linker -Xopenmp-target -mllvm -target --param "
+    "--sysroot -specs -dumpbase -dumpdir -wrapper -rpath -resource-dir --config";
+static const char nvcc_valued[] =
+    "--output-file -odir --output-directory -optf --options-file --linker-options -Xcompiler "
+    "--compiler-options -Xptxas --ptxas-options -Xnvlink --nvlink-options -Xarchive "
+    "--archive-options -Xfatbin -Xcudafe -Xcicc -cudart --cudart --library --library-path -ccbin "
+    "--compiler-bindir -arch --gpu-architecture -code --gpu-code -gencode --generate-code -rdc "
+    "--relocatable-device-code -std --std -t --threads -keep-dir --keep-dir --pre-include";
+
+struct parser {
+    struct link_line *line;
+    const char *pending; /* an option that waits for its value */
+    const char *language, *folder, *cudart;
+    const char **linker_value; /* where the linker's next word goes */
+    size_t edits;              /* words that were left out or changed */
+    unsigned depth;
+    bool failed;
+};
+
+static void read_word(struct parser *parser, const char *word);
+
+static const char *keep(const struct parser *parser, const char *word) {
+    return words_add(&parser->line->strings, word);
+}
+
+/* `spelling` is a path or "-lNAME", and `file` the name of the file that it stands for. */
+static void note_library(const struct parser *parser, const char *spelling, const char *file) {
+    struct link_line *line = parser->line;
+    if (fnmatch("libfatrt.*", file, 0) == 0)
+        line->runtime = keep(parser, spelling);
+    else if (fnmatch("libcudart_static.*", file, 0) == 0)
+        line->static_cudart = words_add(&line->vendor_libraries, spelling);
+    else if (fnmatch("libcudart[.-]*", file, 0) == 0)
+        line->shared_cudart = words_add(&line->vendor_libraries, spelling);
+    else if (fnmatch("libamdhip64[.-]*", file, 0) == 0)
+        words_add(&line->vendor_libraries, spelling);
+}
+
+static void note_library_name(const struct parser *parser, const char *name) {
+    struct words *strings = &parser->line->strings;
+    parser->line->has_inputs = true;
+    words_add(&parser->line->libraries, name);
+    note_library(parser, words_format(strings, "-l%s", name),
+                 name[0] == ':' ? name + 1 : words_format(strings, "lib%s.", name));
+}
+
+static void note_file(const struct parser *parser, const char *path) {
+    parser->line->has_inputs = true;
+    words_add(&parser->line->files, path);
+    note_library(parser, path, last_part(path));
+}
+
+static bool strip_later(struct link_line *line, enum strip strip) {
+    line->strip = strip > line->strip ? strip : line->strip;
+    return false;
+}
+
+/* The readers of a list's items return whether the item stays. */
+typedef bool item_reader(struct parser *parser, const char *item);
+
+static bool read_linker_word(struct parser *parser, const char *word) {
+    struct link_line *line = parser->line;
+    const char **value = parser->linker_value;
+    const char *rest = NULL;
+    parser->linker_value = NULL;
+    if (value)
+        *value = keep(parser, word);
+    else if (is_one_of(word, "-s --strip-all -strip-all"))
+        return strip_later(line, STRIP_ALL);
+    else if (is_one_of(word, "-x --discard-all -discard-all"))
+        return strip_later(line, STRIP_LOCALS);
+    else if (is_one_of(word, "-r --relocatable -Ur"))
+        line->is_partial = true;
+    else if (is_one_of(word, "-o --output"))
+        parser->linker_value = &line->output;
+    else if (is_one_of(word, "--dependency-file"))
+        parser->linker_value = &line->dependency_files[1];
+    else if ((rest = after_prefix(word, "--dependency-file=")))
+        line->dependency_files[1] = keep(parser, rest);
+    else if ((rest = after_prefix(word, "--output=")))
+        line->output = keep(parser, rest);
+    else if ((rest = after_prefix(word, "-l")) && rest[0])
+        note_library_name(parser, rest);
+    else if (fnmatch("*.[ao]", word, 0) == 0 && word[0] != '-')
+        note_file(parser, word);
+    else if (strchr(word, '/') && word[0] != '-') /* not the value of -soname */
+        note_library(parser, word, last_part(word));
+    return true;
+}
+
+static bool read_host_word(struct parser *parser, const char *word) {
+    parser->line->is_partial |= is_one_of(word, "-r");
+    parser->line->is_shared |= is_one_of(word, "-shared --shared");
+    return !is_one_of(word, "-s") || strip_later(parser->line, STRIP_ALL);
+}
+
+static bool read_library_item(struct parser *parser, const char *name) {
+    note_library_name(parser, name);
+    return true;
+}
+
+/* Returns the items of a list that stay, or null if none does. */
+static const char *read_list(struct parser *parser, const char *list, item_reader *read) {
+    struct words *strings = &parser->line->strings;
+    const char *kept = NULL;
+    for (const char *start = list, *end = list;; end++) {
+        if (*end && (*end != ',' || (parser->line->is_nvcc && end > list && end[-1] == '\\')))
+            continue;
+        const char *item = words_format(strings, "%.*s", (int)(end - start), start);
+        if (read(parser, item))
+            kept = kept ? words_format(strings, "%s,%s", kept, item) : item;
+        else
+            parser->edits++;
+        if (!*end)
+            return kept;
+        start = end + 1;
+    }
+}
+
+/* Reads a response file. If that changed none of its words, they are taken back and false is
+ * returned, so that the compiler reads the file itself. */
+static bool expand(struct parser *parser, const char *path) {
+    struct words words = {0};
+    size_t count = parser->line->command.count;
+    size_t edits = parser->edits;
+    bool straddles = parser->pending;
+    if (parser->depth == MOST_NESTING && !parser->failed)
+        parser->failed =
+            !complain("%s: response files are nested beyond the limit of %d", path, MOST_NESTING);
+    if (parser->failed || !response_read(path, parser->line->is_nvcc, &words))
+        return false;
+    parser->depth++;
+    for (size_t i = 0; i < words.count && !parser->failed; i++)
+        read_word(parser, words.items[i]);
+    parser->depth--;
+    words_free(&words);
+    if (straddles || parser->pending || parser->edits != edits)
+        return true;
+    words_truncate(&parser->line->command, count);
+    return false;
+}
+
+static bool read_options_file(struct parser *parser, const char *path) {
+    if (!expand(parser, path)) {
+        words_add(&parser->line->command, "--options-file");
+        words_add(&parser->line->command, path);
+    }
+    parser->edits--; /* it has only been spelled anew */
+    return false;
+}
+
+/* Returns the value that the compiler gets, or null to leave the option out. */
+static const char *read_option(struct parser *parser, const char *option, const char *value) {
+    struct link_line *line = parser->line;
+    if (is_one_of(option, "-o --output --output-file")) {
+        line->output = keep(parser, value);
+        parser->edits += line->is_nvcc;
+        return line->is_nvcc ? NULL : value;
+    }
+    if (line->is_nvcc && is_one_of(option, "-Xlinker --linker-options"))
+        return read_list(parser, value, read_linker_word);
+    if (is_one_of(option, "-Xlinker --for-linker") && !read_linker_word(parser, value)) {
+        parser->edits++;
+        return NULL;
+    }
+    if (is_one_of(option, "-Xcompiler --compiler-options"))
+        return read_list(parser, value, read_host_word);
+    if (is_one_of(option, "-optf --options-file"))
+        return read_list(parser, value, read_options_file);
+    if (is_one_of(option, "-l --library"))
+        read_list(parser, value, read_library_item);
+    else if (is_one_of(option, "-L --library-path"))
+        words_add(&line->folders, value);
+    else if (is_one_of(option, "-x --language"))
+        parser->language = keep(parser, value);
+    else if (is_one_of(option, "-MF"))
+        line->dependency_files[0] = keep(parser, value);
+    else if (is_one_of(option, "-odir --output-directory"))
+        parser->folder = keep(parser, value);
+    else if (is_one_of(option, "-cudart --cudart"))
+        parser->cudart = keep(parser, value);
+    return value;
+}
+
+static bool takes_value(const struct link_line *line, const char *option) {
+    return is_one_of(option, valued) || is_one_of(option, line->is_nvcc ? nvcc_valued : gnu_valued);
+}
+
+/* For "-lfoo" and "--output=a", the length of what comes before the value; else 0. */
+static size_t read_joined(struct parser *parser, const char *word, const char **value) {
+    struct link_line *line = parser->line;
+    size_t length = strcspn(word, "=");
+    const char *option = words_format(&line->strings, "%.*s", (int)length, word);
+    if (word[length] && (line->is_nvcc || word[1] == '-') && takes_value(line, option)) {
+        *value = read_option(parser, option, word + length + 1);
+        return length + 1;
+    }
+    if (after_prefix(word, "-Wl,")) {
+        *value = read_list(parser, word + 4, read_linker_word);
+        return 4;
+    }
+    if (!strchr(line->is_nvcc ? "lL" : "lLox", word[1]) || is_one_of(word, "-link -lineinfo -lto"))
+        return 0;
+    *value = read_option(parser, (char[]){'-', word[1], 0}, word + 2);
+    return 2;
+}
+
+/* nvcc itself links a cubin that was compiled with -rdc. */
+static bool is_image(const struct link_line *line, const char *path) {
+    const char *suffix = strrchr(path, '.');
+    if (!suffix || !is_one_of(suffix, ".fatbin .cubin .ptx .hsaco .hipfb"))
+        return false;
+    struct source source = {0};
+    struct elf_frame frame;
+    struct text why;
+    text_clear(&why);
+    bool relocatable = line->is_nvcc && source_open(&source, path, false) == 0 &&
+                       elf_frame_open(source.bytes, &frame, &why) && frame.header.e_type == ET_REL;
+    source_close(&source);
+    return !relocatable;
+}
+
+static void read_input(struct parser *parser, const char *path) {
+    struct link_line *line = parser->line;
+    const char *suffix = strrchr(path, '.');
+    bool is_header = parser->language && strcmp(parser->language, "none") != 0
+                         ? strstr(parser->language, "-header") != NULL
+                         : suffix && is_one_of(suffix, ".h .hh .hp .hpp .hxx .h++ .H .HPP .tcc");
+    line->offloads |= (suffix && is_one_of(suffix, ".cu .hip")) ||
+                      (parser->language && is_one_of(parser->language, "cuda hip"));
+    if (is_image(line, path)) {
+        line->has_inputs = true;
+        words_add(&line->images, path);
+        parser->edits++;
+        return;
+    }
+    if (!is_header) /* which is precompiled, not linked */
+        note_file(parser, path);
+    words_add(&line->command, path);
+}
+
+static void note_flag(struct link_line *line, const char *flag) {
+    line->runs |= line->is_nvcc && is_one_of(flag, "-run --run");
+    line->offloads |= fnmatch("@(--offload-*|--cuda-*|--hip-*|-fgpu-rdc|-fopenmp-targets=*)", flag,
+                              FNM_EXTMATCH) == 0;
+    line->records_side_files |= is_one_of(flag, "-gsplit-dwarf --coverage -fprofile-arcs");
+}
+
+static void read_word(struct parser *parser, const char *word) {
+    struct link_line *line = parser->line;
+    const char *option = parser->pending;
+    const char *value = NULL;
+    size_t length = 0;
+    if (word[0] == '@' && !line->is_nvcc && expand(parser, word + 1))
+        return;
+    parser->pending = NULL;
+    if (option) {
+        if ((value = read_option(parser, option, word))) {
+            words_add(&line->command, option);
+            words_add(&line->command, value);
+        }
+    } else if (word[0] == '@' && !line->is_nvcc) {
+        words_add(&line->command, word);
+    } else if (word[0] != '-' || !word[1]) {
+        read_input(parser, word);
+    } else if (is_one_of(word, stopping) || (line->is_nvcc && is_one_of(word, nvcc_stopping)) ||
+               fnmatch("?print-*", word + (word[1] == '-'), 0) == 0) {
+        line->stops_early = true;
+    } else if (takes_value(line, word)) {
+        parser->pending = keep(parser, word);
+    } else if ((length = read_joined(parser, word, &value))) {
+        if (value)
+            words_format(&line->command, "%.*s%s", (int)length, word, value);
+    } else if (read_host_word(parser, word)) {
+        note_flag(line, word);
+        words_add(&line->command, word);
+    } else {
+        parser->edits++;
+    }
+}
+
+bool link_line_read(struct link_line *line, char *const *argv) {
+    struct parser parser = {.line = line};
+    *line = (struct link_line){0};
+    while (argv[1] && argv[1][0] != '-' && is_one_of(last_part(argv[0]), "ccache sccache distcc"))
+        words_add(&line->command, *argv++);
+    const char *compiler = last_part(words_add(&line->command, *argv++));
+    line->is_nvcc = strcmp(compiler, "nvcc") == 0 || fnmatch("nvcc[-.]*", compiler, 0) == 0;
+    line->offloads = after_prefix(compiler, "hipcc");
+    line->first_argument = line->command.count;
+    while (*argv && !parser.failed)
+        read_word(&parser, *argv++);
+    line->stops_early |= parser.pending != NULL; /* the compiler will refuse the line */
+    if (!line->output)
+        line->output =
+            parser.folder ? words_format(&line->strings, "%s/a.out", parser.folder) : "a.out";
+    if (line->is_nvcc && !line->static_cudart && !parser.cudart)
+        line->static_cudart = "nvcc's default";
+    else if (parser.cudart && strcmp(parser.cudart, "static") == 0)
+        line->static_cudart = "-cudart static";
+    else if (parser.cudart && strcmp(parser.cudart, "shared") == 0)
+        line->shared_cudart = "-cudart shared";
+    return !parser.failed;
+}
+
+void link_line_free(struct link_line *line) {
+    struct words *lists[] = {&line->command,   &line->images,  &line->files,
+                             &line->libraries, &line->folders, &line->vendor_libraries,
+                             &line->strings};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        words_free(lists[i]);
+}
