@@ -2,7 +2,8 @@
 BENCH := $(B)/bench
 BENCH_DRIVER := $(call objects,tests/support/driver.c)
 BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown assertion) \
-	$(if $(NVCC),$(BENCH)/register_cudart $(BENCH)/assertion.fatbin)
+	$(if $(NVCC),$(addprefix $(BENCH)/,register_cudart register_cc assertion.fatbin launch_cc \
+		launch_alone.so launch_ours.so))
 
 $(BENCH)/modules/m1.o: $(FATRT)
 	@mkdir -p $(@D)
@@ -21,11 +22,26 @@ $(BENCH)/register_cudart: $(call objects,bench/register_cudart.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(CUDART_static) $(RUNTIME_LIBS)
 
+$(BENCH)/register_cc: $(call objects,bench/register_cudart.c) $(FATRT) $(PARTS)
+	@mkdir -p $(@D)
+	$(FATRT) cc $(LINK) $< -o $@ $(CUDART_static) $(RUNTIME_LIBS)
+
+$(BENCH)/launch_compiled.o: bench/launch_compiled.cu
+	@mkdir -p $(@D)
+	$(NVCC) -O2 -arch=all-major -Xcompiler -fPIC -c $< -o $@
+
+$(BENCH)/launch_alone.so: $(BENCH)/launch_compiled.o
+	$(NVCC) -shared $< -o $@
+
+$(BENCH)/launch_ours.so: $(BENCH)/launch_compiled.o $(FATRT) $(PARTS)
+	$(FATRT) cc $(NVCC) -shared $< -o $@
+
 $(BENCH)/assertion.fatbin: bench/assertion.cu include/fatrt/device.h
 	@mkdir -p $(@D)
 	$(NVCC) -arch=all-major -fatbin -Iinclude $< -o $@
 
-$(addprefix $(BENCH)/,launch teardown assertion): $(BENCH)/%: $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
+$(addprefix $(BENCH)/,launch launch_cc teardown assertion): $(BENCH)/%: \
+		 $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
 
@@ -38,5 +54,8 @@ bench-programs: $(BENCH_PROGRAMS)
 bench: bench-programs
 	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images \
 		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))
+	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
+	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
+		echo "  skipped: there is no CUDA toolkit")
 	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
 	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'

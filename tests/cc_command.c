@@ -9,8 +9,10 @@
 #define IN_ORDER "registered ctor main dtor unregistered "
 
 static void prepare(const char *flags) {
-    QUIETLY(COMPILE "%s -c " ORDER "imitation.c && " COMPILE "%s -shared " ORDER
-                    "vendor.c -o libcudart.so && $CXX -fPIC %s -c " ORDER "user.cpp",
+    QUIETLY("echo 'V1 { global: *; };' >versions && " COMPILE "%s -c " ORDER
+            "imitation.c && " COMPILE "%s -shared " ORDER
+            "vendor.c -Wl,--version-script=versions -o libcudart.so && $CXX -fPIC %s -c " ORDER
+            "user.cpp",
             flags, flags, flags);
 }
 
@@ -153,7 +155,7 @@ TEST(names_stay_text, PLAIN) {
 TEST(response_file_of_any_length_works, PLAIN) {
     prepare("");
     QUIETLY("mv user.o \"it's a.o\" && { echo \"-s \\\"it's a.o\\\" 'imitation'.o -o my\\\\ out\"; "
-            "seq -f -L/no/such/folder/%%0100g 25000; } >long");
+            "seq -f -Wl,--no-undefined-version,-L%%0100g 25000; } >long");
     ENDS(shell(CC "@long " VENDOR "&& './my out'"), 0, IN_ORDER);
     ENDS(shell("echo @loop >loop && " CC "@loop"), 2, "nested beyond the limit of 16");
     ENDS(shell(CC "@missing"), 1, "missing");
@@ -208,9 +210,8 @@ TEST(signal_reaches_the_compiler_and_nothing_is_left, PLAIN) {
 
 TEST(side_files_have_the_names_they_would_have_had, PLAIN) {
     prepare("");
-    QUIETLY("mkdir d && echo 'V1 { global: *; };' >map && " CC "-shared -MD " ORDER
-            "user.cpp imitation.o " VENDOR
-            "-Wl,--version-script=map,--dependency-file=link.d -o d/libp.so");
+    QUIETLY("mkdir d && " CC "-shared -fPIC -MD " ORDER "user.cpp imitation.o " VENDOR
+            "-Wl,--version-script=versions,--dependency-file=link.d -o d/libp.so");
     CONTAINS(shell("head -1 link.d")->output, "d/libp.so:");
     CONTAINS(shell("head -1 d/libp.d")->output, "d/libp.so:");
     QUIETLY("! grep -r '[.]fatrt-' d link.d");

@@ -55,7 +55,14 @@ TEST_WITH(each_linker_gives_the_order_in_a_shared_library, COMPILERS, 3 * 2, "LL
                     _i / 3 ? "-shared user.o " OBJECT("nvcc") STATIC_CUDART
                            : "-shared user.o " OBJECT("nvcc") SHARED_CUDART,
                     "sh -c 'cc empty.c $PWD/out -o program && ./program'");
-    QUIETLY("! nm -D out | grep 'fatrt\\|__wrap'");
+    QUIETLY("! nm -D out | grep 'fatrt\\|__wrap.*Function'");
+}
+
+TEST_WITH(library_may_leave_cudart_to_the_program, COMPILERS, 1, "NVCC") {
+    prepare();
+    QUIETLY("c++ -shared " OBJECT(
+        "nvcc") "-o libk.so && $FATRT cc c++ user.o ./libk.so " SHARED_CUDART);
+    ENDS(shell("./a.out | tr -d '0-9=/'"), 0, "ctor main dtor ");
 }
 
 TEST_WITH(stripped_output_is_in_order, COMPILERS, 3, "LLD_AND_NVCC") {

@@ -1,11 +1,15 @@
 /* libfatrt-cc.a: what `fatrt cc` puts between a compiler's registration code and the vendor's
- * runtime, with the linker's --wrap. Each linked file gets a hidden copy of the members it uses. */
+ * runtime, with the linker's --wrap. Each linked file gets its own copy of the members it uses. */
 #ifndef REGISTRATION_HOOKS_HOOKS_H
 #define REGISTRATION_HOOKS_HOOKS_H
 
 #include <fatrt/compiled.h>
 
 #include <stdbool.h>
+
+/* GNU ld also wraps what a shared library leaves undefined, and then refuses a program whose hooks
+ * are hidden. In a shared library, `fatrt cc` hides them with --exclude-libs. */
+#define VISIBLE __attribute__((visibility("default")))
 
 /* The compiler's record of an image, in .nvFatBinSegment or .hipFatBinSegment. */
 struct fatbin_wrapper {

@@ -1,10 +1,10 @@
 /* The hooks whose signatures CUDA and HIP share. A vendor's file defines WRAP and REAL, which give
  * a call's two names, and then includes this. */
 
-register_binary_fn WRAP(RegisterFatBinary), REAL(RegisterFatBinary);
-unregister_binary_fn WRAP(UnregisterFatBinary), REAL(UnregisterFatBinary);
-register_function_fn WRAP(RegisterFunction), REAL(RegisterFunction);
-register_variable_fn WRAP(RegisterVar), REAL(RegisterVar);
+VISIBLE register_binary_fn WRAP(RegisterFatBinary), REAL(RegisterFatBinary);
+VISIBLE unregister_binary_fn WRAP(UnregisterFatBinary), REAL(UnregisterFatBinary);
+VISIBLE register_function_fn WRAP(RegisterFunction), REAL(RegisterFunction);
+VISIBLE register_variable_fn WRAP(RegisterVar), REAL(RegisterVar);
 
 fatrt_vendor_handle WRAP(RegisterFatBinary)(struct fatbin_wrapper *wrapper) {
     return fatrt_cc_register(wrapper, REAL(RegisterFatBinary), REAL(UnregisterFatBinary));

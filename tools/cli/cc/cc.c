@@ -59,6 +59,8 @@ static bool add_runtime(struct link *link) {
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++)
         add_for_linker(link, words_format(&link->strings, "--wrap=__%s%s", i % 2 ? "hip" : "cuda",
                                           calls[i / 2]));
+    if (line->is_shared)
+        add_for_linker(link, "--exclude-libs=libfatrt-cc.a");
     if (link->early_init)
         add_for_linker(link, "--undefined=fatrt_cc_early_start");
     add_for_linker(

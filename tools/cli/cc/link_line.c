@@ -101,6 +101,8 @@ static bool read_linker_word(struct parser *parser, const char *word) {
         return strip_later(line, STRIP_LOCALS);
     else if (is_one_of(word, "-r --relocatable -Ur"))
         line->is_partial = true;
+    else if (is_one_of(word, "-shared --shared -Bshareable"))
+        line->is_shared = true;
     else if (is_one_of(word, "-o --output"))
         parser->linker_value = &line->output;
     else if (is_one_of(word, "--dependency-file"))
