@@ -36,9 +36,9 @@ link_time() {
     echo $((($(date +%s%N) - start) / 1000000))
 }
 
-for linker in bfd gold lld; do
+for linker in bfd lld; do
     command -v "ld.$linker" >/dev/null || continue
-    for _ in $(seq 11); do
+    for _ in $(seq "$([ $linker = bfd ] && echo 3 || echo 21)"); do
         echo "$(link_time c++ -fuse-ld=$linker) $(link_time "$fatrt" cc c++ -fuse-ld=$linker)"
     done >links
     compare "link of $(($(wc -c <large) / 1000000)) MB, $linker" <links

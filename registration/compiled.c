@@ -9,11 +9,23 @@
 #include <search.h>
 #include <stdlib.h>
 
+/* Growing by small steps would leave holes in the heap, which slow cudart's own malloc by 5%. This
+ * is about the most that glibc serves from its small bins. */
+enum {
+    FIRST_CAPACITY = 120
+};
+
+struct names {
+    const char **items;
+    uint32_t count, capacity;
+};
+
 struct compiled {
     fatrt_compiled given; /* without its name */
     fatrt_module module;
     unsigned fork_depth;
-    struct blob names[NAME_KINDS]; /* of const char *, under the lock */
+    bool in_tree; /* this and the names are under the lock */
+    struct names names[NAME_KINDS];
 };
 
 /* Under the lock. A module's symbols follow it, so nearly every lookup is for the latest. */
@@ -26,19 +38,21 @@ static int compare_handles(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
-static struct compiled *find(fatrt_vendor_handle handle) {
-    if (latest && latest->given.handle == handle)
-        return latest;
+static struct compiled *search(fatrt_vendor_handle handle) {
     struct compiled *const *found =
         tfind(&(struct compiled){.given.handle = handle}, &by_handle, compare_handles);
-    return found ? *found : NULL;
+    return latest = found ? *found : NULL;
 }
 
-static void forget(const struct compiled *compiled) {
-    if (find(compiled->given.handle) == compiled)
+static inline struct compiled *find(fatrt_vendor_handle handle) {
+    return latest && latest->given.handle == handle ? latest : search(handle);
+}
+
+static void forget(struct compiled *compiled) {
+    if (compiled->in_tree)
         tdelete(compiled, &by_handle, compare_handles);
-    if (latest == compiled)
-        latest = NULL;
+    compiled->in_tree = false;
+    latest = NULL;
 }
 
 void compiled_free(struct compiled *compiled) {
@@ -48,23 +62,23 @@ void compiled_free(struct compiled *compiled) {
     forget(compiled);
     books_unlock();
     for (size_t kind = 0; kind < NAME_KINDS; kind++)
-        blob_free(&compiled->names[kind]);
+        free((void *)compiled->names[kind].items);
     free(compiled);
 }
 
 const char *compiled_name(const struct compiled *compiled, enum name_kind kind, size_t index) {
     books_lock();
-    const char *const *slot = blob_item(&compiled->names[kind], index, sizeof *slot);
-    const char *name = slot ? *slot : NULL;
+    const struct names *names = &compiled->names[kind];
+    const char *name = index < names->count ? names->items[index] : NULL;
     books_unlock();
     return name;
 }
 
 uint32_t compiled_name_count(const struct compiled *compiled, enum name_kind kind) {
     books_lock();
-    size_t count = compiled->names[kind].size / sizeof(const char *);
+    uint32_t count = compiled->names[kind].count;
     books_unlock();
-    return (uint32_t)count;
+    return count;
 }
 
 static fatrt_status refuse_unknown(const char *subject, fatrt_vendor_handle handle) {
@@ -80,6 +94,7 @@ static const struct compiled *publish(struct module *module) {
     const struct compiled *holder = found ? *found : NULL;
     if (holder == compiled) {
         compiled->module = registry_link(module);
+        compiled->in_tree = true;
         latest = compiled;
         holder = compiled->module.id ? compiled : NULL;
     }
@@ -112,15 +127,29 @@ fatrt_status fatrt_compiled_register(const fatrt_compiled *compiled) {
     return holder ? FATRT_OK : fail_no_memory(given.name);
 }
 
-static fatrt_status add_name(const char *subject, fatrt_vendor_handle handle, enum name_kind kind,
-                             const char *name) {
+static bool grow(struct names *names) {
+    uint32_t capacity = names->capacity ? 2 * names->capacity : FIRST_CAPACITY;
+    const char **items =
+        capacity > names->capacity
+            ? (const char **)reallocarray((void *)names->items, capacity, sizeof *items)
+            : NULL;
+    if (items)
+        *names = (struct names){items, names->count, capacity};
+    return items;
+}
+
+static inline fatrt_status add_name(const char *subject, fatrt_vendor_handle handle,
+                                    enum name_kind kind, const char *name) {
     books_lock();
     struct compiled *compiled = find(handle);
-    const char **slot = compiled ? blob_add_item(&compiled->names[kind], sizeof name) : NULL;
-    if (slot)
-        *slot = name;
+    struct names *names = compiled ? &compiled->names[kind] : NULL;
+    bool has_room = names && (names->count < names->capacity || grow(names));
+    if (has_room)
+        names->items[names->count++] = name;
     books_unlock();
-    return slot ? FATRT_OK : compiled ? fail_no_memory(subject) : refuse_unknown(subject, handle);
+    return has_room   ? FATRT_OK
+           : compiled ? fail_no_memory(subject)
+                      : refuse_unknown(subject, handle);
 }
 
 fatrt_status fatrt_compiled_add_kernel(fatrt_vendor_handle handle, const char *name) {
@@ -136,7 +165,7 @@ fatrt_status fatrt_compiled_add_variable(fatrt_vendor_handle handle, const char 
 /* Copies the record's fixed part, and with `take` makes it this thread's to unregister. */
 static bool look_up(fatrt_vendor_handle handle, bool take, struct compiled *copy) {
     books_lock();
-    const struct compiled *compiled = find(handle);
+    struct compiled *compiled = find(handle);
     if (compiled)
         *copy = *compiled;
     if (compiled && take)

@@ -124,6 +124,15 @@ TEST_WITH(hip_links_in_order, COMPILERS, 3, "CLANG_HIP") {
                "LD_PRELOAD=./spy.so ./out");
 }
 
+TEST_WITH(hipcc_links_in_order, COMPILERS, 1, "HIPCC") {
+    QUIETLY(SAME_FILE
+            " && cc -D_GNU_SOURCE -DHIP -shared -fPIC " ORDER "spy.c -o spy.so -ldl && "
+            "$HIPCC --offload-arch=gfx906 -c same.cu && cp $IMAGES/hip_gfx942.hsaco k.hsaco");
+    expect_fix("$HIPCC --offload-arch=gfx906 same.o", "LD_PRELOAD=./spy.so ./out");
+    QUIETLY("echo 'int x;' >x.cpp && $FATRT cc $HIPCC --offload-arch=gfx906 same.o x.cpp k.hsaco");
+    CONTAINS(shell("FATRT_LOG=debug ./a.out")->output, "register k\n");
+}
+
 TEST_WITH(hip_relocatable_code_is_explained_and_then_in_order, COMPILERS, 1, "CLANG_HIP") {
     prepare();
     QUIETLY("cc -D_GNU_SOURCE -DHIP -shared -fPIC " ORDER "spy.c -o spy.so -ldl && "

@@ -34,16 +34,17 @@ TEST(compiled_module_is_described_and_not_loaded, HOST) {
     OK(add(0));
     OK(add(1));
     OK(add(0));
-    OK(fatrt_compiled_add_kernel(&slots[0], "k"));
+    for (int i = 0; i < 1000; i++)
+        OK(fatrt_compiled_add_kernel(&slots[0], "k"));
     OK(fatrt_compiled_add_variable(&slots[0], "b"));
     OK(fatrt_compiled_add_variable(&slots[0], "a"));
     ck_assert_uint_eq(count_modules(&module), 2);
     OK(fatrt_module_describe(module, &info));
     ck_assert(info.origin == FATRT_MODULE_COMPILED && !info.is_loaded);
-    ck_assert(info.kernel_count == 1 && info.variable_count == 2);
+    ck_assert(info.kernel_count == 1000 && info.variable_count == 2);
     OK(fatrt_module_variable_name(module, 1, &name));
     ck_assert_str_eq(name, "a");
-    EXPECT(fatrt_module_kernel_name(module, 1, &name), FATRT_ERROR_NOT_FOUND);
+    EXPECT(fatrt_module_kernel_name(module, 1000, &name), FATRT_ERROR_NOT_FOUND);
     EXPECT(fatrt_module_kernel(module, primary(), "k", &kernel), FATRT_ERROR_UNSUPPORTED);
     SAYS("theirs: the program's own cudart or HIP runtime holds this module");
     EXPECT(fatrt_module_unload(module), FATRT_ERROR_INVALID_ARGUMENT);

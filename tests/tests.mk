@@ -13,6 +13,7 @@ HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword \
 OFFLOAD_BUNDLER ?= $(firstword \
 	$(foreach name,clang-offload-bundler-22 clang-offload-bundler,$(shell command -v $(name))))
 CLANGXX ?= $(firstword $(foreach name,clang++-22 clang++,$(shell command -v $(name))))
+HIPCC ?= $(shell command -v hipcc)
 CMAKE ?= $(shell command -v cmake)
 PYTHON ?= $(shell command -v python3)
 TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
@@ -88,7 +89,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	LIBS='$(RUNTIME_LIBS)' NVCC='$(NVCC)' CUDA_HOME='$(CUDA_HOME)' CUDA_LIBDIR='$(CUDA_LIBDIR)' \
 	CUOBJDUMP='$(CUOBJDUMP)' CLANG='$(CLANG)' LLD='$(LLD)' CUDA_INCLUDE='$(CUDA_INCLUDE)' \
 	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))' HIP_INCLUDE='$(HIP_INCLUDE)' \
-	CLANG_CUDA='$(CLANG_CUDA)' CLANG_HIP='$(CLANG_HIP)' CMAKE='$(CMAKE)' \
+	CLANG_CUDA='$(CLANG_CUDA)' CLANG_HIP='$(CLANG_HIP)' CMAKE='$(CMAKE)' HIPCC='$(HIPCC)' \
 	CMAKE_AND_NVCC='$(and $(CMAKE),$(NVCC))' LLD_AND_NVCC='$(and $(LLD),$(NVCC))' \
 	PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \

@@ -42,6 +42,14 @@ static void add_for_linker(struct link *link, const char *word) {
     words_format(&link->line.command, link->line.is_nvcc ? "\"%s\"" : "%s", word);
 }
 
+/* hipcc takes any word that ends in ".a" for an input of its own, and drops its -Xlinker. */
+static void add_archive(struct link *link, const char *path, const char *by_name) {
+    if (link->line.is_hipcc)
+        words_format(&link->line.command, "-Wl,--push-state,-Bstatic,%s,--pop-state", by_name);
+    else
+        add_for_linker(link, path);
+}
+
 /* An archive is searched only where it stands, so the hooks go last, and what they call goes after
  * them again. nvcc has all that in one group, with cudart at its end. */
 static bool add_runtime(struct link *link) {
@@ -65,8 +73,11 @@ static bool add_runtime(struct link *link) {
         add_for_linker(link, "--undefined=fatrt_cc_early_start");
     add_for_linker(
         link, words_format(&link->strings, "-L%.*s", (int)(last_part(hooks) - hooks - 1), hooks));
-    add_for_linker(link, hooks);
-    add_for_linker(link, line->runtime ? line->runtime : runtime);
+    add_archive(link, hooks, "-lfatrt-cc");
+    if (line->runtime)
+        add_for_linker(link, line->runtime);
+    else
+        add_archive(link, runtime, "-lfatrt");
     for (size_t i = 0; !line->is_nvcc && i < line->vendor_libraries.count; i++)
         add_for_linker(link, line->vendor_libraries.items[i]);
     for (size_t i = 0; !line->is_nvcc && i < COUNT_OF(system); i++)

@@ -318,7 +318,7 @@ bool link_line_read(struct link_line *line, char *const *argv) {
         words_add(&line->command, *argv++);
     const char *compiler = last_part(words_add(&line->command, *argv++));
     line->is_nvcc = strcmp(compiler, "nvcc") == 0 || fnmatch("nvcc[-.]*", compiler, 0) == 0;
-    line->offloads = after_prefix(compiler, "hipcc");
+    line->offloads = line->is_hipcc = after_prefix(compiler, "hipcc");
     line->first_argument = line->command.count;
     while (*argv && !parser.failed)
         read_word(&parser, *argv++);

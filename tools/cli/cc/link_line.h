@@ -14,7 +14,7 @@ struct link_line {
     /* The command, without its images, the options that strip, and nvcc's -o. */
     struct words command;
     size_t first_argument; /* after the compiler, and any ccache before it */
-    bool is_nvcc;
+    bool is_nvcc, is_hipcc;
     bool offloads; /* it is clang with GPU code, which may link through clang-linker-wrapper */
 
     bool stops_early; /* before the link */

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
 #include <stdlib.h>
@@ -83,9 +84,13 @@ static bool move_side_files(struct workspace *workspace) {
     return moved;
 }
 
+/* A rename over the old file would have ext4 write the new one out first, which takes a quarter of
+ * lld's time. An exchange does not, and the old file then goes with the workspace. */
 bool workspace_commit(struct workspace *workspace) {
     return move_side_files(workspace) &&
-           (rename(workspace->linked, workspace->output) == 0 || cannot_write(workspace->output));
+           (renameat2(AT_FDCWD, workspace->linked, AT_FDCWD, workspace->output, RENAME_EXCHANGE) ==
+                0 ||
+            rename(workspace->linked, workspace->output) == 0 || cannot_write(workspace->output));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
