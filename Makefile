@@ -28,6 +28,7 @@ CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
 CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/cc/*.c))
+REPL_SOURCES := $(sort $(wildcard tools/repl/*.c))
 HOOK_SOURCES := $(sort $(wildcard registration/hooks/*.c))
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
@@ -35,7 +36,8 @@ FATRT := $(B)/bin/fatrt
 STATIC := $(B)/lib/libfatrt.a
 SHARED := $(B)/lib/libfatrt.so
 # What `fatrt` looks for beside its own folder.
-PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
+PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so $(B)/include \
+	$(B)/lib/cmake/fatrt/fatrtConfig.cmake
 USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 
 .PHONY: all deps run clean
@@ -92,6 +94,9 @@ $(B)/lib/lib%.so.0: mk/lib%.map
 	@mkdir -p $(@D)
 	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions \
 		-Wl,--version-script=mk/lib$*.map,--no-undefined-version $(NEEDS_$*)
+
+$(B)/lib/libfatrt-repl.so: $(call objects,$(REPL_SOURCES) $(wildcard fatbin/*.c)) $(SHARED)
+	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-z,nodelete,-rpath,'$$ORIGIN' -L$(@D) -lfatrt $(RUNTIME_LIBS)
 
 $(B)/lib/%.so: $(B)/lib/%.so.0
 	ln -sf $(<F) $@

@@ -77,6 +77,7 @@ const char *fatrt_status_name(fatrt_status status) {
         NAME(FATRT_ERROR_CONTEXT_LOST),
         NAME(FATRT_ERROR_TIMEOUT),
         NAME(FATRT_ERROR_BUSY),
+        NAME(FATRT_ERROR_CONSTRUCTOR),
     };
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
 }

@@ -59,10 +59,10 @@ bool handle_close(uint64_t id) {
 }
 
 const char *handle_kind_name(enum handle_kind kind) {
-    static const char *const names[] = {[HANDLE_CONTEXT] = "context",  [HANDLE_MODULE] = "module",
-                                        [HANDLE_KERNEL] = "kernel",    [HANDLE_BUFFER] = "buffer",
-                                        [HANDLE_STREAM] = "stream",    [HANDLE_EVENT] = "event",
-                                        [HANDLE_CALLBACK] = "callback"};
+    static const char *const names[] = {[HANDLE_CONTEXT] = "context",   [HANDLE_MODULE] = "module",
+                                        [HANDLE_KERNEL] = "kernel",     [HANDLE_BUFFER] = "buffer",
+                                        [HANDLE_STREAM] = "stream",     [HANDLE_EVENT] = "event",
+                                        [HANDLE_CALLBACK] = "callback", [HANDLE_UNIT] = "unit"};
     return names[kind];
 }
 
@@ -84,6 +84,7 @@ fatrt_status handle_refuse(const char *subject, enum handle_kind kind, uint64_t 
                     name);
     return fail(status, subject, "the %s handle is stale: %s.", name,
                 kind == HANDLE_MODULE   ? "the module was unloaded or unregistered"
+                : kind == HANDLE_UNIT   ? "the unit was undone, or its commit failed"
                 : kind == HANDLE_KERNEL ? "its module was unloaded or unregistered"
                                         : "it has been released");
 }

@@ -14,6 +14,7 @@ enum handle_kind {
     HANDLE_STREAM,
     HANDLE_EVENT,
     HANDLE_CALLBACK,
+    HANDLE_UNIT,
     HANDLE_KINDS
 };
 

@@ -53,7 +53,7 @@ static int is_sample(const struct dirent *entry) {
 TEST(every_sample_has_the_images_and_kernels_that_the_vendors_tools_list, PLAIN) {
     struct dirent **entries = NULL;
     FILE *rows = fopen("rows", "w");
-    int count = scandir(getenv("IMAGES"), &entries, is_sample, alphasort);
+    int count = scandir(source("tests/data/images"), &entries, is_sample, alphasort);
     CHECK(rows && count > 50, "the samples are missing");
     for (int i = 0; i < count; i++) {
         write_rows(entries[i]->d_name, rows);

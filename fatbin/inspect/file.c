@@ -11,8 +11,7 @@ enum {
     MOST_PROBLEMS = 100
 };
 
-_Static_assert((int)FATRT_IMAGE_HOST == IMAGE_HOST &&
-                   (int)FATRT_COMPRESSION_ZSTD == COMPRESSION_ZSTD,
+_Static_assert(+FATRT_IMAGE_HOST == IMAGE_HOST && +FATRT_COMPRESSION_ZSTD == COMPRESSION_ZSTD,
                "the public enums number their values as ours do");
 
 struct found_image *file_image(const fatrt_file *file, size_t index) {

@@ -55,7 +55,7 @@ static inline struct span place_from(const struct place *place, uint64_t offset)
 }
 
 static inline uint64_t place_offset(const struct place *place, struct span part) {
-    return (uint64_t)(part.data - place->source->bytes.data);
+    return (uintptr_t)part.data - (uintptr_t)place->source->bytes.data;
 }
 
 /* Null past the last. */

@@ -56,7 +56,7 @@ static size_t skip_plain(struct span bytes) {
 
 static walker *walker_at(struct span bytes) {
 #define MATCH(magic, walker)                                                                       \
-    if (bytes.data[0] == (uint8_t)(magic)[0] && span_starts_with(bytes, magic))                    \
+    if (bytes.size && bytes.data[0] == (uint8_t)(magic)[0] && span_starts_with(bytes, magic))      \
         return walker;
     SIGNS(MATCH)
     return NULL;

@@ -137,7 +137,7 @@ static void walk_bitcode(const struct place *place, uint64_t offset) {
     struct span bytes = place_from(place, offset);
     static const char *const triples[] = {"nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"};
     for (size_t i = 0; i < COUNT_OF(triples); i++)
-        if (memmem(bytes.data, bytes.size, triples[i], strlen(triples[i]))) {
+        if (bytes.size && memmem(bytes.data, bytes.size, triples[i], strlen(triples[i]))) {
             file_add_container(place, offset);
             file_add_image(place, &(struct image){.kind = IMAGE_BITCODE,
                                                   .target.maker = i ? MAKER_AMD : MAKER_NVIDIA,

@@ -11,12 +11,12 @@ bool walk_recognizes(struct span bytes);
 
 /* These take all from `offset` to the place's end. */
 void walk_file(const struct place *place, uint64_t offset); /* of any kind that is recognized */
-void walk_archive(const struct place *place, uint64_t offset);
+void walk_archive(const struct place *outer, uint64_t offset);
 void walk_host_elf(const struct place *place, uint64_t offset);
 /* Containers, bundles and offload binaries, with nothing but zeros between them. */
 void walk_run(const struct place *place, uint64_t offset);
 /* The same and bare images, among any other data. */
-void walk_search(const struct place *place, uint64_t offset);
+void walk_search(const struct place *outer, uint64_t offset);
 
 bool is_archive(struct span bytes);
 

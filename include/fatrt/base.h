@@ -43,7 +43,8 @@ typedef enum fatrt_status {
     FATRT_ERROR_SHUT_DOWN = 15,    /* fatrt or the driver has shut down */
     FATRT_ERROR_CONTEXT_LOST = 16, /* the context was reset or destroyed */
     FATRT_ERROR_TIMEOUT = 17,      /* work was still running when the wait ended */
-    FATRT_ERROR_BUSY = 18          /* the call would have to wait for its own caller */
+    FATRT_ERROR_BUSY = 18,         /* the call would have to wait for its own caller */
+    FATRT_ERROR_CONSTRUCTOR = 19   /* a constructor of a unit failed */
 } fatrt_status;
 
 typedef enum fatrt_backend {

@@ -22,5 +22,6 @@
 #include "lifecycle.h"
 #include "module.h"
 #include "stream.h"
+#include "unit.h"
 
 #endif

@@ -7,7 +7,7 @@ __global__ void add_squares() {
     atomicAdd(&result, square(static_cast<int>(threadIdx.x) + 1));
 }
 
-int sum_of_squares(int count) {
+int sum_of_squares(int count) noexcept {
     add_squares<<<1, count>>>();
     cudaError_t error = cudaGetLastError();
     if (error == cudaSuccess)

@@ -6,13 +6,13 @@
 #include <thrust/reduce.h>
 #include <thrust/system_error.h>
 
-int sum_up_to(int count) {
+int sum_up_to(int count) noexcept {
     try {
         thrust::counting_iterator<int> one(1);
         return thrust::reduce(thrust::device, one, one + count);
     } catch (const thrust::system_error &error) {
         return -error.code().value();
-    } catch (const std::bad_alloc &) {
-        return -cudaErrorMemoryAllocation;
+    } catch (...) {
+        return -cudaErrorUnknown;
     }
 }

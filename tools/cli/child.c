@@ -123,21 +123,27 @@ static int follow(pid_t child, int from, struct blob *messages) {
     sigset_t mask = usual_mask;
     int status = 0;
     sigdelset(&mask, SIGCHLD);
-    fcntl(from, F_SETFL, O_NONBLOCK);
+    if (messages)
+        fcntl(from, F_SETFL, O_NONBLOCK);
     for (int passed = 0; waitpid(child, &status, WNOHANG) == 0;) {
         ppoll(&watched, 1, NULL, &mask);
-        if (!relay(from, messages))
+        if (messages && !relay(from, messages))
             watched.fd = -1;
         if (caught != passed)
             kill(child, passed = caught);
     }
-    relay(from, messages);
+    if (messages)
+        relay(from, messages);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 int child_run(char *const *argv, struct blob *messages) {
     int ends[2];
     pid_t child = 0;
+    if (!messages) {
+        int error = spawn(argv, STDERR_FILENO, &child);
+        return error ? cannot_run(argv[0], error) : follow(child, -1, NULL);
+    }
     if (!open_channel(ends))
         return cannot_run(argv[0], errno);
     int error = spawn(argv, ends[1], &child);

@@ -13,7 +13,7 @@ void signals_hold(void);
 void signals_release(void);
 
 /* Call with the signals held. Returns the child's status, 128 plus its signal, or EXIT_TROUBLE
- * after a complaint. Its standard error goes to ours, and the last of that to `messages` too. */
+ * after a complaint. The last of its standard error goes to `messages` too, unless that is null. */
 int child_run(char *const *argv, struct blob *messages);
 
 #endif

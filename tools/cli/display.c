@@ -80,7 +80,7 @@ static char *(*demangle)(const char *name, char *buffer, size_t *length, int *st
 static void find_demangler(void) {
     void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
     if (library)
-        demangle = __extension__(__typeof__(demangle)) dlsym(library, "__cxa_demangle");
+        demangle = (__typeof__(demangle))dlsym(library, "__cxa_demangle");
 }
 
 void display_symbol(FILE *out, const char *mangled) {

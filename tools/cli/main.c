@@ -9,7 +9,7 @@
 
 static const struct {
     const char *name, *summary;
-    command *run;
+    command_fn *run;
 } commands[] = {
     {"embed", "turn GPU and host images into a C file or an object, and a header", command_embed},
     {"list", "list the GPU images in files, and their kernels", command_list},
@@ -18,6 +18,7 @@ static const struct {
     {"extract", "write each image to a file", command_extract},
     {"pack", "join images into a fatbin or an offload bundle", command_pack},
     {"cc", "run a compiler, and register its GPU code before any global constructor", command_cc},
+    {"repl", "start clang-repl for CUDA, with launches that work in any input", command_repl},
 };
 
 static void print_usage(FILE *out) {

@@ -19,7 +19,8 @@ __attribute__((constructor)) static void read_mask(void) {
 }
 
 static bool cannot_write(const struct output *output, int error) {
-    return complain("%s: cannot write it: %s", output->path, strerror(error));
+    complain("%s: cannot write it: %s", output->path, strerror(error));
+    return false;
 }
 
 bool output_open(struct output *output, const char *path) {
@@ -27,10 +28,12 @@ bool output_open(struct output *output, const char *path) {
     struct stat status;
     char *name = NULL;
     *output = (struct output){.path = path};
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a rename would replace it */
-        return S_ISDIR(status.st_mode)
-                   ? cannot_write(output, EISDIR)
-                   : complain("%s: cannot write it: it is a device or a pipe, not a file", path);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) { /* a rename would replace it */
+        complain("%s: cannot write it: %s", path,
+                 S_ISDIR(status.st_mode) ? strerror(EISDIR)
+                                         : "it is a device or a pipe, not a file");
+        return false;
+    }
     if (asprintf(&name, "%.*s.fatrt-XXXXXX", slash ? (int)(slash - path + 1) : 0, path) < 0)
         return cannot_write(output, ENOMEM);
     int file = mkstemp(name);

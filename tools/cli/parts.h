@@ -8,4 +8,7 @@
  * complaint, if it is not there. */
 const char *part_path(const char *name, struct words *keeper);
 
+/* Has the programs that we start preload one of our libraries. Complains of a failure. */
+bool part_preload(const char *library);
+
 #endif

@@ -1,0 +1,112 @@
+/* Stands in front of cudart and prints the calls that reach it, so that their order can be seen
+ * without a GPU. It saves each module's image as N.fatbin, and says "unregistered" of a stub or a
+ * variable that cudart would not know. */
+#include "tools/repl/cudart.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST = 256
+};
+
+static struct {
+    const void *address;
+    const char *name;
+    fatrt_vendor_handle module;
+} symbols[MOST];
+static void *modules[MOST];
+static size_t symbol_count, module_count;
+
+static void say(const char *what, const char *name) {
+    printf("%s%s\n", what, name);
+    fflush(stdout);
+}
+
+fatrt_vendor_handle __cudaRegisterFatBinary(struct fatbin_wrapper *wrapper) {
+    char path[32];
+    uint64_t size = 0;
+    snprintf(path, sizeof path, "%zu.fatbin", module_count);
+    memcpy(&size, (const char *)wrapper->image + 8, sizeof size);
+    FILE *file = fopen(path, "w");
+    if (file) {
+        fwrite(wrapper->image, 1, 16 + size, file);
+        fclose(file);
+    }
+    return &modules[module_count++];
+}
+
+void __cudaRegisterFatBinaryEnd(fatrt_vendor_handle handle) {
+    *handle = handle;
+}
+
+void __cudaUnregisterFatBinary(fatrt_vendor_handle handle) {
+    say(*handle ? "unregister" : "unregister again", "");
+    *handle = NULL;
+}
+
+static void add(fatrt_vendor_handle handle, const void *address, const char *name) {
+    symbols[symbol_count].address = address;
+    symbols[symbol_count].name = name;
+    symbols[symbol_count++].module = handle;
+    say("register ", name);
+}
+
+static const char *name_of(const void *address) {
+    for (size_t i = 0; i < symbol_count; i++)
+        if (symbols[i].address == address && *symbols[i].module)
+            return symbols[i].name;
+    return "unregistered";
+}
+
+/* The arguments after those that are read here are left out. */
+void spy_function(fatrt_vendor_handle handle, const void *stub,
+                  const char *name) __asm__("__cudaRegisterFunction");
+void spy_variable(fatrt_vendor_handle handle, const void *shadow,
+                  const char *name) __asm__("__cudaRegisterVar");
+
+void spy_function(fatrt_vendor_handle handle, const void *stub, const char *name) {
+    add(handle, stub, name);
+}
+
+void spy_variable(fatrt_vendor_handle handle, const void *shadow, const char *name) {
+    add(handle, shadow, name);
+}
+
+int __cudaPushCallConfiguration(void) {
+    return 0;
+}
+
+int __cudaPopCallConfiguration(void) {
+    return 0;
+}
+
+cuda_error cudaGetLastError(void) {
+    return CUDA_SUCCESS;
+}
+
+int cudaLaunchKernel(const void *stub) {
+    say("launch ", name_of(stub));
+    return 0;
+}
+
+int cudaFuncSetAttribute(const void *stub) {
+    say("attribute ", name_of(stub));
+    return 0;
+}
+
+int cudaGraphAddKernelNode(void *node, void *graph, void *after, size_t count,
+                           const void *const *params) {
+    say(node || graph || after || count ? "wrong " : "node ", name_of(*params));
+    return 0;
+}
+
+int cudaMemcpyToSymbol(const void *shadow) {
+    say("copy ", name_of(shadow));
+    return 0;
+}
+
+int cudaGetSymbolAddress(const void **address, const void *shadow) {
+    *address = shadow;
+    return 0;
+}

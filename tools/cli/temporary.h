@@ -1,0 +1,16 @@
+/* Folders that last as long as a command. */
+#ifndef TOOLS_CLI_TEMPORARY_H
+#define TOOLS_CLI_TEMPORARY_H
+
+#include "tools/cli/words.h"
+
+#define TEMPORARY_PREFIX ".fatrt-"
+
+/* Makes one in the folder of the file `beside`, or in $TMPDIR if that is null. `keeper` owns its
+ * path. Null after a complaint. */
+const char *temporary_folder(const char *beside, struct words *keeper);
+
+/* With all that is in it, following no link. Null is ignored. */
+void temporary_folder_remove(const char *path);
+
+#endif

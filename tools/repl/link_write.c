@@ -1,0 +1,114 @@
+/* Writes the PTX that the linker has gathered. */
+#include "tools/repl/linker.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void add_text(struct blob *out, const char *format, ...) PRINTF_LIKE(2);
+
+static void add_text(struct blob *out, const char *format, ...) {
+    char text[128];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    blob_append(out, span_of_string(text));
+}
+
+/* What is copied in gets its source's number, since each source has its own local names. */
+void link_add_name(const struct link *link, const struct link_use *use, struct blob *out) {
+    if (use->binding)
+        add_text(out, "%%fatrt_at%zu", use->binding);
+    else
+        blob_append(out, use->item->name);
+    if (!use->binding && use->source != link->own && !use->item->is_extern)
+        add_text(out, "$%u", use->source->number);
+}
+
+/* A constant that is reached by its address is read as global memory. The text does not say which
+ * register holds which constant's address, so the input's own constants become globals too. */
+static void add_plain(const struct link *link, struct span text, struct blob *out) {
+    static const char space[] = ".const";
+    for (const uint8_t *found; link->binds_constant && text.size &&
+                               (found = memmem(text.data, text.size, space, strlen(space)));) {
+        blob_append(out, span_slice(text, 0, (size_t)(found - text.data)));
+        add_text(out, ".global");
+        text = span_from(text, (size_t)(found - text.data) + strlen(space));
+    }
+    blob_append(out, text);
+}
+
+static void add_renamed(struct link *link, const struct source *source, struct span text,
+                        struct blob *out) {
+    size_t at = 0;
+    size_t done = 0;
+    for (struct span name; (name = ptx_next_name(text, &at)).size;) {
+        const struct link_use *use = link_use_of(link, source, name);
+        if (!use)
+            continue;
+        add_plain(link, span_slice(text, done, at - name.size - done), out);
+        link_add_name(link, use, out);
+        done = at;
+    }
+    add_plain(link, span_from(text, done), out);
+}
+
+/* Debug data is left out, since it names what has been renamed or dropped. */
+static void add_function(struct link *link, const struct link_use *use, struct blob *out) {
+    const struct link_binding *binding = NULL;
+    add_renamed(link, use->source, span_at_most(use->item->text, use->item->body_at + 1), out);
+    for (size_t i = 0; (binding = blob_item(&link->bindings, i, sizeof *binding)); i++)
+        add_text(out, "\n\t.reg .b64 %%fatrt_at%zu; mov.b64 %%fatrt_at%zu, %" PRIuPTR ";", i + 1,
+                 i + 1, (uintptr_t)binding->address);
+    for (struct span rest = span_from(use->item->text, use->item->body_at + 1); rest.size;) {
+        struct span line = span_cut(&rest, '\n');
+        if (!span_starts_with(span_trim(line), ".loc\t"))
+            add_renamed(link, use->source, line, out);
+        add_text(out, "\n");
+    }
+}
+
+/* Without the ", debug" of the target. */
+static void add_header(const struct link *link, struct blob *out) {
+    const struct item *item = NULL;
+    for (size_t i = 0; (item = source_item(link->own, i)) && item->kind == ITEM_HEADER; i++) {
+        struct span line = item->text;
+        blob_append(out, span_cut(&line, ','));
+        add_text(out, "\n");
+    }
+}
+
+/* In the order of their sources, and of the items within one, since an initial value may name an
+ * earlier variable. */
+static int compare_uses(const void *left_use, const void *right_use) {
+    const struct link_use *left = left_use;
+    const struct link_use *right = right_use;
+    if (left->source != right->source)
+        return left->source->number < right->source->number ? -1 : 1;
+    return (left->item > right->item) - (left->item < right->item);
+}
+
+/* PTX wants each name declared before it is used. */
+void link_write(struct link *link, struct blob *out) {
+    const struct link_use *use = NULL;
+    if (link->uses.size)
+        qsort(link->uses.data, link->uses.size / sizeof *use, sizeof *use, compare_uses);
+    add_header(link, out);
+    for (size_t i = 0; (use = blob_item(&link->uses, i, sizeof *use)); i++) {
+        const struct item *item = use->item;
+        if (item->kind != ITEM_FUNCTION && !(item->kind == ITEM_KERNEL && item->is_extern))
+            continue;
+        add_renamed(link, use->source,
+                    item->body_at ? span_at_most(item->text, item->body_at) : item->text, out);
+        add_text(out, item->body_at ? ";\n" : "\n");
+    }
+    for (size_t i = 0; (use = blob_item(&link->uses, i, sizeof *use)); i++)
+        if (!item_is_code(use->item) && !use->binding) {
+            add_renamed(link, use->source, use->item->text, out);
+            add_text(out, "\n");
+        }
+    for (size_t i = 0; (use = blob_item(&link->uses, i, sizeof *use)); i++)
+        if (use->item->body_at)
+            add_function(link, use, out);
+}

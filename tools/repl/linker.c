@@ -1,0 +1,277 @@
+/* Finds what an input's PTX uses of earlier inputs and of libdevice. */
+#include "tools/repl/linker.h"
+
+#include "tools/repl/libdevice.h"
+#include "tools/repl/tell.h"
+
+#include <stdlib.h>
+
+/* A name has one definition at a time, so the newest is the one that has not been undone. */
+static struct source *newest;
+static const void *clang_code;
+
+static void keep(struct source *source) {
+    source->older = newest;
+    newest = source;
+}
+
+void linker_add_source(struct span ptx, const void *clang) {
+    bool is_repeat = newest && newest->text.size == ptx.size &&
+                     memcmp(newest->text.data, ptx.data, ptx.size) == 0;
+    struct source *source = is_repeat ? NULL : source_new(ptx);
+    clang_code = clang ? clang : clang_code;
+    if (source && source->by_name.size)
+        keep(source);
+    else
+        source_free(source);
+}
+
+static void add_trouble(struct link *link, const struct text *line) {
+    struct text all;
+    text_clear(&all);
+    text_add(&all, "%s%s%s", link->trouble ? link->trouble : "", link->trouble ? "\n" : "",
+             line->chars);
+    free(link->trouble);
+    link->trouble = strdup(all.chars);
+}
+
+void link_refuse(struct link *link, const char *format, ...) {
+    struct text line;
+    va_list args;
+    va_start(args, format);
+    text_clear(&line);
+    text_add_va(&line, format, args);
+    va_end(args);
+    add_trouble(link, &line);
+    link->is_refused = true;
+}
+
+static void report(struct link *link, struct span name, const char *problem, bool refuses) {
+    struct text line;
+    text_clear(&line);
+    text_add(&line, "its input uses ");
+    text_add_symbol(&line, name);
+    text_add(&line, ", %s", problem);
+    add_trouble(link, &line);
+    link->is_refused |= refuses;
+}
+
+static bool starts_with_any(struct span name, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (span_starts_with(name, prefixes[i]))
+            return true;
+    return false;
+}
+
+static bool is_the_drivers(struct span name) {
+    static const char *const prefixes[] = {
+        "__assertfail",      "__cuda",       "cnp",      "__nv_aligned_device_malloc",
+        "__nv_reservedSMEM", "__nv_cluster", "__profile"};
+    return span_is(name, "vprintf") || span_is(name, "malloc") || span_is(name, "free") ||
+           starts_with_any(name, prefixes, COUNT_OF(prefixes));
+}
+
+/* PTX does not say what is constant, but the compiler's own data is known by its names. Shared
+ * memory belongs to a block, and so to one kernel. */
+static bool may_be_copied(const struct source *source, const struct item *item) {
+    static const char *const prefixes[] = {
+        "_$_",        "$",        "__unnamed_", "__const",   "__func__", "_ZT",      "__PRETTY_",
+        "__FUNCTION", "switch_$", "str",        "threadIdx", "blockIdx", "blockDim", "gridDim"};
+    return item_is_code(item) || item->kind == ITEM_SHARED || source->is_library ||
+           (!item->is_visible && starts_with_any(item->name, prefixes, COUNT_OF(prefixes))) ||
+           span_starts_with(item->name, "_ZT");
+}
+
+static struct link_use find_visible(const struct link *link, struct span name) {
+    const struct source *source = link->own;
+    for (; source; source = source == link->own ? newest : source->older) {
+        const struct item *item = source_find(source, name);
+        if (item && item->is_visible && item_is_definition(item))
+            return (struct link_use){source, item, 0};
+    }
+    return (struct link_use){0};
+}
+
+/* All that the source lacks of libdevice is compiled at once. */
+static void compile_from_libdevice(struct link *link, const struct source *source) {
+    struct blob names = {0};
+    struct blob ptx = {0};
+    struct text why;
+    const struct item *item = NULL;
+    text_clear(&why);
+    for (size_t i = 0; (item = source_item(source, i)); i++)
+        if (item->is_extern && span_starts_with(item->name, "__nv_") &&
+            !find_visible(link, item->name).item) {
+            blob_append(&names, item->name);
+            blob_append_zeros(&names, 1);
+        }
+    struct source *library = libdevice_compile(blob_span(&names), link->own, clang_code, &ptx, &why)
+                                 ? source_new(blob_span(&ptx))
+                                 : NULL;
+    if (library) {
+        library->is_library = true;
+        keep(library);
+    } else if (why.length) {
+        add_trouble(link, &why);
+    }
+    blob_free(&names);
+    blob_free(&ptx);
+}
+
+static bool bind(struct link *link, struct link_use *use) {
+    struct link_binding binding = {0};
+    if (!link->locate(use->item->name, &binding))
+        return false;
+    blob_append(&link->bindings, (struct span){(const uint8_t *)&binding, sizeof binding});
+    use->binding = link->bindings.size / sizeof binding;
+    link->binds_constant |= use->item->kind == ITEM_CONSTANT;
+    return true;
+}
+
+static const struct link_use *find_use(const struct link *link, const struct item *item) {
+    const struct link_use *use = NULL;
+    for (size_t i = 0; (use = blob_item(&link->uses, i, sizeof *use)); i++)
+        if (use->item == item ||
+            (item->is_extern && use->item->is_extern && item->name.size == use->item->name.size &&
+             memcmp(item->name.data, use->item->name.data, item->name.size) == 0))
+            return use;
+    return NULL;
+}
+
+/* Once host code has named a variable, clang defines it again in each later input. */
+static bool repeats_a_variable(const struct link *link, const struct item *item) {
+    return (item->kind == ITEM_GLOBAL || item->kind == ITEM_CONSTANT) && !find_use(link, item) &&
+           link->locate(item->name, NULL);
+}
+
+static const struct link_use *add_use(struct link *link, struct link_use use) {
+    const struct item *item = use.item;
+    const struct link_use *known = find_use(link, item);
+    if (known)
+        return known;
+    bool is_foreign = use.source != link->own || item->is_extern;
+    if (!is_foreign && repeats_a_variable(link, item))
+        bind(link, &use);
+    else if (item->is_extern && item_is_code(item) && !is_the_drivers(item->name))
+        report(
+            link, item->name,
+            "which is not defined in that input or in one before it.\nDefine it first, or make it "
+            "inline.",
+            false);
+    else if (is_foreign && !may_be_copied(use.source, item) && !is_the_drivers(item->name) &&
+             !bind(link, &use) &&
+             (item->is_extern || item->kind != ITEM_CONSTANT)) /* which nobody could change */
+        report(link, item->name,
+               "a variable of another input that the host does not know of.\nMake it a global "
+               "__device__ variable, or define it in the same input.",
+               true);
+    struct link_use *added = blob_add_item(&link->uses, sizeof use);
+    if (added)
+        *added = use;
+    return added;
+}
+
+const struct link_use *link_use_of(struct link *link, const struct source *source,
+                                   struct span name) {
+    const struct item *item = source_find(source, name);
+    if (!item)
+        return NULL;
+    /* A function that the source defines serves as well as any other copy. */
+    bool is_shared_name = item->is_extern || (item->is_visible && !item_is_code(item));
+    struct link_use use = is_shared_name ? find_visible(link, name) : (struct link_use){0};
+    if (!use.item && item->is_extern && span_starts_with(name, "__nv_") && !is_the_drivers(name) &&
+        !find_use(link, item)) {
+        compile_from_libdevice(link, source);
+        use = find_visible(link, name);
+    }
+    return add_use(link, use.item ? use : (struct link_use){source, item, 0});
+}
+
+void link_begin(struct link *link, struct span ptx, variable_locator *locate) {
+    link->own = source_new(ptx);
+    link->locate = locate;
+    if (!link->own)
+        link_refuse(link, "out of memory.");
+    if (ptx.size)
+        linker_add_source(ptx, NULL);
+}
+
+/* With -fgpu-rdc on the device side alone, a name of internal linkage gets a suffix there. */
+static const struct item *find_registered(const struct source *source, const char *name) {
+    const struct item *item = source_find(source, span_of_string(name));
+    if (item && item_is_definition(item))
+        return item;
+    for (size_t i = 0; (item = source_item(source, i)); i++) {
+        struct span suffix = span_from(item->name, strlen(name));
+        if (item_is_definition(item) && span_starts_with(item->name, name) &&
+            (span_starts_with(suffix, "__intern__") || span_starts_with(suffix, "__static__")))
+            return item;
+    }
+    return NULL;
+}
+
+/* The device side instantiates a template once, even if the host's instance has been undone. */
+char *link_want(struct link *link, const char *name, bool is_kernel) {
+    struct blob linked = {0};
+    const struct source *source = link->own;
+    const struct item *item = NULL;
+    while (source && !(item = find_registered(source, name)) && is_kernel)
+        source = source == link->own ? newest : source->older;
+    if (!item)
+        return NULL;
+    struct link_use use = {source, item, 0};
+    if (!find_use(link, item))
+        blob_append(&link->uses, (struct span){(const uint8_t *)&use, sizeof use});
+    link->borrows_kernel |= source != link->own;
+    link_add_name(link, &use, &linked);
+    blob_append_zeros(&linked, 1);
+    if (linked.failed)
+        blob_free(&linked);
+    return (char *)linked.data;
+}
+
+static bool lacks_something(const struct link *link) {
+    const struct item *item = NULL;
+    for (size_t i = 0; (item = source_item(link->own, i)); i++)
+        if (item->is_extern ? !is_the_drivers(item->name) && item->kind != ITEM_SHARED
+                            : repeats_a_variable(link, item))
+            return true;
+    return link->borrows_kernel;
+}
+
+/* What the registered symbols do not reach is left out. */
+static void follow_uses(struct link *link) {
+    const struct link_use *next = NULL;
+    for (size_t i = 0; (next = blob_item(&link->uses, i, sizeof *next)); i++) {
+        struct link_use use = *next; /* the list grows */
+        size_t at = 0;
+        for (struct span name; !use.binding && (name = ptx_next_name(use.item->text, &at)).size;) {
+            const struct link_use *used = link_use_of(link, use.source, name);
+            if (used && used->binding && !item_is_code(use.item))
+                report(
+                    link, name,
+                    "a variable of another input, in an initial value.\nSet that from a kernel, or "
+                    "define both in one input.",
+                    true);
+        }
+    }
+}
+
+bool link_finish(struct link *link, struct blob *ptx) {
+    bool links = link->own && lacks_something(link);
+    if (links)
+        follow_uses(link);
+    if (links && !link->is_refused)
+        link_write(link, ptx);
+    if (link->uses.failed || link->bindings.failed || ptx->failed)
+        link_refuse(link, "out of memory.");
+    blob_free(&link->uses);
+    source_free(link->own);
+    link->own = NULL;
+    return links && !link->is_refused;
+}
+
+void link_free(struct link *link) {
+    blob_free(&link->bindings);
+    free(link->trouble);
+}

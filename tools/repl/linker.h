@@ -1,0 +1,59 @@
+/* Links an input's PTX with what it uses of earlier inputs and of libdevice, which clang's
+ * interpreter does not do. A function has no state, so it is copied in. A variable must stay one,
+ * so its address on the device is written in. The caller keeps other threads out. */
+#ifndef TOOLS_REPL_LINKER_H
+#define TOOLS_REPL_LINKER_H
+
+#include "fatbin/text.h"
+#include "tools/repl/source.h"
+
+struct link_binding {
+    const void *shadow;
+    void *address;
+    int error; /* if the address could not be had */
+};
+
+/* False if no such variable is registered. `binding` may be null. */
+typedef bool variable_locator(struct span name, struct link_binding *binding);
+
+/* What a name stands for in the linked code. */
+struct link_use {
+    const struct source *source;
+    const struct item *item;
+    size_t binding; /* its number among the bindings, from 1; else 0 */
+};
+
+struct link {
+    struct blob bindings;
+    char *trouble;   /* for the user, or null */
+    bool is_refused; /* else the driver may yet know better */
+
+    /* Until link_finish. */
+    struct source *own;
+    variable_locator *locate;
+    struct blob uses;
+    bool binds_constant, borrows_kernel;
+};
+
+/* `clang` is an address in the interpreter, by which its LLVM is found. */
+void linker_add_source(struct span ptx, const void *clang);
+
+void link_begin(struct link *link, struct span ptx, variable_locator *locate);
+
+/* The name in the linked code of a symbol that the host registers, which the caller frees. Null if
+ * there is no such symbol. */
+char *link_want(struct link *link, const char *name, bool is_kernel);
+
+/* Writes the linked code, or returns false if the input's own is all that is needed. */
+bool link_finish(struct link *link, struct blob *ptx);
+
+void link_refuse(struct link *link, const char *format, ...) PRINTF_LIKE(2);
+void link_free(struct link *link);
+
+/* For link_write.c. What `name` stands for within `source`; null if it is no item's name there. */
+const struct link_use *link_use_of(struct link *link, const struct source *source,
+                                   struct span name);
+void link_add_name(const struct link *link, const struct link_use *use, struct blob *out);
+void link_write(struct link *link, struct blob *out);
+
+#endif

@@ -1,0 +1,40 @@
+/* Splits the PTX that LLVM writes into its top-level items, and finds the names that one uses. */
+#ifndef TOOLS_REPL_PTX_ITEMS_H
+#define TOOLS_REPL_PTX_ITEMS_H
+
+#include "fatbin/blob.h"
+
+enum item_kind {
+    ITEM_HEADER, /* .version, .target or .address_size */
+    ITEM_OTHER,  /* debug data and the like */
+    ITEM_GLOBAL,
+    ITEM_CONSTANT,
+    ITEM_SHARED,
+    ITEM_FUNCTION,
+    ITEM_KERNEL
+};
+
+struct item {
+    enum item_kind kind;
+    bool is_extern;
+    bool is_visible;  /* .visible or .weak */
+    struct span name; /* empty for the first two kinds */
+    struct span text;
+    size_t body_at; /* of the brace that opens a function's body; 0 if it has none */
+};
+
+static inline bool item_is_code(const struct item *item) {
+    return item->kind >= ITEM_FUNCTION;
+}
+
+static inline bool item_is_definition(const struct item *item) {
+    return item_is_code(item) ? item->body_at != 0 : item->name.size && !item->is_extern;
+}
+
+/* Appends the items, which point into `ptx`. */
+void ptx_split(struct span ptx, struct blob *items);
+
+/* The next word at or after `*at` that may name an item, or an empty span. */
+struct span ptx_next_name(struct span text, size_t *at);
+
+#endif
