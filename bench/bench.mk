@@ -1,7 +1,8 @@
 # The benchmarks.
 BENCH := $(B)/bench
 BENCH_DRIVER := $(call objects,tests/support/driver.c)
-BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown assertion) \
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown assertion \
+	units take_turns) $(REPL_SAMPLE) $(PARTS) \
 	$(if $(NVCC),$(addprefix $(BENCH)/,register_cudart register_cc assertion.fatbin launch_cc \
 		launch_alone.so launch_ours.so))
 
@@ -40,7 +41,7 @@ $(BENCH)/assertion.fatbin: bench/assertion.cu include/fatrt/device.h
 	@mkdir -p $(@D)
 	$(NVCC) -arch=all-major -fatbin -Iinclude $< -o $@
 
-$(addprefix $(BENCH)/,launch launch_cc teardown assertion): $(BENCH)/%: \
+$(addprefix $(BENCH)/,launch launch_cc teardown assertion units take_turns): $(BENCH)/%: \
 		 $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
@@ -57,5 +58,11 @@ bench: bench-programs
 	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
 	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
 		echo "  skipped: there is no CUDA toolkit")
+	@echo "Units: 10,000 cycles of define, launch and undo (target: flat)"
+	@for kind in so ptx; do $(BENCH)/units $(SAMPLES)/answer_42.$$kind || exit; done
+	@echo "The preload in clang-repl (target: under 1.02)"
+	@$(if $(and $(NVCC),$(CLANG_REPL)),CUDA_PATH=$(CUDA_HOME) \
+		sh bench/repl.sh $(BENCH) $(abspath $(FATRT)) $(CLANG_REPL),\
+		echo "  skipped: it needs clang-repl-22 and a CUDA toolkit")
 	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
 	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'

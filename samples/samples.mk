@@ -46,6 +46,23 @@ sample-images:
 		--offload-arch=sm_52 --cuda-feature=+ptx70 -Iinclude samples/assert/lookup.cu \
 		-o samples/assert/lookup.ptx
 
+# The sample REPL, and two definitions of one kernel for it.
+REPL_SAMPLE := $(SAMPLES)/repl $(foreach n,42 43,$(SAMPLES)/answer_$(n).ptx $(SAMPLES)/answer_$(n).so)
+
+$(SAMPLES)/repl: samples/repl/main.c $(STATIC)
+	@mkdir -p $(@D)
+	$(LINK) $(WARNINGS) -Iinclude $^ -o $@ $(RUNTIME_LIBS)
+
+$(SAMPLES)/answer_%.ptx: samples/repl/answer.ptx
+	@mkdir -p $(@D)
+	sed 's/VALUE/$*/' $< >$@
+
+$(SAMPLES)/answer_%.so: samples/repl/answer_host.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -shared -DVALUE=$* $< -o $@
+
+all: $(REPL_SAMPLE)
+
 # The sample that mixes fatrt with cudart, which needs the CUDA toolkit.
 CUDART_static = -L$(CUDA_LIBDIR) -lcudart_static -lrt
 CUDART_shared = -L$(CUDA_LIBDIR) -lcudart -Wl,-rpath,$(CUDA_LIBDIR)

@@ -13,6 +13,7 @@ HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword \
 OFFLOAD_BUNDLER ?= $(firstword \
 	$(foreach name,clang-offload-bundler-22 clang-offload-bundler,$(shell command -v $(name))))
 CLANGXX ?= $(firstword $(foreach name,clang++-22 clang++,$(shell command -v $(name))))
+CLANG_REPL ?= $(shell command -v clang-repl-22)
 HIPCC ?= $(shell command -v hipcc)
 CMAKE ?= $(shell command -v cmake)
 PYTHON ?= $(shell command -v python3)
@@ -42,9 +43,15 @@ $(T)/kernels.c: $(T)/kernels_100.ptx tests/data/images/kernels_100.hipfb $(T)/ke
 $(T)/kernels_%.o: $(T)/kernels_%.ptx tests/data/images/kernels_%.hipfb $(T)/kernels_%.so $(FATRT)
 	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
 
-FAKE_OBJECTS := $(call objects,$(wildcard tests/fake/*.c) $(INSPECT_SOURCES))
+# As an archive, so that the fakes get only the readers. The rest has more thread-local data than a
+# library of their TLS model may.
+$(T)/readers.a: $(call objects,$(INSPECT_SOURCES))
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcsD $@ $^
 
-$(T)/fake-hip/libamdhip64.so.7: $(FAKE_OBJECTS) $(call objects,tests/fake/hip/hip.c)
+FAKE_OBJECTS := $(call objects,$(wildcard tests/fake/*.c)) $(T)/readers.a
+
+$(T)/fake-hip/libamdhip64.so.7: $(call objects,tests/fake/hip/hip.c) $(FAKE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@ -Wl,-soname,$(@F),--version-script=tests/fake/hip/exports.map \
 		$(INSPECT_LIBS) -pthread
@@ -82,7 +89,8 @@ $(T)/order/%.o: tests/data/order/kernel.cu
 
 TEST_FILES := $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
 	$(T)/extras.so $(T)/asserts.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
-	$(foreach n,100 200,$(T)/kernels_$(n).o $(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
+	$(foreach n,100 200,$(T)/kernels_$(n).ptx $(T)/kernels_$(n).so $(T)/kernels_$(n).o \
+		$(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
 
 TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data/images' \
 	FATRT='$(abspath $(FATRT))' CC='$(CC) $(CFLAGS) $(LDFLAGS)' CXX='$(CXX) $(CFLAGS) $(LDFLAGS)' \
@@ -91,7 +99,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))' HIP_INCLUDE='$(HIP_INCLUDE)' \
 	CLANG_CUDA='$(CLANG_CUDA)' CLANG_HIP='$(CLANG_HIP)' CMAKE='$(CMAKE)' HIPCC='$(HIPCC)' \
 	CMAKE_AND_NVCC='$(and $(CMAKE),$(NVCC))' LLD_AND_NVCC='$(and $(LLD),$(NVCC))' \
-	PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
+	CLANG_REPL='$(and $(NVCC),$(CLANG_REPL))' PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.

@@ -153,11 +153,13 @@ static const struct link_use *add_use(struct link *link, struct link_use use) {
     if (!is_foreign && repeats_a_variable(link, item))
         bind(link, &use);
     else if (item->is_extern && item_is_code(item) && !is_the_drivers(item->name))
-        report(
-            link, item->name,
-            "which is not defined in that input or in one before it.\nDefine it first, or make it "
-            "inline.",
-            false);
+        report(link, item->name,
+               span_starts_with(item->name, "__nv_")
+                   ? "which could not be had from libdevice."
+                   : "which is not defined in that input or in one before it.\nDefine it first, or "
+                     "make it "
+                     "inline.",
+               false);
     else if (is_foreign && !may_be_copied(use.source, item) && !is_the_drivers(item->name) &&
              !bind(link, &use) &&
              (item->is_extern || item->kind != ITEM_CONSTANT)) /* which nobody could change */

@@ -1,0 +1,177 @@
+/* `fatrt repl` and its preload, on the real clang-repl. Without a GPU, a spy in front of cudart
+ * shows the calls, and ptxas judges the code that was linked. */
+#include "tests/support/test.h"
+
+#define DATA "$ROOT/tests/data/repl/"
+#define REPL "$FATRT repl -- $CLANG_REPL "
+#define SAME_INPUT "__global__ void fill(int *p) { *p = 42; } fill<<<1, 1>>>(buffer); show();\n"
+
+static const struct outcome *session(const char *launcher, const char *inputs) {
+    write_file("inputs", span_of_string(inputs));
+    if (mode == GPU)
+        return shell(
+            "cat " DATA
+            "prelude.txt inputs | CUDA_PATH=$CUDA_HOME %s >out 2>&1; s=$?; grep . out; exit $s",
+            launcher);
+    QUIETLY("cc -shared -fPIC -I$ROOT -I$ROOT/include " DATA "spy.c -o spy.so");
+    return shell("cat " DATA "prelude.txt inputs | CUDA_PATH=$CUDA_HOME LD_PRELOAD=$PWD/spy.so %s "
+                 "--offload-arch=sm_80 >out 2>&1; s=$?; grep -v '^error 0\\|^$' out; exit $s",
+                 launcher);
+}
+
+/* The same flags, without the preload. */
+static const char *stock(void) {
+    QUIETLY("printf '#!/bin/sh\\nLD_PRELOAD=$(echo $LD_PRELOAD | cut -s -d: -f2) exec $CLANG_REPL "
+            "\"$@\"\\n' >stock && chmod +x stock");
+    return "$FATRT repl -- ./stock";
+}
+
+static void expect_valid_images(void) {
+    QUIETLY("$FATRT extract -o images *.fatbin >/dev/null && for image in images/*; do "
+            "$CUDA_HOME/bin/ptxas -arch=sm_80 $image || exit; done");
+}
+
+TEST_WITH(kernel_registers_before_the_launch_in_its_own_input, COMPILERS | GPU, 1, "CLANG_REPL") {
+    ENDS(session(stock(), SAME_INPUT), 0,
+         mode == GPU ? "error 400 value -1\n"
+                     : "launch unregistered\nregister _Z4fillPi\nunregister\n");
+    ENDS(session(REPL, SAME_INPUT), 0,
+         mode == GPU ? "error 0 value 42\n" : "register _Z4fillPi\nlaunch _Z4fillPi\nunregister\n");
+}
+
+TEST_WITH(include_and_template_launch_at_once, COMPILERS | GPU, 1, "CLANG_REPL") {
+    write_file("both.h", span_of_string("__global__ void fill(int *p) { *p = 42; }\n"
+                                        "int done = (fill<<<1, 1>>>(buffer), show(), 1);\n"));
+    ENDS(session(REPL, "#include \"both.h\"\n"
+                       "template <int N> __global__ void put(int *p) { *p = N; }\n"
+                       "put<3><<<1, 1>>>(buffer); show();\n"
+                       "fill<<<1, 1>>>(buffer); put<3><<<1, 1>>>(buffer); show();\n"
+                       "%undo\n%undo\nput<3><<<1, 1>>>(buffer); show();\n%quit\n"),
+         0,
+         mode == GPU ? "error 0 value 42\nerror 0 value 3\nerror 0 value 3\nerror 0 value 3\n"
+                     : "register _Z4fillPi\nlaunch _Z4fillPi\nregister _Z3putILi3EEvPi\n"
+                       "launch _Z3putILi3EEvPi\nlaunch _Z4fillPi\nlaunch _Z3putILi3EEvPi\n"
+                       "launch _Z3putILi3EEvPi\nunregister\nunregister\n");
+}
+
+/* The undone object's destructor runs at the end, when its kernel is gone. */
+TEST_WITH(undone_kernel_can_be_defined_again_and_every_ending_is_clean, COMPILERS | GPU, 3,
+          "CLANG_REPL") {
+    static const char *const endings[] = {"%quit\n", "", "exit(0);\n"};
+    struct text inputs;
+    struct text wanted;
+    text_clear(&inputs);
+    text_clear(&wanted);
+    text_add(&inputs,
+             "__global__ void k(int *p) { *p = 1; } struct Last { ~Last() { k<<<1, 1>>>(buffer); "
+             "printf(\"last %%d\\n\", cudaGetLastError()); fflush(stdout); } } last;\n"
+             "k<<<1, 1>>>(buffer); show();\n%%undo\n%%undo\n%%undo\n%%undo\n"
+             "__global__ void k(int *p) { *p = 2; } k<<<1, 1>>>(buffer); show();\n%s",
+             endings[_i]);
+    text_add(&wanted, "%s%s%s",
+             mode == GPU
+                 ? "error 0 value 1\nerror 0 value 2\n"
+                 : "register _Z1kPi\nlaunch _Z1kPi\nunregister\nregister _Z1kPi\nlaunch _Z1kPi\n",
+             _i < 2 ? "last 400\n" : "", mode == GPU ? "" : "unregister\n");
+    ENDS(session(REPL, inputs.chars), 0, wanted.chars);
+}
+
+TEST_WITH(every_kind_of_call_registers_first_or_is_refused, COMPILERS, 1, "CLANG_REPL") {
+    ENDS(
+        session(REPL,
+                "__global__ void a() {} cudaFuncSetAttribute((void *)a, cudaFuncAttributeMax, 0);\n"
+                "__device__ int v; cudaMemcpyToSymbol(v, buffer, 4);\n"
+                "__global__ void b() {} cudaKernelNodeParams p = {(void *)b}; "
+                "cudaGraphAddKernelNode(0, 0, 0, 0, &p);\n"
+                "printf(\"%d \", cudaFuncSetAttribute((void *)show, cudaFuncAttributeMax, 0)); "
+                "printf(\"%d \", cudaMemcpyToSymbol(buffer, buffer, 4)); printf(\"%d \", "
+                "cudaPeekAtLastError()); printf(\"%d \", cudaGetLastError()); "
+                "printf(\"%d\\n\", cudaGetLastError());\n"),
+        0,
+        "register _Z1av\nattribute _Z1av\nregister v\ncopy v\nregister _Z1bv\nnode _Z1bv\n"
+        "400 13 13 13 0\nunregister\nunregister\nunregister\n");
+}
+
+TEST_WITH(preload_has_every_call_that_takes_a_stub_or_a_variable, PLAIN, 1, "CUDA_INCLUDE") {
+    QUIETLY(
+        "cc -E -P -I$CUDA_INCLUDE -x c $CUDA_INCLUDE/cuda_runtime_api.h | tr '\\n;' ' \\n' | grep "
+        "-E "
+        "'const void ?\\* ?(func|symbol|entryFunc)[A-Za-z]*[,)]|const struct cudaKernelNodeParams|"
+        "struct cudaGraphNodeParams \\*' | grep -o 'cuda[A-Za-z_0-9]*(' | tr -d '(' | grep -v "
+        "GetParams | sort -u >theirs");
+    ck_assert_int_ge(strtol(shell("wc -l <theirs")->output, NULL, 10), 30);
+    QUIETLY("nm -D --defined-only $BUILD/lib/libfatrt-repl.so | cut -d' ' -f3 | sort | comm -13 - "
+            "theirs");
+}
+
+TEST_WITH(kernels_use_earlier_inputs_and_libdevice, COMPILERS | GPU, 2, "CLANG_REPL") {
+    const char *inputs = (const char *)read_file(source("tests/data/repl/linked.txt")).data;
+    const struct outcome *outcome = session(_i ? REPL "-Xcc -O2" : REPL, inputs);
+    if (mode == GPU) {
+        ENDS(outcome, 0,
+             "error 0 value 17\nerror 0 value 849\nerror 0 value 10\nerror 0 value 16\n"
+             "error 0 value 18\nerror 0 value 204\nerror 0 value 31\nerror 0 value 32\n");
+        return;
+    }
+    ck_assert_int_eq(outcome->status, 0);
+    ENDS(shell("grep -c '^launch _Z' out && ! grep 'fatrt\\|rror:' out"), 0, "7\n");
+    expect_valid_images();
+    ENDS(shell("cat images/* | grep -c 'counter = 7'"), 0, "1\n");
+}
+
+TEST_WITH(what_cannot_be_linked_is_named, COMPILERS | GPU, 1, "CLANG_REPL") {
+    const struct outcome *outcome = session(
+        REPL,
+        "__device__ int missing(int);\n"
+        "__global__ void a(int *p) { *p = missing(1); } a<<<1, 1>>>(buffer); show();\n"
+        "__device__ int count() { static int n; return ++n; }\n"
+        "__global__ void b(int *p) { *p = count(); } b<<<1, 1>>>(buffer); show();\n" SAME_INPUT);
+    ck_assert_int_eq(outcome->status, 0);
+    CONTAINS(outcome->output, "fatrt: a(int*): its input uses missing(int), which is not defined");
+    CONTAINS(outcome->output, "fatrt: b(int*): its input uses count()::n, a variable of another");
+    CONTAINS(outcome->output, "in the same input.\nerror 218 ");
+    CONTAINS(outcome->output, mode == GPU ? "error 0 value 42\n" : "launch _Z4fillPi\n");
+}
+
+TEST_WITH(compiled_program_passes_through_the_preload, COMPILERS | GPU, 1, "NVCC") {
+    QUIETLY("$NVCC -cudart shared -Xlinker -rpath,$CUDA_LIBDIR $ROOT/tests/data/order/kernel.cu "
+            "$ROOT/tests/data/order/user.cpp && ./a.out >alone && test -s alone && "
+            "LD_PRELOAD=$BUILD/lib/libfatrt-repl.so ./a.out | cmp - alone");
+}
+
+/* A toolkit with NVIDIA's own layout, and an interpreter that prints how it was started. */
+static void imitate(void) {
+    QUIETLY(
+        "mkdir -p 'a [kit]/lib64' 'a [kit]/include' 'a [kit]/bin' tmp && cd a* && touch "
+        "lib64/libcudart.so.13 include/cuda_runtime.h bin/nvcc && cd .. && printf '#!/bin/sh\\n"
+        "for a; do case $a in --cuda-path=*) ls \"${a#*=}\"/lib/libcudart.so \"${a#*=}\"/bin/nvcc "
+        ">/dev/null && printf \"KIT \";; *) printf \"%%%%s \" \"$a\";; esac; done; exit 3' >repl "
+        "&& "
+        "chmod +x repl");
+    unsetenv("CUDA_PATH");
+    unsetenv("CUDA_HOME");
+    unsetenv("CUDA_ROOT");
+    setenv("TMPDIR", "tmp", 1);
+    setenv("ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0", 1);
+}
+
+TEST(launcher_adds_what_is_missing_and_lets_the_users_flags_win, PLAIN) {
+    imitate();
+    ENDS(shell("PATH=\"$PWD/a [kit]/bin:$PATH\" $FATRT repl -- ./repl 'int x;'"), 3,
+         "compiling for sm_75\n--cuda KIT --offload-arch=sm_75 --Xcc=-Xarch_device,-fgpu-rdc "
+         "--Xcc=-Wno-unknown-cuda-version int x; ");
+    ENDS(shell("CUDA_HOME=/none $FATRT repl ./repl -cuda-path a* -offload-arch sm_86 --cuda -Xcc "
+               "-fno-gpu-rdc"),
+         3, "KIT --Xcc=-Wno-unknown-cuda-version -offload-arch sm_86 --cuda -Xcc -fno-gpu-rdc ");
+    QUIETLY("ls -A tmp && test -f a*/bin/nvcc");
+}
+
+TEST(launcher_names_what_it_cannot_find, PLAIN) {
+    imitate();
+    ENDS(shell("CUDA_HOME=tmp $FATRT repl -- ./repl"), 2, "CUDA_HOME=tmp is no CUDA toolkit");
+    ENDS(shell("$FATRT repl -- ./repl --cuda-path=/none"), 2,
+         "--cuda-path=/none is no CUDA toolkit");
+    ENDS(shell("CUDA_PATH='a [kit]' $FATRT repl -- no-repl"), 2, "cannot run no-repl");
+    ENDS(shell("$FATRT repl --"), 2, "clang-repl is missing");
+    QUIETLY("ls -A tmp");
+}
