@@ -55,6 +55,8 @@ bench-programs: $(BENCH_PROGRAMS)
 bench: bench-programs
 	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images \
 		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))
+	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
+	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'
 	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
 	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
 		echo "  skipped: there is no CUDA toolkit")
@@ -64,5 +66,3 @@ bench: bench-programs
 	@$(if $(and $(NVCC),$(CLANG_REPL)),CUDA_PATH=$(CUDA_HOME) \
 		sh bench/repl.sh $(BENCH) $(abspath $(FATRT)) $(CLANG_REPL),\
 		echo "  skipped: it needs clang-repl-22 and a CUDA toolkit")
-	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
-	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'

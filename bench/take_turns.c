@@ -3,7 +3,7 @@
 #include "bench/bench.h"
 
 enum {
-    ROUNDS = 501
+    ROUNDS = 201
 };
 
 struct session {
