@@ -29,6 +29,7 @@ RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c regist
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
 CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/cc/*.c))
 REPL_SOURCES := $(sort $(wildcard tools/repl/*.c))
+MLIR_SOURCES := $(sort $(wildcard tools/mlir/*.c tools/mlir/*/*.c))
 HOOK_SOURCES := $(sort $(wildcard registration/hooks/*.c))
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
@@ -38,6 +39,7 @@ SHARED := $(B)/lib/libfatrt.so
 # What `fatrt` looks for beside its own folder.
 PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so $(B)/include \
 	$(B)/lib/cmake/fatrt/fatrtConfig.cmake
+MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
 USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 
 .PHONY: all deps run clean
@@ -45,7 +47,7 @@ USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 .SECONDARY:
 .SUFFIXES:
 
-all: $(FATRT) $(PARTS) $(SHARED) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
+all: $(FATRT) $(PARTS) $(SHARED) $(MLIR) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
 
 deps:
 	@sh mk/deps.sh
@@ -95,8 +97,16 @@ $(B)/lib/lib%.so.0: mk/lib%.map
 	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions \
 		-Wl,--version-script=mk/lib$*.map,--no-undefined-version $(NEEDS_$*)
 
-$(B)/lib/libfatrt-repl.so: $(call objects,$(REPL_SOURCES) $(wildcard fatbin/*.c)) $(SHARED)
-	$(LINK) -shared $(filter %.o,$^) -o $@ -Wl,-z,nodelete,-rpath,'$$ORIGIN' -L$(@D) -lfatrt $(RUNTIME_LIBS)
+# The front ends that are libraries. They use libfatrt.so, and their own copy of what it hides.
+$(B)/obj/below.a: $(call objects,$(wildcard fatbin/*.c backend/*.c))
+	rm -f $@ && $(AR) rcsD $@ $^
+
+$(B)/lib/libfatrt-repl.so: $(call objects,$(REPL_SOURCES))
+$(B)/lib/libfatrt-mlir-cuda.so: $(call objects,$(filter-out tools/mlir/rocm/%,$(MLIR_SOURCES)))
+$(B)/lib/libfatrt-mlir-rocm.so: $(call objects,$(filter-out tools/mlir/cuda/%,$(MLIR_SOURCES)))
+$(B)/lib/libfatrt-repl.so $(MLIR): $(B)/obj/below.a $(SHARED)
+	$(LINK) -shared $(filter %.o,$^) $(B)/obj/below.a -o $@ -L$(@D) -lfatrt $(RUNTIME_LIBS) \
+		-Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN'
 
 $(B)/lib/%.so: $(B)/lib/%.so.0
 	ln -sf $(<F) $@

@@ -4,6 +4,7 @@
 #define BACKEND_CUDA_API_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct native_context;
 struct native_library;
@@ -67,6 +68,10 @@ struct cuda_launch_attribute {
     } value;
 };
 
+struct cuda_tensor_map {
+    uint64_t opaque[16];
+} __attribute__((aligned(128)));
+
 struct cuda_launch_config {
     unsigned grid[3], block[3], shared_bytes;
     cuda_stream stream;
@@ -127,8 +132,13 @@ struct cuda_launch_config {
     X(cuEventQuery, (cuda_event))                                                                  \
     X(cuEventElapsedTime, (float *, cuda_event, cuda_event))
 
-/* These came with CUDA 12.4, and the last with 12.5. */
+/* The first three are for MLIR alone. The others came with CUDA 12.4, and the last with 12.5. */
 #define CUDA_OPTIONAL_CALLS(X)                                                                     \
+    X(cuMemsetD16Async, (cuda_address, unsigned short, size_t, cuda_stream))                       \
+    X(cuMemsetD32Async, (cuda_address, unsigned, size_t, cuda_stream))                             \
+    X(cuTensorMapEncodeTiled,                                                                      \
+      (struct cuda_tensor_map *, int, unsigned, void *, const uint64_t *, const uint64_t *,        \
+       const unsigned *, const unsigned *, int, int, int, int))                                    \
     X(cuFuncGetParamInfo, (cuda_function, size_t, size_t *, size_t *))                             \
     X(cuFuncLoad, (cuda_function))                                                                 \
     X(cuModuleGetFunctionCount, (unsigned *, cuda_module))                                         \

@@ -90,8 +90,10 @@ struct hip_properties {
     X(hipEventQuery, (struct native_event *))                                                      \
     X(hipEventElapsedTime, (float *, struct native_event *, struct native_event *))
 
-/* This came with HIP 5.5. */
+/* The first two are for MLIR alone, and the last came with HIP 5.5. */
 #define HIP_OPTIONAL_CALLS(X)                                                                      \
+    X(hipMemsetD16Async, (void *, unsigned short, size_t, struct native_stream *))                 \
+    X(hipMemsetD32Async, (void *, int, size_t, struct native_stream *))                            \
     X(hipModuleLaunchCooperativeKernel,                                                            \
       (struct native_function *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
        unsigned, struct native_stream *, void **))

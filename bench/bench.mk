@@ -46,7 +46,8 @@ $(addprefix $(BENCH)/,launch launch_cc teardown assertion units take_turns): $(B
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
 
-$(BENCH)/launch: WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+$(BENCH)/launch: $(B)/lib/libfatrt-mlir-cuda.so
+$(BENCH)/launch: WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,-rpath,$(abspath $(B))/lib
 
 .PHONY: bench bench-programs
 

@@ -1,8 +1,9 @@
-/* The cost of launching an empty kernel through fatrt and through cudart, beside cuLaunchKernel.
- * The ways take turns, and each ratio is the median over the rounds, since the driver's own cost
- * drifts by more than the differences. usage: launch [LIBCUDART] */
+/* The cost of launching an empty kernel through fatrt, its MLIR library and cudart, beside
+ * cuLaunchKernel. The ways take turns, and each ratio is the median over the rounds, since the
+ * driver's own cost drifts by more than the differences. usage: launch [LIBCUDART] */
 #include "bench/bench.h"
 #include "tests/support/driver.h"
+#include "tools/mlir/mgpu.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -19,6 +20,8 @@ enum way {
     BARE_AGAIN, /* shows the noise */
     FATRT,
     FATRT_NO_CURRENT_CONTEXT,
+    MLIR, /* the lookup and the launch, as MLIR 22 emits them */
+    MLIR_NO_CURRENT_CONTEXT,
     CUDART,
     WAYS
 };
@@ -29,6 +32,7 @@ typedef int cudart_launch(const void *function, fatrt_dim3 grid, fatrt_dim3 bloc
 static cudart_launch *launch_with_cudart;
 static fatrt_context context;
 static fatrt_kernel kernel;
+static mgpu_module mlir_module;
 static void *native_context, *function;
 static bool on_default_stream;
 static pthread_barrier_t barrier;
@@ -50,15 +54,19 @@ COUNT_CALLS(realloc, (void *old, size_t size), (old, size))
 static int64_t time_batch(enum way way, fatrt_stream stream, void *native_stream) {
     const fatrt_dim3 one = {1, 1, 1};
     fatrt_launch launch = FATRT_STRUCT(fatrt_launch, .grid = one, .block = one, .stream = stream);
-    int failed = raw.cuCtxSetCurrent(way == FATRT_NO_CURRENT_CONTEXT ? NULL : native_context);
+    int failed = raw.cuCtxSetCurrent(
+        way == FATRT_NO_CURRENT_CONTEXT || way == MLIR_NO_CURRENT_CONTEXT ? NULL : native_context);
     pthread_barrier_wait(&barrier);
     counting = true;
     int64_t started = clock_now();
     for (int i = 0; i < LAUNCHES; i++)
         if (way <= BARE_AGAIN)
             failed |= raw.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, native_stream, NULL, NULL);
-        else if (way != CUDART)
+        else if (way < MLIR)
             failed |= (int)fatrt_kernel_launch(kernel, context, &launch);
+        else if (way < CUDART)
+            mgpuLaunchKernel(mgpuModuleGetFunction(mlir_module, "main_kernel"), 1, 1, 1, 1, 1, 1, 0,
+                             native_stream, NULL, NULL);
         else if (launch_with_cudart)
             failed |= launch_with_cudart(function, one, one, NULL, 0, native_stream);
     int64_t elapsed = clock_now() - started;
@@ -73,11 +81,9 @@ static int64_t time_batch(enum way way, fatrt_stream stream, void *native_stream
 
 static void *run_rounds(void *unused) {
     fatrt_stream stream;
-    void *native_stream = NULL;
+    mgpu_stream native_stream = on_default_stream ? NULL : mgpuStreamCreate();
     unsigned seed = 1; /* the same on every thread */
-    check(on_default_stream ? fatrt_stream_adopt(context, NULL, FATRT_BORROW, &stream)
-                            : fatrt_stream_create(context, FATRT_STREAM_NON_BLOCKING, &stream));
-    check(fatrt_stream_native(stream, &native_stream));
+    check(fatrt_stream_adopt(context, native_stream, FATRT_BORROW, &stream));
     for (int round = 0; round < ROUNDS; round++) {
         int first = rand_r(&seed) % WAYS;
         int step = 1 + rand_r(&seed) % (WAYS - 1); /* WAYS is prime, so each gets one turn */
@@ -87,12 +93,18 @@ static void *run_rounds(void *unused) {
         }
     }
     check(fatrt_stream_destroy(stream));
+    mgpuStreamDestroy(native_stream);
     return unused;
 }
 
 static void measure(unsigned thread_count) {
-    static const char *const names[WAYS] = {"cuLaunchKernel", "cuLaunchKernel again", "fatrt",
-                                            "fatrt, no current context", "cudaLaunchKernel"};
+    static const char *const names[WAYS] = {"cuLaunchKernel",
+                                            "cuLaunchKernel again",
+                                            "fatrt",
+                                            "fatrt, no current context",
+                                            "mgpu",
+                                            "mgpu, no current context",
+                                            "cudaLaunchKernel"};
     pthread_t threads[MOST_THREADS];
     pthread_barrier_init(&barrier, NULL, thread_count);
     for (int round = 0; round < ROUNDS; round++)
@@ -122,7 +134,7 @@ static void measure(unsigned thread_count) {
 
 int main(int argc, char **argv) {
     static const char ptx[] = ".version 7.0\n.target sm_50\n.address_size 64\n"
-                              ".visible .entry empty() { ret; }\n";
+                              ".visible .entry main_kernel() { ret; }\n";
     fatrt_device_info device = {.struct_size = sizeof device};
     fatrt_module module;
     if (fatrt_device_describe(FATRT_BACKEND_CUDA, 0, &device) || !raw_open()) {
@@ -134,7 +146,8 @@ int main(int argc, char **argv) {
     check(fatrt_context_primary(FATRT_BACKEND_CUDA, 0, &context));
     check(fatrt_context_native(context, &native_context));
     check(fatrt_module_load(context, ptx, sizeof ptx, NULL, &module));
-    check(fatrt_module_kernel(module, context, "empty", &kernel));
+    check(fatrt_module_kernel(module, context, "main_kernel", &kernel));
+    mlir_module = mgpuModuleLoadJIT(ptx, 2);
     check(fatrt_kernel_native(kernel, context, &function));
     printf("  %s, driver for CUDA %u\n", device.name, device.driver_version);
     measure(1);

@@ -38,7 +38,7 @@ echo "$(medians ./register_fatrt) $(medians ./register_none) $peer" | awk '
         printf "  fatrt is %.0f times faster\n", ($9 + $10) / ($1 + $2)
     }'
 
-echo "Launch of an empty kernel (target: 1.03 times cuLaunchKernel, no allocation)"
+echo "Launch of an empty kernel (target: 1.03 times cuLaunchKernel, no allocation; mgpu 1.05)"
 ./launch ${cudart:+"$cudart"}
 
 echo "An assertion that passes (target: no more than CUDA's assert)"

@@ -14,6 +14,8 @@ OFFLOAD_BUNDLER ?= $(firstword \
 	$(foreach name,clang-offload-bundler-22 clang-offload-bundler,$(shell command -v $(name))))
 CLANGXX ?= $(firstword $(foreach name,clang++-22 clang++,$(shell command -v $(name))))
 CLANG_REPL ?= $(shell command -v clang-repl-22)
+MLIR_BIN ?= $(patsubst %/mlir-runner,%,$(realpath $(shell command -v mlir-runner-22)))
+CUSPARSE_INCLUDE ?= $(dir $(wildcard $(CUDA_INCLUDE)/cusparse.h))
 HIPCC ?= $(shell command -v hipcc)
 CMAKE ?= $(shell command -v cmake)
 PYTHON ?= $(shell command -v python3)
@@ -99,20 +101,23 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	CLANG_AND_NVCC='$(and $(CLANG),$(NVCC))' HIP_INCLUDE='$(HIP_INCLUDE)' \
 	CLANG_CUDA='$(CLANG_CUDA)' CLANG_HIP='$(CLANG_HIP)' CMAKE='$(CMAKE)' HIPCC='$(HIPCC)' \
 	CMAKE_AND_NVCC='$(and $(CMAKE),$(NVCC))' LLD_AND_NVCC='$(and $(LLD),$(NVCC))' \
-	CLANG_REPL='$(and $(NVCC),$(CLANG_REPL))' PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
+	CUSPARSE_INCLUDE='$(CUSPARSE_INCLUDE)' MLIR_BIN='$(MLIR_BIN)' MLIR_AND_NVCC='$(and $(MLIR_BIN),$(NVCC))' \
+	MLIR_AND_LLD='$(and $(MLIR_BIN),$(LLD))' CLANG_REPL='$(and $(NVCC),$(CLANG_REPL))' PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= plain host fake fake-hip compilers
+MODES ?= compilers plain host fake fake-hip
 
 .PHONY: test-programs test-images check check-gpu check-model check-libraries sanitize
 
 test-programs: all $(TEST_FILES)
 
-check: test-programs $(if $(filter compilers,$(MODES)),$(ORDER_OBJECTS))
-	@status=0; for mode in $(MODES); do \
-		$(call MODE_ENV,$$mode) $(TEST_ENV) $(T)/check_fatrt $$mode || status=1; done; exit $$status
+# The modes are independent, so `make -j` runs them side by side.
+check: $(addprefix check/,$(MODES))
+check/compilers: $(ORDER_OBJECTS)
+check/%: test-programs
+	@$(call MODE_ENV,$*) $(TEST_ENV) $(T)/check_fatrt $*
 
 check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)
 	@$(TEST_ENV) TORCH_PYTHON='$(TORCH_PYTHON)' $(T)/check_fatrt gpu

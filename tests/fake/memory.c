@@ -195,13 +195,26 @@ int cuMemcpyAsync(cuda_address to, cuda_address from, size_t size, cuda_stream s
     return 0;
 }
 
-int cuMemsetD8Async(cuda_address to, unsigned char value, size_t size, cuda_stream stream) {
+static int fill(cuda_address to, unsigned value, size_t width, size_t count, cuda_stream stream) {
     ENTER(NEEDS_CONTEXT);
     int code = fake_check_stream(stream);
-    if (code || size == 0 || (code = check_range(to, size)))
+    if (code || count == 0 || (code = check_range(to, width * count)))
         return code;
-    memset((void *)(uintptr_t)to, value, size);
+    for (size_t i = 0; i < width * count; i++)
+        ((uint8_t *)(uintptr_t)to)[i] = (uint8_t)(value >> 8 * (i % width));
     return 0;
+}
+
+int cuMemsetD8Async(cuda_address to, unsigned char value, size_t size, cuda_stream stream) {
+    return fill(to, value, sizeof value, size, stream);
+}
+
+int cuMemsetD16Async(cuda_address to, unsigned short value, size_t count, cuda_stream stream) {
+    return fill(to, value, sizeof value, count, stream);
+}
+
+int cuMemsetD32Async(cuda_address to, unsigned value, size_t count, cuda_stream stream) {
+    return fill(to, value, sizeof value, count, stream);
 }
 
 int cuDeviceTotalMem_v2(size_t *size, int device) {

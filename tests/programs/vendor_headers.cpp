@@ -1,5 +1,5 @@
-// Holds our declarations of the CUDA driver, or of HIP, against the vendor's header. Compiling it
-// is the test.
+// Holds our declarations of the CUDA driver, of cuSPARSE or of HIP against the vendor's header.
+// Compiling it is the test.
 #include "tests/support/driver_api.h"
 #include "tests/support/hip_api.h"
 
@@ -8,6 +8,10 @@
 #include <hip/hip_runtime_api.h>
 #else
 #include <cuda.h>
+#endif
+#ifdef SPARSE
+#include "tools/mlir/cuda/cusparse_api.h"
+#include <cusparse.h>
 #endif
 #include <type_traits>
 
@@ -53,6 +57,10 @@ CHECK_FIELD(hip_properties, block_threads, hipDeviceProp_t, maxThreadsPerBlock);
 CHECK_FIELD(hip_properties, multiprocessors, hipDeviceProp_t, multiProcessorCount);
 CHECK_FIELD(hip_properties, target, hipDeviceProp_t, gcnArchName);
 #endif
+#elif defined(SPARSE)
+CUSPARSE_CALLS(CHECK_CALL)
+CHECK_CONSTANT(SPARSE_BASE_ZERO, CUSPARSE_INDEX_BASE_ZERO, 0)
+CHECK_CONSTANT(SPARSE_ROW_MAJOR, CUSPARSE_ORDER_ROW, 2)
 #else
 CUDA_ALL_CALLS(CHECK_CALL)
 CUDA_CONSTANTS(CHECK_CONSTANT)

@@ -75,12 +75,13 @@ void display_command(FILE *out, char *const *words) {
     }
 }
 
-static char *(*demangle)(const char *name, char *buffer, size_t *length, int *status);
+typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
+static demangle_fn *demangle;
 
 static void find_demangler(void) {
     void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
     if (library)
-        demangle = (__typeof__(demangle))dlsym(library, "__cxa_demangle");
+        demangle = (demangle_fn *)dlsym(library, "__cxa_demangle");
 }
 
 void display_symbol(FILE *out, const char *mangled) {

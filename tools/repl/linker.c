@@ -118,7 +118,7 @@ static void compile_from_libdevice(struct link *link, const struct source *sourc
     blob_free(&ptx);
 }
 
-static bool bind(struct link *link, struct link_use *use) {
+static bool bind_variable(struct link *link, struct link_use *use) {
     struct link_binding binding = {0};
     if (!link->locate(use->item->name, &binding))
         return false;
@@ -151,7 +151,7 @@ static const struct link_use *add_use(struct link *link, struct link_use use) {
         return known;
     bool is_foreign = use.source != link->own || item->is_extern;
     if (!is_foreign && repeats_a_variable(link, item))
-        bind(link, &use);
+        bind_variable(link, &use);
     else if (item->is_extern && item_is_code(item) && !is_the_drivers(item->name))
         report(link, item->name,
                span_starts_with(item->name, "__nv_")
@@ -161,7 +161,7 @@ static const struct link_use *add_use(struct link *link, struct link_use use) {
                      "inline.",
                false);
     else if (is_foreign && !may_be_copied(use.source, item) && !is_the_drivers(item->name) &&
-             !bind(link, &use) &&
+             !bind_variable(link, &use) &&
              (item->is_extern || item->kind != ITEM_CONSTANT)) /* which nobody could change */
         report(link, item->name,
                "a variable of another input that the host does not know of.\nMake it a global "

@@ -15,8 +15,7 @@ static size_t past(struct span text, size_t at, const char *end) {
 
 /* A word with all its dots, a string, or one other character. Empty at the end. */
 static struct span next_token(struct span text, size_t *at) {
-    while (*at < text.size) {
-        struct span rest = span_from(text, *at);
+    for (struct span rest; (rest = span_from(text, *at)).size;) {
         size_t start = *at;
         if (isspace(rest.data[0])) {
             ++*at;

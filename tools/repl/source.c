@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define SLOT sizeof(const struct item *)
+
 static int compare_names(const void *left_slot, const void *right_slot) {
     struct span left = (*(const struct item *const *)left_slot)->name;
     struct span right = (*(const struct item *const *)right_slot)->name;
@@ -23,10 +25,9 @@ struct source *source_new(struct span ptx) {
     /* A declaration that is not extern only comes ahead of its definition. */
     for (size_t i = 0; (item = source_item(source, i)); i++)
         if (item->name.size && (item->is_extern || item_is_definition(item)))
-            blob_append(&source->by_name, (struct span){(const uint8_t *)&item, sizeof(item)});
+            blob_append(&source->by_name, (struct span){(const uint8_t *)&item, SLOT});
     if (source->by_name.size)
-        qsort(source->by_name.data, source->by_name.size / sizeof(item), sizeof(item),
-              compare_names);
+        qsort(source->by_name.data, source->by_name.size / SLOT, SLOT, compare_names);
     if (!source->text.failed && !source->items.failed && !source->by_name.failed)
         return source;
     source_free(source);
@@ -46,8 +47,7 @@ const struct item *source_find(const struct source *source, struct span name) {
     const struct item *key = &(struct item){.name = name};
     const struct item *const *found =
         source->by_name.size
-            ? bsearch(&key, source->by_name.data, source->by_name.size / sizeof(key), sizeof(key),
-                      compare_names)
+            ? bsearch(&key, source->by_name.data, source->by_name.size / SLOT, SLOT, compare_names)
             : NULL;
     return found ? *found : NULL;
 }

@@ -203,6 +203,10 @@ int hipModuleLaunchKernel(struct native_function *function, unsigned grid_x, uns
       kind == HIP_COPY_ANY ? cuMemcpyAsync((uintptr_t)to, (uintptr_t)from, size, stream) : 1)      \
     X(hipMemsetAsync, (void *to, int value, size_t size, cuda_stream stream),                      \
       cuMemsetD8Async((uintptr_t)to, (unsigned char)value, size, stream))                          \
+    X(hipMemsetD16Async, (void *to, unsigned short value, size_t count, cuda_stream stream),       \
+      cuMemsetD16Async((uintptr_t)to, value, count, stream))                                       \
+    X(hipMemsetD32Async, (void *to, int value, size_t count, cuda_stream stream),                  \
+      cuMemsetD32Async((uintptr_t)to, (unsigned)value, count, stream))                             \
     X(hipMemGetInfo, (size_t *available, size_t *total), cuMemGetInfo_v2(available, total))        \
     X(hipStreamCreateWithFlags, (cuda_stream * stream, unsigned flags),                            \
       cuStreamCreate(stream, flags))                                                               \
