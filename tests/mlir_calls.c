@@ -83,6 +83,10 @@ static void clean_up(void) {
         MGPU(StreamDestroy)(new_stream_after_reset);
     }
     CHECK(!fake || fake->stale_uses == 0, "a stale handle reached the driver");
+}
+
+static void clean_up_and_say(void) {
+    clean_up();
     printf("clean");
 }
 
@@ -90,7 +94,7 @@ static void play_with_mgpu(int situation) {
     if (situation == HANDLER_BEFORE_INIT ||
         situation == FINI_ARRAY) /* the objects are the program's */
         allow_leaks();
-    play((enum situation)situation, &(struct actor){make, make_again, trap, clean_up});
+    play((enum situation)situation, &(struct actor){make, make_again, trap, clean_up_and_say});
 }
 
 TEST_EACH(cleanup_is_silent_when_the_context_is_gone, ANY_GPU, 5) {
@@ -250,6 +254,16 @@ TEST(first_lookup_loads_every_module_that_suits, FAKE) {
     MGPU(ModuleUnload)(unsuited);
     MGPU(ModuleUnload)(other);
     ck_assert_int_eq(fake->live[FAKE_LIBRARY], 1);
+}
+
+TEST(second_module_runs_beside_a_kernel_of_the_first, GPU) {
+    mgpu_module other = load(built("tests/kernels_200.ptx"));
+    mgpu_stream busy = MGPU(StreamCreate)();
+    make(NULL);
+    launch(MGPU(ModuleGetFunction)(module, "slow"), busy, (void *[]){&(uint32_t){5000}});
+    ck_assert_int_eq(run_set_in(other, stream, memory), 201);
+    ck_assert_int_eq(raw.cuStreamQuery(busy), VENDOR_NOT_READY);
+    MGPU(StreamSynchronize)(busy);
 }
 
 TEST(objects_of_other_code_can_be_used_and_released, CUDA) {

@@ -49,6 +49,10 @@ __attribute__((cold, noinline)) static void launch_unusual(const char *call, mgp
         mgpu_fail(call, "the function is null.");
     } else if (!is_ours(function) || extra) {
         launch_directly(call, function, launch, native, extra);
+    } else if (!native && launch->cluster.x == 0) {
+        launch->stream = FATRT_DEFAULT_STREAM;
+        if (mgpu_check(call, default_context(&stream.context)))
+            mgpu_check(call, fatrt_kernel_launch(kernel, stream.context, launch));
     } else if (mgpu_check(call, object_use(OBJECT_STREAM, native, (fatrt_context){0}, &stream))) {
         launch->stream.id = stream.id;
         if (!stream.is_foreign)

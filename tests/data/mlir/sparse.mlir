@@ -7,9 +7,13 @@
 // PRINTS: ( ( 1, 0 ), ( 8, 9 ) )
 // PRINTS: ( ( 0, 0 ), ( 0, 0 ) )
 // PRINTS: ( ( 8, 0 ), ( 17, 25 ) )
+// PRINTS: ( 8, 10, 17, 25 )
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32}>
 #csc = #sparse_tensor.encoding<{map = (i, j) -> (j : dense, i : compressed), posWidth = 32, crdWidth = 32}>
 #coo = #sparse_tensor.encoding<{map = (i, j) -> (i : compressed(nonunique), j : singleton(soa))}>
+#bsr = #sparse_tensor.encoding<{
+  map = (i, j) -> (i floordiv 2 : dense, j floordiv 2 : compressed, i mod 2 : dense, j mod 2 : dense),
+  posWidth = 32, crdWidth = 32}>
 !dense = tensor<2x2xf32>
 !vector = tensor<2xf32>
 
@@ -87,6 +91,31 @@ func.func @sample(%s: tensor<2x2xf32, #csr>, %a: !dense, %b: !dense) -> tensor<2
   return %sampled : tensor<2x2xf32, #csr>
 }
 
+// The same for whole blocks.
+func.func @sample_blocks(%s: tensor<2x2xf32, #bsr>, %a: !dense, %b: !dense) -> tensor<2x2xf32, #bsr> {
+  %sampled = linalg.generic {
+      indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>],
+      iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%a, %b : !dense, !dense) outs(%s : tensor<2x2xf32, #bsr>) {
+    ^bb0(%left: f32, %right: f32, %old: f32):
+      %zero = arith.constant 0.0 : f32
+      %term = sparse_tensor.unary %old : f32 to f32
+        present = {
+          ^bb0(%unused: f32):
+            %product = arith.mulf %left, %right : f32
+            sparse_tensor.yield %product : f32
+        }
+        absent = {}
+      %new = sparse_tensor.reduce %old, %term, %zero : f32 {
+        ^bb0(%p: f32, %q: f32):
+          %sum = arith.addf %p, %q : f32
+          sparse_tensor.yield %sum : f32
+      }
+      linalg.yield %new : f32
+  } -> tensor<2x2xf32, #bsr>
+  return %sampled : tensor<2x2xf32, #bsr>
+}
+
 func.func @main() {
   func.call @mgpuCreateSparseEnv() : () -> ()
   %a = arith.constant dense<[[1.0, 0.0], [2.0, 3.0]]> : !dense
@@ -116,6 +145,12 @@ func.func @main() {
   call @show_sparse(%m2) : (tensor<2x2xf32, #csr>) -> ()
   %m3 = call @sample(%csr, %c, %c) : (tensor<2x2xf32, #csr>, !dense, !dense) -> tensor<2x2xf32, #csr>
   call @show_sparse(%m3) : (tensor<2x2xf32, #csr>) -> ()
+  %bsr = sparse_tensor.convert %a : !dense to tensor<2x2xf32, #bsr>
+  %m4 = call @sample_blocks(%bsr, %c, %c) : (tensor<2x2xf32, #bsr>, !dense, !dense) -> tensor<2x2xf32, #bsr>
+  %values = sparse_tensor.values %m4 : tensor<2x2xf32, #bsr> to memref<?xf32>
+  %zero = arith.constant 0 : index
+  %block = vector.load %values[%zero] : memref<?xf32>, vector<4xf32>
+  vector.print %block : vector<4xf32>
   func.call @mgpuDestroySparseEnv() : () -> ()
   return
 }
