@@ -31,7 +31,7 @@ static void launch_directly(const char *call, mgpu_function function, const fatr
         return;
     struct native_launch request = {.request = launch, .function = native, .stream = stream};
     vendor_code code = VENDOR_OK;
-    if (launch->shared_bytes > 48 * 1024) /* if it is too much, the launch says so */
+    if (launch->shared_bytes) /* if it is too much, the launch says so */
         vendor->attribute_set(native, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
                               (int)launch->shared_bytes);
     if (launch->grid.x && launch->grid.y && launch->grid.z)
