@@ -58,10 +58,12 @@ enum {
     X(cusparseSpGEMM_compute, (SPGEMM, size_t *, void *))                                          \
     X(cusparseSpGEMM_copy, (SPGEMM))
 
-/* The first came with CUDA 12.1, and the second went with CUDA 12. */
+/* This came with CUDA 12.1. */
+#define CUSPARSE_NEWER_CALLS(X)                                                                    \
+    X(cusparseCreateBsr, (SHAPE, int64_t, int64_t, void *, void *, void *, int, int, int, int, int))
+
+/* CUDA 12 no longer has the second. */
 #define CUSPARSE_OPTIONAL_CALLS(X)                                                                 \
-    X(cusparseCreateBsr,                                                                           \
-      (SHAPE, int64_t, int64_t, void *, void *, void *, int, int, int, int, int))                  \
-    X(cusparseCreateCooAoS, (SHAPE, void *, void *, int, int, int))
+    CUSPARSE_NEWER_CALLS(X) X(cusparseCreateCooAoS, (SHAPE, void *, void *, int, int, int))
 
 #endif
