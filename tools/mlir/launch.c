@@ -10,7 +10,7 @@ enum {
 
 /* The stream of ours that this thread last launched on. The model spares a call for each use, and
  * the loader keeps room for so few bytes in a library that is opened late. */
-static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct last_stream {
     mgpu_stream native;
     unsigned long departures;
     fatrt_stream stream;
@@ -56,7 +56,7 @@ __attribute__((cold, noinline)) static void launch_unusual(const char *call, mgp
     } else if (mgpu_check(call, object_use(OBJECT_STREAM, native, (fatrt_context){0}, &stream))) {
         launch->stream.id = stream.id;
         if (!stream.is_foreign)
-            last = (__typeof__(last)){native, departures, launch->stream, stream.context};
+            last = (struct last_stream){native, departures, launch->stream, stream.context};
         if ((uint64_t)launch->cluster.x * launch->cluster.y * launch->cluster.z > PORTABLE_CLUSTER)
             fatrt_kernel_set_attribute(kernel, stream.context, FATRT_KERNEL_NON_PORTABLE_CLUSTERS,
                                        1);
