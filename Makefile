@@ -27,7 +27,8 @@ CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
-CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/cc/*.c))
+CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/*/*.c) tools/trace/output/format.c)
+TRACE_SOURCES := $(sort $(wildcard tools/trace/*.c tools/trace/*/*.c))
 REPL_SOURCES := $(sort $(wildcard tools/repl/*.c))
 MLIR_SOURCES := $(sort $(wildcard tools/mlir/*.c tools/mlir/*/*.c))
 HOOK_SOURCES := $(sort $(wildcard registration/hooks/*.c))
@@ -37,8 +38,8 @@ FATRT := $(B)/bin/fatrt
 STATIC := $(B)/lib/libfatrt.a
 SHARED := $(B)/lib/libfatrt.so
 # What `fatrt` looks for beside its own folder.
-PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so $(B)/include \
-	$(B)/lib/cmake/fatrt/fatrtConfig.cmake
+PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so \
+	$(B)/lib/libfatrt-trace.so $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
 MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
 USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 
@@ -107,6 +108,14 @@ $(B)/lib/libfatrt-mlir-rocm.so: $(call objects,$(filter-out tools/mlir/cuda/%,$(
 $(B)/lib/libfatrt-repl.so $(MLIR): $(B)/obj/below.a $(SHARED)
 	$(LINK) -shared $(filter %.o,$^) $(B)/obj/below.a -o $@ -L$(@D) -lfatrt $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN'
+
+# It has the tracker's books without the tracker, and its own unwinder. Nothing is left for the loader
+# to bind later, in a signal handler.
+$(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES) \
+		$(patsubst %,lifecycle/%.c,environment ledger lock verdict)) $(B)/obj/below.a
+	@mkdir -p $(@D)
+	$(LINK) -shared -static-libgcc $^ -o $@ $(RUNTIME_LIBS) \
+		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL
 
 $(B)/lib/%.so: $(B)/lib/%.so.0
 	ln -sf $(<F) $@

@@ -63,14 +63,13 @@ void match_remedy(const struct target *gpu, struct text *out) {
         text_add(out, "Add --offload-arch=%s.", gpu->processor);
 }
 
-void match_explain_none(struct span code, const struct target *gpu, struct text *out) {
+void match_list_images(struct span code, enum maker maker, struct text *out) {
     enum {
         MOST_LISTED = 24
     };
     struct image_reader reader = images_read(code);
     size_t count = 0;
-    bool lacks_ptx = gpu->maker == MAKER_NVIDIA;
-    text_add(out, "it has ");
+    bool lacks_ptx = maker == MAKER_NVIDIA;
     for (struct image image; images_next(&reader, &image, out);) {
         lacks_ptx = lacks_ptx && image.kind != IMAGE_PTX;
         if (image.kind != IMAGE_HOST && count++ < MOST_LISTED) {
@@ -80,6 +79,12 @@ void match_explain_none(struct span code, const struct target *gpu, struct text 
     }
     if (count > MOST_LISTED)
         text_add(out, ", %zu more", count - MOST_LISTED);
-    text_add(out, "%s.\n", lacks_ptx ? " and no PTX" : "");
+    text_add(out, "%s", lacks_ptx ? " and no PTX" : "");
+}
+
+void match_explain_none(struct span code, const struct target *gpu, struct text *out) {
+    text_add(out, "it has ");
+    match_list_images(code, gpu->maker, out);
+    text_add(out, ".\n");
     match_remedy(gpu, out);
 }

@@ -14,6 +14,9 @@ bool image_is_preferred(const struct image *image, const struct image *other);
  * turns out too new for it. */
 bool match_choose(struct span code, const struct target *gpu, struct image *chosen);
 
+/* "cubin sm_80, cubin sm_86 and no PTX" */
+void match_list_images(struct span code, enum maker maker, struct text *out);
+
 /* "it has cubin sm_80, cubin sm_86 and no PTX.\nAdd -gencode arch=compute_90,code=sm_90." */
 void match_explain_none(struct span code, const struct target *gpu, struct text *out);
 

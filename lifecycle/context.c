@@ -3,7 +3,10 @@
 
 #include "lifecycle/driver.h"
 #include "lifecycle/fault.h"
+#include "lifecycle/handle.h"
 #include "lifecycle/process.h"
+
+#include <stdlib.h>
 
 /* A reset keeps our count on a primary context, but only another retain wakes it. */
 static fatrt_status wake_primary(struct call *call, struct context *context,
@@ -69,10 +72,20 @@ fatrt_status context_admit(struct call *call, fatrt_context handle) {
     return admit(call, context, ACTION_WORK);
 }
 
+/* Call with the lock. */
+static struct context *add_context(struct device *device, bool primary) {
+    struct context *context = ledger_add_context(device, primary);
+    if (!context || (context->handle.id = handle_open(HANDLE_CONTEXT, context)))
+        return context;
+    list_unlink(&context->link);
+    free(context);
+    return NULL;
+}
+
 static fatrt_status open_primary(struct call *call, struct device *device, fatrt_context *handle) {
     books_lock();
     if (!device->primary)
-        device->primary = ledger_add_context(device, true);
+        device->primary = add_context(device, true);
     books_unlock();
     struct context *context = device->primary;
     if (!context)
@@ -128,7 +141,7 @@ static fatrt_status open_unknown(struct call *call, struct driver *driver,
     books_lock();
     struct context *context = ledger_find_context(driver, native);
     if (!context || context->current->native_id != id) {
-        context = ledger_add_context(device, false);
+        context = add_context(device, false);
         if (context && !ledger_add_generation(context, native, id))
             context = NULL;
     }

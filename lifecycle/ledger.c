@@ -1,9 +1,8 @@
 /* The tracker's books: which contexts and resources exist, and what is known about them. */
 #include "lifecycle/ledger.h"
 
-#include "lifecycle/handle.h"
+#include "lifecycle/lock.h"
 #include "lifecycle/log.h"
-#include "lifecycle/process.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,12 +38,8 @@ bool ledger_note_id(struct generation *generation, vendor_code code, uint64_t na
 
 struct context *ledger_add_context(struct device *device, bool primary) {
     struct context *context = calloc(1, sizeof *context);
-    if (context)
-        context->handle.id = handle_open(HANDLE_CONTEXT, context);
-    if (!context || !context->handle.id) {
-        free(context);
+    if (!context)
         return NULL;
-    }
     context->device = device;
     context->primary = primary;
     list_append(&ledger.contexts, &context->link);

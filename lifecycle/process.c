@@ -1,4 +1,4 @@
-/* This copy of the runtime in its process: start-up, the lock, fork, and exit against dlclose. */
+/* This copy of the runtime in its process: start-up, fork, and exit against dlclose. */
 #include "lifecycle/process.h"
 
 #include "lifecycle/callback.h"
@@ -19,7 +19,6 @@
  * this, ThreadSanitizer's would be taken, and would run the handler after the code has gone. */
 __asm__(".hidden atexit");
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum {
     COPY_NEW,
     COPY_READY,
@@ -27,14 +26,6 @@ static _Atomic enum {
 } state;
 static atomic_bool exiting, fini_array_started;
 static atomic_uint fork_depth;
-
-void books_lock(void) {
-    pthread_mutex_lock(&lock);
-}
-
-void books_unlock(void) {
-    pthread_mutex_unlock(&lock);
-}
 
 unsigned process_fork_depth(void) {
     return fork_depth;
@@ -60,14 +51,15 @@ __attribute__((destructor)) static void note_fini_array(void) {
 static void note_finalized_drivers(void) {
     for (size_t i = 0; i < BACKEND_SLOTS; i++) {
         struct driver *driver = ledger.drivers[i];
-        if (driver && driver->silent_library && loader_lists_first(driver->silent_library, &lock))
+        if (driver && driver->silent_library &&
+            loader_lists_first(driver->silent_library, &exiting))
             driver->deinitialized = true;
     }
 }
 
 static void exit_handler(void) {
     if (fini_array_started)
-        process_note_destructor(&lock);
+        process_note_destructor(&exiting);
     else
         exiting = true;
     if (fini_array_started && exiting)

@@ -1,6 +1,8 @@
-/* This copy of the runtime in its process: start-up, the lock, fork, and exit against dlclose. */
+/* This copy of the runtime in its process: start-up, fork, and exit against dlclose. */
 #ifndef LIFECYCLE_PROCESS_H
 #define LIFECYCLE_PROCESS_H
+
+#include "lifecycle/lock.h"
 
 #include <stdbool.h>
 
@@ -11,11 +13,6 @@
 /* Does what our constructor does, for calls that come before it. False if that fails, and once
  * this copy has been closed. */
 bool process_ready(void);
-
-/* The one lock, for all bookkeeping. It is never held across a driver call, the dynamic loader or
- * a user's callback, and so not across logging either. */
-void books_lock(void);
-void books_unlock(void);
 
 /* How many forks lie between the process that set this copy up and this one. */
 unsigned process_fork_depth(void);

@@ -7,7 +7,7 @@ CODE_FOLDERS := include fatbin backend lifecycle registration tools samples test
 ALL_CODE = $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' \
 	-o -name '*.hip'))
 PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES) $(HOOK_SOURCES) \
-	$(REPL_SOURCES) $(MLIR_SOURCES))
+	$(REPL_SOURCES) $(MLIR_SOURCES) $(TRACE_SOURCES))
 STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wpointer-arith \
 	-Wformat=2 -Wundef -Wvla -Wdouble-promotion

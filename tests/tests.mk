@@ -53,14 +53,14 @@ $(T)/readers.a: $(call objects,$(INSPECT_SOURCES))
 
 FAKE_OBJECTS := $(call objects,$(wildcard tests/fake/*.c)) $(T)/readers.a
 
-$(T)/fake-hip/libamdhip64.so.7: $(call objects,tests/fake/hip/hip.c) $(FAKE_OBJECTS)
+$(T)/fake-hip/libamdhip64.so.7: $(call objects,$(wildcard tests/fake/hip/*.c)) $(FAKE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@ -Wl,-soname,$(@F),--version-script=tests/fake/hip/exports.map \
-		$(INSPECT_LIBS) -pthread
+		-Wl,-Bsymbolic-functions $(INSPECT_LIBS) -pthread
 
 $(T)/fake/libcuda.so.1: $(FAKE_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) -shared $^ -o $@ -Wl,-soname,libcuda.so.1 $(INSPECT_LIBS) -pthread
+	$(LINK) -shared $^ -o $@ -Wl,-soname,libcuda.so.1,-Bsymbolic-functions $(INSPECT_LIBS) -pthread
 
 $(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c \
 		$(call objects,$(INSPECT_SOURCES) lifecycle/record.c) $(STATIC)
@@ -89,7 +89,9 @@ $(T)/order/%.o: tests/data/order/kernel.cu
 	@mkdir -p $(@D)
 	$(ORDER_COMPILE_$*) -c $< -o $@
 
-TEST_FILES := $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
+include tests/data/trace/trace.mk
+
+TEST_FILES := $(TRACED) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
 	$(T)/extras.so $(T)/asserts.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
 	$(foreach n,100 200,$(T)/kernels_$(n).ptx $(T)/kernels_$(n).so $(T)/kernels_$(n).o \
 		$(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
@@ -104,6 +106,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	CUSPARSE_INCLUDE='$(CUSPARSE_INCLUDE)' MLIR_BIN='$(MLIR_BIN)' MLIR_AND_NVCC='$(and $(MLIR_BIN),$(NVCC))' \
 	MLIR_AND_LLD='$(and $(MLIR_BIN),$(LLD))' CLANG_REPL='$(and $(NVCC),$(CLANG_REPL))' PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
+	PLAIN_BUILD='$(if $(findstring -fsanitize,$(CFLAGS)),,yes)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"

@@ -6,6 +6,7 @@
 #include "fatbin/elf_frame.h"
 #include "fatbin/inspect/decompress.h"
 #include "fatbin/match.h"
+#include "lifecycle/deadline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,7 +98,7 @@ void fake_new_module(const struct image *image, cuda_module *made) {
     }
 }
 
-/* The word "bogus" stands for a syntax error. */
+/* The word "bogus" stands for a syntax error, and "laborious" for a long compilation. */
 static int instantiate(const struct native_library *library, cuda_module *module) {
     struct image image;
     struct blob storage = {0};
@@ -110,6 +111,8 @@ static int instantiate(const struct native_library *library, cuda_module *module
         fake_crash(why.chars);
     const char *ptx = image.kind == IMAGE_PTX ? span_string(image.payload, 0) : NULL;
     int code = !ptx ? 0 : image.version_major > 9 ? 222 : strstr(ptx, "bogus") ? 218 : 0;
+    if (ptx && strstr(ptx, "laborious"))
+        fake_wait_until(clock_now() + 300 * MILLISECOND);
     if (code)
         snprintf(library->log, library->log_size, "ptxas: %s",
                  code == 218 ? "unknown instruction 'bogus'" : "Unsupported .version");
@@ -209,6 +212,13 @@ int cuModuleGetFunction(cuda_function *function, cuda_module module, const char 
     *function = &module->functions[symbol - module->symbols.kernels.items];
     mark_loaded(*function);
     return 0;
+}
+
+/* Unlike the real one, it ends with the context. */
+int cuLibraryGetKernel(cuda_function *kernel, cuda_library library, const char *name) {
+    cuda_module module = NULL;
+    int code = cuLibraryGetModule(&module, library);
+    return code ? code : cuModuleGetFunction(kernel, module, name);
 }
 
 int *fake_variable(cuda_module module, const char *name) {

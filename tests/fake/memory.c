@@ -179,6 +179,47 @@ int cuMemFreeHost(void *pointer) {
     return release((uintptr_t)pointer, true);
 }
 
+/* These belong to no context, and take their addresses from the same store. */
+static int allocate_apart(cuda_address *address, size_t size) {
+    ENTER(NEEDS_CONTEXT);
+    *address = (uintptr_t)new_block(size, NULL)->address;
+    return 0;
+}
+
+static int release_apart(cuda_address address) {
+    ENTER(NEEDS_CONTEXT);
+    struct block *block = block_at(address);
+    if (!block || block->object.dead || block->object.context)
+        return 1;
+    fake_release(&block->object);
+    return 0;
+}
+
+int cuMemAllocAsync(cuda_address *address, size_t size, cuda_stream stream) {
+    return stream ? 1 : allocate_apart(address, size);
+}
+
+int cuMemFreeAsync(cuda_address address, cuda_stream stream) {
+    return stream ? 1 : release_apart(address);
+}
+
+int cuMemAddressReserve(cuda_address *address, size_t size, size_t alignment, cuda_address wanted,
+                        unsigned long long flags) {
+    return alignment || wanted || flags ? 1 : allocate_apart(address, size);
+}
+
+int cuMemAddressFree(cuda_address address, size_t size) {
+    return size ? release_apart(address) : 1;
+}
+
+int cuIpcOpenMemHandle_v2(cuda_address *address, struct ipc_handle handle, unsigned flags) {
+    return handle.bytes[0] || flags != 1 ? 1 : allocate_apart(address, GRAIN);
+}
+
+int cuIpcCloseMemHandle(cuda_address address) {
+    return release_apart(address);
+}
+
 static int check_range(cuda_address address, size_t size) {
     const struct block *block = block_at(address);
     if (block && address + size > (uintptr_t)block->address + block->size)

@@ -148,7 +148,7 @@ int cuCtxRecordEvent(cuda_context context, cuda_event event) {
 
 static int finish_event(cuda_event event, bool block) {
     ENTER(WORKS_FORKED);
-    int code = fake_check(&event->object, 709);
+    int code = event->object.kind == FAKE_EVENT ? fake_check(&event->object, 709) : 709;
     return code ? code : finish(event->object.busy_until, block);
 }
 

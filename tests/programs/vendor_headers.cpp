@@ -2,12 +2,15 @@
 // Compiling it is the test.
 #include "tests/support/driver_api.h"
 #include "tests/support/hip_api.h"
+#include "tools/trace/catch/hip_calls.h"
 
 #ifdef __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__
 #include <hip/hip_runtime_api.h>
 #else
 #include <cuda.h>
+#include <cudaTypedefs.h>
+#include <cuda_runtime_api.h>
 #endif
 #ifdef SPARSE
 #include "tools/mlir/cuda/cusparse_api.h"
@@ -36,7 +39,9 @@ constexpr bool same_call(int (*)(Ours...), Status (*)(Theirs...)) {
 }
 
 #define CHECK_CALL(name, parameters)                                                               \
-    static_assert(same_call(static_cast<int(*) parameters>(nullptr), &name), #name);
+    static_assert(same_call(static_cast<int(*) parameters>(nullptr), decltype(&name){}), #name);
+#define CHECK_HOOK(name, since, parameters, ...) CHECK_CALL(name, parameters)
+#define CHECK_TWIN(suffix, ...) CHECK_HOOK(__VA_ARGS__)
 #define CHECK_CONSTANT(ours, theirs, value) static_assert(int{ours} == int{theirs}, #theirs);
 #define CHECK_FIELD(ours, our_field, theirs, their_field)                                          \
     static_assert(sizeof(ours) == sizeof(theirs) &&                                                \
@@ -46,6 +51,13 @@ constexpr bool same_call(int (*)(Ours...), Status (*)(Theirs...)) {
 HIP_REQUIRED_CALLS(CHECK_CALL)
 HIP_TEST_CALLS(CHECK_CALL)
 HIP_CONSTANTS(CHECK_CONSTANT)
+// The header overloads these two.
+hipError_t (&plain_malloc_async)(void **, size_t, hipStream_t) = hipMallocAsync;
+hipError_t (&plain_malloc_from_pool)(void **, size_t, hipMemPool_t,
+                                     hipStream_t) = hipMallocFromPoolAsync;
+#define hipMallocAsync plain_malloc_async
+#define hipMallocFromPoolAsync plain_malloc_from_pool
+WATCHED_HIP_CALLS(CHECK_HOOK, CHECK_TWIN)
 #if HIP_VERSION >= 50500000
 HIP_OPTIONAL_CALLS(CHECK_CALL)
 #endif
@@ -64,6 +76,11 @@ CHECK_CONSTANT(SPARSE_BASE_ZERO, CUSPARSE_INDEX_BASE_ZERO, 0)
 CHECK_CONSTANT(SPARSE_ROW_MAJOR, CUSPARSE_ORDER_ROW, 2)
 #else
 CUDA_ALL_CALLS(CHECK_CALL)
+// The header has only their types.
+std::remove_pointer_t<PFN_cuCtxCreate_v3020> cuCtxCreate_v2;
+std::remove_pointer_t<PFN_cuCtxCreate_v11040> cuCtxCreate_v3;
+WATCHED_DRIVER_CALLS(CHECK_HOOK, CHECK_TWIN)
+WATCHED_CUDART_CALLS(CHECK_HOOK, CHECK_TWIN)
 CUDA_CONSTANTS(CHECK_CONSTANT)
 CHECK_FIELD(cuda_launch_attribute, value, CUlaunchAttribute, value);
 CHECK_FIELD(cuda_launch_config, block, CUlaunchConfig, blockDimX);

@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_DRIVER_API_H
 
 #include "backend/cuda_api.h"
+#include "tools/trace/catch/requests.h"
 
 typedef struct native_graph *cuda_graph;
 typedef struct native_graph_exec *cuda_graph_exec;
@@ -18,7 +19,15 @@ struct cuda_context_parameters;
     X(cuStreamBeginCapture_v2, (cuda_stream, int))                                                 \
     X(cuStreamEndCapture, (cuda_stream, cuda_graph *))                                             \
     X(cuGraphInstantiateWithFlags, (cuda_graph_exec *, cuda_graph, unsigned long long))            \
-    X(cuGraphLaunch, (cuda_graph_exec, cuda_stream))
+    X(cuGraphLaunch, (cuda_graph_exec, cuda_stream))                                               \
+    X(cuGetProcAddress_v2, (const char *, void **, int, uint64_t, int *))                          \
+    X(cuLibraryGetKernel, (cuda_function *, cuda_library, const char *))                           \
+    X(cuMemAllocAsync, (cuda_address *, size_t, cuda_stream))                                      \
+    X(cuMemFreeAsync, (cuda_address, cuda_stream))                                                 \
+    X(cuMemAddressReserve, (cuda_address *, size_t, size_t, cuda_address, unsigned long long))     \
+    X(cuMemAddressFree, (cuda_address, size_t))                                                    \
+    X(cuIpcOpenMemHandle_v2, (cuda_address *, struct ipc_handle, unsigned))                        \
+    X(cuIpcCloseMemHandle, (cuda_address))
 
 #define CUDA_ALL_CALLS(X) CUDA_REQUIRED_CALLS(X) CUDA_OPTIONAL_CALLS(X) CUDA_TEST_CALLS(X)
 

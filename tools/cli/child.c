@@ -19,9 +19,10 @@ enum {
     MOST_KEPT = 4 << 20
 };
 
-static const int held[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGCHLD};
+static const int held[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGUSR1, SIGUSR2, SIGCHLD};
 static sigset_t usual_mask;
-static volatile sig_atomic_t caught;
+static volatile sig_atomic_t caught, to_pass_on[NSIG];
+static bool has_run;
 
 static int cannot_run(const char *program, int error) {
     complain("cannot run %s: %s", program, strerror(error));
@@ -34,9 +35,13 @@ int child_become(char *const *argv) {
     return cannot_run(argv[0], errno);
 }
 
-static void note_signal(int number) {
-    if (number != SIGCHLD)
-        caught = number;
+/* The terminal's Ctrl-C has reached the child too. Its hang-up may have come to us alone. */
+static void note_signal(int number, siginfo_t *info, void *context) {
+    (void)context;
+    if (number == SIGCHLD)
+        return;
+    caught = number;
+    to_pass_on[number] = info->si_code != SI_KERNEL || number == SIGHUP;
 }
 
 void signals_hold(void) {
@@ -47,7 +52,8 @@ void signals_hold(void) {
         sigaction(held[i], NULL, &before);
         if (before.sa_handler == SIG_IGN && held[i] != SIGCHLD) /* as under nohup */
             continue;
-        sigaction(held[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+        sigaction(held[i], &(struct sigaction){.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO},
+                  NULL);
         sigaddset(&set, held[i]);
     }
     sigprocmask(SIG_BLOCK, &set, &usual_mask);
@@ -125,12 +131,16 @@ static int follow(pid_t child, int from, struct blob *messages) {
     sigdelset(&mask, SIGCHLD);
     if (messages)
         fcntl(from, F_SETFL, O_NONBLOCK);
-    for (int passed = 0; waitpid(child, &status, WNOHANG) == 0;) {
+    has_run = true;
+    while (waitpid(child, &status, WNOHANG) == 0) {
         ppoll(&watched, 1, NULL, &mask);
         if (messages && !relay(from, messages))
             watched.fd = -1;
-        if (caught != passed)
-            kill(child, passed = caught);
+        for (size_t i = 0; i < COUNT_OF(held); i++) {
+            if (to_pass_on[held[i]])
+                kill(child, held[i]);
+            to_pass_on[held[i]] = false;
+        }
     }
     if (messages)
         relay(from, messages);
@@ -151,4 +161,8 @@ int child_run(char *const *argv, struct blob *messages) {
     int status = error ? cannot_run(argv[0], error) : follow(child, ends[0], messages);
     close(ends[0]);
     return status;
+}
+
+bool child_has_run(void) {
+    return has_run;
 }

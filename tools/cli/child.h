@@ -16,4 +16,7 @@ void signals_release(void);
  * after a complaint. The last of its standard error goes to `messages` too, unless that is null. */
 int child_run(char *const *argv, struct blob *messages);
 
+/* Whether child_run has started any program. */
+bool child_has_run(void);
+
 #endif

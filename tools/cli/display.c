@@ -75,7 +75,6 @@ void display_command(FILE *out, char *const *words) {
     }
 }
 
-typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
 static demangle_fn *demangle;
 
 static void find_demangler(void) {
@@ -84,11 +83,15 @@ static void find_demangler(void) {
         demangle = (demangle_fn *)dlsym(library, "__cxa_demangle");
 }
 
-void display_symbol(FILE *out, const char *mangled) {
+demangle_fn *display_demangler(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    return pthread_once(&once, find_demangler) == 0 ? demangle : NULL;
+}
+
+void display_symbol(FILE *out, const char *mangled) {
     char *name = NULL;
     int status = 0;
-    if (strncmp(mangled, "_Z", 2) == 0 && pthread_once(&once, find_demangler) == 0 && demangle)
+    if (strncmp(mangled, "_Z", 2) == 0 && display_demangler())
         name = demangle(mangled, NULL, NULL, &status);
     display_name(out, name ? name : mangled);
     free(name);

@@ -2,6 +2,8 @@
 #ifndef TOOLS_CLI_DISPLAY_H
 #define TOOLS_CLI_DISPLAY_H
 
+#include "fatbin/text.h"
+
 #include <stdint.h>
 #include <stdio.h>
 
@@ -14,6 +16,9 @@ void display_name(FILE *out, const char *name);
 void display_lines(FILE *out, const char *message);
 /* The same for a symbol, which is demangled if libstdc++ is installed. */
 void display_symbol(FILE *out, const char *mangled);
+
+/* Null if it is not. */
+demangle_fn *display_demangler(void);
 
 /* Writes a command so that a shell would read the same words. */
 void display_command(FILE *out, char *const *words);

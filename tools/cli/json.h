@@ -14,6 +14,8 @@ struct json {
 /* `key` is null inside an array. A byte that is not UTF-8 becomes U+FFFD. */
 void json_string(struct json *json, const char *key, const char *value);
 void json_number(struct json *json, const char *key, uint64_t value);
+/* 1500 becomes 1.500. */
+void json_thousandths(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);
 /* `bracket` is '{' or '['. */
 void json_open(struct json *json, const char *key, char bracket);

@@ -1,0 +1,26 @@
+/* gpu.h on HIP. */
+#include "tests/support/hip_api.h"
+
+#define DECLARE(name, parameters) int name parameters;
+HIP_REQUIRED_CALLS(DECLARE)
+HIP_TEST_CALLS(DECLARE)
+
+GPU_CALL gpu_load(const void *image, const char *name, void **code, cuda_function *kernel) {
+    int result = hipModuleLoadData((cuda_module *)code, image);
+    return result ? result : hipModuleGetFunction(kernel, *code, name);
+}
+
+#define gpu_start() hipInit(0)
+#define gpu_reset() hipDeviceReset()
+#define gpu_wait() hipDeviceSynchronize()
+#define gpu_unload(code) hipModuleUnload(code)
+#define gpu_launch(kernel, stream)                                                                 \
+    hipModuleLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL)
+#define gpu_alloc(pointer, size) hipMalloc(pointer, size)
+#define gpu_free(pointer) hipFree(pointer)
+#define gpu_clear(pointer, size) hipMemsetAsync(pointer, 0, size, NULL)
+#define gpu_stream_create(stream) hipStreamCreateWithFlags(stream, 0)
+#define gpu_stream_destroy(stream) hipStreamDestroy(stream)
+#define gpu_event_create(event) hipEventCreateWithFlags(event, 0)
+#define gpu_event_destroy(event) hipEventDestroy(event)
+#define gpu_event_wait(event) hipEventSynchronize(event)

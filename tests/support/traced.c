@@ -1,0 +1,28 @@
+/* Runs a program of tests/data/trace under `fatrt trace`. */
+#include "tests/support/traced.h"
+
+const struct outcome *traced(const char *options, const char *format, ...) {
+    struct text command;
+    va_list args;
+    va_start(args, format);
+    text_clear(&command);
+    text_add_va(&command, format, args);
+    va_end(args);
+    return shell(WATCHING "rm -f log; $FATRT trace --error-exitcode 77 -o log %s -- %s", options,
+                 command.chars);
+}
+
+void expect_finding(const struct outcome *outcome, const char *rule, const char *const *parts,
+                    const char *file, int line) {
+    const char *output = outcome->output;
+    CHECK(outcome->status == (rule ? 77 : 0), "%s:%d: status %d: %.1500s", file, line,
+          outcome->status, output);
+    CHECK(!strstr(output, "nothing was watched") && !strstr(output, "Sanitizer") &&
+              !strstr(output, "runtime error"),
+          "%s:%d: %.1500s", file, line, output);
+    const char *first = strstr(output, "): ");
+    CHECK(!rule || (first && strncmp(first + 3, rule, strlen(rule)) == 0), "%s:%d: not %s: %.1500s",
+          file, line, rule, output);
+    for (; *parts; parts++)
+        expect_part(output, *parts, file, line);
+}

@@ -1,0 +1,248 @@
+/* The rules of `fatrt trace`. Each has a faulty program, and a twin that must be silent. */
+#include "tests/support/traced.h"
+
+#define ALL_LINKAGES(name, modes)                                                                  \
+    static void name(const char *program);                                                         \
+    TEST_EACH(name##_on_the_driver, (modes) & CUDA, 2) {                                           \
+        name(_i ? "$W/mistakes_fetched" : "$W/mistakes_linked");                                   \
+    }                                                                                              \
+    TEST(name##_on_hip, (modes) & FAKE_HIP) {                                                      \
+        name("$W/mistakes_hip");                                                                   \
+    }                                                                                              \
+    TEST_WITH(name##_on_cudart, GPU, 2, "NVCC") {                                                  \
+        name(_i ? "$W/mistakes_shared" : "$W/mistakes_static");                                    \
+    }                                                                                              \
+    static void name(const char *program)
+
+static const char *image(void) {
+    return mode == FAKE_HIP ? "$IMAGES/kernels_100.hipfb" : "$K";
+}
+
+/* Checks the twin, and gives the outcome of the wrong way. */
+static const struct outcome *mistake(const char *options, const char *program,
+                                     const char *scenario) {
+    REPORTS_NOTHING(traced(options, "%s %s right %s", program, scenario, image()));
+    return traced(options, "%s %s wrong %s", program, scenario, image());
+}
+
+static void guard_saves(const char *program, const char *scenario) {
+    ENDS(shell(WATCHING "$FATRT trace --guard -- %s %s wrong 2>said && grep -c ' 1 finding' said",
+               program, scenario),
+         0, "1\n");
+}
+
+ALL_LINKAGES(stream_destroyed_after_a_reset_is_stale, ANY_GPU) {
+    REPORTS(mistake("", program, "stale_stream"), "stale-handle", "whose context is gone",
+            "where:  stale_stream (mistakes_", "Reset", "called by start_over (mistakes_",
+            "remedy: ");
+    guard_saves(program, "stale_stream");
+}
+
+ALL_LINKAGES(stream_that_was_sound_at_the_last_launch_is_stale_after_a_reset, ANY_GPU) {
+    REPORTS(mistake("", program, "stale_launch"), "stale-handle", "was given stream", "start_over");
+}
+
+ALL_LINKAGES(stale_free_is_found_when_the_new_buffer_is_used, ANY_GPU) {
+    REPORTS(mistake("", program, "stale_free"), "stale-handle", "through an older handle",
+            "start_over", "the new buffer is gone");
+}
+
+ALL_LINKAGES(guard_keeps_a_stale_free_from_the_new_buffer, ANY_GPU) {
+    REPORTS(mistake("--guard", program, "stale_free"), "stale-handle", "the guard has kept",
+            "the new buffer is intact");
+}
+
+ALL_LINKAGES(second_destroy_names_the_first, ANY_GPU) {
+    REPORTS(mistake("", program, "double_destroy"), "double-release", "where:  double_destroy",
+            "called by forget_event");
+    guard_saves(program, "double_destroy");
+}
+
+ALL_LINKAGES(repeats_are_folded, ANY_GPU) {
+    REPORTS(mistake("", program, "double_free"), "double-release", " 1 finding in",
+            "double-release: 1000 times");
+}
+
+ALL_LINKAGES(stream_is_no_event, ANY_GPU) {
+    REPORTS(mistake("", program, "stream_as_event"), "wrong-handle-kind", "was given stream",
+            "\"event\"");
+}
+
+ALL_LINKAGES(kernel_of_an_unloaded_module_is_stale, ANY_GPU) {
+    REPORTS(mistake("", program, "launch_unloaded"), "stale-handle", "kernel empty",
+            "was unloaded by");
+}
+
+/* A static cudart refuses the call itself, and the preload must say that it cannot see that. */
+ALL_LINKAGES(free_after_the_driver_s_exit_is_named, CUDA) {
+    const struct outcome *outcome = mistake("", program, "late_free");
+    if (strstr(program, "static") && outcome->status != 77) {
+        CONTAINS(outcome->output, "any call after its shutdown");
+        return;
+    }
+    REPORTS(outcome, "use-after-shutdown", "where:  free_at_exit", "called by set_up",
+            "--early-init");
+    guard_saves(program, "late_free");
+}
+
+TEST(call_after_hip_s_exit_is_a_crash_in_that_handler, FAKE_HIP) {
+    REPORTS(mistake("", "$W/mistakes_hip", "late_free"), "crashed",
+            "in the exit handler free_at_exit", "hipFree on device memory");
+}
+
+ALL_LINKAGES(use_in_a_child_names_who_started_the_driver, ANY_GPU) {
+    REPORTS(mistake("", program, "use_in_child"), "use-after-fork", "where:  in_the_child",
+            "called by set_up");
+    guard_saves(program, "use_in_child");
+}
+
+ALL_LINKAGES(first_fault_lists_the_last_kernels, ANY_GPU) {
+    const struct outcome *outcome = mistake("", program, "fault");
+    REPORTS(outcome, "first-fault", "kernel fault", "kernel empty", " 1 finding in",
+            "note: after-fault: ", "a consequence of the first fault");
+}
+
+ALL_LINKAGES(missing_image_names_both_sides, ANY_GPU) {
+    QUIETLY("$FATRT pack -o other $IMAGES/%s",
+            mode == FAKE_HIP ? "hip_gfx942.hsaco" : "tiny_sm100f.cubin");
+    REPORTS_NOTHING(traced("", "%s load right %s", program, image()));
+    if (mode == FAKE_HIP)
+        REPORTS(traced("", "%s load wrong $IMAGES/hip_v2.ccob", program), "no-image", "(gfx90a",
+                "--offload-arch=gfx90a");
+    else
+        REPORTS(traced("", "%s load wrong other", program), "no-image", "kernel empty in ",
+                "/mistakes_", "it has cubin sm_100 and no PTX", "Add -gencode");
+}
+
+ALL_LINKAGES(ptx_that_is_too_new_names_both_versions, CUDA) {
+    QUIETLY("sed 's/^.version .*/.version 99.0/' $ROOT/tests/data/kernels.ptx >new.ptx");
+    REPORTS(traced("", "%s load wrong new.ptx", program), "ptx-too-new", "kernel empty",
+            "version 99.0, and the driver is for CUDA 1");
+}
+
+ALL_LINKAGES(addresses_that_pass_between_threads_are_no_finding, ANY_GPU) {
+    REPORTS_NOTHING(traced("", "%s threads right %s", program, image()));
+    REPORTS_NOTHING(traced("--guard", "%s threads right %s", program, image()));
+}
+
+TEST(modules_that_pile_up_are_a_note, FAKE) {
+    CHECK(!strstr(traced("", "$W/mistakes_linked pile_up right $K")->output, "piling"),
+          "the twin has a note");
+    const struct outcome *outcome = traced("", "$W/mistakes_linked pile_up wrong $K");
+    REPORTS_NOTHING(outcome);
+    CONTAINS(outcome->output, "note: modules-piling-up: mistakes_linked has loaded 2048 modules");
+}
+
+TEST(slow_compilation_is_a_note, FAKE) {
+    QUIETLY("{ cat $ROOT/tests/data/kernels.ptx; echo '// laborious'; } >slow.ptx");
+    const struct outcome *outcome = traced("", "$W/mistakes_linked load wrong slow.ptx");
+    REPORTS_NOTHING(outcome);
+    CONTAINS(outcome->output, "note: slow-jit: cuLibraryGetKernel took ");
+    CONTAINS(outcome->output, "note: library-time: mistakes_linked: ");
+}
+
+TEST(pools_and_reserved_ranges_outlast_a_reset, CUDA) {
+    REPORTS_NOTHING(traced("", "$W/process_linked other_allocators right"));
+    REPORTS_NOTHING(traced("--guard", "$W/process_linked other_allocators right"));
+}
+
+TEST(ipc_memory_is_known, FAKE) {
+    REPORTS(mistake("", "$W/process_linked", "share_memory"), "double-release", "IPC memory");
+}
+
+TEST(stream_of_another_copy_of_hip_is_named, FAKE_HIP) {
+    QUIETLY("sed 's/libamdhip64.so.7/libamdhip64.so.6/' $BUILD/tests/fake-hip/libamdhip64.so.7 "
+            ">libamdhip64.so.6");
+    REPORTS_NOTHING(traced("", "$W/copies_fetched"));
+    REPORTS(traced("", "$W/copies_fetched mixed"), "two-runtimes",
+            "which ./libamdhip64.so.6 does not know", "libamdhip64.so.7");
+}
+
+/* On the real cudart, which registers with or without a GPU, and on the fake HIP. */
+#define REGISTRATION(name)                                                                         \
+    static void name(const char *linkage);                                                         \
+    TEST_WITH(name##_on_cudart, PLAIN | GPU, 1, "NVCC") {                                          \
+        QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");                              \
+        name("shared");                                                                            \
+    }                                                                                              \
+    TEST(name##_on_hip, FAKE_HIP) {                                                                \
+        QUIETLY("cp $IMAGES/kernels_100.hipfb image");                                             \
+        name("hip");                                                                               \
+    }                                                                                              \
+    static void name(const char *linkage)
+
+static const struct outcome *misregister(const char *options, const char *linkage,
+                                         const char *plugin, const char *scenario) {
+#define REGISTRATIONS "env PLUGIN=$W/registrations_%s.so $W/registrations_%s %s %s image"
+    REPORTS_NOTHING(traced(options, REGISTRATIONS, plugin, linkage, scenario, "right"));
+    return traced(options, REGISTRATIONS, plugin, linkage, scenario, "wrong");
+}
+
+REGISTRATION(launch_before_registration_names_the_stub) {
+    REPORTS(misregister("", linkage, linkage, "launch_early"), "launch-unregistered",
+            "stub (registrations_", "launch_early");
+}
+
+REGISTRATION(launch_after_unregistration_names_who_did_that) {
+    REPORTS(misregister("", linkage, linkage, "launch_late"), "launch-unregistered", "kernel empty",
+            "called by withdraw");
+}
+
+REGISTRATION(stub_that_is_registered_twice_is_named) {
+    REPORTS(misregister("", linkage, linkage, "register_twice"), "duplicate-kernel",
+            "kernel empty");
+}
+
+REGISTRATION(template_kernel_may_repeat_in_one_file_only) {
+    REPORTS(misregister("", linkage, linkage, "share_template"), "duplicate-kernel",
+            ".so registers kernel");
+}
+
+REGISTRATION(guard_keeps_a_second_unregistration_back) {
+    REPORTS(misregister("--guard", linkage, linkage, "unregister_twice"), "double-release",
+            "fat binary", " 1 finding in");
+}
+
+REGISTRATION(library_closed_without_unregistering_is_named) {
+    REPORTS(misregister("", linkage, linkage, "close_plugin"), "unmapped-while-registered",
+            ".so was closed with 1 module", "where:  close_plugin");
+}
+
+TEST_WITH(stub_of_a_static_cudart_is_foreign_to_a_shared_one, PLAIN | GPU, 1, "NVCC") {
+    QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
+    REPORTS(misregister("", "shared", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
+            "registrations_static.so");
+}
+
+TEST(registered_kernel_without_an_image_is_named, FAKE_HIP) {
+    QUIETLY("$FATRT pack --compress none -o plain $IMAGES/hip_gfx942.hsaco");
+    REPORTS(traced("", "$W/registrations_hip launch_late right plain"), "no-image",
+            "kernel empty in ", "it has code object gfx942", "(gfx90a");
+}
+
+/* What the compilers really emit. `fatrt cc` is the remedy that the finding gives. */
+TEST_WITH(launch_from_a_global_constructor_is_named, COMPILERS | GPU, 1, "NVCC") {
+    const char *link = "$NVCC -cudart shared -Xlinker -rpath=$CUDA_LIBDIR "
+                       "$ROOT/tests/data/order/user.cpp kernel.o";
+    QUIETLY("$NVCC -c $ROOT/tests/data/order/kernel.cu && %s -o wrong && $FATRT cc %s -o right",
+            link, link);
+    REPORTS(traced("", "./wrong"), "launch-unregistered", "count_launch",
+            "this global constructor runs before", "fatrt cc");
+    REPORTS_NOTHING(traced("", "./right"));
+}
+
+TEST_WITH(frameworks_give_the_same_results_and_no_finding, GPU, 6, "TORCH_PYTHON") {
+    static const char *const names[] = {"loader",        "profiler",   "torchrun",
+                                        "triton_kernel", "cupy_array", "jax_array"};
+    static const char *const modules[] = {"torch", "torch", "torch", "triton", "cupy", "jax"};
+    if (shell("$TORCH_PYTHON -c 'import %s'", modules[_i])->status) {
+        printf("skipped %s: it needs %s\n", names[_i], modules[_i]);
+        return;
+    }
+    ENDS(shell("$TORCH_PYTHON $ROOT/tests/data/trace/frameworks.py %s >alone 2>/dev/null",
+               names[_i]),
+         0, "");
+    REPORTS_NOTHING(
+        traced("", "$TORCH_PYTHON $ROOT/tests/data/trace/frameworks.py %s >watched", names[_i]));
+    QUIETLY("test -s alone && cmp alone watched && grep -q cuLaunchKernel log");
+}

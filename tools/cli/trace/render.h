@@ -1,0 +1,21 @@
+/* Shows the logs' model: as text, as JSON, and as a timeline. */
+#ifndef TOOLS_CLI_TRACE_RENDER_H
+#define TOOLS_CLI_TRACE_RENDER_H
+
+#include "tools/cli/trace/logs.h"
+
+#include <stdio.h>
+
+/* "rank 3, pid 12", with the host if there are several. */
+const char *process_label(const struct logs *logs, const struct process *process,
+                          struct text *label);
+
+void render_remarks(FILE *out, const struct logs *logs);
+void render_summary(FILE *out, const struct logs *logs, const struct totals *totals);
+
+void render_json(const struct logs *logs, const struct totals *totals);
+
+/* In the Trace Event format, which Perfetto and chrome://tracing open. False after a complaint. */
+bool render_timeline(const char *path, const struct logs *logs);
+
+#endif

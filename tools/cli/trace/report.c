@@ -1,0 +1,75 @@
+/* `fatrt report`: merges the logs of `fatrt trace -o`. */
+#include "tools/cli/command.h"
+#include "tools/cli/trace/render.h"
+
+#include <sys/stat.h>
+
+static const char usage[] =
+    "usage: fatrt report [--json] [--timeline FILE] TRACE...\n"
+    "\n"
+    "Merges the logs that `fatrt trace -o` wrote, of any number of processes. The status is 1 if "
+    "they\n"
+    "hold a finding.\n"
+    "\n"
+    "  --json           write JSON in place of text\n"
+    "  --timeline FILE  also write the calls and findings as a timeline, which Perfetto opens\n"
+    "\n"
+    "example: fatrt report --timeline run.json run.*.log\n";
+
+struct request {
+    bool json;
+    const char *timeline;
+};
+
+static bool apply(void *data, int option) {
+    struct request *request = data;
+    if (option == 'j')
+        request->json = true;
+    else
+        request->timeline = optarg;
+    return true;
+}
+
+/* `--timeline run.*.log` would take the first log for the output. */
+static bool spares_logs(const char *path) {
+    char start[sizeof LOG_MARK] = "";
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
+    bool is_log = file && fgets(start, sizeof start, file) && strcmp(start, LOG_MARK) == 0;
+    if (file)
+        fclose(file);
+    return !is_log ||
+           complain(
+               "%s is a log, which the timeline would replace; name another file after --timeline",
+               path);
+}
+
+int command_report(int argc, char **argv) {
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"timeline", required_argument, NULL, 't'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct request request = {0};
+    struct logs logs = {0};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a TRACE", options, apply, false}, argc, argv,
+                      &request, &status))
+        return status;
+    if (request.timeline && !spares_logs(request.timeline))
+        return EXIT_TROUBLE;
+    int read = 0;
+    for (int i = optind; i < argc; i++)
+        read += logs_read(&logs, argv[i]);
+    if (read < argc - optind)
+        logs_add_blind_spot(&logs, "what was in a log that could not be read");
+    struct totals totals = logs_conclude(&logs);
+    if (request.json) {
+        render_json(&logs, &totals);
+    } else if (read || logs_process_count(&logs)) {
+        render_remarks(stdout, &logs);
+        render_summary(stdout, &logs, &totals);
+    }
+    bool written = !request.timeline || render_timeline(request.timeline, &logs);
+    logs_free(&logs);
+    return read < argc - optind || !written ? EXIT_TROUBLE : totals.findings ? EXIT_NO : EXIT_FINE;
+}

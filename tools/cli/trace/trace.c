@@ -1,0 +1,132 @@
+/* `fatrt trace`: runs a command under the preload, and sums up all its processes. */
+#include "tools/cli/child.h"
+#include "tools/cli/command.h"
+#include "tools/cli/parts.h"
+#include "tools/cli/temporary.h"
+#include "tools/cli/trace/render.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: fatrt trace [--guard] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
+    "\n"
+    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake in the "
+    "life\n"
+    "of its modules, contexts and handles, it says who made it, what led to it, and how to fix "
+    "it.\n"
+    "\n"
+    "  --guard             keep stale and repeated releases from the driver\n"
+    "  -o FILE             add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable's "
+    "value\n"
+    "  --error-exitcode N  exit with N, from 1 to 255, after a finding; else with the command's "
+    "status\n"
+    "\n"
+    "example: fatrt trace -o run.%q{RANK}.log -- torchrun --nproc-per-node 2 train.py\n";
+
+struct request {
+    bool guard;
+    const char *log;
+    int finding_status;
+};
+
+static bool apply(void *data, int option) {
+    struct request *request = data;
+    if (option == 'g')
+        request->guard = true;
+    if (option == 'o')
+        request->log = optarg;
+    if (option != 'e')
+        return true;
+    struct span rest = span_trim(span_of_string(optarg));
+    uint64_t number = 0;
+    if (!span_take_number(&rest, &number) || rest.size || number > 255)
+        return complain("--error-exitcode takes a number up to 255, not \"%s\"", optarg);
+    request->finding_status = (int)number;
+    return true;
+}
+
+static bool set(const char *variable, const char *value) {
+    return setenv(variable, value, 1) == 0 || complain("out of memory");
+}
+
+/* It is never emptied: other ranks may be writing to it already. */
+static bool open_log(const char *path) {
+    int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0)
+        return complain("cannot write the log %s: %s", path, strerror(errno));
+    bool is_log = may_append_log(file);
+    close(file);
+    return is_log ||
+           complain("%s is no log, and is left as it is; name another file after -o", path);
+}
+
+/* As far as can be told before the processes that will fill in the name have started. */
+static bool prepare_log(const char *pattern) {
+    struct text path;
+    const char *first_gap = strstr(pattern, "%p");
+    if (!first_gap || (strstr(pattern, "%q") && strstr(pattern, "%q") < first_gap))
+        first_gap = strstr(pattern, "%q");
+    if (!expand_log_name(pattern, &path) || !pattern[0])
+        return complain("-o %s: %s", pattern, pattern[0] ? path.chars : "the name is empty");
+    if (!first_gap && !open_log(path.chars))
+        return false;
+    if (first_gap && !strchr(first_gap, '/') && access(dirname(path.chars), W_OK) != 0)
+        return complain("cannot write the log %s: %s", pattern, strerror(errno));
+    anchor_log_name(pattern, &path);
+    return set(LOG_VARIABLE, path.chars);
+}
+
+/* AddressSanitizer refuses to start behind a preload. The user's own options come later, and win.
+ */
+static bool allow_sanitizers(struct words *strings) {
+    const char *options = getenv("ASAN_OPTIONS");
+    return set("ASAN_OPTIONS",
+               words_format(strings, "verify_asan_link_order=0:%s", options ? options : ""));
+}
+
+static int watch(const struct request *request, char *const *command, const char *collector) {
+    struct logs logs = {0};
+    int status = child_run(command, NULL);
+    if (!child_has_run())
+        return status;
+    if (!logs_read(&logs, collector))
+        logs_add_blind_spot(&logs, "anything: the command has removed our temporary file");
+    struct totals totals = logs_conclude(&logs);
+    render_summary(stderr, &logs, &totals);
+    logs_free(&logs);
+    return totals.findings && request->finding_status ? request->finding_status : status;
+}
+
+int command_trace(int argc, char **argv) {
+    static const struct option options[] = {{"guard", no_argument, NULL, 'g'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"error-exitcode", required_argument, NULL, 'e'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct request request = {0};
+    struct words strings = {0};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a COMMAND", options, apply, true}, argc, argv,
+                      &request, &status))
+        return status;
+    if ((request.log && !prepare_log(request.log)) ||
+        (request.guard && !set(GUARD_VARIABLE, "1")) || !part_preload("libfatrt-trace.so"))
+        return EXIT_TROUBLE;
+    signals_hold();
+    const char *folder = temporary_folder(NULL, &strings);
+    char absolute[PATH_MAX];
+    const char *collector = folder && realpath(folder, absolute)
+                                ? words_format(&strings, "%s/findings", absolute)
+                                : NULL;
+    bool ready = collector && open_log(collector) && set(COLLECTOR_VARIABLE, collector) &&
+                 allow_sanitizers(&strings);
+    status = ready ? watch(&request, argv + optind, collector) : EXIT_TROUBLE;
+    temporary_folder_remove(folder);
+    words_free(&strings);
+    return status; /* with the signals held: the command has had them, and its answer is ours */
+}

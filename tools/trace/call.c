@@ -1,0 +1,183 @@
+/* What happens around each call: the books are kept, and the rules are asked. */
+#include "tools/trace/call.h"
+
+#include "lifecycle/deadline.h"
+#include "tools/trace/books.h"
+#include "tools/trace/catch/resolver.h"
+#include "tools/trace/contexts.h"
+#include "tools/trace/history.h"
+#include "tools/trace/output/event_log.h"
+#include "tools/trace/rules/rules.h"
+#include "tools/trace/session.h"
+#include "tools/trace/stack.h"
+
+#include <errno.h>
+
+enum {
+    MOST_ATTEMPTS = 256
+};
+
+static PER_THREAD struct nesting nesting;
+
+struct deed call_deed(const struct call *call, bool deeply) {
+    struct deed deed = {call->outermost.hook, {call->outermost.caller}};
+    if (deeply || (call->fetched && call_is_outermost(call) && resolver_was_used()))
+        stack_from(call->outermost.caller, deed.frames, DEED_FRAMES);
+    return deed;
+}
+
+static void enter(struct call *call) {
+    const struct request *request = &call->request;
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    call->around = nesting;
+    if (call->around.frame <= frame) /* none, or one that was left by longjmp */
+        call->around.frame = 0;
+    if (call_is_outermost(call))
+        call->outermost =
+            (struct outermost){call->hook, call->caller,
+                               request->uses[0].kind == KIND_STUB ? request->uses[0].address : 0,
+                               call->route.runtime, request->role == ROLE_UNREGISTER};
+    else
+        call->outermost = call->around.outermost;
+    call->forwarded = !call_is_outermost(call) && call->around.layer == call->hook->layer &&
+                      call->around.role == request->role;
+    nesting = (struct nesting){frame, call->hook->layer, request->role, call->outermost, false};
+}
+
+static bool is_registration(const struct call *call) {
+    return call->request.role == ROLE_REGISTER || call->request.role == ROLE_UNREGISTER;
+}
+
+/* cudart's handles are booked where it passes them to the driver. */
+static bool releases_from_books(const struct call *call) {
+    return call->request.role == ROLE_UNREGISTER ||
+           (call->request.role == ROLE_RELEASE && call->hook->layer != LAYER_CUDART);
+}
+
+static bool is_timed(const struct call *call) {
+    enum role role = call->request.role;
+    return role == ROLE_LOAD || role == ROLE_FIND || role == ROLE_REGISTER || event_log_wants(call);
+}
+
+static void prepare(struct call *call) {
+    enum role role = call->request.role;
+    if (!session_started)
+        session_start();
+    if (!session_used_gpu && !is_registration(call) && role != ROLE_RELEASE && role != ROLE_LET_GO)
+        session_note_use();
+    history_note_begin(call);
+    const struct driver *driver = driver_of_call(call);
+    if (driver && driver->forked && !is_registration(call))
+        rules_call_after_fork(call);
+    else if (call->hook->layer != LAYER_CUDART || role == ROLE_UNREGISTER)
+        rules_check_handles(call);
+    if (releases_from_books(call)) {
+        struct deed deed = call_deed(call, role == ROLE_UNREGISTER);
+        call->released_serial =
+            books_begin_release(call->route.runtime, call->request.uses[0], &deed);
+    }
+    if (is_timed(call))
+        call->started = clock_now();
+}
+
+bool call_begin(struct call *call) {
+    int saved_errno = errno;
+    enter(call);
+    call->explained = call->withheld = false;
+    call->attempts = 0;
+    call->started = 0;
+    call->released_serial = 0;
+    call->code = call->route.function ? VENDOR_OK : VENDOR_NOT_INITIALIZED;
+    call->forwarded |= !call->route.function;
+    if (!call->forwarded)
+        prepare(call);
+    nesting.explained = call->explained || (!call_is_outermost(call) && call->around.explained);
+    errno = saved_errno;
+    return call->route.function && !call->withheld;
+}
+
+/* A pointer has no generation, so the guard keeps what comes at an old address, and asks again. */
+static bool hold_old_address(struct call *call) {
+    struct facts old;
+    const struct request *request = &call->request;
+    if (call->code != VENDOR_OK && call->attempts) { /* the last that was held will have to do */
+        memcpy(request->output, &call->held, sizeof call->held);
+        call->code = VENDOR_OK;
+        return false;
+    }
+    if (call->code != VENDOR_OK || (request->traits & ONE_ATTEMPT) || !contexts_current(call))
+        return false;
+    call->held = call_product(call);
+    return books_find(call->route.runtime, (struct handle){request->makes, call->held}, &old) &&
+           item_is_lost(&old.item) && !old.item.released &&
+           old.item.handle.kind == request->makes && ++call->attempts < MOST_ATTEMPTS;
+}
+
+bool call_again(struct call *call) {
+    enum role role = call->request.role;
+    if (!session_guards || call->forwarded || (role != ROLE_CREATE && role != ROLE_LOAD))
+        return false;
+    int saved_errno = errno;
+    bool again = hold_old_address(call);
+    errno = saved_errno;
+    return again;
+}
+
+static void book_product(struct call *call, int64_t spent) {
+    const struct request *request = &call->request;
+    struct item item = {.handle = {request->makes, call_product(call)},
+                        .runtime = call->route.runtime,
+                        .traits = request->traits,
+                        .size = request->size};
+    if (!item.handle.address)
+        return;
+    if (request->role == ROLE_REGISTER) {
+        rules_register(call, &item, spent);
+        return;
+    }
+    if (!(request->traits & OUTLIVES_RESET) && request->makes != KIND_CONTEXT)
+        item.generation = contexts_current(call);
+    if (request->role == ROLE_LOAD)
+        rules_load(call, &item, spent);
+    else
+        books_add(&item, request->role == ROLE_FIND ? request->uses[0] : (struct handle){0},
+                  request->name, NULL);
+    if (request->role == ROLE_FIND)
+        rules_find(call, item.handle, spent);
+}
+
+static void book_success(struct call *call, int64_t spent) {
+    const struct request *request = &call->request;
+    bool below_cudart = call->hook->layer != LAYER_CUDART;
+    if (below_cudart && !is_registration(call) && !driver_of_call(call))
+        contexts_note_start(call);
+    if (request->makes)
+        book_product(call, spent);
+    else if (below_cudart &&
+             (request->role == ROLE_RETAIN || request->role == ROLE_LET_GO ||
+              request->role == ROLE_RESET ||
+              (request->role == ROLE_RELEASE && request->uses[0].kind == KIND_CONTEXT)))
+        contexts_note_change(call);
+}
+
+vendor_code call_end(struct call *call) {
+    int saved_errno = errno;
+    call->explained |= nesting.explained;
+    if (!call->forwarded) {
+        int64_t spent = call->started ? clock_now() - call->started : 0;
+        history_note_end(call);
+        if (call->released_serial)
+            books_settle_release(call->route.runtime, call->request.uses[0], call->released_serial,
+                                 call->code == VENDOR_OK);
+        if (call->code == VENDOR_OK && !call->withheld)
+            book_success(call, spent);
+        if (call->started && event_log_wants(call))
+            event_log_call(call, spent);
+        if (call->code != VENDOR_OK && call->code != VENDOR_NOT_READY)
+            rules_explain_failure(call);
+    }
+    nesting = call->around;
+    nesting.explained |= call->explained;
+    errno = saved_errno;
+    return call->code;
+}

@@ -1,0 +1,245 @@
+/* Standard error and the logs. */
+#include "tools/trace/output/event_log.h"
+
+#include "lifecycle/deadline.h"
+#include "lifecycle/log.h"
+#include "tools/trace/history.h"
+#include "tools/trace/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    MOST_LOGGED = 10000 /* calls of each of the two sorts, in one process */
+};
+
+static atomic_flag locked = ATOMIC_FLAG_INIT;
+static PER_THREAD unsigned depth;
+static PER_THREAD int cancel_state;
+
+static struct text pattern, log_path, collector_path;
+static _Atomic unsigned room[2]; /* for the calls that make or end something, and for the others */
+static char process_name[32];    /* empty until its first record */
+static struct page page;
+
+void output_lock(void) {
+    if (depth++)
+        return;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int64_t deadline = session_in_haste ? clock_now() + 1000 * MILLISECOND : INT64_MAX;
+    for (unsigned pauses = 0;
+         atomic_flag_test_and_set(&locked) && pause_before(deadline, &pauses);) {
+    }
+}
+
+void output_unlock(void) {
+    if (depth == 1) {
+        atomic_flag_clear(&locked);
+        pthread_setcancelstate(cancel_state, NULL);
+    }
+    depth--;
+}
+
+struct number_text number_text(uint64_t number) {
+    struct number_text text;
+    snprintf(text.chars, sizeof text.chars, "%" PRIu64, number);
+    return text;
+}
+
+static const char *rank(void) {
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && value[0])
+            return value;
+    }
+    return "";
+}
+
+struct page *message_begin(void) {
+    static struct text label;
+    text_clear(&label);
+    text_add(&label, "fatrt trace (");
+    describe_process((uint64_t)getpid(), rank(), &label);
+    text_add(&label, "): ");
+    page.length = 0;
+    page_put_string(&page, label.chars);
+    return &page;
+}
+
+static bool write_page(int file, const struct page *text) {
+    for (size_t done = 0; done < text->length;) {
+        ssize_t count = write(file, text->chars + done, text->length - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+void message_print(const struct page *text) {
+    write_page(STDERR_FILENO, text);
+}
+
+/* In place of the runtime's log, for the tracker's code that is linked in. */
+void log_say(fatrt_log_level level, const char *format, ...) {
+    static struct text warning;
+    if (level > FATRT_LOG_WARN)
+        return;
+    va_list args;
+    va_start(args, format);
+    output_lock();
+    text_clear(&warning);
+    text_add_va(&warning, format, args);
+    struct page *message = message_begin();
+    page_put_string(message, warning.chars);
+    page_put_string(message, "\n");
+    message_print(message);
+    output_unlock();
+    va_end(args);
+}
+
+void event_log_note_fork(void) {
+    process_name[0] = '\0';
+    room[0] = room[1] = pattern.length ? MOST_LOGGED : 0;
+}
+
+void event_log_read_settings(void) {
+    const char *log = secure_getenv(LOG_VARIABLE);
+    const char *collector = secure_getenv(COLLECTOR_VARIABLE);
+    if (log && log[0])
+        anchor_log_name(log, &pattern);
+    if (collector)
+        text_put_string(&collector_path, collector);
+    event_log_note_fork();
+}
+
+bool event_log_has_begun(void) {
+    return process_name[0];
+}
+
+/* Once `fatrt trace` has gone, a process that outlives it speaks for itself. */
+bool event_log_is_collected(void) {
+    return collector_path.length && access(collector_path.chars, W_OK) == 0;
+}
+
+static void give_up_log(const char *path, const char *why) {
+    log_say(FATRT_LOG_WARN, "cannot write the log %s: %s", path, why);
+    log_path.length = 0;
+    room[0] = room[1] = 0;
+}
+
+static void append(struct text *path, int flags) {
+    int file = path->length ? open(path->chars, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666) : -1;
+    bool written = file >= 0 && write_page(file, &page);
+    int error = errno;
+    if (file >= 0)
+        close(file);
+    if (!written && path == &log_path && path->length)
+        give_up_log(path->chars, strerror(error));
+}
+
+static void write_record(const char *kind, const char *const *fields, size_t count, int64_t age) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    page.length = 0;
+    page_put_string(&page, LOG_MARK LOG_VERSION);
+    page_put_field(&page, process_name);
+    page_put_field(
+        &page, number_text((uint64_t)(now.tv_sec * 1000 * MILLISECOND + now.tv_nsec - age)).chars);
+    page_put_field(&page, number_text((uint64_t)syscall(SYS_gettid)).chars);
+    page_put_field(&page, kind);
+    for (size_t i = 0; i < count; i++)
+        page_put_field(&page, fields[i]);
+    page_put_string(&page, "\n");
+    if (strcmp(kind, "call") != 0)
+        append(&collector_path, 0);
+    append(&log_path, O_CREAT);
+}
+
+static void choose_log(void) {
+    if (!expand_log_name(pattern.chars, &log_path)) {
+        give_up_log(pattern.chars, log_path.chars);
+        return;
+    }
+    int file = open(log_path.chars, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file >= 0 && !may_append_log(file))
+        give_up_log(log_path.chars, "that file holds something else");
+    if (file >= 0)
+        close(file);
+}
+
+static const char *command_line(void) {
+    static char line[512];
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, line, sizeof line);
+    if (file >= 0)
+        close(file);
+    for (ssize_t i = 0; i < length; i++)
+        if (!line[i] || i == length - 1)
+            line[i] = i < length - 1 ? ' ' : '\0';
+    return length > 0 ? line : program_invocation_name;
+}
+
+/* Neither a pid nor a host's name is unique among containers, or over an exec. */
+void event_log_begin(void) {
+    static struct utsname host;
+    struct timespec now;
+    if (event_log_has_begun())
+        return;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(process_name, sizeof process_name, "%x-%" PRIx64, (unsigned)getpid(),
+             (uint64_t)(now.tv_sec * 1000 * MILLISECOND + now.tv_nsec));
+    if (pattern.length)
+        choose_log();
+    uname(&host);
+    struct number_text pid = number_text((uint64_t)getpid());
+    struct number_text parent = number_text((uint64_t)getppid());
+    const char *const fields[] = {pid.chars, parent.chars, host.nodename, rank(), command_line()};
+    write_record("process", fields, COUNT_OF(fields), 0);
+}
+
+void event_log_write(const char *kind, const char *const *fields, size_t count) {
+    event_log_begin();
+    write_record(kind, fields, count, 0);
+}
+
+static _Atomic unsigned *room_for(const struct call *call) {
+    return &room[call->request.role == ROLE_USE || call->request.role == ROLE_LAUNCH];
+}
+
+bool event_log_wants(const struct call *call) {
+    return atomic_load_explicit(room_for(call), memory_order_relaxed) && session_used_gpu &&
+           call->request.makes != KIND_STUB;
+}
+
+void event_log_call(const struct call *call, int64_t spent) {
+    static struct text subject;
+    const struct request *request = &call->request;
+    int64_t age = clock_now() - call->started;
+    output_lock();
+    event_log_begin();
+    if (*room_for(call)) {
+        text_clear(&subject);
+        describe_handle(call->route.runtime,
+                        request->makes && !call->code
+                            ? (struct handle){request->makes, call_product(call)}
+                            : request->uses[0],
+                        &subject);
+        struct number_text duration = number_text((uint64_t)spent);
+        struct number_text code = number_text((unsigned)call->code);
+        if (--*room_for(call) == 0)
+            write_record("full", NULL, 0, 0);
+        write_record("call",
+                     (const char *[]){call->hook->name, duration.chars, code.chars, subject.chars},
+                     4, age);
+    }
+    output_unlock();
+}

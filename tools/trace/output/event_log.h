@@ -1,0 +1,39 @@
+/* Standard error and the logs. Each record is one write to a file that is opened for it alone, so
+ * a kill loses nothing, and a program that closes or reuses descriptors is safe. */
+#ifndef TOOLS_TRACE_OUTPUT_EVENT_LOG_H
+#define TOOLS_TRACE_OUTPUT_EVENT_LOG_H
+
+#include "tools/trace/call.h"
+#include "tools/trace/output/format.h"
+
+#include <inttypes.h>
+
+/* It guards all that is in output/, and the buffers of places.c. A thread may take it again, and
+ * before the books' lock. In haste, it waits a second at most. */
+void output_lock(void);
+void output_unlock(void);
+
+/* These two are called without it. */
+bool event_log_wants(const struct call *call);
+void event_log_call(const struct call *call, int64_t spent);
+
+/* The rest need it. The first gives a process its first record, so that one which is killed before
+ * it has any other still shows. */
+void event_log_begin(void);
+void event_log_read_settings(void);
+void event_log_note_fork(void);
+void event_log_write(const char *kind, const char *const *fields, size_t count);
+bool event_log_has_begun(void);
+bool event_log_is_collected(void);
+
+/* A page that starts "fatrt trace (pid 12): ", and its way to standard error. */
+struct page *message_begin(void);
+void message_print(const struct page *page);
+
+struct number_text {
+    char chars[24];
+};
+
+struct number_text number_text(uint64_t number);
+
+#endif

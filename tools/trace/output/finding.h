@@ -1,0 +1,53 @@
+/* Findings and notes: folding repeats, naming who did it, and telling of each as it is made. */
+#ifndef TOOLS_TRACE_OUTPUT_FINDING_H
+#define TOOLS_TRACE_OUTPUT_FINDING_H
+
+#include "tools/trace/output/event_log.h"
+#include "tools/trace/places.h"
+
+enum rule {
+    RULE_NO_IMAGE,
+    RULE_PTX_TOO_NEW,
+    RULE_LAUNCH_UNREGISTERED,
+    RULE_USE_AFTER_SHUTDOWN,
+    RULE_STALE_HANDLE,
+    RULE_WRONG_HANDLE_KIND,
+    RULE_DOUBLE_RELEASE,
+    RULE_FIRST_FAULT,
+    RULE_USE_AFTER_FORK,
+    RULE_DUPLICATE_KERNEL,
+    RULE_TWO_RUNTIMES,
+    RULE_UNMAPPED_WHILE_REGISTERED,
+    RULE_CRASHED,
+    RULE_AFTER_FAULT,
+    RULE_TERMINATED,
+    RULE_SLOW_JIT,
+    RULE_MODULES_PILING_UP,
+    RULE_LIBRARY_TIME
+};
+
+/* There is one, and whoever has opened it holds the output's lock. */
+struct draft {
+    struct blame blame;
+    struct text message, cause, remedy, backtrace, last_calls;
+    bool is_note;
+    bool quiet; /* for the log alone */
+};
+
+/* Null for a repeat, which is counted: the same rule, from the same place, about the same
+ * `subject`. Null too where a vendor's library only met the trouble while it tidied up. Either way
+ * the call is now explained. */
+struct draft *finding_open(enum rule rule, struct call *call, uint64_t subject);
+
+/* For one that is about no call. `deed` may be null. */
+struct draft *finding_open_at(enum rule rule, const struct deed *deed, uint64_t subject);
+
+void finding_close(void);
+
+/* These need the output's lock. The first logs the counts, and adds a line for each rule that was
+ * repeated. */
+void findings_total(struct text *repeats);
+uint64_t findings_count(void);
+void findings_clear(void);
+
+#endif

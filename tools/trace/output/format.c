@@ -1,0 +1,162 @@
+/* What the preload and the fatrt program must agree on. */
+#include "tools/trace/output/format.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SYMBOL_CHARS "$0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+
+/* Room is kept for a newline and a NUL. */
+void page_put(struct page *page, const char *chars, size_t length) {
+    size_t limit = PAGE_CAPACITY - (length == 1 && chars[0] == '\n' ? 1 : 2);
+    size_t room = page->length < limit ? limit - page->length : 0;
+    length = length < room ? length : room;
+    memcpy(page->chars + page->length, chars, length);
+    page->length += length;
+    page->chars[page->length] = '\0';
+}
+
+void page_put_string(struct page *page, const char *string) {
+    page_put(page, string, strlen(string));
+}
+
+void page_put_field(struct page *page, const char *string) {
+    static const char digits[] = "0123456789abcdef";
+    page_put_string(page, "\t");
+    for (; *string; string++) {
+        unsigned char c = (unsigned char)*string;
+        if (c < ' ' || c == '\\' || c == LOG_MARK[0])
+            page_put(page, (char[]){'\\', 'x', digits[c >> 4], digits[c & 15]}, 4);
+        else
+            page_put(page, string, 1);
+    }
+}
+
+static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangle) {
+    enum {
+        LONGEST_SHOWN = 200
+    };
+    char symbol[1024];
+    char *name = NULL;
+    int status = 0;
+    if (demangle && strncmp(word, "_Z", 2) == 0 && length < sizeof symbol) {
+        snprintf(symbol, sizeof symbol, "%.*s", (int)length, word);
+        name = demangle(symbol, NULL, NULL, &status);
+    }
+    page_put(page, name ? name : word, name ? strnlen(name, LONGEST_SHOWN) : length);
+    if (name && strlen(name) > LONGEST_SHOWN)
+        page_put_string(page, "...");
+    free(name);
+}
+
+static void put_lines(struct page *page, const char *text, demangle_fn *demangle) {
+    while (*text) {
+        size_t length = strspn(text, SYMBOL_CHARS);
+        if (*text == '\n')
+            page_put_string(page, "\n          ");
+        else
+            put_word(page, text, length ? length : 1, demangle);
+        text += length ? length : 1;
+    }
+    page_put_string(page, "\n");
+}
+
+void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
+                      demangle_fn *demangle) {
+    static const struct {
+        enum finding_field field;
+        const char *label;
+    } parts[] = {{FINDING_BACKTRACE, "  where:  "},
+                 {FINDING_LAST_CALLS, "  calls:  "},
+                 {FINDING_CAUSE, "  cause:  "},
+                 {FINDING_REMEDY, "  remedy: "}};
+    page_put_string(page, is_note ? "note: " : "");
+    page_put_string(page, fields[FINDING_RULE]);
+    page_put_string(page, ": ");
+    put_lines(page, fields[FINDING_MESSAGE], demangle);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (fields[parts[i].field][0]) {
+            page_put_string(page, parts[i].label);
+            put_lines(page, fields[parts[i].field], demangle);
+        }
+}
+
+void describe_process(uint64_t pid, const char *rank, struct text *out) {
+    if (rank[0])
+        text_add(out, "rank %s, ", rank);
+    text_add(out, "pid %" PRIu64, pid);
+}
+
+void describe_totals(const struct totals *totals, struct text *out) {
+    if (totals->findings)
+        text_add(out, "%" PRIu64 " finding%s", totals->findings, plural(totals->findings));
+    else
+        text_add(out, "%s", totals->blind ? "nothing found, but not all was seen," : "no findings");
+    text_add(out, " in %" PRIu64 " call%s and %" PRIu64 " launch%s", totals->calls,
+             plural(totals->calls), totals->launches, totals->launches == 1 ? "" : "es");
+}
+
+/* File names are bytes, which text_add would tidy. */
+static void put_raw(struct text *out, char c) {
+    if (out->length + 1 < TEXT_CAPACITY)
+        out->chars[out->length++] = c;
+    out->chars[out->length] = '\0';
+}
+
+/* A variable's value stays one part of the path. */
+static void put_variable(struct text *out, const char *name, size_t length) {
+    char copy[256];
+    snprintf(copy, sizeof copy, "%.*s", (int)length, name);
+    const char *value = getenv(copy);
+    bool is_dots = value && strcmp(value, "..") == 0;
+    for (; value && *value; value++)
+        put_raw(out, *value == '/' || is_dots ? '_' : *value);
+}
+
+bool expand_log_name(const char *pattern, struct text *out) {
+    text_clear(out);
+    for (const char *at = pattern; *at; at++) {
+        const char *end = strncmp(at, "%q{", 3) == 0 ? strchr(at, '}') : NULL;
+        if (*at != '%' || at[1] == '%') {
+            put_raw(out, *at);
+            at += *at == '%';
+        } else if (at[1] == 'p') {
+            text_add(out, "%d", getpid());
+            at++;
+        } else if (end && end > at + 3) {
+            put_variable(out, at + 3, (size_t)(end - at - 3));
+            at = end;
+        } else {
+            text_clear(out);
+            return refuse(out, "a %% must start %%p, %%q{VARIABLE} or %%%%");
+        }
+    }
+    if (out->length + 1 < TEXT_CAPACITY)
+        return true;
+    text_clear(out);
+    return refuse(out, "the name is too long");
+}
+
+void anchor_log_name(const char *pattern, struct text *out) {
+    char folder[PATH_MAX];
+    text_clear(out);
+    if (pattern[0] != '/' && getcwd(folder, sizeof folder)) {
+        for (const char *at = folder; *at; at++) {
+            if (*at == '%')
+                put_raw(out, '%');
+            put_raw(out, *at);
+        }
+        put_raw(out, '/');
+    }
+    for (; *pattern; pattern++)
+        put_raw(out, *pattern);
+}
+
+bool may_append_log(int file) {
+    char start[sizeof LOG_MARK - 1];
+    ssize_t count = pread(file, start, sizeof start, 0);
+    return count <= 0 || memcmp(start, LOG_MARK, (size_t)count) == 0;
+}

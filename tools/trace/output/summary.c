@@ -1,0 +1,65 @@
+/* What a process says last: its totals, and what could not be seen. */
+#include "tools/trace/output/summary.h"
+
+#include "tools/trace/history.h"
+#include "tools/trace/output/finding.h"
+#include "tools/trace/rules/rules.h"
+#include "tools/trace/session.h"
+
+static struct text blind_spots; /* as the summary's lines */
+static bool ended;
+
+void summary_add_blind_spot(const char *format, ...) {
+    static struct text spot;
+    va_list args;
+    if (!session_started)
+        session_start();
+    va_start(args, format);
+    output_lock();
+    text_clear(&spot);
+    text_add_va(&spot, format, args);
+    if (!strstr(blind_spots.chars, spot.chars) && blind_spots.length < TEXT_CAPACITY - 1) {
+        text_add(&blind_spots, "  not seen: %s\n", spot.chars);
+        event_log_write("blind", (const char *[]){spot.chars}, 1);
+    }
+    output_unlock();
+    va_end(args);
+}
+
+static void write_summary(const char *ending) {
+    static struct text text, repeats;
+    if (session_used_gpu && !ledger.drivers[FATRT_BACKEND_CUDA] &&
+        !ledger.drivers[FATRT_BACKEND_HIP] && !blind_spots.length)
+        summary_add_blind_spot("any work on a GPU: no driver was started");
+    rules_note_library_times();
+    struct totals totals = {findings_count(), history_call_count(), history_launch_count(),
+                            blind_spots.length > 0};
+    struct number_text calls = number_text(totals.calls);
+    struct number_text launches = number_text(totals.launches);
+    text_clear(&repeats);
+    findings_total(&repeats);
+    event_log_write("end", (const char *[]){ending, calls.chars, launches.chars}, 3);
+    if (event_log_is_collected() || !(session_used_gpu || totals.findings || totals.blind))
+        return;
+    text_clear(&text);
+    describe_totals(&totals, &text);
+    struct page *message = message_begin();
+    page_put_string(message, text.chars);
+    page_put_string(message, "\n");
+    page_put_string(message, repeats.chars);
+    page_put_string(message, blind_spots.chars);
+    message_print(message);
+}
+
+void summary_end(const char *ending) {
+    output_lock();
+    if (!ended && event_log_has_begun())
+        write_summary(ending);
+    ended = true;
+    output_unlock();
+}
+
+void summary_clear(void) {
+    text_clear(&blind_spots);
+    ended = false;
+}

@@ -1,0 +1,16 @@
+/* What a process says last: its totals, and what could not be seen. */
+#ifndef TOOLS_TRACE_OUTPUT_SUMMARY_H
+#define TOOLS_TRACE_OUTPUT_SUMMARY_H
+
+#include "fatbin/text.h"
+
+/* The text follows "not seen: ". Call without the books' lock. */
+void summary_add_blind_spot(const char *format, ...) PRINTF_LIKE(1);
+
+/* `ending` is "exit 0" or "SIGSEGV". Only the first call counts. */
+void summary_end(const char *ending);
+
+/* For a forked child, with the output's lock. */
+void summary_clear(void);
+
+#endif

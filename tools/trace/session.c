@@ -1,0 +1,120 @@
+/* The watch over one process: its settings, its start at the first GPU call, fork, and its end. */
+#include "tools/trace/session.h"
+
+#include "lifecycle/environment.h"
+#include "lifecycle/ledger.h"
+#include "lifecycle/lock.h"
+#include "tools/trace/catch/route.h"
+#include "tools/trace/catch/signals.h"
+#include "tools/trace/history.h"
+#include "tools/trace/output/event_log.h"
+#include "tools/trace/output/finding.h"
+#include "tools/trace/output/summary.h"
+#include "tools/trace/rules/rules.h"
+#include "tools/trace/runtime.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Atomic enum phase session_phase;
+atomic_bool session_started, session_used_gpu;
+bool session_guards;
+PER_THREAD bool session_in_haste;
+
+static _Atomic pid_t owner;
+
+static void before_fork(void) {
+    output_lock();
+    books_lock();
+}
+
+static void after_fork(void) {
+    books_unlock();
+    output_unlock();
+}
+
+static void after_fork_in_child(void) {
+    owner = getpid();
+    session_used_gpu = false;
+    ledger_note_fork();
+    history_clear();
+    event_log_note_fork();
+    findings_clear();
+    summary_clear();
+    after_fork();
+}
+
+/* Before the program can change its folder or its environment, unless it calls the GPU sooner. */
+static void read_settings(void) {
+    static const char *const answers[] = {"1", "on", "yes", "true", "0", "off", "no", "false"};
+    static bool done;
+    output_lock();
+    if (!done) {
+        int answer = environment_choice(GUARD_VARIABLE, answers, COUNT_OF(answers));
+        session_guards = answer >= 0 && answer < 4;
+        event_log_read_settings();
+    }
+    done = true;
+    output_unlock();
+}
+
+void session_start(void) {
+    pid_t nobody = 0;
+    read_settings();
+    if (!atomic_compare_exchange_strong(&owner, &nobody, getpid()))
+        return;
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    signals_wrap();
+    session_started = true;
+}
+
+void session_note_use(void) {
+    output_lock();
+    event_log_begin();
+    output_unlock();
+    session_used_gpu = true;
+}
+
+bool session_is_ours(void) {
+    return owner == getpid();
+}
+
+void session_note_dlclose(const void *caller) {
+    routes_note_dlclose();
+    runtimes_note_dlclose();
+    if (session_started)
+        rules_after_dlclose(caller);
+}
+
+/* Asked now, since after its exit handler the driver gives 4 whether or not it was ever started. */
+void session_note_exit(void) {
+    session_phase = PHASE_EXITING;
+    if (!ledger.drivers[FATRT_BACKEND_CUDA] && runtime_driver_is_running())
+        summary_add_blind_spot("the CUDA driver's calls: it was started, but not through the "
+                               "preload. RTLD_DEEPBIND and dlvsym go around it");
+}
+
+void session_end(int status, bool in_haste) {
+    char ending[32];
+    if (!session_is_ours())
+        return;
+    session_in_haste = in_haste;
+    snprintf(ending, sizeof ending, "exit %d", status & 0xff);
+    summary_end(ending);
+}
+
+static void on_last_exit_handler(int status, void *unused) {
+    (void)unused;
+    session_end(status, false);
+}
+
+/* A handler that is installed this early, and is not tied to our library, runs after every
+ * library's destructors. */
+__attribute__((constructor)) static void prepare(void) {
+    int saved_errno = errno;
+    read_settings();
+    on_exit(on_last_exit_handler, NULL);
+    errno = saved_errno;
+}
