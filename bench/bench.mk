@@ -2,9 +2,9 @@
 BENCH := $(B)/bench
 BENCH_DRIVER := $(call objects,tests/support/driver.c)
 BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown assertion \
-	units take_turns) $(REPL_SAMPLE) $(PARTS) \
+	units take_turns launch_many) $(REPL_SAMPLE) $(PARTS) \
 	$(if $(NVCC),$(addprefix $(BENCH)/,register_cudart register_cc assertion.fatbin launch_cc \
-		launch_alone.so launch_ours.so))
+		launch_alone.so launch_ours.so launch_shared.so))
 
 $(BENCH)/modules/m1.o: $(FATRT)
 	@mkdir -p $(@D)
@@ -34,6 +34,9 @@ $(BENCH)/launch_compiled.o: bench/launch_compiled.cu
 $(BENCH)/launch_alone.so: $(BENCH)/launch_compiled.o
 	$(NVCC) -shared $< -o $@
 
+$(BENCH)/launch_shared.so: $(BENCH)/launch_compiled.o
+	$(NVCC) -shared -cudart shared -Xlinker -rpath=$(CUDA_LIBDIR) $< -o $@
+
 $(BENCH)/launch_ours.so: $(BENCH)/launch_compiled.o $(FATRT) $(PARTS)
 	$(FATRT) cc $(NVCC) -shared $< -o $@
 
@@ -41,7 +44,7 @@ $(BENCH)/assertion.fatbin: bench/assertion.cu include/fatrt/device.h
 	@mkdir -p $(@D)
 	$(NVCC) -arch=all-major -fatbin -Iinclude $< -o $@
 
-$(addprefix $(BENCH)/,launch launch_cc teardown assertion units take_turns): $(BENCH)/%: \
+$(addprefix $(BENCH)/,launch launch_cc teardown assertion units take_turns launch_many): $(BENCH)/%: \
 		 $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
@@ -67,3 +70,5 @@ bench: bench-programs
 	@$(if $(and $(NVCC),$(CLANG_REPL)),CUDA_PATH=$(CUDA_HOME) \
 		sh bench/repl.sh $(BENCH) $(abspath $(FATRT)) $(CLANG_REPL),\
 		echo "  skipped: it needs clang-repl-22 and a CUDA toolkit")
+	@echo "fatrt trace (target: 1.05 times, and bounded memory)"
+	@sh bench/trace.sh $(BENCH) $(abspath $(FATRT)) '$(TORCH_PYTHON)'

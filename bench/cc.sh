@@ -2,16 +2,9 @@
 # What `fatrt cc` costs. docs/performance.md has the methods.
 # usage: cc.sh FOLDER FATRT CUDA_LIBDIR, after run.sh
 set -eu
+. "$(dirname "$0")/compare.sh"
 cd "$1"
 fatrt=$2 libdir=$3
-
-# Reads pairs of figures, and prints the median of each and of their ratios.
-compare() {
-    awk '{ print $1, $2, $2 / $1 }' >runs
-    for column in 1 2 3; do
-        cut -d' ' -f"$column" runs | sort -g | sed -n "$((($(wc -l <runs) + 1) / 2))p"
-    done | xargs printf "  %-22s alone %7.1f ms  with fatrt cc %7.1f ms  %.3f\n" "$1"
-}
 
 registration() {
     "$1" <module.fatbin | awk '{ print ($1 + $2) / 1e6 }'
@@ -19,7 +12,7 @@ registration() {
 
 for _ in $(seq 41); do
     echo "$(registration ./register_cudart) $(registration ./register_cc)"
-done | compare registration
+done | compare registration "with fatrt cc" ms
 ./launch_cc ./launch_alone.so ./launch_ours.so
 
 # 500,000 functions of 352 bytes, and a table of their addresses that needs relocating.
@@ -41,6 +34,6 @@ for linker in bfd lld; do
     for _ in $(seq "$([ $linker = bfd ] && echo 3 || echo 21)"); do
         echo "$(link_time c++ -fuse-ld=$linker) $(link_time "$fatrt" cc c++ -fuse-ld=$linker)"
     done >links
-    compare "link of $(($(wc -c <large) / 1000000)) MB, $linker" <links
+    compare "link of $(($(wc -c <large) / 1000000)) MB, $linker" "with fatrt cc" ms <links
 done
 rm -f large*

@@ -173,9 +173,10 @@ TEST(stream_of_another_copy_of_hip_is_named, FAKE_HIP) {
 
 static const struct outcome *misregister(const char *options, const char *linkage,
                                          const char *plugin, const char *scenario) {
-#define REGISTRATIONS "env PLUGIN=$W/registrations_%s.so $W/registrations_%s %s %s image"
-    REPORTS_NOTHING(traced(options, REGISTRATIONS, plugin, linkage, scenario, "right"));
-    return traced(options, REGISTRATIONS, plugin, linkage, scenario, "wrong");
+#define REGISTRATIONS "$W/registrations_%s %s %s image"
+    QUIETLY("cp $BUILD/tests/trace/registrations_%s.so plugin.so", plugin);
+    REPORTS_NOTHING(traced(options, REGISTRATIONS, linkage, scenario, "right"));
+    return traced(options, REGISTRATIONS, linkage, scenario, "wrong");
 }
 
 REGISTRATION(launch_before_registration_names_the_stub) {
@@ -211,7 +212,7 @@ REGISTRATION(library_closed_without_unregistering_is_named) {
 TEST_WITH(stub_of_a_static_cudart_is_foreign_to_a_shared_one, PLAIN | GPU, 1, "NVCC") {
     QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
     REPORTS(misregister("", "shared", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
-            "registrations_static.so");
+            "in ./plugin.so");
 }
 
 TEST(registered_kernel_without_an_image_is_named, FAKE_HIP) {

@@ -42,7 +42,10 @@ static int value_in_code_object(struct span bytes, const char *name, struct text
     struct span names = elf_frame_section(&frame, ".dynstr");
     for (struct cursor table = cursor_at(elf_frame_section(&frame, ".dynsym"), 0);
          cursor_more(&table);) {
-        memcpy(&symbol, cursor_take(&table, sizeof symbol).data, sizeof symbol);
+        struct span bytes_of_symbol = cursor_take(&table, sizeof symbol);
+        if (!bytes_of_symbol.data)
+            break;
+        memcpy(&symbol, bytes_of_symbol.data, sizeof symbol);
         if (strcmp(span_string(names, symbol.st_name), name) != 0)
             continue;
         memcpy(&section, bytes.data + frame.header.e_shoff + symbol.st_shndx * sizeof section,

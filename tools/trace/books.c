@@ -43,7 +43,7 @@ static int compare(const void *left, const void *right) {
 }
 
 #define RECORD_OF(pointer, member)                                                                 \
-    ((struct record *)(void *)((char *)(pointer) - offsetof(struct record, member)))
+    ((struct record *)((char *)(pointer) - offsetof(struct record, member)))
 
 static struct record *find(const struct runtime *runtime, struct handle handle) {
     struct item key;
@@ -205,7 +205,7 @@ bool books_find_around(uintptr_t address, struct facts *facts) {
 
 bool books_find_stub(uintptr_t address, struct facts *facts) {
     books_lock();
-    LIST_EACH (const struct record, record, &living)
+    LIST_EACH (struct record, record, &living)
         if (record->item.handle.kind == KIND_STUB && record->item.handle.address == address)
             return give(record, facts);
     return give(NULL, facts);

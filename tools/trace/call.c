@@ -153,10 +153,10 @@ static void book_success(struct call *call, int64_t spent) {
         contexts_note_start(call);
     if (request->makes)
         book_product(call, spent);
-    else if (below_cudart &&
-             (request->role == ROLE_RETAIN || request->role == ROLE_LET_GO ||
-              request->role == ROLE_RESET ||
-              (request->role == ROLE_RELEASE && request->uses[0].kind == KIND_CONTEXT)))
+    else if (request->role == ROLE_RESET ||
+             (below_cudart &&
+              (request->role == ROLE_RETAIN || request->role == ROLE_LET_GO ||
+               (request->role == ROLE_RELEASE && request->uses[0].kind == KIND_CONTEXT))))
         contexts_note_change(call);
 }
 

@@ -16,6 +16,7 @@ struct ending {
 
 static struct start starts[BACKEND_SLOTS];
 static struct ending *endings;
+static struct deed last_reset_by_cudart;
 
 static fatrt_backend backend_of(const struct call *call) {
     return call->hook->layer == LAYER_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
@@ -47,7 +48,7 @@ void contexts_note_start(const struct call *call) {
 
 /* HIP's context is the device, in one copy of the library. Any address of that pair will do. */
 static struct native_context *hip_context(struct runtime *runtime) {
-    return (struct native_context *)(void *)&runtime->primaries[runtime_device(runtime)];
+    return (struct native_context *)&runtime->primaries[runtime_device(runtime)];
 }
 
 static void note_id(struct generation *generation, vendor_code code, uint64_t id) {
@@ -118,11 +119,24 @@ static void note_ending(const struct call *call, struct generation *generation) 
     books_unlock();
 }
 
+/* In case it has taken a way to the driver that we do not see. */
+static void note_reset_by_cudart(const struct call *call) {
+    struct deed deed = call_deed(call, true);
+    books_lock();
+    last_reset_by_cudart = deed;
+    books_unlock();
+    books_forget_streams();
+}
+
 void contexts_note_change(const struct call *call) {
     const struct request *request = &call->request;
     struct runtime *runtime = call->route.runtime;
     if (request->device < 0 || request->device >= MOST_DEVICES)
         return;
+    if (runtime->layer == LAYER_CUDART) {
+        note_reset_by_cudart(call);
+        return;
+    }
     if (request->role == ROLE_RETAIN) {
         runtime->primaries[request->device] = (struct native_context *)call_product(call);
         return;
@@ -142,6 +156,7 @@ struct deed contexts_ending(const struct generation *generation) {
     const struct ending *ending = endings;
     while (ending && ending->generation != generation)
         ending = ending->older;
+    struct deed deed = ending ? ending->deed : last_reset_by_cudart;
     books_unlock();
-    return ending ? ending->deed : (struct deed){0};
+    return deed;
 }

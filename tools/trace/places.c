@@ -23,7 +23,7 @@ static bool open_file(const char *path, struct elf_frame *file) {
     if (descriptor < 0)
         return false;
     size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
     close(descriptor);
     text_clear(&ignored);
     if (bytes == MAP_FAILED)
@@ -40,7 +40,8 @@ static const char *function_at(const struct elf_frame *file, const char *table, 
     for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.size; at += sizeof(Elf64_Sym)) {
         Elf64_Sym symbol;
         memcpy(&symbol, symbols.data + at, sizeof symbol);
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && offset - symbol.st_value < symbol.st_size)
+        unsigned type = ELF64_ST_TYPE(symbol.st_info); /* HIP's stub is a variable */
+        if ((type == STT_FUNC || type == STT_OBJECT) && offset - symbol.st_value < symbol.st_size)
             return span_string(elf_frame_section(file, strings), symbol.st_name);
     }
     return NULL;

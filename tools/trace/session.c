@@ -24,6 +24,7 @@ bool session_guards;
 PER_THREAD bool session_in_haste;
 
 static _Atomic pid_t owner;
+static pid_t first_process; /* in a child, the loader's lock may be held for ever */
 
 static void before_fork(void) {
     output_lock();
@@ -91,7 +92,8 @@ void session_note_dlclose(const void *caller) {
 /* Asked now, since after its exit handler the driver gives 4 whether or not it was ever started. */
 void session_note_exit(void) {
     session_phase = PHASE_EXITING;
-    if (!ledger.drivers[FATRT_BACKEND_CUDA] && runtime_driver_is_running())
+    if (!ledger.drivers[FATRT_BACKEND_CUDA] && getpid() == first_process &&
+        runtime_driver_is_running())
         summary_add_blind_spot("the CUDA driver's calls: it was started, but not through the "
                                "preload. RTLD_DEEPBIND and dlvsym go around it");
 }
@@ -114,6 +116,7 @@ static void on_last_exit_handler(int status, void *unused) {
  * library's destructors. */
 __attribute__((constructor)) static void prepare(void) {
     int saved_errno = errno;
+    first_process = getpid();
     read_settings();
     on_exit(on_last_exit_handler, NULL);
     errno = saved_errno;

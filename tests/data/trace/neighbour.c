@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 int cuMemFree_v2(unsigned long long address) {
-    __typeof__(cuMemFree_v2) *next =
+    int (*next)(unsigned long long) =
         dlsym(getenv("BY_HANDLE") ? dlopen("libcuda.so.1", RTLD_NOW) : RTLD_NEXT, __func__);
     static int calls;
     if (calls++ == 0)

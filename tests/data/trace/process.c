@@ -12,6 +12,7 @@
 
 static void *buffer;
 static sigjmp_buf landing;
+static const char *how = ""; /* what the handler of a signal does */
 
 static void set_up(void) {
     MUST(gpu_start() || gpu_alloc(&buffer, 256));
@@ -53,9 +54,7 @@ static void overflow(void) {
 }
 
 static void handle(int number) {
-    const char *how = getenv("HANDLER");
-    MUST(!how || write(STDOUT_FILENO, "handled\n", 8) != 8);
-    if (strcmp(how, "exit") == 0)
+    if (write(STDOUT_FILENO, "handled\n", 8) != 8 || strcmp(how, "exit") == 0)
         _exit(42);
     if (strcmp(how, "recover") == 0)
         siglongjmp(landing, 1);
@@ -183,5 +182,7 @@ int main(int argc, char **argv) {
                                                 SCENARIO(go_around),
                                                 SCENARIO(launch_often),
                                                 {0}};
+    const char *wanted = getenv("HANDLER");
+    how = wanted ? wanted : "";
     return run_scenario(scenarios, argc, argv);
 }

@@ -84,13 +84,13 @@ static void unregister_twice(void) {
 
 struct plugin {
     void *library;
-    __typeof__(enroll) *enroll;
-    __typeof__(withdraw) *withdraw;
+    fatrt_vendor_handle (*enroll)(const void *code, const void *stub, const char *name);
+    void (*withdraw)(fatrt_vendor_handle handle);
     void (*stub)(void);
 };
 
 static struct plugin open_plugin(void) {
-    void *library = dlopen(getenv("PLUGIN"), RTLD_NOW);
+    void *library = dlopen("./plugin.so", RTLD_NOW);
     MUST(!library);
     return (struct plugin){library, dlsym(library, "enroll"), dlsym(library, "withdraw"),
                            dlsym(library, "plugin_stub")};

@@ -175,7 +175,8 @@ static void take_line(struct logs *logs, struct span line, size_t number, struct
     bool too_new = !known && whole && span_starts_with(record, LOG_MARK) &&
                    memchr(record.data, '\t', record.size);
     char *text = (char *)(uintptr_t)record.data; /* the file's bytes are ours */
-    text[record.size] = '\0';
+    if (known)
+        text[record.size] = '\0';
     bool taken = known && whole && take_record(logs, text);
     damage->too_new |= too_new;
     if (line.size && !too_new && (!taken || record.size < line.size) && damage->count++ == 0)

@@ -43,7 +43,7 @@ struct logs {
 };
 
 #define LOGS_EACH(type, item, array)                                                               \
-    for (type *item = (type *)(void *)(array).data;                                                \
+    for (type *item = (type *)(array).data;                                                        \
          item && (const uint8_t *)item < (array).data + (array).size; item++)
 
 /* False after a complaint; what could be read is kept. A record that is damaged gives a warning. */

@@ -59,7 +59,7 @@ enum {
     DRIVER_ROWS CUDART_ROWS HIP_ROWS HOOKS
 #undef ROW
 };
-_Static_assert((int)HOOKS <= (int)MOST_HOOKS, "MOST_HOOKS is too small");
+_Static_assert(HOOKS - MOST_HOOKS <= 0, "MOST_HOOKS is too small");
 
 /* A shape has the result's type, whether to return it, and the body around the real call. */
 #define TYPE_STATUS int

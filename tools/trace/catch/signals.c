@@ -16,11 +16,11 @@ enum {
 };
 
 static const struct fatal_signal fatal_signals[] = {
-    {SIGSEGV, "SIGSEGV", true},  {SIGBUS, "SIGBUS", true},    {SIGILL, "SIGILL", true},
-    {SIGFPE, "SIGFPE", true},    {SIGABRT, "SIGABRT", true},  {SIGTRAP, "SIGTRAP", true},
-    {SIGSYS, "SIGSYS", true},    {SIGHUP, "SIGHUP", false},   {SIGINT, "SIGINT", false},
-    {SIGQUIT, "SIGQUIT", false}, {SIGTERM, "SIGTERM", false}, {SIGPIPE, "SIGPIPE", false},
-    {SIGALRM, "SIGALRM", false}, {SIGXCPU, "SIGXCPU", false}, {SIGXFSZ, "SIGXFSZ", false}};
+    {"SIGSEGV", SIGSEGV, true},  {"SIGBUS", SIGBUS, true},    {"SIGILL", SIGILL, true},
+    {"SIGFPE", SIGFPE, true},    {"SIGABRT", SIGABRT, true},  {"SIGTRAP", SIGTRAP, true},
+    {"SIGSYS", SIGSYS, true},    {"SIGHUP", SIGHUP, false},   {"SIGINT", SIGINT, false},
+    {"SIGQUIT", SIGQUIT, false}, {"SIGTERM", SIGTERM, false}, {"SIGPIPE", SIGPIPE, false},
+    {"SIGALRM", SIGALRM, false}, {"SIGXCPU", SIGXCPU, false}, {"SIGXFSZ", SIGXFSZ, false}};
 
 static struct sigaction program_actions[NSIG];
 static atomic_bool wrapped;

@@ -28,7 +28,7 @@ bool event_log_is_collected(void);
 
 /* A page that starts "fatrt trace (pid 12): ", and its way to standard error. */
 struct page *message_begin(void);
-void message_print(const struct page *page);
+void message_print(const struct page *text);
 
 struct number_text {
     char chars[24];

@@ -91,7 +91,7 @@ static void describe_backtrace(const struct deed *deed) {
 
 /* Drops the lock unless it gives the draft. */
 static struct draft *begin(enum rule rule, const struct deed *deed, struct tally *tally,
-                           uint64_t key) {
+                           uint64_t key, bool releases) {
     struct text *const texts[] = {&draft.message, &draft.cause, &draft.remedy, &draft.backtrace,
                                   &draft.last_calls};
     for (size_t i = 0; tally && i < COUNT_OF(texts); i++)
@@ -100,6 +100,8 @@ static struct draft *begin(enum rule rule, const struct deed *deed, struct tally
         memset(&draft.blame, 0, sizeof draft.blame);
     if (tally && deed)
         blame_for(deed, &draft.blame);
+    if (tally && releases && strcmp(draft.blame.call, "cudaDeviceReset") == 0) /* its own things */
+        draft.blame.housekeeping = true;
     if (tally && draft.blame.housekeeping && rules[rule].spares_vendors) {
         dismissed[dismissed_count++ % MOST_DISMISSED] = key;
         tally = NULL;
@@ -126,13 +128,13 @@ struct draft *finding_open(enum rule rule, struct call *call, uint64_t subject) 
     struct tally *tally = admit(rule, key);
     if (tally)
         deed = call_deed(call, true);
-    return begin(rule, &deed, tally, key);
+    return begin(rule, &deed, tally, key, call->request.role == ROLE_RELEASE);
 }
 
 struct draft *finding_open_at(enum rule rule, const struct deed *deed, uint64_t subject) {
     uint64_t key = key_of(rule, deed, subject);
     output_lock();
-    return begin(rule, deed, admit(rule, key), key);
+    return begin(rule, deed, admit(rule, key), key, false);
 }
 
 static bool take_demangler(const struct object *object, void *found) {

@@ -82,8 +82,9 @@ void rules_register(struct call *call, struct item *item, int64_t spent) {
 static void report_unregistered(struct call *call, const struct facts *stub) {
     const struct item *item = &stub->item;
     bool has_rival = item->rival && item->rival->living_binaries;
-    struct draft *draft = finding_open(has_rival ? RULE_DUPLICATE_KERNEL : RULE_LAUNCH_UNREGISTERED,
-                                       call, item->handle.address);
+    struct draft *draft =
+        finding_open(has_rival ? RULE_DUPLICATE_KERNEL : RULE_LAUNCH_UNREGISTERED, call,
+                     ~item->handle.address); /* apart from a launch that was too early */
     if (!draft)
         return;
     text_add(&draft->message, "kernel %s was launched after its module was unregistered",

@@ -28,8 +28,8 @@ void rules_note_library_times(void);
 
 /* crash.c */
 struct fatal_signal {
-    int number;
     const char *name;
+    int number;
     bool is_crash; /* else a request to end, which is no finding */
 };
 
