@@ -22,7 +22,9 @@ PYTHON ?= $(shell command -v python3)
 TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
 	print(sys.executable if u.find_spec("torch") else "")' 2>/dev/null)
 
-TEST_OBJECTS := $(call objects,$(wildcard tests/*.c tests/support/*.c))
+# A preload that is built with ThreadSanitizer cannot enter sh or env, which these two put it in.
+NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace_process.c tests/trace_logs.c)
+TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),$(wildcard tests/*.c tests/support/*.c)))
 $(TEST_OBJECTS): OUR_CPPFLAGS += -I$(T)
 $(TEST_OBJECTS): | $(T)/kernels.c
 
@@ -106,7 +108,6 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	CUSPARSE_INCLUDE='$(CUSPARSE_INCLUDE)' MLIR_BIN='$(MLIR_BIN)' MLIR_AND_NVCC='$(and $(MLIR_BIN),$(NVCC))' \
 	MLIR_AND_LLD='$(and $(MLIR_BIN),$(LLD))' CLANG_REPL='$(and $(NVCC),$(CLANG_REPL))' PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
-	PLAIN_BUILD='$(if $(findstring -fsanitize,$(CFLAGS)),,yes)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"

@@ -89,7 +89,7 @@ TEST_WITH(timeline_has_each_call_and_finding, PLAIN, 1, "PYTHON") {
 }
 
 TEST(log_as_an_editor_saved_it_reads_the_same, PLAIN) {
-    QUIETLY("$FATRT report " STORED " >clean; { printf '\\357\\273\\277'; sed 's/$/\\r/' " STORED
+    QUIETLY("$FATRT report " STORED " >clean; { printf '\\357\\273\\277'; sed 's/$/ \\r/'  " STORED
             "; echo; } >saved; "
             "$FATRT report saved | cmp - clean && $FATRT report saved " STORED " | cmp - clean");
 }

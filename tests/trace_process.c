@@ -3,6 +3,13 @@
 
 #define PRELOAD "LD_PRELOAD=$BUILD/lib/libfatrt-trace.so "
 
+/* For a test that breaks its stack, or runs programs that were built without the sanitizer. */
+#ifdef __SANITIZE_ADDRESS__
+#define UNSANITIZED(modes) 0
+#else
+#define UNSANITIZED(modes) (modes)
+#endif
+
 static const struct outcome *process(const char *variables, const char *scenario) {
     return traced("", "env %s $W/process_linked %s $K", variables, scenario);
 }
@@ -17,7 +24,7 @@ TEST(crash_has_its_phase_backtrace_and_last_calls, CUDA) {
     ENDS(shell(WATCHING "$FATRT trace -- $W/process_linked crash wrong"), 139, "crashed: 1 time");
 }
 
-TEST_WITH(broken_stack_is_still_a_crash, CUDA, 1, "PLAIN_BUILD") {
+TEST(broken_stack_is_still_a_crash, UNSANITIZED(CUDA)) {
     REPORTS(process("", "overflow wrong"), "crashed", "descend");
     REPORTS(process("", "call_unmapped wrong"), "crashed", "during exit", "cuMemAlloc_v2");
 }
@@ -38,7 +45,7 @@ TEST_EACH(program_s_own_handler_still_runs, CUDA, 2) {
     REPORTS_NOTHING(traced("", "env HANDLER=recover $W/process_linked own_handler %s", when));
 }
 
-TEST_WITH(abort_is_a_crash_though_its_handler_returns, FAKE, 1, "PLAIN_BUILD") {
+TEST(abort_is_a_crash_though_its_handler_returns, UNSANITIZED(FAKE)) {
     REPORTS_NOTHING(process("HANDLER=return", "handled_abort right"));
     REPORTS(process("HANDLER=return", "handled_abort wrong"), "crashed", "SIGABRT", "handled\n");
 }
@@ -105,7 +112,7 @@ TEST(each_library_keeps_its_own_major_version_of_cudart, PLAIN) {
     REPORTS_NOTHING(traced("", "./main"));
 }
 
-TEST_WITH(programs_without_a_gpu_run_as_ever, PLAIN, 1, "PLAIN_BUILD") {
+TEST(programs_without_a_gpu_run_as_ever, UNSANITIZED(PLAIN)) {
     write_file(
         "Makefile",
         span_of_string("all:\n\t@echo 'int main(void) { return 5; }' | gcc -x c - -o five\n"));
@@ -117,7 +124,7 @@ TEST_WITH(programs_without_a_gpu_run_as_ever, PLAIN, 1, "PLAIN_BUILD") {
 }
 
 /* The library's own function comes first, and must not be found again. */
-TEST_WITH(rtld_next_still_counts_from_its_caller, PLAIN, 1, "PLAIN_BUILD") {
+TEST(rtld_next_still_counts_from_its_caller, UNSANITIZED(PLAIN)) {
     QUIETLY("echo 'void *dlsym(void *, const char *); int which(void) { int (*next)(void) = "
             "dlsym((void *)-1, \"which\"); return next == which ? 1 : 10 + next(); }' >first.c && "
             "echo 'int which(void) { return 2; }' >second.c && echo 'int which(void); int "
@@ -141,7 +148,7 @@ TEST(preload_alone_takes_its_settings_from_variables, FAKE) {
     ENDS(shell("cat notes"), 0, "mine\n");
 }
 
-TEST_WITH(preload_needs_libc_alone_and_leaves_cupti_s_slot, PLAIN, 1, "PLAIN_BUILD") {
+TEST(preload_needs_libc_alone_and_leaves_cupti_s_slot, UNSANITIZED(PLAIN)) {
     QUIETLY("! readelf -d $BUILD/lib/libfatrt-trace.so | grep NEEDED | grep -v "
             "'libc.so\\|libdl\\|libpthread\\|ld-linux' && "
             "! grep -qi 'cuptiSubscribe\\|CUDA_INJECTION' $BUILD/lib/libfatrt-trace.so");

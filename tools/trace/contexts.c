@@ -48,7 +48,7 @@ void contexts_note_start(const struct call *call) {
 
 /* HIP's context is the device, in one copy of the library. Any address of that pair will do. */
 static struct native_context *hip_context(struct runtime *runtime) {
-    return (struct native_context *)&runtime->primaries[runtime_device(runtime)];
+    return (struct native_context *)((char *)runtime + runtime_device(runtime));
 }
 
 static void note_id(struct generation *generation, vendor_code code, uint64_t id) {

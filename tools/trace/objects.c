@@ -152,7 +152,7 @@ bool is_vendor_file(const char *path) {
 }
 
 bool is_system_file(const char *path) {
-    static const char *const prefixes[] = {"libc.so",    "libc-2.",  "libdl.so",
-                                           "libpthread", "ld-linux", "ld-2."};
+    static const char *const prefixes[] = {"libc.so",  "libc-2.", "libdl.so",   "libpthread",
+                                           "ld-linux", "ld-2.",   "libasan.so", "libtsan.so"};
     return starts_with_any(path, prefixes, COUNT_OF(prefixes));
 }

@@ -27,7 +27,7 @@ bool object_is_ours(const struct object *object);
 
 /* Whether a file of that name is NVIDIA's or AMD's own. */
 bool is_vendor_file(const char *path);
-/* Whether it is libc or the loader. */
+/* Whether it is libc, the loader or a sanitizer. */
 bool is_system_file(const char *path);
 
 #endif

@@ -118,7 +118,10 @@ void describe_deed(const struct deed *deed, struct text *out) {
     }
     blame_for(deed, &blame);
     text_add(out, "%s, called by ", blame.call);
-    describe_place(&blame.place, out);
+    if (blame.place.owner == OWNER_SYSTEM)
+        text_add(out, "an exit handler or another function that libc ran");
+    else
+        describe_place(&blame.place, out);
 }
 
 void describe_frames(const void *const *frames, size_t count, struct text *out) {

@@ -19,7 +19,10 @@ static inline void *fetch(const char *symbol) {
 /* All at once, since the driver answers nothing after its shutdown. */
 #define DECLARE(name, parameters) static int(*name) parameters;
 #define FETCH(name, parameters) name = fetch(#name);
-#define OPEN_DRIVER() CUDA_ALL_CALLS(FETCH)
+#define OPEN_DRIVER()                                                                              \
+    if (!cuInit) {                                                                                 \
+        CUDA_ALL_CALLS(FETCH)                                                                      \
+    }
 #else
 #define DECLARE(name, parameters) int name parameters;
 #define OPEN_DRIVER()

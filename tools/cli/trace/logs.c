@@ -168,7 +168,8 @@ struct damage {
 /* The mark is in no field, so a record that was cut short ends where the next begins. */
 static void take_line(struct logs *logs, struct span line, size_t number, struct damage *damage) {
     bool whole = line.data[line.size] == '\n';
-    line.size -= line.size && line.data[line.size - 1] == '\r';
+    while (line.size && (line.data[line.size - 1] == '\r' || line.data[line.size - 1] == ' '))
+        line.size--;
     const uint8_t *mark = memrchr(line.data, LOG_MARK[0], line.size);
     struct span record = span_from(line, mark ? (size_t)(mark - line.data) : line.size);
     bool known = span_starts_with(record, LOG_MARK LOG_VERSION "\t");
