@@ -19,8 +19,12 @@ CUSPARSE_INCLUDE ?= $(dir $(wildcard $(CUDA_INCLUDE)/cusparse.h))
 HIPCC ?= $(shell command -v hipcc)
 CMAKE ?= $(shell command -v cmake)
 PYTHON ?= $(shell command -v python3)
-TORCH_PYTHON ?= $(shell python3 -c 'import importlib.util as u, sys; \
-	print(sys.executable if u.find_spec("torch") else "")' 2>/dev/null)
+python_with = $(shell python3 -c 'import importlib.util as u, sys; \
+	print(sys.executable if u.find_spec("$(1)") else "")' 2>/dev/null)
+TORCH_PYTHON ?= $(call python_with,torch)
+TRITON_PYTHON ?= $(and $(TORCH_PYTHON),$(call python_with,triton))
+CUPY_PYTHON ?= $(call python_with,cupy)
+JAX_PYTHON ?= $(call python_with,jax)
 
 # A preload that is built with ThreadSanitizer cannot enter sh or env, which these two put it in.
 NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace_process.c tests/trace_logs.c)
@@ -124,7 +128,8 @@ check/%: test-programs
 	@$(call MODE_ENV,$*) $(TEST_ENV) $(T)/check_fatrt $*
 
 check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)
-	@$(TEST_ENV) TORCH_PYTHON='$(TORCH_PYTHON)' $(T)/check_fatrt gpu
+	@$(TEST_ENV) $(foreach name,TORCH TRITON CUPY JAX,$(name)_PYTHON='$($(name)_PYTHON)') \
+		$(T)/check_fatrt gpu
 
 # The long run of the model-based test. FATRT_TEST_SEED picks other sequences.
 check-model: test-programs

@@ -232,18 +232,26 @@ TEST_WITH(launch_from_a_global_constructor_is_named, COMPILERS | GPU, 1, "NVCC")
     REPORTS_NOTHING(traced("", "./right"));
 }
 
-TEST_WITH(frameworks_give_the_same_results_and_no_finding, GPU, 6, "TORCH_PYTHON") {
-    static const char *const names[] = {"loader",        "profiler",   "torchrun",
-                                        "triton_kernel", "cupy_array", "jax_array"};
-    static const char *const modules[] = {"torch", "torch", "torch", "triton", "cupy", "jax"};
-    if (shell("$TORCH_PYTHON -c 'import %s'", modules[_i])->status) {
-        printf("skipped %s: it needs %s\n", names[_i], modules[_i]);
-        return;
-    }
-    ENDS(shell("$TORCH_PYTHON $ROOT/tests/data/trace/frameworks.py %s >alone 2>/dev/null",
-               names[_i]),
-         0, "");
-    REPORTS_NOTHING(
-        traced("", "$TORCH_PYTHON $ROOT/tests/data/trace/frameworks.py %s >watched", names[_i]));
+static void runs_as_untraced(const char *python, const char *name) {
+#define FRAMEWORKS "$%s $ROOT/tests/data/trace/frameworks.py %s"
+    QUIETLY(FRAMEWORKS " >alone 2>/dev/null", python, name);
+    REPORTS_NOTHING(traced("", FRAMEWORKS " >watched", python, name));
     QUIETLY("test -s alone && cmp alone watched && grep -q cuLaunchKernel log");
+}
+
+TEST_WITH(pytorch_runs_as_untraced, GPU, 3, "TORCH_PYTHON") {
+    static const char *const names[] = {"loader", "profiler", "torchrun"};
+    runs_as_untraced("TORCH_PYTHON", names[_i]);
+}
+
+TEST_WITH(triton_runs_as_untraced, GPU, 1, "TRITON_PYTHON") {
+    runs_as_untraced("TRITON_PYTHON", "triton_kernel");
+}
+
+TEST_WITH(cupy_runs_as_untraced, GPU, 1, "CUPY_PYTHON") {
+    runs_as_untraced("CUPY_PYTHON", "cupy_array");
+}
+
+TEST_WITH(jax_runs_as_untraced, GPU, 1, "JAX_PYTHON") {
+    runs_as_untraced("JAX_PYTHON", "jax_array");
 }
