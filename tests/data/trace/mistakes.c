@@ -34,7 +34,7 @@ static void stale_launch(void) {
     MUST(gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream) || gpu_wait());
     if (wrong)
         start_over();
-    MUST(gpu_start() || gpu_launch(kernel, stream));
+    MUST(gpu_start() || gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream));
 }
 
 static void stale_free(void) {
