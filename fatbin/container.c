@@ -9,7 +9,6 @@
 #include <inttypes.h>
 
 enum {
-    CONTAINER_HEADER_SIZE = 16,
     CONTAINER_SIZE_AT = 8,
     ENTRY_HEADER_SIZE = 64,
     ENTRY_PAYLOAD_SIZE_AT = 8,

@@ -7,6 +7,10 @@
 
 #define CONTAINER_MAGIC 0xba55ed50U
 
+enum {
+    CONTAINER_HEADER_SIZE = 16
+};
+
 /* Walks the images of one or more containers that lie back to back, with or without zeros between
  * and after them. */
 struct container_reader {

@@ -15,6 +15,12 @@ enum file_format {
     FORMAT_HOST_ELF /* any other ELF file */
 };
 
+/* The first word of the record in which a compiler points to its image. */
+enum {
+    CUDA_WRAPPER_MAGIC = 0x466243b1,
+    HIP_WRAPPER_MAGIC = 0x48495046
+};
+
 enum image_kind {
     IMAGE_UNKNOWN,
     IMAGE_CUBIN,

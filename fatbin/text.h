@@ -31,6 +31,9 @@ void text_put_string(struct text *text, const char *string);
 /* For parsers: adds the cause to `why` and returns false. */
 bool refuse(struct text *why, const char *format, ...) PRINTF_LIKE(2);
 
+/* What follows the last slash. */
+const char *last_part(const char *path);
+
 /* As __cxa_demangle. */
 typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
 

@@ -17,10 +17,6 @@ struct __attribute__((may_alias)) list {
     for (type *item = (type *)(head)->next; (struct list *)item != (head);                         \
          item = (type *)((struct list *)item)->next)
 
-static inline bool list_is_empty(const struct list *head) {
-    return head->next == head;
-}
-
 static inline void list_append(struct list *head, struct list *node) {
     *node = (struct list){head->previous, head};
     head->previous->next = node;

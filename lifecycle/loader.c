@@ -1,6 +1,8 @@
 /* What the dynamic loader can tell about an object. */
 #include "lifecycle/loader.h"
 
+#include "fatbin/text.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -21,11 +23,6 @@ static const char *dynamic_string(const struct link_map *object, uint64_t offset
     uint64_t table = dynamic_value(object, DT_STRTAB);
     /* The loader relocates this entry in place only where the dynamic section is writable. */
     return (const char *)(table < object->l_addr ? table + object->l_addr : table) + offset;
-}
-
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 static bool answers_to(const struct link_map *object, const char *name) {

@@ -1,6 +1,7 @@
 /* The slots of a linked file's .init_array, and what each one runs. */
 #include "fatbin/inspect/initializers.h"
 
+#include "fatbin/image.h"
 #include "fatbin/inspect/elf_file.h"
 
 #include <fnmatch.h>
@@ -8,8 +9,6 @@
 
 enum {
     SLOT_SIZE = 8,
-    CUDA_WRAPPER_MAGIC = 0x466243b1,
-    HIP_WRAPPER_MAGIC = 0x48495046,
     LONGEST_KNOWN_NAME = 128
 };
 

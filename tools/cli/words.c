@@ -78,8 +78,3 @@ const char *after_prefix(const char *word, const char *prefix) {
     size_t length = strlen(prefix);
     return strncmp(word, prefix, length) == 0 ? word + length : NULL;
 }
-
-const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}

@@ -28,7 +28,5 @@ void words_free(struct words *words);
 bool is_one_of(const char *word, const char *list);
 /* What follows `prefix` in `word`, or null. */
 const char *after_prefix(const char *word, const char *prefix);
-/* What follows the last slash. */
-const char *last_part(const char *path);
 
 #endif

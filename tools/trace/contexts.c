@@ -18,10 +18,6 @@ static struct start starts[BACKEND_SLOTS];
 static struct ending *endings;
 static struct deed last_reset_by_cudart;
 
-static fatrt_backend backend_of(const struct call *call) {
-    return call->hook->layer == LAYER_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
-}
-
 const struct start *contexts_start(const struct call *call) {
     return &starts[backend_of(call)];
 }

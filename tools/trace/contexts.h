@@ -7,9 +7,13 @@
 
 #include <sys/types.h>
 
+static inline fatrt_backend backend_of(const struct call *call) {
+    return call->hook->layer == LAYER_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
+}
+
 /* Null until a call to it has succeeded. */
 static inline struct driver *driver_of_call(const struct call *call) {
-    return ledger.drivers[call->hook->layer == LAYER_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA];
+    return ledger.drivers[backend_of(call)];
 }
 
 struct start {

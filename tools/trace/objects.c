@@ -60,11 +60,6 @@ bool object_holding(uintptr_t address, struct object *object) {
     return objects_any(take_if_holding, object);
 }
 
-const char *file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static uintptr_t dynamic_value(const struct object *object, ElfW(Sxword) tag) {
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -81,14 +76,14 @@ static const void *dynamic_table(const struct object *object, ElfW(Sxword) tag) 
 const char *object_soname(const struct object *object) {
     const char *strings = dynamic_table(object, DT_STRTAB);
     uintptr_t offset = dynamic_value(object, DT_SONAME);
-    return strings && offset ? strings + offset : file_name(object->path);
+    return strings && offset ? strings + offset : last_part(object->path);
 }
 
 bool object_needs(const struct object *object, const char *soname) {
     const char *strings = dynamic_table(object, DT_STRTAB);
     for (const ElfW(Dyn) *entry = object->dynamic; strings && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_NEEDED &&
-            strcmp(file_name(strings + entry->d_un.d_val), soname) == 0)
+            strcmp(last_part(strings + entry->d_un.d_val), soname) == 0)
             return true;
     return false;
 }
@@ -136,7 +131,7 @@ bool object_is_ours(const struct object *object) {
 
 static bool starts_with_any(const char *path, const char *const *prefixes, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (span_starts_with(span_of_string(file_name(path)), prefixes[i]))
+        if (span_starts_with(span_of_string(last_part(path)), prefixes[i]))
             return true;
     return false;
 }

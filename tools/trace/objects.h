@@ -3,6 +3,8 @@
 #ifndef TOOLS_TRACE_OBJECTS_H
 #define TOOLS_TRACE_OBJECTS_H
 
+#include "fatbin/text.h"
+
 #include <link.h>
 #include <stdbool.h>
 
@@ -17,8 +19,6 @@ struct object {
 bool objects_any(bool (*visit)(const struct object *object, void *state), void *state);
 bool object_holding(uintptr_t address, struct object *object);
 
-/* What follows the path's last slash. */
-const char *file_name(const char *path);
 const char *object_soname(const struct object *object);
 bool object_needs(const struct object *object, const char *soname);
 /* The default version of a function that the object exports, or null. */

@@ -65,7 +65,7 @@ void place_of(const void *address, struct place *place) {
     struct elf_frame file;
     uintptr_t inside = (uintptr_t)address - 1;
     bool loaded = object_holding(inside, &object);
-    snprintf(place->library, sizeof place->library, "%s", file_name(object.path));
+    snprintf(place->library, sizeof place->library, "%s", last_part(object.path));
     snprintf(place->function, sizeof place->function, "%s0x%" PRIxPTR, loaded ? "+" : "",
              inside - object.base);
     if (loaded && open_file(object.path, &file)) {
@@ -100,7 +100,7 @@ void blame_for(const struct deed *deed, struct blame *blame) {
     if (blame->place.owner == OWNER_FATRT) { /* which called main */
         struct object program;
         object_holding(getauxval(AT_PHDR), &program);
-        snprintf(blame->place.library, sizeof blame->place.library, "%s", file_name(program.path));
+        snprintf(blame->place.library, sizeof blame->place.library, "%s", last_part(program.path));
         snprintf(blame->place.function, sizeof blame->place.function, "main");
     }
 }

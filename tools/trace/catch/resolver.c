@@ -21,6 +21,11 @@ typedef int get_proc_address_fn(const char *name, void **function, int version, 
 
 static atomic_bool used;
 
+static bool is_ours(const void *address) {
+    struct object object;
+    return address && object_holding((uintptr_t)address, &object) && object_is_ours(&object);
+}
+
 bool resolver_was_used(void) {
     return used;
 }
@@ -57,12 +62,11 @@ static void note_first_question(const struct call *call) {
     last_start = asker.start;
     last_end = asker.end;
     if (!is_vendor_file(asker.path) && !object_is_ours(&asker))
-        summary_add_blind_spot(
-            "if %s has a static cudart, as it seems to: its kernels' registration, and the calls "
-            "that "
-            "it refuses by itself, which are launches before registration and any call after its "
-            "shutdown at exit. Link with -cudart shared to see those",
-            file_name(asker.path));
+        summary_add_blind_spot("if %s has a static cudart, as it seems to: its kernels' "
+                               "registration, and the calls that it refuses by itself, which are "
+                               "launches before registration and any call after its "
+                               "shutdown at exit. Link with -cudart shared to see those",
+                               last_part(asker.path));
 }
 
 void resolver_substitute(const struct call *call, const char *name, int version, void **function) {
@@ -78,11 +82,9 @@ void resolver_substitute(const struct call *call, const char *name, int version,
             break;
         newest = hook->since > newest ? hook->since : newest;
     }
-    struct object object;
     if (*function && index < hook_count)
         *function = route_fetch(index, *function);
-    else if (newest && version > newest &&
-             !(object_holding((uintptr_t)*function, &object) && object_is_ours(&object)))
+    else if (newest && version > newest && !is_ours(*function))
         summary_add_blind_spot("%s in its form of CUDA %d.%d, which this fatrt does not know", name,
                                version / 1000, version % 1000 / 10);
     errno = saved_errno;
@@ -93,11 +95,6 @@ size_t resolver_find_hook(const char *symbol) {
     while (index < hook_count && strcmp(hooks[index].hook.name, symbol) != 0)
         index++;
     return index;
-}
-
-static bool is_ours(const void *address) {
-    struct object object;
-    return address && object_holding((uintptr_t)address, &object) && object_is_ours(&object);
 }
 
 /* For RTLD_DEFAULT, the loader goes on to the libraries that were opened with the caller. */

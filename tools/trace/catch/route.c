@@ -154,7 +154,7 @@ void *route_fetch(size_t hook, void *real) {
         return (void *)hooks[hook].fetched[chosen];
     summary_add_blind_spot(
         "calls to %s through looked-up pointers: two other copies are watched already",
-        file_name(object.path));
+        last_part(object.path));
     return real;
 }
 

@@ -146,14 +146,17 @@ static void append(struct text *path, int flags) {
         give_up_log(path->chars, strerror(error));
 }
 
-static void write_record(const char *kind, const char *const *fields, size_t count, int64_t age) {
+static int64_t wall_clock(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000 * MILLISECOND + now.tv_nsec;
+}
+
+static void write_record(const char *kind, const char *const *fields, size_t count, int64_t age) {
     page.length = 0;
     page_put_string(&page, LOG_MARK LOG_VERSION);
     page_put_field(&page, process_name);
-    page_put_field(
-        &page, number_text((uint64_t)(now.tv_sec * 1000 * MILLISECOND + now.tv_nsec - age)).chars);
+    page_put_field(&page, number_text((uint64_t)(wall_clock() - age)).chars);
     page_put_field(&page, number_text((uint64_t)syscall(SYS_gettid)).chars);
     page_put_field(&page, kind);
     for (size_t i = 0; i < count; i++)
@@ -191,12 +194,10 @@ static const char *command_line(void) {
 /* Neither a pid nor a host's name is unique among containers, or over an exec. */
 void event_log_begin(void) {
     static struct utsname host;
-    struct timespec now;
     if (event_log_has_begun())
         return;
-    clock_gettime(CLOCK_REALTIME, &now);
     snprintf(process_name, sizeof process_name, "%x-%" PRIx64, (unsigned)getpid(),
-             (uint64_t)(now.tv_sec * 1000 * MILLISECOND + now.tv_nsec));
+             (uint64_t)wall_clock());
     if (pattern.length)
         choose_log();
     uname(&host);

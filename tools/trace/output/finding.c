@@ -89,26 +89,27 @@ static void describe_backtrace(const struct deed *deed) {
                  draft.blame.place.library);
 }
 
-/* Drops the lock unless it gives the draft. */
-static struct draft *begin(enum rule rule, const struct deed *deed, struct tally *tally,
-                           uint64_t key, bool releases) {
+static struct draft *give_up(void) {
+    output_unlock();
+    return NULL;
+}
+
+static void clear_draft(const struct deed *deed) {
     struct text *const texts[] = {&draft.message, &draft.cause, &draft.remedy, &draft.backtrace,
                                   &draft.last_calls};
-    for (size_t i = 0; tally && i < COUNT_OF(texts); i++)
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
         text_clear(texts[i]);
-    if (tally)
-        memset(&draft.blame, 0, sizeof draft.blame);
-    if (tally && deed)
+    memset(&draft.blame, 0, sizeof draft.blame);
+    if (deed)
         blame_for(deed, &draft.blame);
-    if (tally && releases && strcmp(draft.blame.call, "cudaDeviceReset") == 0) /* its own things */
-        draft.blame.housekeeping = true;
-    if (tally && draft.blame.housekeeping && rules[rule].spares_vendors) {
+}
+
+/* For a draft that has been cleared. */
+static struct draft *begin(enum rule rule, const struct deed *deed, struct tally *tally,
+                           uint64_t key) {
+    if (draft.blame.housekeeping && rules[rule].spares_vendors) {
         dismissed[dismissed_count++ % MOST_DISMISSED] = key;
-        tally = NULL;
-    }
-    if (!tally) {
-        output_unlock();
-        return NULL;
+        return give_up();
     }
     *tally = (struct tally){key, ++last_number, 1, 1};
     if (deed)
@@ -126,15 +127,24 @@ struct draft *finding_open(enum rule rule, struct call *call, uint64_t subject) 
     call->explained = true;
     output_lock();
     struct tally *tally = admit(rule, key);
-    if (tally)
-        deed = call_deed(call, true);
-    return begin(rule, &deed, tally, key, call->request.role == ROLE_RELEASE);
+    if (!tally)
+        return give_up();
+    deed = call_deed(call, true);
+    clear_draft(&deed);
+    /* What a reset releases is cudart's own. */
+    draft.blame.housekeeping |=
+        call->request.role == ROLE_RELEASE && strcmp(draft.blame.call, "cudaDeviceReset") == 0;
+    return begin(rule, &deed, tally, key);
 }
 
 struct draft *finding_open_at(enum rule rule, const struct deed *deed, uint64_t subject) {
     uint64_t key = key_of(rule, deed, subject);
     output_lock();
-    return begin(rule, deed, admit(rule, key), key, false);
+    struct tally *tally = admit(rule, key);
+    if (!tally)
+        return give_up();
+    clear_draft(deed);
+    return begin(rule, deed, tally, key);
 }
 
 static bool take_demangler(const struct object *object, void *found) {

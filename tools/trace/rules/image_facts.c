@@ -10,9 +10,6 @@
 #include <elf.h>
 
 enum {
-    CUDA_WRAPPER_MAGIC = 0x466243b1,
-    HIP_WRAPPER_MAGIC = 0x48495046,
-    CONTAINER_HEADER_SIZE = 16,
     LARGEST_FILE = 256 << 20
 };
 

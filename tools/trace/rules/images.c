@@ -51,7 +51,7 @@ static void describe_source(const struct facts *facts, struct text *out) {
         text_add(out, "%s", origin->file->path);
     else
         text_add(out, "an image that %s loaded from memory",
-                 origin->file ? file_name(origin->file->path) : "generated code");
+                 origin->file ? last_part(origin->file->path) : "generated code");
 }
 
 static void describe_images(const struct facts *facts, struct text *out) {
@@ -93,7 +93,7 @@ static void note_pile(const struct call *call, const struct file *file) {
     if (!draft)
         return;
     text_add(&draft->message, "%s has loaded %" PRIu64 " modules that it has not unloaded",
-             file_name(file->path), count);
+             last_part(file->path), count);
     text_add(&draft->remedy,
              "unload modules that are no longer used, or cache them by their source");
     finding_close();
@@ -205,11 +205,11 @@ void rules_note_library_times(void) {
         uint64_t binaries = file->binaries;
         uint64_t kernels = file->kernels;
         snprintf(draft->blame.place.library, sizeof draft->blame.place.library, "%s",
-                 file_name(file->path));
+                 last_part(file->path));
         text_add(&draft->message,
                  "%s: %" PRId64 " us to register %" PRIu64 " module%s with %" PRIu64
                  " kernel%s, and %" PRId64 " us to load %" PRIu64,
-                 file_name(file->path), registering, binaries, plural(binaries), kernels,
+                 last_part(file->path), registering, binaries, plural(binaries), kernels,
                  plural(kernels), loading, (uint64_t)file->loads);
         draft->quiet = !session_used_gpu || (registering + loading) * 1000 < SLOW_LIBRARY;
         finding_close();

@@ -7,7 +7,7 @@
 #include "tools/trace/stack.h"
 
 static const char *name_of(const struct file *file) {
-    return file ? file_name(file->path) : "generated code";
+    return file ? last_part(file->path) : "generated code";
 }
 
 /* In a mangled name, an I outside the identifiers opens template arguments. */
