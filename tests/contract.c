@@ -236,6 +236,12 @@ TEST(launch_on_a_stream_ignores_the_current_context, CUDA) {
     RAW(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, made.stream, NULL, NULL));
 }
 
+TEST(host_function_is_refused_as_a_kernel, CUDA) {
+    make(NULL);
+    ck_assert_int_eq(raw.cuLaunchKernel((cuda_function)make, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL),
+                     400);
+}
+
 TEST_EACH(release_ruins_a_capture_unless_relaxed, CUDA, 6) {
     static const enum cleanup releases[] = {MODULE_UNLOAD, LIBRARY_UNLOAD, MEMORY_FREE};
     bool relaxed = _i % 2;

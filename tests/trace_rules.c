@@ -65,7 +65,7 @@ ALL_LINKAGES(repeats_are_folded, ANY_GPU) {
 
 ALL_LINKAGES(stream_is_no_event, ANY_GPU) {
     REPORTS(mistake("", program, "stream_as_event"), "wrong-handle-kind", "was given stream",
-            "\"event\"");
+            "in place of the event");
 }
 
 ALL_LINKAGES(kernel_of_an_unloaded_module_is_stale, ANY_GPU) {
@@ -93,7 +93,23 @@ TEST(call_after_hip_s_exit_is_a_crash_in_that_handler, FAKE_HIP) {
 ALL_LINKAGES(use_in_a_child_names_who_started_the_driver, ANY_GPU) {
     REPORTS(mistake("", program, "use_in_child"), "use-after-fork", "where:  in_the_child",
             "called by set_up");
-    guard_saves(program, "use_in_child");
+    if (!strstr(program, "static")) /* which gives up before the release */
+        guard_saves(program, "use_in_child");
+}
+
+TEST(child_that_a_static_cudart_refuses_is_seen_by_its_question, FAKE) {
+    REPORTS(mistake("", "env ASK_FIRST=1 $W/mistakes_fetched", "use_in_child"), "use-after-fork",
+            "cuCtxGetCurrent was called in a forked child", "where:  in_the_child");
+}
+
+TEST(stub_that_a_static_cudart_passes_to_the_driver_is_unregistered, FAKE) {
+    REPORTS(mistake("", "$W/mistakes_fetched", "launch_stub"), "launch-unregistered",
+            "set_up (mistakes_fetched) was launched", "where:  launch_stub");
+}
+
+TEST_WITH(stub_that_cudart_does_not_know_is_unregistered, GPU, 2, "NVCC") {
+    REPORTS(mistake("", _i ? "$W/mistakes_shared" : "$W/mistakes_static", "launch_stub"),
+            "launch-unregistered", "set_up (mistakes_s", " 1 finding in");
 }
 
 ALL_LINKAGES(first_fault_lists_the_last_kernels, ANY_GPU) {
@@ -215,6 +231,12 @@ TEST_WITH(stub_of_a_static_cudart_is_foreign_to_a_shared_one, PLAIN | GPU, 1, "N
             "in ./plugin.so");
 }
 
+TEST_WITH(stub_of_a_static_cudart_is_foreign_to_another, GPU, 1, "NVCC") {
+    QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
+    REPORTS(misregister("", "static", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
+            "/registrations_static, which", "in ./plugin.so");
+}
+
 TEST(registered_kernel_without_an_image_is_named, FAKE_HIP) {
     QUIETLY("$FATRT pack --compress none -o plain $IMAGES/hip_gfx942.hsaco");
     REPORTS(traced("", "$W/registrations_hip launch_late right plain"), "no-image",
@@ -222,14 +244,33 @@ TEST(registered_kernel_without_an_image_is_named, FAKE_HIP) {
 }
 
 /* What the compilers really emit. `fatrt cc` is the remedy that the finding gives. */
-TEST_WITH(launch_from_a_global_constructor_is_named, COMPILERS | GPU, 1, "NVCC") {
-    const char *link = "$NVCC -cudart shared -Xlinker -rpath=$CUDA_LIBDIR "
-                       "$ROOT/tests/data/order/user.cpp kernel.o";
-    QUIETLY("$NVCC -c $ROOT/tests/data/order/kernel.cu && %s -o wrong && $FATRT cc %s -o right",
-            link, link);
+#define LINK_USER                                                                                  \
+    "$NVCC -cudart %s -Xlinker -rpath=$CUDA_LIBDIR $ROOT/tests/data/order/user.cpp kernel.o"
+
+static void launch_from_a_global_constructor(const char *cudart) {
+    QUIETLY("$NVCC -c $ROOT/tests/data/order/kernel.cu && " LINK_USER
+            " -o wrong && $FATRT cc " LINK_USER " -o right",
+            cudart, cudart);
     REPORTS(traced("", "./wrong"), "launch-unregistered", "count_launch",
             "this global constructor runs before", "fatrt cc");
     REPORTS_NOTHING(traced("", "./right"));
+}
+
+TEST_WITH(launch_from_a_global_constructor_is_named, COMPILERS | GPU, 1, "NVCC") {
+    launch_from_a_global_constructor("shared");
+}
+
+TEST_WITH(launch_from_a_global_constructor_is_named_on_a_static_cudart, GPU, 1, "NVCC") {
+    launch_from_a_global_constructor("static");
+}
+
+TEST_WITH(compiled_kernel_without_an_image_is_one_finding, GPU, 2, "NVCC") {
+    QUIETLY("echo '__global__ void k() {} int main() { k<<<1, 1>>>(); }' >k.cu && "
+            "sm=${HAS_SM_90:+75} && sm=${sm:-90} && "
+            "$NVCC -cudart %s -Xlinker -rpath=$CUDA_LIBDIR -arch=compute_$sm -code=sm_$sm k.cu",
+            _i ? "shared" : "static");
+    REPORTS(traced("", "./a.out"), "no-image", "kernel k() in ", "it has cubin sm_", "Add -gencode",
+            " 1 finding in");
 }
 
 static void runs_as_untraced(const char *python, const char *name) {

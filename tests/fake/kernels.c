@@ -4,6 +4,8 @@
 #include "fatbin/image_abi.h"
 #include "lifecycle/record.h"
 
+#include <dlfcn.h>
+
 static size_t param_size(cuda_function function, size_t index) {
     struct cursor cursor = cursor_at(blob_span(&function->symbol->params), 4 * index);
     return cursor_u32(&cursor);
@@ -107,7 +109,7 @@ int cuLaunchKernelEx(const struct cuda_launch_config *config, cuda_function func
                         .threads = block * config->grid[0] * config->grid[1] * config->grid[2],
                         .shared_bytes = config->shared_bytes,
                         .cluster_size = 1};
-    int code = fake_check(&function->module->object, 400);
+    int code = dladdr(function, &(Dl_info){0}) ? 400 : fake_check(&function->module->object, 400);
     if (code)
         return code;
     if (extra || work.threads == 0 || block > 1024 ||

@@ -181,3 +181,13 @@ vendor_code call_end(struct call *call) {
     errno = saved_errno;
     return call->code;
 }
+
+/* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */
+void call_note_refusal(struct call *call, vendor_code code) {
+    const struct driver *driver = driver_of_call(call);
+    if (!driver || !driver->forked || !resolver_may_be_static_cudart(call))
+        return;
+    call_begin(call);
+    call->code = code;
+    call_end(call);
+}

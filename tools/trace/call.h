@@ -42,6 +42,7 @@ enum kind {
 
 enum role {
     ROLE_USE,
+    ROLE_ASK, /* seen only when it is refused */
     ROLE_LAUNCH,
     ROLE_START,
     ROLE_CREATE,
@@ -86,7 +87,7 @@ struct route {
 };
 
 enum {
-    DEED_FRAMES = 12
+    DEED_FRAMES = 16
 };
 
 /* A call that a later finding may have to name. */
@@ -138,6 +139,9 @@ struct call {
 bool call_begin(struct call *call);
 bool call_again(struct call *call);
 vendor_code call_end(struct call *call);
+
+/* In place of those three, for a call that is too frequent to book and has failed. */
+void call_note_refusal(struct call *call, vendor_code code);
 
 static inline bool call_is_outermost(const struct call *call) {
     return !call->around.frame;

@@ -82,6 +82,18 @@ void place_of(const void *address, struct place *place) {
                        : OWNER_PROGRAM;
 }
 
+/* cudart starts the driver through pthread_once, whose frames lie between two of its own. */
+static size_t frames_of_libc_within(const struct deed *deed, size_t first, const char *library) {
+    static struct place place;
+    for (size_t i = first; i <= first + 2 && i < DEED_FRAMES && deed->frames[i]; i++) {
+        place_of(deed->frames[i], &place);
+        if (place.owner != OWNER_SYSTEM)
+            return place.owner == OWNER_VENDOR && strcmp(place.library, library) == 0 ? i - first
+                                                                                      : 0;
+    }
+    return 0;
+}
+
 /* A function that ends with a call leaves no frame, so libc may seem to have made that call. It is
  * the program's if the outermost of the vendor's frames is a public function. */
 void blame_for(const struct deed *deed, struct blame *blame) {
@@ -95,6 +107,7 @@ void blame_for(const struct deed *deed, struct blame *blame) {
         inside_vendor = !is_cudart_call(blame->place.function);
         if (!inside_vendor)
             snprintf(blame->call, sizeof blame->call, "%.63s", blame->place.function);
+        i += frames_of_libc_within(deed, i + 1, blame->place.library);
     }
     blame->housekeeping = inside_vendor && blame->place.owner == OWNER_SYSTEM;
     if (blame->place.owner == OWNER_FATRT) { /* which called main */

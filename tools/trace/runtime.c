@@ -61,6 +61,12 @@ struct runtime *runtime_behind(enum layer layer, const struct object *object) {
     return runtime ? runtime : &unknown[layer];
 }
 
+const struct runtime *runtime_to_ask(const struct call *call) {
+    const struct runtime *runtime = call->route.runtime;
+    return runtime->layer == LAYER_CUDART ? runtime_behind(LAYER_DRIVER, &runtime->object)
+                                          : runtime;
+}
+
 void runtimes_note_dlclose(void) {
     for (struct runtime *runtime = runtimes; runtime; runtime = runtime->next) {
         struct object now;

@@ -42,6 +42,9 @@ bool is_library_of(enum layer layer, const struct object *object);
  * or a library of stubs, the first that is loaded. */
 struct runtime *runtime_behind(enum layer layer, const struct object *object);
 
+/* The library that knows the call's device: for cudart, the driver. */
+const struct runtime *runtime_to_ask(const struct call *call);
+
 /* Marks those that are no longer loaded. */
 void runtimes_note_dlclose(void);
 

@@ -79,6 +79,11 @@ static void launch_unloaded(void) {
     gpu_launch(kernel, NULL);
 }
 
+static void launch_stub(void) {
+    MUST(gpu_start() || gpu_load(image, "empty", &code, &kernel));
+    gpu_launch(wrong ? (cuda_function)set_up : kernel, NULL);
+}
+
 static void free_at_exit(void) {
     if (gpu_free(buffer))
         _exit(9);
@@ -92,6 +97,10 @@ static void late_free(void) {
 }
 
 static void in_the_child(void) {
+#ifdef FETCHED
+    cuda_context context = NULL;
+    MUST(getenv("ASK_FIRST") && cuCtxGetCurrent(&context)); /* as cudart does */
+#endif
     MUST(gpu_stream_destroy(stream));
 }
 
@@ -159,11 +168,21 @@ static void killed(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(stale_stream),    SCENARIO(stale_launch), SCENARIO(stale_free),
-        SCENARIO(double_destroy),  SCENARIO(double_free),  SCENARIO(stream_as_event),
-        SCENARIO(launch_unloaded), SCENARIO(late_free),    SCENARIO(use_in_child),
-        SCENARIO(fault),           SCENARIO(load),         SCENARIO(pile_up),
-        SCENARIO(threads),         SCENARIO(killed),       {0}};
+    static const struct scenario scenarios[] = {SCENARIO(stale_stream),
+                                                SCENARIO(stale_launch),
+                                                SCENARIO(stale_free),
+                                                SCENARIO(double_destroy),
+                                                SCENARIO(double_free),
+                                                SCENARIO(stream_as_event),
+                                                SCENARIO(launch_unloaded),
+                                                SCENARIO(late_free),
+                                                SCENARIO(use_in_child),
+                                                SCENARIO(fault),
+                                                SCENARIO(load),
+                                                SCENARIO(pile_up),
+                                                SCENARIO(threads),
+                                                SCENARIO(killed),
+                                                SCENARIO(launch_stub),
+                                                {0}};
     return run_scenario(scenarios, argc, argv);
 }

@@ -101,8 +101,8 @@ static void call_unmapped(void) {
 
 static void keep_errno_and_dlerror(void) {
     cuda_stream stream = NULL;
+    set_up(); /* in which the driver uses the loader itself */
     MUST(dlopen("no-such-library.so", RTLD_NOW));
-    set_up();
     MUST(gpu_free(buffer));
     errno = EDOM;
     MUST(gpu_free(buffer) == 0 || gpu_stream_create(&stream) || errno != EDOM);

@@ -4,7 +4,7 @@ WATCHED := $(T)/trace
 TRACED := $(addprefix $(WATCHED)/,mistakes_linked mistakes_fetched mistakes_hip process_linked \
 	registrations_hip registrations_hip.so copies_fetched neighbour_fetched.so \
 	$(if $(NVCC),registrations_shared registrations_shared.so registrations_static.so \
-		mistakes_static mistakes_shared))
+		registrations_static mistakes_static mistakes_shared))
 
 LINKAGE_linked = $(T)/fake/libcuda.so.1
 LINKAGE_fetched = -DFETCHED

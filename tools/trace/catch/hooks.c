@@ -19,10 +19,15 @@
     X(RESOLVER, cuGetProcAddress, 11030, (const char *, void **, int, uint64_t), NOTHING)          \
     X(RESOLVER, cuGetProcAddress_v2, 12000, (const char *, void **, int, uint64_t, int *), NOTHING)
 
+/* cudart asks this before each call, and refuses the call itself in a forked child. */
+#define QUESTION_CALLS(X) X(QUESTION, cuCtxGetCurrent, 4000, (cuda_context *), .role = ROLE_ASK)
+
 /* Each calls ROW(shape, symbol, version, types, request...), whatever that is at the time. */
 #define PLAIN(...) ROW(STATUS, __VA_ARGS__)
 #define TWIN(suffix, name, ...) PLAIN(name, __VA_ARGS__) PLAIN(name##suffix, __VA_ARGS__)
-#define DRIVER_ROWS WATCHED_DRIVER_CALLS(PLAIN, TWIN) WATCHED_EGL_CALLS(PLAIN) RESOLVER_CALLS(ROW)
+#define DRIVER_ROWS                                                                                \
+    WATCHED_DRIVER_CALLS(PLAIN, TWIN)                                                              \
+    WATCHED_EGL_CALLS(PLAIN) RESOLVER_CALLS(ROW) QUESTION_CALLS(ROW)
 #define CUDART_ROWS                                                                                \
     WATCHED_CUDART_CALLS(PLAIN, TWIN) WATCHED_NVCC_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, cuda)
 #define HIP_ROWS WATCHED_HIP_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, hip)
@@ -90,6 +95,14 @@ _Static_assert(HOOKS - MOST_HOOKS <= 0, "MOST_HOOKS is too small");
     int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
     if (code == VENDOR_OK && a && b)                                                               \
         resolver_substitute(&call, a, c, b);                                                       \
+    return code
+
+#define TYPE_QUESTION int
+#define GIVE_QUESTION return
+#define BODY_QUESTION(real)                                                                        \
+    int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
+    if (code == VENDOR_NOT_INITIALIZED)                                                            \
+        call_note_refusal(&call, code);                                                            \
     return code
 
 #define ENTRY(shape, name, entry, slot, types)                                                     \

@@ -30,6 +30,12 @@ bool resolver_was_used(void) {
     return used;
 }
 
+bool resolver_may_be_static_cudart(const struct call *call) {
+    struct object caller;
+    return used && call->fetched && object_holding((uintptr_t)call->caller, &caller) &&
+           !is_vendor_file(caller.path);
+}
+
 /* "cuMemFree_v2" is a version of "cuMemFree". */
 static bool is_version_of(const struct hook *hook, const char *name) {
     size_t length = strcspn(hook->name, "_");
@@ -62,11 +68,10 @@ static void note_first_question(const struct call *call) {
     last_start = asker.start;
     last_end = asker.end;
     if (!is_vendor_file(asker.path) && !object_is_ours(&asker))
-        summary_add_blind_spot("if %s has a static cudart, as it seems to: its kernels' "
-                               "registration, and the calls that it refuses by itself, which are "
-                               "launches before registration and any call after its "
-                               "shutdown at exit. Link with -cudart shared to see those",
-                               last_part(asker.path));
+        summary_add_blind_spot(
+            "if %s has a static cudart, as it seems to: its registration, and any call after its "
+            "shutdown at exit. Link with -cudart shared to see those",
+            last_part(asker.path));
 }
 
 void resolver_substitute(const struct call *call, const char *name, int version, void **function) {

@@ -9,6 +9,8 @@ void resolver_substitute(const struct call *call, const char *name, int version,
 
 /* Whether anyone has used cuGetProcAddress, as each cudart does. */
 bool resolver_was_used(void);
+/* Whether the call came through such a pointer, from a file that is no vendor's. */
+bool resolver_may_be_static_cudart(const struct call *call);
 
 /* The index of the hook with that symbol, or else hook_count. */
 size_t resolver_find_hook(const char *symbol);

@@ -134,6 +134,9 @@ struct draft *finding_open(enum rule rule, struct call *call, uint64_t subject) 
     /* What a reset releases is cudart's own. */
     draft.blame.housekeeping |=
         call->request.role == ROLE_RELEASE && strcmp(draft.blame.call, "cudaDeviceReset") == 0;
+    /* At exit, a question is cudart's own unless symbols show a call of the program's. */
+    draft.blame.housekeeping |= call->request.role == ROLE_ASK && session_phase == PHASE_EXITING &&
+                                strcmp(draft.blame.call, call->hook->name) == 0;
     return begin(rule, &deed, tally, key);
 }
 

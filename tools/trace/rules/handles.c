@@ -43,8 +43,8 @@ static void report_wrong_kind(struct call *call, struct handle handle, const str
     struct draft *draft = open_about(RULE_WRONG_HANDLE_KIND, call, item->handle);
     if (!draft)
         return;
-    text_add(&draft->message, ", and takes the kind \"%s\" there", kind_name(handle.kind));
-    text_add(&draft->cause, "that address was handed out as the kind \"%s\", and still is one",
+    text_add(&draft->message, " in place of the %s that it takes", kind_name(handle.kind));
+    text_add(&draft->cause, "the %s that was given that address has not been released",
              kind_name(item->handle.kind));
     text_add(&draft->remedy,
              "use the call that goes with its kind, and look for a cast or for swapped arguments");

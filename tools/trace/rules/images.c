@@ -138,7 +138,8 @@ static bool gather(const struct call *call, const struct target *gpu, struct fac
     bool for_images = call->code == VENDOR_NO_BINARY || call->code == VENDOR_PTX_TOO_NEW;
     if (stub.address && books_find(call->outermost.runtime, stub, facts) && !facts->item.released)
         return read_registered(gpu, facts) || for_images;
-    if (!for_images)
+    /* Without a stub, cudart only repeats what the driver has told it. */
+    if (!for_images || call->hook->layer == LAYER_CUDART)
         return false;
     if (request->role == ROLE_LOAD)
         read_request(call, facts);
@@ -149,15 +150,14 @@ static bool gather(const struct call *call, const struct target *gpu, struct fac
     return true;
 }
 
-static void describe_too_new(const struct call *call, const struct facts *facts,
+static void describe_too_new(const struct runtime *runtime, const struct facts *facts,
                              struct draft *draft) {
     const struct origin *origin = &facts->item.origin;
     int version = 0;
     if (origin->ptx_major)
         text_add(&draft->cause, "; its PTX has version %u.%u", origin->ptx_major,
                  origin->ptx_minor);
-    if (call->route.runtime->cuDriverGetVersion &&
-        call->route.runtime->cuDriverGetVersion(&version) == VENDOR_OK)
+    if (runtime->cuDriverGetVersion && runtime->cuDriverGetVersion(&version) == VENDOR_OK)
         text_add(&draft->cause, ", and the driver is for CUDA %d.%d", version / 1000,
                  version % 1000 / 10);
     text_add(&draft->remedy,
@@ -170,8 +170,9 @@ void rules_blame_image(struct call *call) {
     bool too_new = call->code == VENDOR_PTX_TOO_NEW;
     if (!too_new && call->code != VENDOR_NO_BINARY && call->code != NO_DEVICE_FUNCTION)
         return;
-    int device = runtime_device(call->route.runtime);
-    bool has_gpu = runtime_target(call->route.runtime, device, &gpu);
+    const struct runtime *runtime = runtime_to_ask(call);
+    int device = runtime_device(runtime);
+    bool has_gpu = runtime_target(runtime, device, &gpu);
     if (!gather(call, has_gpu ? &gpu : NULL, &facts))
         return;
     const struct file *file = facts.item.origin.file;
@@ -187,12 +188,27 @@ void rules_blame_image(struct call *call) {
              device, has_gpu ? target_name(&gpu).chars : "unknown");
     describe_images(&facts, &draft->cause);
     if (too_new)
-        describe_too_new(call, &facts, draft);
-    if (has_gpu)
+        describe_too_new(runtime, &facts, draft);
+    if (draft->is_note)
+        text_add(&draft->remedy, "If that library then fails, install a build of it for this GPU.");
+    else if (has_gpu)
         match_remedy(&gpu, &draft->remedy);
     else
         text_add(&draft->remedy, "`fatrt check` says which flag is missing.");
     finding_close();
+}
+
+static void describe_times(const struct file *file, struct text *out) {
+    uint64_t binaries = file->binaries;
+    uint64_t kernels = file->kernels;
+    uint64_t loads = file->loads;
+    text_add(out, "%s: ", last_part(file->path));
+    if (binaries)
+        text_add(out,
+                 "%" PRId64 " us to register %" PRIu64 " module%s with %" PRIu64 " kernel%s, and ",
+                 file->registering / 1000, binaries, plural(binaries), kernels, plural(kernels));
+    text_add(out, "%" PRId64 " us to load %" PRIu64 " module%s", file->loading / 1000, loads,
+             plural(loads));
 }
 
 void rules_note_library_times(void) {
@@ -200,18 +216,10 @@ void rules_note_library_times(void) {
         struct draft *draft = finding_open_at(RULE_LIBRARY_TIME, NULL, (uintptr_t)file);
         if (!draft)
             continue;
-        int64_t registering = file->registering / 1000;
-        int64_t loading = file->loading / 1000;
-        uint64_t binaries = file->binaries;
-        uint64_t kernels = file->kernels;
         snprintf(draft->blame.place.library, sizeof draft->blame.place.library, "%s",
                  last_part(file->path));
-        text_add(&draft->message,
-                 "%s: %" PRId64 " us to register %" PRIu64 " module%s with %" PRIu64
-                 " kernel%s, and %" PRId64 " us to load %" PRIu64,
-                 last_part(file->path), registering, binaries, plural(binaries), kernels,
-                 plural(kernels), loading, (uint64_t)file->loads);
-        draft->quiet = !session_used_gpu || (registering + loading) * 1000 < SLOW_LIBRARY;
+        describe_times(file, &draft->message);
+        draft->quiet = !session_used_gpu || file->registering + file->loading < SLOW_LIBRARY;
         finding_close();
     }
 }

@@ -6,6 +6,9 @@
 #include "tools/trace/session.h"
 #include "tools/trace/stack.h"
 
+#define REMEDY_AT_EXIT                                                                             \
+    "link with `fatrt cc`, which keeps modules registered through global destructors"
+
 static const char *name_of(const struct file *file) {
     return file ? last_part(file->path) : "generated code";
 }
@@ -97,9 +100,18 @@ static void report_unregistered(struct call *call, const struct facts *stub) {
     text_add(&draft->remedy, "%s",
              has_rival ? "keep each library's stubs to itself with -fvisibility=hidden"
              : session_phase == PHASE_EXITING
-                 ? "link with `fatrt cc`, which keeps modules registered through global destructors"
+                 ? REMEDY_AT_EXIT
                  : "keep the module's library open until its last launch");
     finding_close();
+}
+
+/* The file with the runtime that was asked to launch. A static cudart is seen as it calls the
+ * driver. */
+static const char *launcher_of(const struct call *call) {
+    struct object object = call->route.runtime->object;
+    if (call->hook->layer == LAYER_DRIVER)
+        object_holding((uintptr_t)call->caller, &object);
+    return object.path;
 }
 
 static void report_foreign(struct call *call, const char *kernel, const char *home) {
@@ -107,7 +119,7 @@ static void report_foreign(struct call *call, const char *kernel, const char *ho
     if (!draft)
         return;
     text_add(&draft->message, "kernel %s was launched through %s, which does not know it", kernel,
-             call->route.runtime->object.path);
+             launcher_of(call));
     text_add(&draft->cause, "it is registered with another copy of the runtime, in %s", home);
     text_add(&draft->remedy, "launch it from the library that defines it, or link both to one "
                              "shared runtime (nvcc -cudart shared)");
@@ -127,8 +139,11 @@ static void report_early(struct call *call, const struct place *stub) {
         text_add(
             &draft->remedy,
             "link with `fatrt cc`, which registers every module first, or launch it from main");
+    } else if (session_phase == PHASE_EXITING && call->hook->layer == LAYER_DRIVER) {
+        text_add(&draft->cause, "an earlier exit handler has probably unregistered its module");
+        text_add(&draft->remedy, REMEDY_AT_EXIT);
     } else {
-        text_add(&draft->cause, "its module's constructor has not run, or it is no kernel's stub");
+        text_add(&draft->cause, "its module is not registered, or it is no kernel's stub");
         text_add(&draft->remedy, "if the launch is in a library's constructor, link that with "
                                  "`fatrt cc`; code built with -rdc needs a device link");
     }
@@ -138,7 +153,7 @@ static void report_early(struct call *call, const struct place *stub) {
 /* cudart takes a kernel's handle in place of a stub too, and that lies in no file. */
 void rules_blame_stub(struct call *call) {
     static struct place place;
-    struct handle stub = call->request.uses[0];
+    struct handle stub = {KIND_STUB, call->request.uses[0].address};
     struct facts facts;
     struct object object;
     if (books_find(call->route.runtime, stub, &facts)) {
@@ -149,7 +164,8 @@ void rules_blame_stub(struct call *call) {
     } else if (object_holding(stub.address, &object)) {
         output_lock();
         place_of((const void *)(stub.address + 1), &place);
-        if (file_has_private_runtime(object.path) && call->hook->layer == LAYER_CUDART)
+        if (call->hook->layer != LAYER_HIP && strcmp(object.path, launcher_of(call)) != 0 &&
+            file_has_private_runtime(object.path))
             report_foreign(call, place.function, object.path);
         else
             report_early(call, &place);

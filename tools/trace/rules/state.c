@@ -73,7 +73,7 @@ static void report_first_fault(struct call *call, const struct device *device) {
     if (!draft)
         return;
     text_add(&draft->message, "%s gave ", draft->blame.call);
-    runtime_describe_code(call->route.runtime, call->code, &draft->message);
+    runtime_describe_code(runtime_to_ask(call), call->code, &draft->message);
     text_add(&draft->message,
              ": a kernel has faulted on device %d, which this process cannot use again",
              device->ordinal);
@@ -96,7 +96,7 @@ static void report_consequence(struct call *call, vendor_code first) {
 
 /* HIP gives 719 for a block above the launch bounds too, and that does not last. */
 static bool judge_fault(struct call *call, struct driver *driver) {
-    struct device *device = &driver->devices[runtime_device(call->route.runtime)];
+    struct device *device = &driver->devices[runtime_device(runtime_to_ask(call))];
     bool is_fault = is_sticky(call->code) &&
                     !(call->hook->layer == LAYER_HIP && call->request.role == ROLE_LAUNCH);
     if (is_fault)
@@ -119,9 +119,16 @@ static bool judge_unseen_fork(struct call *call, struct driver *driver) {
     return true;
 }
 
+/* cudart takes a stub that it does not know for a kernel's handle, and passes it to the driver. */
+static bool may_have_launched_a_stub(const struct call *call) {
+    return call->request.uses[0].kind == KIND_STUB ||
+           (call->request.role == ROLE_LAUNCH && call->code == VENDOR_INVALID_HANDLE &&
+            call_is_outermost(call) && resolver_may_be_static_cudart(call));
+}
+
 void rules_explain_failure(struct call *call) {
     struct driver *driver = driver_of_call(call);
-    if (!call->explained && call->request.uses[0].kind == KIND_STUB)
+    if (!call->explained && may_have_launched_a_stub(call))
         rules_blame_stub(call);
     if (call->code == VENDOR_DEINITIALIZED) {
         if (!call->explained && !rules_may_be_housekeeping(call))
