@@ -1,16 +1,17 @@
-# Builds fatrt into build/. The targets:
-#   all        the libraries and the fatrt program
+# Builds fatrt into build/. The main targets; docs/testing.md has all:
+#   all        the libraries and the fatrt program; runtime, only those that need libc alone
 #   deps       installs the Debian packages that are missing, or names them
 #   run        builds and runs the sample
 #   check      the tests that need no GPU; check-gpu, those that need one
-#   sanitize   `check` under ASan with UBSan, and under TSan
-#   fuzz       a short pass of each parser's fuzzer
+#   install    into PREFIX, with DESTDIR and LIBDIR; uninstall takes it out
+#   dist, deb  a source tarball, and a Debian package
 #   bench      the benchmarks, each beside its peer
 #   lint       clang-format, clang-tidy, and warnings as errors; format rewrites the files
 
 B ?= build
 CFLAGS ?= -O2 -g
-OBJCOPY ?= objcopy
+# The compiler knows the binutils of the machine that it builds for.
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(firstword \
 	$(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))))
 CUDA_INCLUDE = $(patsubst %/cuda.h,%,$(firstword \
@@ -41,14 +42,15 @@ SHARED := $(B)/lib/libfatrt.so
 PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so \
 	$(B)/lib/libfatrt-trace.so $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
 MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
-USE_SHARED = -L$(B)/lib -lfatrt -Wl,-rpath,'$$ORIGIN/../lib'
 
-.PHONY: all deps run clean
+.PHONY: all runtime deps run clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
 
-all: $(FATRT) $(PARTS) $(SHARED) $(MLIR) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
+all: runtime $(FATRT) $(PARTS) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
+
+runtime: $(filter %.a %.so,$(PARTS)) $(SHARED) $(MLIR)
 
 deps:
 	@sh mk/deps.sh
@@ -84,10 +86,6 @@ $(B)/lib/libfatrt-cc.a: $(call objects,$(HOOK_SOURCES))
 $(B)/include:
 	@mkdir -p $(@D)
 	ln -sfnr include $@
-
-$(B)/lib/cmake/fatrt/%: mk/%
-	@mkdir -p $(@D)
-	cp $< $@
 
 NEEDS_fatrt = $(RUNTIME_LIBS)
 NEEDS_fatrt-inspect = $(INSPECT_LIBS)
@@ -125,9 +123,9 @@ $(FATRT): $(call objects,$(CLI_SOURCES) $(INSPECT_SOURCES)) $(STATIC)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(CLI_LIBS)
 
-include samples/samples.mk tests/tests.mk tests/fuzz/fuzz.mk bench/bench.mk mk/lint.mk
+include packaging/packaging.mk samples/samples.mk tests/tests.mk tests/fuzz/fuzz.mk bench/bench.mk mk/lint.mk
 
 clean:
 	rm -rf $(B)
 
--include $(shell find $(B) -name '*.d' -not -path '$(B)/sanitize-*' 2>/dev/null)
+-include $(shell find $(B) -name '*.d' -not -path '$(B)/variant-*' 2>/dev/null)

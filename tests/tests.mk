@@ -147,6 +147,6 @@ test-images:
 		tests/data/kernels.hip -o tests/data/images/kernels_$$bias.hipfb || exit; done
 
 sanitize:
-	$(MAKE) B=$(B)/sanitize-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
+	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
 		MODES='plain host fake fake-hip' check
-	$(MAKE) B=$(B)/sanitize-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check
+	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check

@@ -27,10 +27,17 @@ static void print_usage(FILE *out) {
     fputs("usage: fatrt COMMAND [ARG...]\n       fatrt --version\n\n", out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
-    fputs("\n`fatrt COMMAND --help` describes a command.\n", out);
+    fputs("\n`fatrt COMMAND --help` and `man fatrt-COMMAND` describe a command.\n\n"
+          "example: fatrt check --gpu 9.0 libmodel.so\n",
+          out);
 }
 
 static int run(int argc, char **argv) {
+    static char help[] = "--help";
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = help;
+    }
     const char *word = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(word, commands[i].name) == 0)
@@ -48,8 +55,8 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    signal(SIGXFSZ,
-           SIG_IGN); /* so that a size limit is an error, and leaves no half-written file */
+    /* So that a size limit is an error, and leaves no half-written file. */
+    signal(SIGXFSZ, SIG_IGN);
     int status = run(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

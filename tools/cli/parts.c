@@ -9,17 +9,33 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const char *part_path(const char *name, struct words *keeper) {
+/* `make install` leaves this link to LIBDIR, so that one build serves any layout. */
+#define LIBRARY_LINK "libexec/fatrt/lib"
+
+static const char *find(const char *folder, const char *name, struct words *keeper) {
     char self[PATH_MAX];
+    char linked[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) {
         complain("cannot find where this program lies: /proc/self/exe: %s", strerror(errno));
         return NULL;
     }
-    const char *path = words_format(keeper, "%s/%s", dirname(dirname(self)), name);
+    const char *prefix = dirname(dirname(self));
+    bool is_linked = strcmp(folder, "lib") == 0 &&
+                     realpath(words_format(keeper, "%s/" LIBRARY_LINK, prefix), linked);
+    const char *path = is_linked ? words_format(keeper, "%s%s", linked, name)
+                                 : words_format(keeper, "%s/%s%s", prefix, folder, name);
     if (access(path, R_OK) == 0)
         return path;
     complain("%s: %s; fatrt looks for its parts beside its own bin folder", path, strerror(errno));
     return NULL;
+}
+
+const char *part_library(const char *name, struct words *keeper) {
+    return find("lib", words_format(keeper, "/%s", name), keeper);
+}
+
+const char *part_headers(struct words *keeper) {
+    return find("include", "", keeper);
 }
 
 static bool prepend(const char *variable, const char *item, struct words *keeper) {
@@ -33,7 +49,7 @@ static bool prepend(const char *variable, const char *item, struct words *keeper
 /* LD_PRELOAD is parted at spaces too, so such a folder goes on the search path. */
 bool part_preload(const char *library) {
     struct words strings = {0};
-    const char *path = part_path(words_format(&strings, "lib/%s", library), &strings);
+    const char *path = part_library(library, &strings);
     bool set =
         path &&
         (!strpbrk(path, ":;") ||

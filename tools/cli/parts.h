@@ -4,9 +4,10 @@
 
 #include "tools/cli/words.h"
 
-/* The absolute path of a part such as "lib/libfatrt.a", which `keeper` then owns. Null, after a
- * complaint, if it is not there. */
-const char *part_path(const char *name, struct words *keeper);
+/* The absolute path of a library such as "libfatrt.a", or of the folder for -I, which `keeper` then
+ * owns. Null, after a complaint, if it is not there. */
+const char *part_library(const char *name, struct words *keeper);
+const char *part_headers(struct words *keeper);
 
 /* Has the programs that we start preload one of our libraries. Complains of a failure. */
 bool part_preload(const char *library);

@@ -58,9 +58,9 @@ static bool add_runtime(struct link *link) {
     static const char *const system[] = {"--push-state", "--as-needed", "-ldl",
                                          "-lpthread",    "-lrt",        "--pop-state"};
     struct link_line *line = &link->line;
-    const char *hooks = part_path("lib/libfatrt-cc.a", &link->strings);
-    const char *runtime = hooks ? part_path("lib/libfatrt.a", &link->strings) : NULL;
-    const char *headers = runtime ? part_path("include", &link->strings) : NULL;
+    const char *hooks = part_library("libfatrt-cc.a", &link->strings);
+    const char *runtime = hooks ? part_library("libfatrt.a", &link->strings) : NULL;
+    const char *headers = runtime ? part_headers(&link->strings) : NULL;
     if (!headers)
         return false;
     words_format(&line->command, line->is_nvcc ? "-I\"%s\"" : "-I%s", headers);

@@ -1,11 +1,6 @@
-# find_package(fatrt) gives:
+# fatrt_target(TARGET [EARLY_INIT])
 #
-#   fatrt_target(TARGET [EARLY_INIT])
-#       Links a program, a shared library or a module through `fatrt cc`.
-
-get_filename_component(_fatrt_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
-set(FATRT_EXECUTABLE "${_fatrt_prefix}/bin/fatrt" CACHE INTERNAL "The fatrt program")
-unset(_fatrt_prefix)
+# Links a program, a shared library or a module through `fatrt cc`.
 
 function(fatrt_target target)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "EARLY_INIT" "" "")

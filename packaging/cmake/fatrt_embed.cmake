@@ -1,0 +1,96 @@
+# fatrt_embed(TARGET NAME name [PRIORITY n] [OBJECT] IMAGES file...)
+#
+# Embeds the images in the target, whose sources can then include name.h. An image is a path, a
+# target with one file, an object library, or a generator expression.
+
+# Sets `files` for the command, and `targets` that must be built before it.
+function(_fatrt_resolve_images)
+  set(files "")
+  set(targets "")
+  foreach(image IN LISTS ARGN)
+    if(TARGET "${image}")
+      get_target_property(type "${image}" TYPE)
+      if(type STREQUAL "OBJECT_LIBRARY")
+        set(image "$<TARGET_OBJECTS:${image}>")
+      else()
+        set(image "$<TARGET_FILE:${image}>")
+      endif()
+    endif()
+    if(image MATCHES "^\\$<TARGET_(OBJECTS|FILE):([^<>]+)>$")
+      list(APPEND targets "${CMAKE_MATCH_2}")
+    elseif(NOT IS_ABSOLUTE "${image}" AND NOT image MATCHES "^\\$<")
+      get_source_file_property(generated "${CMAKE_CURRENT_BINARY_DIR}/${image}" GENERATED)
+      if(generated OR (EXISTS "${CMAKE_CURRENT_BINARY_DIR}/${image}" AND
+                       NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${image}"))
+        set(image "${CMAKE_CURRENT_BINARY_DIR}/${image}")
+      else()
+        set(image "${CMAKE_CURRENT_SOURCE_DIR}/${image}")
+      endif()
+    endif()
+    list(APPEND files "${image}")
+  endforeach()
+  set(files "${files}" PARENT_SCOPE)
+  set(targets "${targets}" PARENT_SCOPE)
+endfunction()
+
+# The properties are set directly, since a target may not mix the two forms of target_link_libraries.
+function(_fatrt_link_runtime target)
+  get_target_property(linked "${target}" LINK_LIBRARIES)
+  if(NOT "fatrt::static" IN_LIST linked AND NOT "fatrt::fatrt" IN_LIST linked)
+    set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES fatrt::fatrt)
+    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_LIBRARIES fatrt::fatrt)
+  endif()
+endfunction()
+
+function(fatrt_embed target)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "OBJECT" "NAME;PRIORITY" "IMAGES")
+  if(target STREQUAL "TARGET" AND ARG_UNPARSED_ARGUMENTS)
+    list(POP_FRONT ARG_UNPARSED_ARGUMENTS target)
+  endif()
+  if(NOT TARGET "${target}")
+    message(FATAL_ERROR "fatrt_embed: there is no target \"${target}\"")
+  endif()
+  if(ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_NAME OR NOT DEFINED ARG_IMAGES)
+    message(FATAL_ERROR "usage: fatrt_embed(TARGET NAME name [PRIORITY n] [OBJECT] IMAGES file...)")
+  endif()
+  if(NOT ARG_NAME MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
+    message(FATAL_ERROR "fatrt_embed: NAME \"${ARG_NAME}\" is not a C identifier")
+  endif()
+  set(step "${target}-fatrt-${ARG_NAME}")
+  if(TARGET "${step}")
+    message(FATAL_ERROR "fatrt_embed: ${target} has a module ${ARG_NAME} already")
+  endif()
+
+  set(options --name "${ARG_NAME}")
+  if(DEFINED ARG_PRIORITY)
+    list(APPEND options --priority "${ARG_PRIORITY}")
+  endif()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/fatrt_embed/${target}")
+  set(header "${folder}/${ARG_NAME}.h")
+  set(body "${folder}/${ARG_NAME}.c")
+  if(ARG_OBJECT OR NOT (CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED))
+    set(body "${folder}/${ARG_NAME}.o")
+    set(kind EXTERNAL_OBJECT TRUE)
+    list(APPEND options --machine "${CMAKE_SYSTEM_PROCESSOR}")
+  elseif(CMAKE_C_COMPILER_LOADED)
+    set(kind LANGUAGE C)
+  else()
+    set(kind LANGUAGE CXX)
+  endif()
+
+  _fatrt_resolve_images(${ARG_IMAGES})
+  add_custom_command(OUTPUT "${body}" "${header}"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+    COMMAND "${FATRT_EXECUTABLE}" embed ${options} -o "${body}" -- ${files}
+    DEPENDS "${FATRT_EXECUTABLE}" ${files} ${targets}
+    COMMENT "Embedding the module ${ARG_NAME}" COMMAND_EXPAND_LISTS VERBATIM)
+  # Through a target of its own, this works for one that another folder has defined.
+  add_custom_target("${step}" DEPENDS "${body}")
+  add_dependencies("${target}" "${step}")
+  target_sources("${target}" PRIVATE "${body}")
+  # The names in the generated C are the same for every module.
+  set_source_files_properties("${body}" TARGET_DIRECTORY "${target}"
+    PROPERTIES GENERATED TRUE SKIP_UNITY_BUILD_INCLUSION TRUE SKIP_PRECOMPILE_HEADERS TRUE ${kind})
+  target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  _fatrt_link_runtime("${target}")
+endfunction()

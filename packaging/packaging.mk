@@ -1,0 +1,28 @@
+# Installing and packaging. The scripts take the paths from the environment, so that no character in
+# one needs quoting.
+PREFIX ?= $(or $(prefix),/usr/local)
+LIBDIR ?= $(libdir)
+VERSION := $(shell awk '$$2 ~ /^FATRT_VERSION_/ { printf "%s%s", dot, $$3; dot = "." }' \
+	include/fatrt/base.h)
+
+.PHONY: install uninstall dist deb
+
+install uninstall: export FATRT_PREFIX = $(PREFIX)
+install uninstall: export FATRT_LIBDIR = $(LIBDIR)
+install uninstall: export FATRT_DESTDIR = $(DESTDIR)
+
+install: all
+install uninstall:
+	@sh packaging/install.sh $@ $(VERSION) $(B)
+
+dist:
+	@sh packaging/dist.sh $(VERSION) $(B)
+
+deb: all
+	@CC='$(CC)' sh packaging/deb.sh $(VERSION) $(B)
+
+# The build folder is a CMake package too.
+$(B)/lib/cmake/fatrt/fatrtConfig.cmake: $(wildcard packaging/cmake/*) include/fatrt/base.h
+	@mkdir -p $(@D)
+	@for file in packaging/cmake/*; do VERSION=$(VERSION) PREFIX_FROM_LIBDIR=.. \
+		awk -f packaging/fill.awk $$file >$(@D)/$$(basename $$file .in) || exit; done
