@@ -9,6 +9,10 @@
 
 #include <setjmp.h>
 
+#ifndef __GLIBC__
+#error "fatrt needs glibc, as the GPU drivers do"
+#endif
+
 /* Memory of our own that memory_register has made known to a device; memory_free undoes that. */
 #define MEMORY_REGISTERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 1))
 

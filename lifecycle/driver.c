@@ -2,6 +2,7 @@
 #include "lifecycle/driver.h"
 
 #include "lifecycle/environment.h"
+#include "lifecycle/loader.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 
@@ -136,6 +137,10 @@ static fatrt_status find_driver(struct call *call, fatrt_backend backend, struct
         return FATRT_OK;
     if (!call_pass_gate(call))
         return fail(FATRT_ERROR_SHUT_DOWN, call->subject, "fatrt has been shut down.");
+    if (!loader_is_present())
+        return fail(FATRT_ERROR_UNSUPPORTED, call->subject,
+                    "a static executable cannot load a driver or host kernels.\nLink without "
+                    "-static; libfatrt.a needs only libc.");
     TRY(backend ? start(call, backend, false) : start_default(call));
     *driver = ledger.drivers[backend ? backend : default_backend];
     return FATRT_OK;

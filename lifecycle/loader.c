@@ -74,6 +74,10 @@ static const struct link_map *object_at(const void *address) {
     return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
 }
 
+bool loader_is_present(void) {
+    return _r_debug.r_ldbase;
+}
+
 bool loader_lists_first(const void *first, const void *second) {
     const struct link_map *wanted = object_at(first);
     const struct link_map *object = object_at(second);

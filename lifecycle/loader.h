@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* False in a static executable, where what dlopen loads gets a second libc. */
+bool loader_is_present(void);
+
 /* False for an address in the program, in a library that was loaded with it, or in one that was
  * linked with -z nodelete. */
 bool loader_can_unload(const void *address);

@@ -4,8 +4,9 @@ CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
 
 CODE_FOLDERS := include fatbin backend lifecycle registration tools samples tests bench
-ALL_CODE = $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' \
-	-o -name '*.hip'))
+# What earlier releases wrote must stay as it is.
+ALL_CODE = $(sort $(filter-out tests/data/stored/%,$(shell find $(CODE_FOLDERS) -name '*.[ch]' \
+	-o -name '*.cpp' -o -name '*.cu' -o -name '*.hip')))
 PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES) $(HOOK_SOURCES) \
 	$(REPL_SOURCES) $(MLIR_SOURCES) $(TRACE_SOURCES))
 STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes \
@@ -34,7 +35,7 @@ TIDY_LANGUAGE.cpp := -std=c++17
 TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w
 tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \
 	'-D__global__=__attribute__((global))' -DNDEBUG
-tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/bench/launch_%.cu: TIDY_LANGUAGE.cu := \
+tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/samples/%_launch.cu tidy/samples/%_free.cu \ tidy/bench/launch_%.cu: TIDY_LANGUAGE.cu := \
 	-x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) $(addprefix -isystem ,$(CUDA_INCLUDE)/cccl) -w
 TIDY_LANGUAGE.hip := -x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -DBIAS=1
 

@@ -1,17 +1,14 @@
-/* Whole programs, built as a user would: start-up and exit order, the samples, and the README. */
+/* Whole programs, built as a user would: start-up and exit order, and the samples. */
 #include "tests/support/test.h"
 
 #define INCLUDE "-I$ROOT/include "
 #define PROGRAMS "$ROOT/tests/programs/"
 #define KERNELS "$BUILD/tests/kernels_100.o "
 
-static const char *const runtimes[] = {"$BUILD/lib/libfatrt.a $LIBS",
-                                       "-L$BUILD/lib -lfatrt -Wl,-rpath,$BUILD/lib"};
-
 static void build_owner(const char *flags, int runtime) {
     QUIETLY("$CC " INCLUDE "-c " PROGRAMS "owner_main.c && $CXX " INCLUDE "%s " PROGRAMS
             "global_owner.cpp owner_main.o " KERNELS "%s -o owner",
-            flags, runtimes[runtime]);
+            flags, runtime_flags(runtime));
 }
 
 TEST_EACH(global_constructor_in_another_file_can_launch, ANY_BACKEND, 4) {
@@ -40,7 +37,7 @@ TEST_EACH(start_from_a_start_up_library_exits_cleanly, ANY_GPU, 4) {
     QUIETLY("$CC " INCLUDE "-shared -fPIC " PROGRAMS "startup_library.c " KERNELS
             "%s -o libstart.so && echo 'int main(void) { return 0; }' >main.c && "
             "$CC main.c -Wl,--no-as-needed %s $PWD/libstart.so %s -o program",
-            runtimes[_i % 2], _i / 2 ? driver : "", _i / 2 ? "" : driver);
+            runtime_flags(_i % 2), _i / 2 ? driver : "", _i / 2 ? "" : driver);
     QUIETLY("./program");
     QUIETLY("FATRT_LOG=warn ./program");
 }
@@ -51,10 +48,10 @@ TEST(start_up_library_does_not_wait_out_a_persistent_kernel, ANY_GPU) {
     allow_leaks();
     QUIETLY("$CC " INCLUDE "-shared -fPIC " PROGRAMS "startup_library.c " KERNELS
             "%s -o libstart.so",
-            runtimes[1]);
+            runtime_flags(1));
     QUIETLY("echo 'void use_owner(void) {}' >none.c && $CC " INCLUDE PROGRAMS "owner_main.c none.c "
             "$PWD/libstart.so %s -o owner",
-            runtimes[1]);
+            runtime_flags(1));
     int64_t start = milliseconds_now();
     QUIETLY("FATRT_EXIT_TIMEOUT_MS=100 ./owner %d", milliseconds);
     ck_assert_int_lt(milliseconds_now() - start, milliseconds);
@@ -63,7 +60,7 @@ TEST(start_up_library_does_not_wait_out_a_persistent_kernel, ANY_GPU) {
 TEST_EACH(freestanding_plugin_needs_no_atexit, PLAIN, 2) {
     QUIETLY("$FATRT embed --name bare --no-atexit -o %s $IMAGES/tiny.ptx && $CC " INCLUDE
             "-shared -fPIC -nostartfiles bare.[co] %s -o bare.so && ! nm bare.so | grep atexit",
-            _i ? "bare.o" : "bare.c", runtimes[1]);
+            _i ? "bare.o" : "bare.c", runtime_flags(1));
     write_file("main.c", span_of_string("#include <dlfcn.h>\n#include <stdio.h>\n"
                                         "int main(void) { dlclose(dlopen(\"./bare.so\", RTLD_NOW));"
                                         "  return fputs(\"closed\", stderr) < 0; }\n"));
@@ -75,18 +72,6 @@ TEST(sample_verifies_its_result, ANY_BACKEND) {
     QUIETLY("env -u FATRT_BACKEND $BUILD/samples/saxpy >out && test \"$(tail -n 1 out)\" = 'ok: "
             "backend=%s'",
             backend_name());
-}
-
-/* Takes the first C block and the commands after it, and runs them in a copy of the tree's layout.
- */
-TEST(readme_s_first_program_runs, ANY_BACKEND) {
-    QUIETLY(
-        "ln -s $ROOT/include $ROOT/samples . && ln -s $BUILD build && "
-        "awk '/^```c$/ && !n++ { on = 1; next } /^```/ { on = 0 } on' $ROOT/README.md >first.c && "
-        "grep -E '^(build/bin/fatrt embed|cc )' $ROOT/README.md | sed \"s|^cc |$CC |\" >commands "
-        "&& "
-        "test $(wc -l <first.c) -le 30 && test $(wc -l <commands) = 2");
-    ENDS(shell("sh -e commands"), 0, "12 24 36 48\n");
 }
 
 TEST_EACH(only_the_api_is_visible, PLAIN, 2) {
@@ -101,6 +86,22 @@ TEST_EACH(only_the_api_is_visible, PLAIN, 2) {
         "! grep NEEDED dynamic | grep -vE 'lib(c|dl|pthread|asan|ubsan|tsan%s)\\.so|ld-linux'",
         _i ? "-inspect" : "", _i ? "_INSPECT" : "", _i ? "|elf|zstd|lz4|z" : "");
     QUIETLY("! nm -D $BUILD/tests/plugin_static_100.so | grep ' fatrt_'");
+}
+
+TEST_EACH(static_executable_is_refused_with_the_reason, COMPILERS, 2) {
+    ENDS(shell("$CC %s " INCLUDE
+               "-I$BUILD/samples $ROOT/samples/saxpy/main.c $BUILD/samples/saxpy.c %s "
+               "2>/dev/null && ./a.out",
+               _i ? "-static-pie" : "-static", runtime_flags(0)),
+         1, "a static executable cannot load");
+}
+
+TEST_WITH(sample_drives_the_library_from_python, UNSANITIZED(ANY_BACKEND), 1, "PYTHON") {
+    QUIETLY("test \"$($PYTHON $ROOT/samples/with_ctypes.py $BUILD/lib/libfatrt.so %s)\" = '12 24 "
+            "36 48'",
+            mode == HOST       ? "$BUILD/samples/saxpy_host.so"
+            : mode == FAKE_HIP ? "$ROOT/samples/saxpy/saxpy.hipfb"
+                               : "$ROOT/samples/saxpy/saxpy.ptx");
 }
 
 TEST(public_headers_compile_alone, PLAIN) {
@@ -122,7 +123,7 @@ TEST_WITH(sample_mixes_with_cudart, GPU, 2, "NVCC") {
 #define PYTHON_ARGUMENTS " $BUILD/lib/libfatrt.so $ROOT/samples/saxpy/saxpy.ptx"
 
 TEST_WITH(sample_launches_on_a_pytorch_tensor_and_stream, GPU, 1, "TORCH_PYTHON") {
-    ENDS(shell("$TORCH_PYTHON $ROOT/samples/with_pytorch.py" PYTHON_ARGUMENTS), 0,
+    ENDS(shell("$TORCH_PYTHON -B $ROOT/samples/with_pytorch.py" PYTHON_ARGUMENTS), 0,
          "ok: fatrt and PyTorch\n");
 }
 
@@ -138,7 +139,7 @@ static void compile_and_run(const char *command) {
     OK(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &device));
     QUIETLY("SOURCE=$ROOT/tests/data/compiled.cu SM=%s; %s && $FATRT embed --name compiled -o m.o "
             "image && $CC " INCLUDE PROGRAMS "run_compiled.c m.o %s -o program",
-            device.target + strlen("sm_"), command, runtimes[0]);
+            device.target + strlen("sm_"), command, runtime_flags(0));
     ENDS(shell("./program image"), 0, "107 23213;107 23213;");
 }
 

@@ -18,6 +18,12 @@ MLIR_BIN ?= $(patsubst %/mlir-runner,%,$(realpath $(shell command -v mlir-runner
 CUSPARSE_INCLUDE ?= $(dir $(wildcard $(CUDA_INCLUDE)/cusparse.h))
 HIPCC ?= $(shell command -v hipcc)
 CMAKE ?= $(shell command -v cmake)
+PKG_CONFIG ?= $(shell command -v pkg-config)
+GIT ?= $(shell command -v git)
+DPKG_SHLIBDEPS ?= $(shell command -v dpkg-shlibdeps)
+MANDOC ?= $(shell command -v mandoc)
+AARCH64_CC ?= $(shell command -v aarch64-linux-gnu-gcc)
+QEMU ?= $(shell command -v qemu-aarch64)
 PYTHON ?= $(shell command -v python3)
 python_with = $(shell python3 -c 'import importlib.util as u, sys; \
 	print(sys.executable if u.find_spec("$(1)") else "")' 2>/dev/null)
@@ -112,12 +118,18 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	CUSPARSE_INCLUDE='$(CUSPARSE_INCLUDE)' MLIR_BIN='$(MLIR_BIN)' MLIR_AND_NVCC='$(and $(MLIR_BIN),$(NVCC))' \
 	MLIR_AND_LLD='$(and $(MLIR_BIN),$(LLD))' CLANG_REPL='$(and $(NVCC),$(CLANG_REPL))' PYTHON='$(PYTHON)' OFFLOAD_BUNDLER='$(OFFLOAD_BUNDLER)' \
 	VENDOR_TOOLS='$(and $(PYTHON),$(CUOBJDUMP),$(LLVM_OBJDUMP))' \
+	PKG_CONFIG='$(PKG_CONFIG)' ADOPTION='$(and $(CMAKE),$(PKG_CONFIG))' MANDOC='$(MANDOC)' \
+	ADOPTION_GIT_AND_CLANG='$(and $(CMAKE),$(PKG_CONFIG),$(GIT),$(CLANG))' \
+	ADOPTION_AND_DPKG='$(and $(CMAKE),$(PKG_CONFIG),$(DPKG_SHLIBDEPS))' \
+	AARCH64_CC='$(AARCH64_CC)' QEMU='$(QEMU)' AARCH64_ROOT='$(and $(AARCH64_CC),$(QEMU),$(AARCH64_ROOT))' \
+	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 # A mode with a fake library has it in the folder of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= compilers plain host fake fake-hip
+MODES ?= packages compilers plain host fake fake-hip
 
-.PHONY: test-programs test-images check check-gpu check-model check-libraries sanitize
+.PHONY: test-programs test-images check check-gpu check-model check-libraries sanitize \
+	coverage check-abi abi-baseline
 
 test-programs: all $(TEST_FILES)
 
@@ -150,3 +162,15 @@ sanitize:
 	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
 		MODES='plain host fake fake-hip' check
 	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check
+
+# The lines that the tests without a GPU reach. It fails if a folder is below 90%.
+GCOV ?= gcov
+coverage:
+	@find $(B)/variant-coverage -name '*.gcda' -delete 2>/dev/null || true
+	$(MAKE) B=$(B)/variant-coverage CFLAGS='-O0 -g --coverage -fprofile-update=atomic ' \
+		MODES='plain host fake fake-hip' check
+	@GCOV='$(GCOV)' sh tests/programs/coverage.sh $(B)/variant-coverage fatbin lifecycle registration
+
+# Holds the libraries against tests/data/abi. A release ends with abi-baseline, which adds to it.
+check-abi abi-baseline: $(SHARED) $(MLIR) $(B)/lib/libfatrt-inspect.so
+	@CC='$(CC)' sh tests/programs/abi.sh $@ $(B)/lib

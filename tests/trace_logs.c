@@ -1,7 +1,7 @@
 /* The commands `fatrt trace` and `fatrt report`, and the logs between them. */
 #include "tests/support/traced.h"
 
-#define STORED "$ROOT/tests/data/trace/version1.log"
+#define STORED "$ROOT/tests/data/stored/0.1/trace.log"
 #define RANKS                                                                                      \
     "for r in 0 1 2 3 4 5 6 7; do RANK=$r $W/mistakes_linked double_free wrong & done; wait"
 

@@ -3,13 +3,6 @@
 
 #define PRELOAD "LD_PRELOAD=$BUILD/lib/libfatrt-trace.so "
 
-/* For a test that breaks its stack, or runs programs that were built without the sanitizer. */
-#ifdef __SANITIZE_ADDRESS__
-#define UNSANITIZED(modes) 0
-#else
-#define UNSANITIZED(modes) (modes)
-#endif
-
 static const struct outcome *process(const char *variables, const char *scenario) {
     return traced("", "env %s $W/process_linked %s $K", variables, scenario);
 }

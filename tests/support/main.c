@@ -1,5 +1,5 @@
-/* Runs the tests of one mode: check_fatrt plain|host|fake|fake-hip|compilers|gpu. CK_RUN_SUITE
- * picks a file, by its name without ".c", and CK_RUN_CASE a test. */
+/* Runs the tests of one mode: check_fatrt MODE. CK_RUN_SUITE picks a file, by its name without
+ * ".c", and CK_RUN_CASE a test. */
 #include "tests/support/test.h"
 
 #include <ftw.h>
@@ -52,7 +52,8 @@ static void probe_gpu(int unused) {
 }
 
 static bool choose_mode(const char *word) {
-    static const char *const words[] = {"plain", "host", "fake", "gpu", "fake-hip", "compilers"};
+    static const char *const words[] = {"plain",    "host",      "fake",    "gpu",
+                                        "fake-hip", "compilers", "packages"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(word, words[i]) == 0)
             mode = (enum mode)(1 << i);
@@ -69,6 +70,16 @@ static bool choose_mode(const char *word) {
     return mode && getenv("ROOT") && getenv("BUILD");
 }
 
+/* As Check will decide, so that a test that was not asked for is not called skipped. */
+static bool is_chosen(const struct test *test) {
+    const char *suite = getenv("CK_RUN_SUITE");
+    const char *file = last_part(test->file);
+    const char *name = getenv("CK_RUN_CASE");
+    return (!suite ||
+            span_is((struct span){(const uint8_t *)file, strlen(file) - strlen(".c")}, suite)) &&
+           (!name || strcmp(name, (*test->body)->name) == 0);
+}
+
 /* Returns how many were skipped. */
 static int add_tests(SRunner *runner, bool has_device) {
     int skipped = 0;
@@ -76,7 +87,7 @@ static int add_tests(SRunner *runner, bool has_device) {
     Suite *suite = NULL;
     for (const struct test *test = first_test; test; test = test->next) {
         const char *tool = test->needs ? getenv(test->needs) : "none";
-        if (!(test->modes & mode))
+        if (!(test->modes & mode) || !is_chosen(test))
             continue;
         if (!has_device || !tool || !tool[0]) {
             if (has_device)
@@ -103,10 +114,7 @@ static int add_tests(SRunner *runner, bool has_device) {
 
 int main(int argc, char **argv) {
     if (argc != 2 || !choose_mode(argv[1]) || !mkdtemp(scratch)) {
-        fputs("usage: check_fatrt plain|host|fake|fake-hip|compilers|gpu, in the environment that "
-              "`make "
-              "check` sets\n",
-              stderr);
+        fputs("usage: check_fatrt MODE, in the environment that `make check` sets\n", stderr);
         return 2;
     }
     int capability = mode == GPU ? in_child(probe_gpu, 0)->status : 90;

@@ -77,6 +77,10 @@ const struct outcome *shell(const char *format, ...) {
     return in_child(run_command, 0);
 }
 
+const char *runtime_flags(bool shared) {
+    return shared ? "-L$BUILD/lib -lfatrt -Wl,-rpath,$BUILD/lib" : "$BUILD/lib/libfatrt.a $LIBS";
+}
+
 static const char *path_under(const char *variable, const char *name) {
     static _Thread_local char path[4096];
     snprintf(path, sizeof path, "%s/%s", getenv(variable), name);

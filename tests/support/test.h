@@ -19,13 +19,20 @@ enum mode {
     FAKE = 4,
     GPU = 8,
     FAKE_HIP = 16,
-    COMPILERS =
-        32, /* none either; these drive the GPU compilers, which cannot link a sanitized build */
+    COMPILERS = 32, /* none; these drive the GPU compilers, which cannot link a sanitized build */
+    PACKAGES = 64,  /* the host; these build and install the project */
     CUDA = FAKE | GPU,
     ANY_FAKE = FAKE | FAKE_HIP,
     ANY_GPU = CUDA | FAKE_HIP,
     ANY_BACKEND = HOST | ANY_GPU
 };
+
+/* For a test that breaks its stack, or puts our libraries in programs without the sanitizer. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNSANITIZED(modes) 0
+#else
+#define UNSANITIZED(modes) (modes)
+#endif
 
 extern enum mode mode;
 
@@ -90,6 +97,9 @@ const struct outcome *shell(const char *format, ...) PRINTF_LIKE(1);
 #define QUIETLY(...) ENDS(shell(__VA_ARGS__), 0, "")
 void expect_outcome(const struct outcome *outcome, int status, const char *output, const char *file,
                     int line);
+
+/* The end of a command that links the runtime. */
+const char *runtime_flags(bool shared);
 
 /* A path under the build folder or the source tree. It lasts until the next such call. */
 const char *built(const char *name);

@@ -7,9 +7,8 @@
 static const char usage[] =
     "usage: fatrt report [--json] [--timeline FILE] TRACE...\n"
     "\n"
-    "Merges the logs that `fatrt trace -o` wrote, of any number of processes. The status is 1 if "
-    "they\n"
-    "hold a finding.\n"
+    "Merges the logs that `fatrt trace -o` wrote, of any number of processes. The exit status is\n"
+    "1 if they hold a finding.\n"
     "\n"
     "  --json           write JSON in place of text\n"
     "  --timeline FILE  also write the calls and findings as a timeline, which Perfetto opens\n"

@@ -15,16 +15,12 @@
 static const char usage[] =
     "usage: fatrt trace [--guard] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
     "\n"
-    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake in the "
-    "life\n"
-    "of its modules, contexts and handles, it says who made it, what led to it, and how to fix "
-    "it.\n"
+    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake in the\n"
+    "life of its modules, contexts and handles, it says who made it, what led to it, and the fix.\n"
     "\n"
     "  --guard             keep stale and repeated releases from the driver\n"
-    "  -o FILE             add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable's "
-    "value\n"
-    "  --error-exitcode N  exit with N, from 1 to 255, after a finding; else with the command's "
-    "status\n"
+    "  -o, --output FILE   add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable\n"
+    "  --error-exitcode N  exit with N, up to 255, after a finding; else as the command does\n"
     "\n"
     "example: fatrt trace -o run.%q{RANK}.log -- torchrun --nproc-per-node 2 train.py\n";
 

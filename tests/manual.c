@@ -1,0 +1,83 @@
+/* The README, the help, the man pages and the completion agree with the program. */
+#include "tests/support/test.h"
+
+#define README "sh $ROOT/tests/programs/run_readme.sh "
+#define EACH_COMMAND "for command in $($FATRT --help | sed -n 's/^  \\([a-z]*\\) .*/\\1/p'); do "
+
+TEST(readme_has_no_commands_but_in_the_sections_below, PLAIN) {
+    ENDS(shell("awk '/^#+ / { title = $0 } /^```(sh|console)/ { print title }' $ROOT/README.md"), 0,
+         "# fatrt\n## A first program\n## Installing\n### In a link\n### In a REPL\n### As a "
+         "preload\n");
+}
+
+TEST(readme_s_two_commands_are_what_ci_runs, PLAIN) {
+    QUIETLY("sed -n '/^```sh/,/^```$/p' $ROOT/README.md | sed -n '2,3s/  *#.*//p' >two && "
+            "test $(grep -cxFf two $ROOT/.ci/run) = 2");
+}
+
+TEST(readme_s_first_program_runs, ANY_BACKEND) {
+    QUIETLY(README "'A first program' && test $(wc -l <first.c) -le 30 && test -s expected");
+}
+
+TEST(readme_s_installation_runs, PACKAGES) {
+    QUIETLY(README "Installing && test -x .local/bin/fatrt");
+}
+
+TEST_WITH(readme_s_link_and_preload_give_what_it_shows, GPU, 2, "NVCC") {
+    QUIETLY(README "'%s' && test -s expected", _i ? "As a preload" : "In a link");
+}
+
+TEST_WITH(readme_s_repl_gives_what_it_shows, GPU, 1, "CLANG_REPL") {
+    QUIETLY(README "'In a REPL' && test -s expected");
+}
+
+TEST(every_command_has_an_example_and_a_page_with_its_options, PLAIN) {
+    ENDS(shell(EACH_COMMAND
+               "echo >>commands; $FATRT help $command >help; "
+               "grep -q \"^example: fatrt $command \" help || echo $command has no example; "
+               "grep -qF \"fatrt\\\\-$command (1)\" $ROOT/docs/man/fatrt.1 || echo $command is not "
+               "listed; "
+               "grep -o '^  \\(-o, \\)*--[a-z-]*' help | grep -o -- '--.*' | sort -u >in_help; "
+               "sed -n '/^.SH OPTIONS/,/^.SH [^O]/{/^.TP/{n;s/\\\\-/-/g;p}}' "
+               "$ROOT/docs/man/fatrt-$command.1 | "
+               "grep -o -- '--[a-z-]*' | sort | diff in_help -; done; wc -l <commands"),
+         0, "10\n");
+}
+
+TEST_WITH(installed_pages_are_well_formed_and_cover_every_call, PACKAGES, 1, "MANDOC") {
+    QUIETLY("MAKEFLAGS= make -s -C $ROOT B=$B install PREFIX=$PWD >/dev/null && cd share/man && "
+            "! find . -type f | xargs $MANDOC -Tlint -Wwarning | grep -v 'missing date'");
+    QUIETLY("calls=$(nm -D --defined-only lib/libfatrt.so lib/libfatrt-inspect.so | grep -o ' T "
+            "fatrt_[a-z_]*') && "
+            "for call in $(echo \"$calls\" | cut -c4-); do grep -q \"$call(\" "
+            "share/man/man3/$call.3 || echo $call; done");
+}
+
+TEST(links_in_the_manual_lead_somewhere, PLAIN) {
+    QUIETLY("cd $ROOT && for page in README.md docs/*.md; do "
+            "for link in $(grep -o ']([^)]*)' $page | tr -d ']()'); do "
+            "file=${link%%%%#*}; file=$(dirname $page)/${file:-${page##*/}}; "
+            "case $link in *#*) sed -n 's/^#* //p' $file | tr 'A-Z ' a-z- | tr -cd 'a-z0-9\\n_-' | "
+            "grep -qx -- ${link#*#};; *) test -e $file;; esac || echo $page: $link; done; done");
+}
+
+TEST(completion_offers_commands_options_values_and_programs, PLAIN) {
+    static const char *const cases[][2] = {
+        {"re", "repl report\n"},
+        {"help e", "embed extract\n"},
+        {"check --s", "--strict\n"},
+        {"trace --", "--error-exitcode --guard --output --help\n"},
+        {"size --by k", "kernel\n"},
+        {"pack --compress = z", "zstd\n"},
+        {"pack --compress =", "none lz4 zstd\n"},
+        {"trace -o log -- mkfif", "mkfifo\n"},
+        {"cc --early-init mkfif", "mkfifo\n"},
+        {"trace -o mkfif", "\n"},
+        {"cc gcc --e", "\n"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ENDS(shell("bash -c '. $ROOT/packaging/fatrt.bash; COMP_WORDS=($FATRT %s); "
+                   "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _fatrt; "
+                   "echo $(printf \"%%s\\n\" \"${COMPREPLY[@]}\" | uniq)'",
+                   cases[i][0]),
+             0, cases[i][1]);
+}
