@@ -28,7 +28,8 @@ CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
-CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/*/*.c) tools/trace/output/format.c)
+CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/*/*.c) \
+	tools/trace/output/format.c tools/trace/output/log_file.c)
 TRACE_SOURCES := $(sort $(wildcard tools/trace/*.c tools/trace/*/*.c))
 REPL_SOURCES := $(sort $(wildcard tools/repl/*.c))
 MLIR_SOURCES := $(sort $(wildcard tools/mlir/*.c tools/mlir/*/*.c))
@@ -97,7 +98,7 @@ $(B)/lib/lib%.so.0: mk/lib%.map
 		-Wl,--version-script=mk/lib$*.map,--no-undefined-version $(NEEDS_$*)
 
 # The front ends that are libraries. They use libfatrt.so, and their own copy of what it hides.
-$(B)/obj/below.a: $(call objects,$(wildcard fatbin/*.c backend/*.c))
+$(B)/obj/below.a: $(call objects,$(wildcard fatbin/*.c backend/*.c) lifecycle/environment.c)
 	rm -f $@ && $(AR) rcsD $@ $^
 
 $(B)/lib/libfatrt-repl.so: $(call objects,$(REPL_SOURCES))
@@ -110,7 +111,7 @@ $(B)/lib/libfatrt-repl.so $(MLIR): $(B)/obj/below.a $(SHARED)
 # It has the tracker's books without the tracker, and its own unwinder. Nothing is left for the loader
 # to bind later, in a signal handler.
 $(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES) \
-		$(patsubst %,lifecycle/%.c,environment ledger lock verdict)) $(B)/obj/below.a
+		$(patsubst %,lifecycle/%.c,ledger lock setting verdict)) $(B)/obj/below.a
 	@mkdir -p $(@D)
 	$(LINK) -shared -static-libgcc $^ -o $@ $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL

@@ -1,5 +1,5 @@
 /* The part of the CUDA driver's ABI that fatrt uses, so that no toolkit is needed to build it.
- * tests/vendor_headers.cpp holds these declarations against the real header. */
+ * tests/programs/vendor_headers.cpp holds it against the real header. */
 #ifndef BACKEND_CUDA_API_H
 #define BACKEND_CUDA_API_H
 

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_BLOCK_THREADS = 1024,
-    MAX_SHARED_BYTES = 256 * 1024,
+    MOST_BLOCK_THREADS = 1024,
+    MOST_SHARED_BYTES = 256 * 1024,
     SHARED_BYTES_ON_STACK = 8 * 1024,
     SHARED_ALIGNMENT = 128,
     BUFFER_ALIGNMENT = 256
@@ -52,8 +52,8 @@ static vendor_code describe(int device, fatrt_device_info *info, struct target *
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     info->multiprocessors = 1;
     info->warp_size = 1;
-    info->max_block_threads = MAX_BLOCK_THREADS;
-    info->max_shared_bytes = MAX_SHARED_BYTES;
+    info->max_block_threads = MOST_BLOCK_THREADS;
+    info->max_shared_bytes = MOST_SHARED_BYTES;
     return VENDOR_OK;
 }
 
@@ -99,8 +99,8 @@ static vendor_code give_zero(int *value) {
 static vendor_code attribute_get(struct native_function *function, fatrt_kernel_attribute attribute,
                                  int *value) {
     (void)function;
-    *value = attribute == FATRT_KERNEL_MAX_BLOCK_THREADS          ? MAX_BLOCK_THREADS
-             : attribute == FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES ? MAX_SHARED_BYTES
+    *value = attribute == FATRT_KERNEL_MAX_BLOCK_THREADS          ? MOST_BLOCK_THREADS
+             : attribute == FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES ? MOST_SHARED_BYTES
              : attribute == FATRT_KERNEL_SHARED_CARVEOUT          ? -1
                                                                   : 0;
     return VENDOR_OK;
@@ -111,7 +111,7 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
                                  int value) {
     (void)function;
     (void)attribute;
-    return value <= MAX_SHARED_BYTES ? VENDOR_OK : VENDOR_INVALID_VALUE;
+    return value <= MOST_SHARED_BYTES ? VENDOR_OK : VENDOR_INVALID_VALUE;
 }
 
 __attribute__((noinline)) static void run_each(const struct native_launch *launch,
@@ -150,7 +150,7 @@ static bool has_at_most(fatrt_dim3 size, uint64_t limit) {
 
 static vendor_code launch_kernel(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
-    if (!has_at_most(request->block, MAX_BLOCK_THREADS))
+    if (!has_at_most(request->block, MOST_BLOCK_THREADS))
         return VENDOR_INVALID_VALUE;
     if ((request->flags & FATRT_LAUNCH_COOPERATIVE) && !has_at_most(request->grid, 1))
         return VENDOR_NOT_SUPPORTED;

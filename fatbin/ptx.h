@@ -15,6 +15,8 @@ bool ptx_skip_block(struct cursor *cursor);
 /* The line number of the cursor, from 1. */
 size_t ptx_line(const struct cursor *cursor);
 
+bool ptx_is_utf16(struct span bytes);
+
 /* Whether `bytes` starts like PTX, in any encoding that ptx_clean takes. */
 bool ptx_recognize(struct span bytes);
 

@@ -45,6 +45,19 @@ static inline bool span_starts_with(struct span bytes, const char *prefix) {
     return bytes.data && length <= bytes.size && memcmp(bytes.data, prefix, length) == 0;
 }
 
+static inline bool span_starts_with_any(struct span bytes, const char *const *prefixes,
+                                        size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (span_starts_with(bytes, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* The size of the UTF-8 byte order mark that an editor has put first, or 0. */
+static inline size_t span_bom_size(struct span text) {
+    return span_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 static inline bool span_is(struct span bytes, const char *word) {
     return bytes.size == strlen(word) && span_starts_with(bytes, word);
 }

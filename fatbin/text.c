@@ -54,8 +54,3 @@ bool refuse(struct text *why, const char *format, ...) {
     va_end(args);
     return false;
 }
-
-const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}

@@ -2,11 +2,12 @@
 #ifndef FATBIN_TEXT_H
 #define FATBIN_TEXT_H
 
+#include "fatbin/attributes.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#include <string.h>
 
 enum {
     TEXT_CAPACITY = 4096
@@ -32,7 +33,16 @@ void text_put_string(struct text *text, const char *string);
 bool refuse(struct text *why, const char *format, ...) PRINTF_LIKE(2);
 
 /* What follows the last slash. */
-const char *last_part(const char *path);
+static inline const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* What follows `prefix` in `word`, or null. */
+static inline const char *after_prefix(const char *word, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(word, prefix, length) == 0 ? word + length : NULL;
+}
 
 /* As __cxa_demangle. */
 typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);

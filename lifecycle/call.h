@@ -2,12 +2,11 @@
 #ifndef LIFECYCLE_CALL_H
 #define LIFECYCLE_CALL_H
 
+#include "fatbin/attributes.h"
 #include "lifecycle/error.h"
 #include "lifecycle/handle.h"
 #include "lifecycle/ledger.h"
 #include "lifecycle/thread.h"
-
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 struct call {
     struct thread *thread;

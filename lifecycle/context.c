@@ -5,6 +5,7 @@
 #include "lifecycle/fault.h"
 #include "lifecycle/handle.h"
 #include "lifecycle/process.h"
+#include "lifecycle/sized.h"
 
 #include <stdlib.h>
 

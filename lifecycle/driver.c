@@ -5,6 +5,7 @@
 #include "lifecycle/loader.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
+#include "lifecycle/sized.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -44,14 +44,4 @@ fatrt_status error_not_ready(const char *subject, int code);
 #define fail_no_memory(subject)                                                                    \
     fail(FATRT_ERROR_OUT_OF_MEMORY, subject, "out of host memory, or of handles.")
 
-/* For structs that start with `struct_size`. Copies the caller's into ours, with zeros for what it
- * lacks. Null gives all zeros. */
-fatrt_status sized_read(const char *subject, const void *theirs, void *ours, size_t our_size);
-
-/* Checks the size of the caller's output struct, and zeroes the rest of it. */
-fatrt_status sized_clear(const char *subject, void *theirs);
-
-/* Fills a cleared output with as much of ours as it has room for. */
-void sized_write(void *theirs, const void *ours, size_t our_size);
-
 #endif

@@ -2,6 +2,7 @@
 #include "lifecycle/loader.h"
 
 #include "fatbin/text.h"
+#include "lifecycle/dynamic_section.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -12,21 +13,12 @@ struct question {
     bool loaded_with_program;
 };
 
-static uint64_t dynamic_value(const struct link_map *object, int64_t tag) {
-    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
 static const char *dynamic_string(const struct link_map *object, uint64_t offset) {
-    uint64_t table = dynamic_value(object, DT_STRTAB);
-    /* The loader relocates this entry in place only where the dynamic section is writable. */
-    return (const char *)(table < object->l_addr ? table + object->l_addr : table) + offset;
+    return (const char *)dynamic_table(object->l_ld, object->l_addr, DT_STRTAB) + offset;
 }
 
 static bool answers_to(const struct link_map *object, const char *name) {
-    uint64_t soname = dynamic_value(object, DT_SONAME);
+    uint64_t soname = dynamic_value(object->l_ld, DT_SONAME);
     return strcmp(last_part(object->l_name), last_part(name)) == 0 ||
            (soname && strcmp(dynamic_string(object, soname), name) == 0);
 }
@@ -90,7 +82,7 @@ bool loader_can_unload(const void *address) {
     const struct link_map *object = object_at(address);
     if (!object)
         return true; /* memory of a JIT */
-    if (dynamic_value(object, DT_FLAGS_1) & DF_1_NODELETE)
+    if (dynamic_value(object->l_ld, DT_FLAGS_1) & DF_1_NODELETE)
         return false;
     struct question question = {object, false};
     dl_iterate_phdr(answer, &question);

@@ -1,6 +1,7 @@
 /* What a program can ask about the books. */
 #include "lifecycle/call.h"
 #include "lifecycle/process.h"
+#include "lifecycle/sized.h"
 
 static const fatrt_resource_kind public_kinds[] = {[RESOURCE_EVENT] = FATRT_RESOURCE_EVENT,
                                                    [RESOURCE_STREAM] = FATRT_RESOURCE_STREAM,

@@ -2,6 +2,7 @@
 #include "lifecycle/loader.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
+#include "lifecycle/sized.h"
 #include "registration/module.h"
 
 #include <fatrt/compiled.h>

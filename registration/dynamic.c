@@ -2,6 +2,7 @@
 #include "lifecycle/context.h"
 #include "lifecycle/log.h"
 #include "lifecycle/resource.h"
+#include "lifecycle/sized.h"
 #include "registration/images.h"
 
 #include <errno.h>
@@ -121,8 +122,9 @@ static fatrt_status check_unloadable(fatrt_module handle) {
         return call_refusal(&call);
     if (module->origin == FATRT_MODULE_LOADED || module->origin == FATRT_MODULE_ADOPTED)
         return FATRT_OK;
-    return fail(FATRT_ERROR_INVALID_ARGUMENT, module->name,
-                "an embedded module goes with the program or plugin that holds it.");
+    return fail(
+        FATRT_ERROR_INVALID_ARGUMENT, module->name,
+        "it goes with the program or plugin that holds it, and was not loaded at run time.");
 }
 
 fatrt_status fatrt_module_unload(fatrt_module module) {

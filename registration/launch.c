@@ -1,5 +1,6 @@
 /* Checks a launch and hands it to the backend. */
 #include "lifecycle/resource.h"
+#include "lifecycle/sized.h"
 #include "registration/kernel.h"
 
 static bool is_empty(fatrt_dim3 size) {

@@ -2,6 +2,7 @@
 #include "registration/unit.h"
 
 #include "lifecycle/process.h"
+#include "lifecycle/sized.h"
 
 #include <stdlib.h>
 

@@ -217,6 +217,13 @@ TEST(side_files_have_the_names_they_would_have_had, PLAIN) {
     QUIETLY("! grep -r '[.]fatrt-' d link.d");
 }
 
+TEST(check_does_not_count_the_initializers_of_gcov, PLAIN) {
+    prepare("");
+    QUIETLY("echo 'int counted(void) { return 0; }' >counted.c && cc --coverage -c counted.c && "
+            "$CXX --coverage counted.o " PROGRAM "-o late");
+    CONTAINS(shell("$FATRT check --gpu sm_90 late")->output, "late: note: 1 initializer runs");
+}
+
 TEST(check_notes_initializers_that_run_too_early, PLAIN) {
     prepare("");
     QUIETLY("$FATRT embed --name k -o k.o $IMAGES/tiny.ptx && $CXX k.o " PROGRAM

@@ -167,8 +167,8 @@ sanitize:
 GCOV ?= gcov
 coverage:
 	@find $(B)/variant-coverage -name '*.gcda' -delete 2>/dev/null || true
-	$(MAKE) B=$(B)/variant-coverage CFLAGS='-O0 -g --coverage -fprofile-update=atomic ' \
-		MODES='plain host fake fake-hip' check
+	$(MAKE) B=$(B)/variant-coverage CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
+		LDFLAGS=-Wl,--exclude-libs=libgcov.a MODES='plain host fake fake-hip' check
 	@GCOV='$(GCOV)' sh tests/programs/coverage.sh $(B)/variant-coverage fatbin lifecycle registration
 
 # Holds the libraries against tests/data/abi. A release ends with abi-baseline, which adds to it.

@@ -109,7 +109,7 @@ TEST(later_records_are_passed_over_and_a_later_format_is_refused, PLAIN) {
     const struct outcome *outcome = shell("sed 's|trace/1|trace/2|' " STORED
                                           " >new; $FATRT report new absent $ROOT/Makefile " STORED);
     ENDS(outcome, 2, "new: it has a later format");
-    CONTAINS(outcome->output, "absent: No such file");
+    CONTAINS(outcome->output, "absent: cannot read it: No such file");
     CONTAINS(outcome->output, "Makefile: it is no log");
     CONTAINS(outcome->output, "4 findings");
 }

@@ -52,11 +52,6 @@ static bool visit_defined_symbols(const struct elf_file *file, uint32_t table_ty
     return symbols_finish(symbols, why);
 }
 
-/* What follows `prefix` in `name`, or null. */
-static const char *after(const char *name, const char *prefix) {
-    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
-
 static bool add_kernel(struct symbols *symbols, struct span name, uint64_t size, bool params_known,
                        struct text *why) {
     struct symbol *kernel = symbol_add(&symbols->kernels, name, why);
@@ -70,9 +65,9 @@ static bool add_kernel(struct symbols *symbols, struct span name, uint64_t size,
 static bool add_variable(struct symbols *symbols, const struct elf_symbol *symbol,
                          struct text *why) {
     struct symbol *variable = symbol_add(&symbols->variables, span_of_string(symbol->name), why);
-    bool constant =
-        after(symbol->section.name, ".nv.constant") || after(symbol->section.name, ".rodata");
-    bool managed = after(symbol->section.name, ".nv.global") &&
+    bool constant = after_prefix(symbol->section.name, ".nv.constant") ||
+                    after_prefix(symbol->section.name, ".rodata");
+    bool managed = after_prefix(symbol->section.name, ".nv.global") &&
                    (symbol->entry.st_other & CUBIN_SYMBOL_IS_MANAGED);
     if (variable) {
         variable->size = symbol->entry.st_size;
@@ -90,7 +85,7 @@ static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *
     if (type == STT_FUNC && (symbol->entry.st_other & CUBIN_SYMBOL_IS_KERNEL))
         return add_kernel(symbols, span_of_string(symbol->name), symbol->entry.st_size, true, why);
     if ((type == STT_OBJECT || type == CUBIN_RELOCATABLE_OBJECT) &&
-        (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0))
+        (after_prefix(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0))
         return add_variable(symbols, symbol, why);
     return true;
 }
@@ -125,7 +120,7 @@ bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text 
                 visit_defined_symbols(&file, SHT_SYMTAB, visit_cubin_symbol, symbols, why);
     for (Elf_Scn *next = NULL; read && (next = elf_nextscn(file.elf, next));) {
         struct elf_section section = elf_file_section(&file, next);
-        const char *name = after(section.name, ".nv.info.");
+        const char *name = after_prefix(section.name, ".nv.info.");
         struct symbol *kernel = name ? symbol_find(&symbols->kernels, name) : NULL;
         if (kernel)
             read_cubin_params(section.bytes, kernel);
@@ -144,8 +139,9 @@ static struct span before(const char *name, const char *suffix) {
 static bool visit_code_object_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
                                      struct text *why) {
     struct span kernel = before(symbol->name, ".kd");
-    if (GELF_ST_TYPE(symbol->entry.st_info) != STT_OBJECT || after(symbol->name, "__hip_cuid_") ||
-        after(symbol->name, "__oclc_") || before(symbol->name, ".managed").size)
+    if (GELF_ST_TYPE(symbol->entry.st_info) != STT_OBJECT ||
+        after_prefix(symbol->name, "__hip_cuid_") || after_prefix(symbol->name, "__oclc_") ||
+        before(symbol->name, ".managed").size)
         return true;
     return kernel.size ? add_kernel(symbols, kernel, 0, false, why)
                        : add_variable(symbols, symbol, why);
@@ -193,19 +189,19 @@ bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct
 static bool visit_host_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
                               struct text *why) {
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
-    const char *kernel = after(symbol->name, HOST_KERNEL_PREFIX);
+    const char *kernel = after_prefix(symbol->name, HOST_KERNEL_PREFIX);
     if (kernel && (type == STT_FUNC || type == STT_GNU_IFUNC))
         return add_kernel(symbols, span_of_string(kernel), symbol->entry.st_size, false, why);
     /* Names that start with two underscores are the toolchain's, such as a sanitizer's. */
-    if (type == STT_OBJECT && !after(symbol->name, HOST_PARAMS_PREFIX) &&
-        !after(symbol->name, "__"))
+    if (type == STT_OBJECT && !after_prefix(symbol->name, HOST_PARAMS_PREFIX) &&
+        !after_prefix(symbol->name, "__"))
         return add_variable(symbols, symbol, why);
     return true;
 }
 
 static bool visit_host_params(const struct elf_symbol *symbol, struct symbols *symbols,
                               struct text *why) {
-    const char *name = after(symbol->name, HOST_PARAMS_PREFIX);
+    const char *name = after_prefix(symbol->name, HOST_PARAMS_PREFIX);
     if (!name)
         return true;
     struct symbol *kernel = symbol_find(&symbols->kernels, name);

@@ -34,6 +34,7 @@ static const struct {
     {"init_have_lse_atomics", INITIALIZER_TOOLCHAIN},
     {"*san.module_ctor*", INITIALIZER_TOOLCHAIN},
     {"*_sub_I[._]000[0-9][0-9]_*", INITIALIZER_TOOLCHAIN}, /* of a priority below 100 */
+    {"*_sub_I[._]00100_*", INITIALIZER_TOOLCHAIN},         /* gcov's */
 };
 
 static enum initializer_role role_of(const char *name) {

@@ -101,9 +101,9 @@ bool walk_gpu_elf(const struct place *place, uint64_t *offset) {
 
 /* What ptx_clean mends, and the driver does not. */
 static const char *flaw_of_ptx(struct span bytes) {
-    if (span_starts_with(bytes, "\xef\xbb\xbf"))
+    if (span_bom_size(bytes))
         return "the driver refuses PTX that starts with a byte order mark (BOM)";
-    if (span_starts_with(bytes, "\xff\xfe") || span_starts_with(bytes, "\xfe\xff"))
+    if (ptx_is_utf16(bytes))
         return "the driver refuses PTX in UTF-16";
     for (size_t i = 0; i < bytes.size; i++)
         if (bytes.data[i] >= 0x80)

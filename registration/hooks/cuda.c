@@ -5,7 +5,7 @@
 #define REAL(call) __real___cuda##call
 #include "registration/hooks/vendor_hooks.h"
 
-VISIBLE register_variable_fn WRAP(RegisterManagedVar), REAL(RegisterManagedVar);
+EXPORTED register_variable_fn WRAP(RegisterManagedVar), REAL(RegisterManagedVar);
 
 void WRAP(RegisterManagedVar)(fatrt_vendor_handle handle, void *shadow, char *device_name,
                               const char *name, int is_extern, size_t size, int is_constant,

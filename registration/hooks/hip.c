@@ -5,7 +5,7 @@
 #define REAL(call) __real___hip##call
 #include "registration/hooks/vendor_hooks.h"
 
-VISIBLE register_hip_managed_fn WRAP(RegisterManagedVar), REAL(RegisterManagedVar);
+EXPORTED register_hip_managed_fn WRAP(RegisterManagedVar), REAL(RegisterManagedVar);
 
 void WRAP(RegisterManagedVar)(fatrt_vendor_handle handle, void **pointer, void *initial_value,
                               const char *name, size_t size, unsigned alignment) {

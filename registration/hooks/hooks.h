@@ -3,13 +3,11 @@
 #ifndef REGISTRATION_HOOKS_HOOKS_H
 #define REGISTRATION_HOOKS_HOOKS_H
 
+#include "fatbin/attributes.h"
+
 #include <fatrt/compiled.h>
 
 #include <stdbool.h>
-
-/* GNU ld also wraps what a shared library leaves undefined, and then refuses a program whose hooks
- * are hidden. In a shared library, `fatrt cc` hides them with --exclude-libs. */
-#define VISIBLE __attribute__((visibility("default")))
 
 /* The compiler's record of an image, in .nvFatBinSegment or .hipFatBinSegment. */
 struct fatbin_wrapper {

@@ -1,4 +1,5 @@
 /* What the hooks of both vendors share: a module's name, and its record in the registry. */
+#include "fatbin/text.h"
 #include "registration/hooks/hooks.h"
 
 #include <dlfcn.h>
@@ -25,10 +26,8 @@ __attribute__((destructor)) static void note_fini(void) {
 static const char *file_name(void) {
     static const char *_Atomic name;
     Dl_info info;
-    if (!name && dladdr(&count, &info) && info.dli_fname) {
-        const char *slash = strrchr(info.dli_fname, '/');
-        name = slash ? slash + 1 : info.dli_fname;
-    }
+    if (!name && dladdr(&count, &info) && info.dli_fname)
+        name = last_part(info.dli_fname);
     return name ? name : "program";
 }
 

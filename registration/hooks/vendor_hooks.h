@@ -1,10 +1,12 @@
 /* The hooks whose signatures CUDA and HIP share. A vendor's file defines WRAP and REAL, which give
  * a call's two names, and then includes this. */
 
-VISIBLE register_binary_fn WRAP(RegisterFatBinary), REAL(RegisterFatBinary);
-VISIBLE unregister_binary_fn WRAP(UnregisterFatBinary), REAL(UnregisterFatBinary);
-VISIBLE register_function_fn WRAP(RegisterFunction), REAL(RegisterFunction);
-VISIBLE register_variable_fn WRAP(RegisterVar), REAL(RegisterVar);
+/* GNU ld also wraps what a shared library leaves undefined, and then refuses a program whose hooks
+ * are hidden. In a shared library, `fatrt cc` hides them with --exclude-libs. */
+EXPORTED register_binary_fn WRAP(RegisterFatBinary), REAL(RegisterFatBinary);
+EXPORTED unregister_binary_fn WRAP(UnregisterFatBinary), REAL(UnregisterFatBinary);
+EXPORTED register_function_fn WRAP(RegisterFunction), REAL(RegisterFunction);
+EXPORTED register_variable_fn WRAP(RegisterVar), REAL(RegisterVar);
 
 fatrt_vendor_handle WRAP(RegisterFatBinary)(struct fatbin_wrapper *wrapper) {
     return fatrt_cc_register(wrapper, REAL(RegisterFatBinary), REAL(UnregisterFatBinary));

@@ -8,12 +8,10 @@ static const char usage[] =
     "usage: fatrt check [--gpu TARGET]... [--driver CUDA_VERSION] [--strict] [--require native]\n"
     "                   [--all] [--json] [OPTION...] PATH...\n"
     "\n"
-    "Says whether all, some or none of each file's GPU code runs on each GPU, and what is "
-    "missing.\n"
-    "The exit status is 1 for none, and if no file has code of the GPUs' makers.\n"
+    "Says whether all, some or none of each file's GPU code runs on each GPU, and what is\n"
+    "missing. The exit status is 1 for none, and if no file has code of the GPUs' makers.\n"
     "\n"
-    "  --gpu TARGET      sm_90, 90, 9.0, gfx942, gfx90a:xnack+, or a list (default: the local "
-    "GPUs)\n"
+    "  --gpu TARGET      sm_90, 90, 9.0, gfx942, gfx90a:xnack+, or a list (default: local GPUs)\n"
     "  --driver VERSION  such as 12.4; PTX that is too new for it does not run\n"
     "  --strict          exit with 1 for some, too\n"
     "  --require native  PTX does not count\n"
@@ -59,14 +57,14 @@ static bool check_on_gpu(struct request *request, const struct input *input, siz
     if (fatrt_check_open(input->file, &request->options, &check) != FATRT_OK)
         return complain("%s: %s", input->path, fatrt_inspect_error());
     fatrt_coverage coverage = fatrt_check_describe(check)->coverage;
-    struct finding finding = {input, request->options.gpu, check};
+    struct checked checked = {input, request->options.gpu, check};
     bool fine = true;
     if (coverage != FATRT_COVERAGE_SKIPPED) {
         request->checked[gpu] = true;
         request->refused |=
             coverage == FATRT_COVERAGE_NONE || (coverage == FATRT_COVERAGE_SOME && request->strict);
-        fine = request->as_json ? verdicts_write(&finding, &request->json)
-                                : verdicts_print(&finding, request->all);
+        fine = request->as_json ? verdicts_write(&checked, &request->json)
+                                : verdicts_print(&checked, request->all);
     }
     fatrt_check_close(check);
     return fine;

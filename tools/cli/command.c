@@ -31,6 +31,10 @@ bool complain(const char *format, ...) {
     return false;
 }
 
+bool cannot_write(const char *path, int error) {
+    return complain("%s: cannot write it: %s", path, strerror(error));
+}
+
 void warn_user(const char *format, ...) {
     va_list args;
     va_start(args, format);

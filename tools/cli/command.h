@@ -15,6 +15,8 @@ enum {
 /* These write one line to standard error. complain returns false. */
 bool complain(const char *format, ...) PRINTF_LIKE(1);
 void warn_user(const char *format, ...) PRINTF_LIKE(1);
+/* Complains with an errno value. */
+bool cannot_write(const char *path, int error);
 
 /* A command's line. Each has --help, and -o if `output` is among its options. */
 struct syntax {

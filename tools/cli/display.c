@@ -91,7 +91,7 @@ demangle_fn *display_demangler(void) {
 void display_symbol(FILE *out, const char *mangled) {
     char *name = NULL;
     int status = 0;
-    if (strncmp(mangled, "_Z", 2) == 0 && display_demangler())
+    if (after_prefix(mangled, "_Z") && display_demangler())
         name = demangle(mangled, NULL, NULL, &status);
     display_name(out, name ? name : mangled);
     free(name);

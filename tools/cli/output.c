@@ -2,6 +2,7 @@
 #include "tools/cli/output.h"
 
 #include "tools/cli/command.h"
+#include "tools/cli/temporary.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,13 +19,7 @@ __attribute__((constructor)) static void read_mask(void) {
     usual_mode = 0666 & ~mask;
 }
 
-static bool cannot_write(const struct output *output, int error) {
-    complain("%s: cannot write it: %s", output->path, strerror(error));
-    return false;
-}
-
 bool output_open(struct output *output, const char *path) {
-    const char *slash = strrchr(path, '/');
     struct stat status;
     char *name = NULL;
     *output = (struct output){.path = path};
@@ -34,11 +29,11 @@ bool output_open(struct output *output, const char *path) {
                                          : "it is a device or a pipe, not a file");
         return false;
     }
-    if (asprintf(&name, "%.*s.fatrt-XXXXXX", slash ? (int)(slash - path + 1) : 0, path) < 0)
-        return cannot_write(output, ENOMEM);
+    if (asprintf(&name, "%.*s" TEMPORARY_PREFIX "XXXXXX", (int)(last_part(path) - path), path) < 0)
+        return cannot_write(output->path, ENOMEM);
     int file = mkstemp(name);
     if (file < 0) {
-        cannot_write(output, errno);
+        cannot_write(output->path, errno);
         free(name);
         return false;
     }
@@ -48,19 +43,19 @@ bool output_open(struct output *output, const char *path) {
     if (output->file)
         return true;
     close(file);
-    return cannot_write(output, ENOMEM);
+    return cannot_write(output->path, ENOMEM);
 }
 
 bool output_close(struct output *output) {
     bool failed = ferror(output->file);
     failed |= fclose(output->file) != 0;
     output->file = NULL;
-    return !failed || cannot_write(output, errno);
+    return !failed || cannot_write(output->path, errno);
 }
 
 bool output_commit(struct output *output) {
     if (rename(output->temporary, output->path) != 0)
-        return cannot_write(output, errno);
+        return cannot_write(output->path, errno);
     free(output->temporary);
     output->temporary = NULL;
     return true;

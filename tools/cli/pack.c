@@ -6,16 +6,14 @@
 static const char usage[] =
     "usage: fatrt pack -o FILE [--compress none|lz4|zstd] IMAGE...\n"
     "\n"
-    "Writes one fatbin from cubins, PTX and fatbins, or one offload bundle from AMD code objects "
-    "and\n"
-    "bundles. They must be builds of the same kernels, since a GPU loads only one.\n"
+    "Writes one fatbin from cubins, PTX and fatbins, or one offload bundle from AMD code objects\n"
+    "and bundles. They must be builds of the same kernels, since a GPU loads only one.\n"
     "\n"
-    "  -o, --output FILE\n"
+    "  -o, --output FILE the fatbin or the bundle\n"
     "  --compress C      none (the default), lz4 (NVIDIA only), or zstd, which needs a driver for\n"
     "                    CUDA 12.4, or HIP 6.3\n"
     "\n"
-    "example: fatrt pack -o saxpy.fatbin --compress zstd saxpy_sm80.cubin saxpy_sm90.cubin "
-    "saxpy.ptx\n";
+    "example: fatrt pack -o saxpy.fatbin --compress zstd saxpy_sm90.cubin saxpy.ptx\n";
 
 struct request {
     const char *output;

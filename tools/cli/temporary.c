@@ -8,9 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+const char *temporary_root(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && folder[0] ? folder : "/tmp";
+}
+
 const char *temporary_folder(const char *beside, struct words *keeper) {
-    const char *usual = getenv("TMPDIR");
-    usual = usual && usual[0] ? usual : "/tmp";
+    const char *usual = temporary_root();
     if (beside) /* with "./" if the path would look like an option or a response file */
         words_format(keeper, "%s%.*s" TEMPORARY_PREFIX "XXXXXX",
                      strchr("-@", beside[0]) ? "./" : "", (int)(last_part(beside) - beside),
@@ -19,7 +23,7 @@ const char *temporary_folder(const char *beside, struct words *keeper) {
         words_format(keeper, "%s/" TEMPORARY_PREFIX "XXXXXX", usual);
     const char *path = mkdtemp(keeper->items[keeper->count - 1]);
     if (!path)
-        complain("%s: cannot write it: %s", beside ? beside : usual, strerror(errno));
+        cannot_write(beside ? beside : usual, errno);
     return path;
 }
 

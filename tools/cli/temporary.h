@@ -6,6 +6,9 @@
 
 #define TEMPORARY_PREFIX ".fatrt-"
 
+/* $TMPDIR, or else /tmp. */
+const char *temporary_root(void);
+
 /* Makes one in the folder of the file `beside`, or in $TMPDIR if that is null. `keeper` owns its
  * path. Null after a complaint. */
 const char *temporary_folder(const char *beside, struct words *keeper);

@@ -31,9 +31,9 @@ static void add_image_name(struct text *out, const fatrt_image *image,
 }
 
 /* The image that runs, or else all that the container has: "cubin sm_80 sm_86, PTX sm_100". */
-static void describe_images(const struct finding *finding, const fatrt_verdict *verdict,
+static void describe_images(const struct checked *checked, const fatrt_verdict *verdict,
                             struct text *out) {
-    const fatrt_file *file = finding->input->file;
+    const fatrt_file *file = checked->input->file;
     const fatrt_container *container = fatrt_file_container(file, verdict->container);
     const fatrt_image *previous = NULL;
     text_clear(out);
@@ -49,13 +49,13 @@ static void describe_images(const struct finding *finding, const fatrt_verdict *
 }
 
 /* Leaves the reader with the kernels that are affected. */
-static bool read_kernels(const struct finding *finding, const fatrt_verdict *verdict,
+static bool read_kernels(const struct checked *checked, const fatrt_verdict *verdict,
                          fatrt_reader *reader) {
-    const fatrt_file *file = finding->input->file;
+    const fatrt_file *file = checked->input->file;
     size_t count = 0;
-    progress_show(finding->input->path, verdict->container, finding->input->info->container_count);
+    progress_show(checked->input->path, verdict->container, checked->input->info->container_count);
     return fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
-           job_failed(&(struct image_job){.input = finding->input,
+           job_failed(&(struct image_job){.input = checked->input,
                                           .image = fatrt_file_image(file, verdict->image)});
 }
 
@@ -64,23 +64,23 @@ static const char *kernel_at(const fatrt_reader *reader, size_t index) {
     return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
 }
 
-bool verdicts_write(const struct finding *finding, struct json *json) {
-    const fatrt_check_info *info = fatrt_check_describe(finding->check);
+bool verdicts_write(const struct checked *checked, struct json *json) {
+    const fatrt_check_info *info = fatrt_check_describe(checked->check);
     const fatrt_verdict *verdict = NULL;
     fatrt_reader *reader = NULL;
     bool fine = true;
-    fatrt_reader_open(finding->input->file, &reader); /* without one, each read fails and says so */
+    fatrt_reader_open(checked->input->file, &reader); /* without one, each read fails and says so */
     json_open(json, NULL, '{');
-    json_string(json, "gpu", finding->gpu);
+    json_string(json, "gpu", checked->gpu);
     json_string(json, "verdict", coverages[info->coverage]);
     json_number(json, "native", info->native);
     json_number(json, "jit", info->jit);
     json_number(json, "none", info->none);
     json_number(json, "empty", info->empty);
     json_open(json, "containers", '[');
-    for (size_t i = 0; (verdict = fatrt_check_verdict(finding->check, i)); i++) {
+    for (size_t i = 0; (verdict = fatrt_check_verdict(checked->check, i)); i++) {
         struct text images;
-        describe_images(finding, verdict, &images);
+        describe_images(checked, verdict, &images);
         json_open(json, NULL, '{');
         json_number(json, "container", verdict->container);
         json_string(json, "verdict", outcomes[verdict->outcome]);
@@ -89,7 +89,7 @@ bool verdicts_write(const struct finding *finding, struct json *json) {
             json_number(json, "image", verdict->image);
             json_string(json, "runs", images.chars);
         } else {
-            fine = read_kernels(finding, verdict, reader) && fine;
+            fine = read_kernels(checked, verdict, reader) && fine;
             json_bool(json, "empty", verdict->is_empty);
             json_string(json, "has", images.chars);
             json_string(json, "fix", verdict->fix);
@@ -107,10 +107,10 @@ bool verdicts_write(const struct finding *finding, struct json *json) {
 }
 
 /* What makes verdicts one group. */
-static void describe_group(const struct finding *finding, size_t index, bool all,
+static void describe_group(const struct checked *checked, size_t index, bool all,
                            struct text *key) {
-    const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, index);
-    describe_images(finding, verdict, key);
+    const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, index);
+    describe_images(checked, verdict, key);
     text_add(key, "|%d|%u|%zu|%s", (int)verdict->outcome, verdict->is_empty, all ? index : 0,
              verdict->rule);
 }
@@ -132,25 +132,25 @@ static void print_kernel(const char *name, bool whole) {
     free(text);
 }
 
-static bool print_kernels(const struct finding *finding, const struct sum *group, bool all) {
+static bool print_kernels(const struct checked *checked, const struct sum *group, bool all) {
     const fatrt_verdict *verdict = NULL;
     fatrt_reader *reader = NULL;
     size_t count = 0;
     size_t members = 0;
     /* A long report has room for fewer names. */
     size_t most = all                                              ? SIZE_MAX
-                  : fatrt_check_describe(finding->check)->none > 1 ? MOST_NAMES
+                  : fatrt_check_describe(checked->check)->none > 1 ? MOST_NAMES
                                                                    : MOST_NAMES_ALONE;
     bool fine = true;
-    fatrt_reader_open(finding->input->file, &reader);
+    fatrt_reader_open(checked->input->file, &reader);
     for (size_t i = group->first;
-         members < group->count && (verdict = fatrt_check_verdict(finding->check, i)); i++) {
+         members < group->count && (verdict = fatrt_check_verdict(checked->check, i)); i++) {
         struct text key;
-        describe_group(finding, i, all, &key);
+        describe_group(checked, i, all, &key);
         if (strcmp(key.chars, group->name) != 0)
             continue;
         members++;
-        fine = read_kernels(finding, verdict, reader) && fine;
+        fine = read_kernels(checked, verdict, reader) && fine;
         for (size_t k = 0; kernel_at(reader, k); k++)
             if (count++ < most)
                 print_kernel(kernel_at(reader, k), all);
@@ -162,11 +162,11 @@ static bool print_kernels(const struct finding *finding, const struct sum *group
     return fine;
 }
 
-static void print_group(const struct finding *finding, const struct sum *group, bool all) {
-    const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, group->first);
-    const char *member = fatrt_file_container(finding->input->file, verdict->container)->member;
+static void print_group(const struct checked *checked, const struct sum *group, bool all) {
+    const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, group->first);
+    const char *member = fatrt_file_container(checked->input->file, verdict->container)->member;
     struct text images;
-    describe_images(finding, verdict, &images);
+    describe_images(checked, verdict, &images);
     printf("  %s: ", verdict->outcome == FATRT_RUNS_JIT ? "JIT" : outcomes[verdict->outcome]);
     if (all || (group->count == 1 && member[0])) {
         printf("container %zu%s", verdict->container, member[0] ? " in " : "");
@@ -179,17 +179,17 @@ static void print_group(const struct finding *finding, const struct sum *group, 
     printf("\n    %s\n", verdict->rule);
 }
 
-static bool print_groups(const struct finding *finding, const struct tally *groups, bool all) {
+static bool print_groups(const struct checked *checked, const struct tally *groups, bool all) {
     struct tally fixes = {0};
     const struct sum *group = NULL;
     size_t failing = 0;
     uint64_t unshown = 0;
     bool fine = true;
     for (size_t i = 0; (group = tally_row(groups, i)); i++)
-        if (fatrt_check_verdict(finding->check, group->first)->outcome != FATRT_RUNS_NOT)
-            print_group(finding, group, all);
+        if (fatrt_check_verdict(checked->check, group->first)->outcome != FATRT_RUNS_NOT)
+            print_group(checked, group, all);
     for (size_t i = 0; (group = tally_row(groups, i)); i++) {
-        const fatrt_verdict *verdict = fatrt_check_verdict(finding->check, group->first);
+        const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, group->first);
         if (verdict->outcome != FATRT_RUNS_NOT)
             continue;
         fine = tally_find(&fixes, verdict->fix) && fine;
@@ -197,8 +197,8 @@ static bool print_groups(const struct finding *finding, const struct tally *grou
             unshown += group->count;
             continue;
         }
-        print_group(finding, group, all);
-        fine = print_kernels(finding, group, all) && fine;
+        print_group(checked, group, all);
+        fine = print_kernels(checked, group, all) && fine;
     }
     if (unshown)
         printf("  none: %" PRIu64 " more container%s; --all lists each\n", unshown,
@@ -209,22 +209,22 @@ static bool print_groups(const struct finding *finding, const struct tally *grou
     return fine;
 }
 
-bool verdicts_print(const struct finding *finding, bool all) {
-    const fatrt_check_info *info = fatrt_check_describe(finding->check);
+bool verdicts_print(const struct checked *checked, bool all) {
+    const fatrt_check_info *info = fatrt_check_describe(checked->check);
     size_t total = info->native + info->jit + info->none;
     struct tally groups = {0};
     bool fine = true;
-    display_name(stdout, finding->input->path);
-    printf(" on %s: %s (%zu of %zu container%s", finding->gpu, coverages[info->coverage],
+    display_name(stdout, checked->input->path);
+    printf(" on %s: %s (%zu of %zu container%s", checked->gpu, coverages[info->coverage],
            total - info->none, total, plural(total));
     if (info->empty)
         printf(", and %zu more with no kernel or variable to miss", info->empty);
     puts(")");
     for (size_t i = 0; fine && i < total; i++) {
         struct text key;
-        if (fatrt_check_verdict(finding->check, i)->is_empty && !all && info->empty < total)
+        if (fatrt_check_verdict(checked->check, i)->is_empty && !all && info->empty < total)
             continue;
-        describe_group(finding, i, all, &key);
+        describe_group(checked, i, all, &key);
         struct sum *group = tally_find(&groups, key.chars);
         if (group)
             group->first = group->count++ ? group->first : i;
@@ -232,7 +232,7 @@ bool verdicts_print(const struct finding *finding, bool all) {
     }
     if (!all)
         tally_sort(&groups, BY_COUNT);
-    fine = fine && print_groups(finding, &groups, all);
+    fine = fine && print_groups(checked, &groups, all);
     tally_free(&groups);
     return fine;
 }

@@ -5,7 +5,7 @@
 #include "tools/cli/inputs.h"
 #include "tools/cli/json.h"
 
-struct finding {
+struct checked {
     const struct input *input;
     const char *gpu;
     const fatrt_check *check;
@@ -13,7 +13,7 @@ struct finding {
 
 /* Containers with the same verdict for the same reason are shown together, unless `all` is set.
  * Both complain of an image that they cannot read, and return false then. */
-bool verdicts_print(const struct finding *finding, bool all);
-bool verdicts_write(const struct finding *finding, struct json *json);
+bool verdicts_print(const struct checked *checked, bool all);
+bool verdicts_write(const struct checked *checked, struct json *json);
 
 #endif

@@ -73,8 +73,3 @@ bool is_one_of(const char *word, const char *list) {
             return true;
     return false;
 }
-
-const char *after_prefix(const char *word, const char *prefix) {
-    size_t length = strlen(prefix);
-    return strncmp(word, prefix, length) == 0 ? word + length : NULL;
-}

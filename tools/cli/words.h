@@ -26,7 +26,4 @@ void words_free(struct words *words);
 
 /* Whether `word` is among those of `list`, which are separated by spaces. */
 bool is_one_of(const char *word, const char *list);
-/* What follows `prefix` in `word`, or null. */
-const char *after_prefix(const char *word, const char *prefix);
-
 #endif

@@ -3,6 +3,7 @@
 
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,15 +47,10 @@ bool zip_is_one(const char *path) {
     return is;
 }
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && folder[0] ? folder : "/tmp";
-}
-
 /* A file with no name, which goes when it is closed. */
 static FILE *open_scratch(uint64_t size) {
     char name[4096];
-    snprintf(name, sizeof name, "%s/fatrt-XXXXXX", temporary_folder());
+    snprintf(name, sizeof name, "%s/fatrt-XXXXXX", temporary_root());
     int file =
         size <= LARGEST_IN_MEMORY ? memfd_create("fatrt-member", MFD_CLOEXEC) : mkstemp(name);
     if (file >= 0 && size > LARGEST_IN_MEMORY)
@@ -86,7 +82,7 @@ static bool copy_member(zip_file_t *member, const char *path, uint64_t size, uin
         return cannot_unpack(path, member, done);
     return (scratch && count == 0 && fflush(scratch) == 0) ||
            complain("%s: cannot unpack it into %s: %s. Set TMPDIR to a folder with room.", path,
-                    temporary_folder(), strerror(errno));
+                    temporary_root(), strerror(errno));
 }
 
 static bool search_members(struct unzipping *unzipping, const char *location, const char *path);

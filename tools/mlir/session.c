@@ -1,7 +1,7 @@
 /* What every call shares: its device, its way to the driver, and what becomes of a failure. */
 #include "tools/mlir/session.h"
 
-#include "fatbin/span.h"
+#include "lifecycle/environment.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -13,11 +13,8 @@
 static _Atomic uint64_t process_context;
 static _Thread_local fatrt_context thread_context;
 
-static bool variable_is(const char *name, const char *word) {
-    const char *text = secure_getenv(name);
-    struct span value = span_trim(span_of_string(text ? text : ""));
-    return value.size == strlen(word) &&
-           strncasecmp((const char *)value.data, word, value.size) == 0;
+static bool variable_is_one_of(const char *name, const char *const *words, size_t count) {
+    return environment_match(environment_value(name), words, count) >= 0;
 }
 
 bool mgpu_fail(const char *call, const char *format, ...) {
@@ -28,7 +25,7 @@ bool mgpu_fail(const char *call, const char *format, ...) {
     text_clear(&message);
     text_add_va(&message, format, args);
     va_end(args);
-    bool goes_on = variable_is("FATRT_MLIR_ERRORS", "continue");
+    bool goes_on = variable_is_one_of("FATRT_MLIR_ERRORS", &(const char *){"continue"}, 1);
     while (!goes_on && atomic_exchange(&ending, true))
         pause();
     fflush(stdout);
@@ -41,8 +38,8 @@ bool mgpu_fail(const char *call, const char *format, ...) {
 }
 
 void mgpu_warn(const char *message) {
-    if (variable_is("FATRT_LOG", "warn") || variable_is("FATRT_LOG", "info") ||
-        variable_is("FATRT_LOG", "debug"))
+    static const char *const levels[] = {"warn", "info", "debug"};
+    if (variable_is_one_of("FATRT_LOG", levels, COUNT_OF(levels)))
         fprintf(stderr, "fatrt warn: %s\n", message);
 }
 

@@ -79,7 +79,8 @@ static bool try_toolkit(const char *folder, int length, char path[PATH_MAX]) {
 /* In the toolkit that cudart came from, else in the one that the environment names. */
 static bool find_libdevice(char path[PATH_MAX]) {
     static void *_Atomic in_cudart;
-    const char *named[] = {getenv("CUDA_PATH"), getenv("CUDA_HOME"), "/usr/local/cuda"};
+    const char *named[] = {getenv("CUDA_PATH"), getenv("CUDA_HOME"), getenv("CUDA_ROOT"),
+                           "/usr/local/cuda"};
     Dl_info cudart;
     if (dladdr(next_in_cudart("__cudaRegisterFatBinary", &in_cudart), &cudart))
         for (int length = (int)strlen(cudart.dli_fname); length-- > 0;)

@@ -56,19 +56,12 @@ static void report(struct link *link, struct span name, const char *problem, boo
     link->is_refused |= refuses;
 }
 
-static bool starts_with_any(struct span name, const char *const *prefixes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (span_starts_with(name, prefixes[i]))
-            return true;
-    return false;
-}
-
 static bool is_the_drivers(struct span name) {
     static const char *const prefixes[] = {
         "__assertfail",      "__cuda",       "cnp",      "__nv_aligned_device_malloc",
         "__nv_reservedSMEM", "__nv_cluster", "__profile"};
     return span_is(name, "vprintf") || span_is(name, "malloc") || span_is(name, "free") ||
-           starts_with_any(name, prefixes, COUNT_OF(prefixes));
+           span_starts_with_any(name, prefixes, COUNT_OF(prefixes));
 }
 
 /* PTX does not say what is constant, but the compiler's own data is known by its names. Shared
@@ -78,7 +71,7 @@ static bool may_be_copied(const struct source *source, const struct item *item) 
         "_$_",        "$",        "__unnamed_", "__const",   "__func__", "_ZT",      "__PRETTY_",
         "__FUNCTION", "switch_$", "str",        "threadIdx", "blockIdx", "blockDim", "gridDim"};
     return item_is_code(item) || item->kind == ITEM_SHARED || source->is_library ||
-           (!item->is_visible && starts_with_any(item->name, prefixes, COUNT_OF(prefixes))) ||
+           (!item->is_visible && span_starts_with_any(item->name, prefixes, COUNT_OF(prefixes))) ||
            span_starts_with(item->name, "_ZT");
 }
 

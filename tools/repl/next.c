@@ -1,6 +1,8 @@
 /* Finds the functions that this library stands in front of. */
 #include "tools/repl/next.h"
 
+#include "fatbin/text.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
@@ -29,9 +31,8 @@ void *next_symbol(const char *name, const void *code) {
 }
 
 static int note_cudart(struct dl_phdr_info *info, size_t size, void *path) {
-    const char *slash = strrchr(info->dlpi_name, '/');
     (void)size;
-    if (!slash || strncmp(slash, "/libcudart", strlen("/libcudart")) != 0)
+    if (!after_prefix(last_part(info->dlpi_name), "libcudart"))
         return 0;
     *(const char **)path = info->dlpi_name;
     return 1;

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
-
 void text_add_symbol(struct text *text, struct span mangled) {
     demangle_fn *demangle = (demangle_fn *)next_symbol("__cxa_demangle", NULL);
     char *name = strndup((const char *)mangled.data, mangled.size);

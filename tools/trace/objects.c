@@ -2,6 +2,7 @@
 #include "tools/trace/objects.h"
 
 #include "fatbin/span.h"
+#include "lifecycle/dynamic_section.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -60,27 +61,18 @@ bool object_holding(uintptr_t address, struct object *object) {
     return objects_any(take_if_holding, object);
 }
 
-static uintptr_t dynamic_value(const struct object *object, ElfW(Sxword) tag) {
-    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
-/* The loader relocates these in place, unless the section is read-only. */
-static const void *dynamic_table(const struct object *object, ElfW(Sxword) tag) {
-    uintptr_t value = dynamic_value(object, tag);
-    return (const void *)(value && value < object->start ? object->base + value : value);
+static const void *table_of(const struct object *object, int64_t tag) {
+    return dynamic_table(object->dynamic, object->base, tag);
 }
 
 const char *object_soname(const struct object *object) {
-    const char *strings = dynamic_table(object, DT_STRTAB);
-    uintptr_t offset = dynamic_value(object, DT_SONAME);
+    const char *strings = table_of(object, DT_STRTAB);
+    uintptr_t offset = dynamic_value(object->dynamic, DT_SONAME);
     return strings && offset ? strings + offset : last_part(object->path);
 }
 
 bool object_needs(const struct object *object, const char *soname) {
-    const char *strings = dynamic_table(object, DT_STRTAB);
+    const char *strings = table_of(object, DT_STRTAB);
     for (const ElfW(Dyn) *entry = object->dynamic; strings && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_NEEDED &&
             strcmp(last_part(strings + entry->d_un.d_val), soname) == 0)
@@ -91,8 +83,8 @@ bool object_needs(const struct object *object, const char *soname) {
 /* The symbols from `first` up to `end` are those that may have the name. */
 static void narrow_symbols(const struct object *object, const char *name, uint32_t *first,
                            uint32_t *end) {
-    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
-    const uint32_t *old_table = dynamic_table(object, DT_HASH);
+    const uint32_t *table = table_of(object, DT_GNU_HASH);
+    const uint32_t *old_table = table_of(object, DT_HASH);
     *first = 0;
     *end = !table && old_table ? old_table[1] : 0;
     if (!table || !table[0])
@@ -108,9 +100,9 @@ static void narrow_symbols(const struct object *object, const char *name, uint32
 }
 
 void (*object_function(const struct object *object, const char *name))(void) {
-    const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
-    const ElfW(Half) *versions = dynamic_table(object, DT_VERSYM);
-    const char *strings = dynamic_table(object, DT_STRTAB);
+    const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
+    const ElfW(Half) *versions = table_of(object, DT_VERSYM);
+    const char *strings = table_of(object, DT_STRTAB);
     uint32_t index = 0;
     uint32_t end = 0;
     for (narrow_symbols(object, name, &index, &end); symbols && strings && index < end; index++) {
@@ -129,13 +121,6 @@ bool object_is_ours(const struct object *object) {
     return object->start <= here && here < object->end;
 }
 
-static bool starts_with_any(const char *path, const char *const *prefixes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (span_starts_with(span_of_string(last_part(path)), prefixes[i]))
-            return true;
-    return false;
-}
-
 bool is_vendor_file(const char *path) {
     static const char *const prefixes[] = {
         "libcuda.so",   "libcudart",   "libcublas",    "libcudnn",    "libcufft",    "libcufile",
@@ -143,11 +128,11 @@ bool is_vendor_file(const char *path) {
         "libnpp",       "libnvidia-",  "libnvJitLink", "libnvrtc",    "libnvshmem",  "libamdhip64",
         "libhsa-",      "libMIOpen",   "librccl",      "librocblas",  "librocfft",   "librocrand",
         "librocsolver", "librocsparse"};
-    return starts_with_any(path, prefixes, COUNT_OF(prefixes));
+    return span_starts_with_any(span_of_string(last_part(path)), prefixes, COUNT_OF(prefixes));
 }
 
 bool is_system_file(const char *path) {
     static const char *const prefixes[] = {"libc.so",  "libc-2.", "libdl.so",   "libpthread",
                                            "ld-linux", "ld-2.",   "libasan.so", "libtsan.so"};
-    return starts_with_any(path, prefixes, COUNT_OF(prefixes));
+    return span_starts_with_any(span_of_string(last_part(path)), prefixes, COUNT_OF(prefixes));
 }

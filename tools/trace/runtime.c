@@ -11,9 +11,8 @@ bool is_library_of(enum layer layer, const struct object *object) {
     /* Python wheels add a hash to a soname. */
     static const char *const prefixes[LAYERS][2] = {
         {"libcuda.so", "libcuda-"}, {"libcudart.", "libcudart-"}, {"libamdhip64.", "libamdhip64-"}};
-    struct span soname = span_of_string(object_soname(object));
-    return span_starts_with(soname, prefixes[layer][0]) ||
-           span_starts_with(soname, prefixes[layer][1]);
+    return span_starts_with_any(span_of_string(object_soname(object)), prefixes[layer],
+                                COUNT_OF(prefixes[layer]));
 }
 
 struct search {

@@ -114,5 +114,5 @@ bool reorder_initializers(const char *path, const char *name, const struct initi
     bool written = file >= 0 && write_slots(file, all, &sorted, all_relocated);
     written = (file < 0 || close(file) == 0) && written;
     blob_free(&sorted.slots);
-    return written || complain("%s: cannot write it: %s", name, strerror(errno));
+    return written || cannot_write(name, errno);
 }

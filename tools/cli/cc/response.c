@@ -15,7 +15,7 @@ static void split(struct span text, bool for_nvcc, struct words *words) {
     struct blob word = {0};
     bool started = false;
     uint8_t quote = 0;
-    for (struct cursor cursor = cursor_at(text, span_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);;) {
+    for (struct cursor cursor = cursor_at(text, span_bom_size(text));;) {
         uint8_t c = cursor_u8(&cursor);
         if (cursor.overrun || (!quote && isspace(c))) {
             if (started)

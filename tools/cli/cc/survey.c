@@ -121,6 +121,7 @@ void survey_free(struct survey *survey) {
     words_free(&survey->device_links);
     words_free(&survey->cuda_files);
     words_free(&survey->cuda_missing);
+    words_free(&survey->cuda_newer);
     words_free(&survey->hip_missing);
     words_free(&survey->offloading);
 }

@@ -12,10 +12,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static bool cannot_write(const char *path) {
-    return complain("%s: cannot write it: %s", path, strerror(errno));
-}
-
 bool workspace_open(struct workspace *workspace, const char *output) {
     struct words *strings = &workspace->strings;
     struct stat status;
@@ -64,7 +60,7 @@ static bool move_side_files(struct workspace *workspace) {
                                       workspace->output, name);
         const char *from = words_format(&workspace->strings, "%s/%s", workspace->folder, name);
         moved = (fnmatch("*.d", name, 0) != 0 || workspace_correct_rule(workspace, from)) &&
-                (rename(from, to) == 0 || cannot_write(to));
+                (rename(from, to) == 0 || cannot_write(to, errno));
     }
     if (folder)
         closedir(folder);
@@ -74,10 +70,10 @@ static bool move_side_files(struct workspace *workspace) {
 /* A rename over the old file would have ext4 write the new one out first, which takes a quarter of
  * lld's time. An exchange does not, and the old file then goes with the workspace. */
 bool workspace_commit(struct workspace *workspace) {
-    return move_side_files(workspace) &&
-           (renameat2(AT_FDCWD, workspace->linked, AT_FDCWD, workspace->output, RENAME_EXCHANGE) ==
-                0 ||
-            rename(workspace->linked, workspace->output) == 0 || cannot_write(workspace->output));
+    return move_side_files(workspace) && (renameat2(AT_FDCWD, workspace->linked, AT_FDCWD,
+                                                    workspace->output, RENAME_EXCHANGE) == 0 ||
+                                          rename(workspace->linked, workspace->output) == 0 ||
+                                          cannot_write(workspace->output, errno));
 }
 
 void workspace_close(struct workspace *workspace) {

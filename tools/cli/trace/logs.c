@@ -199,16 +199,15 @@ static bool take_lines(struct logs *logs, const char *path, struct span rest) {
 }
 
 bool logs_read(struct logs *logs, const char *path) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct blob *file = &APPEND(logs->files, struct blob);
     int error = blob_read_file(file, path, LARGEST_LOG);
     if (error)
-        return complain("%s: %s", path,
+        return complain("%s: cannot read it: %s", path,
                         error == EFBIG ? "a log may have 4 GiB at most" : strerror(error));
     blob_append_zeros(file, 1);
     or_exit(file->failed ? NULL : file);
     struct span text = {file->data, file->size - 1};
-    text = span_from(text, span_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    text = span_from(text, span_bom_size(text));
     if (text.size && !memmem(text.data, text.size, LOG_MARK, strlen(LOG_MARK)))
         return complain("%s: %s", path,
                         format_advice(text) ? format_advice(text)

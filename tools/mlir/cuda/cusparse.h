@@ -2,13 +2,13 @@
 #ifndef TOOLS_MLIR_CUDA_CUSPARSE_H
 #define TOOLS_MLIR_CUDA_CUSPARSE_H
 
+#include "backend/vendor_library.h"
 #include "tools/mlir/cuda/cusparse_api.h"
 #include "tools/mlir/session.h"
 
 struct cusparse {
-#define CUSPARSE_POINTER(name, parameters) int(*name) parameters;
-    CUSPARSE_CALLS(CUSPARSE_POINTER)
-    CUSPARSE_OPTIONAL_CALLS(CUSPARSE_POINTER)
+    CUSPARSE_CALLS(VENDOR_POINTER)
+    CUSPARSE_OPTIONAL_CALLS(VENDOR_POINTER)
     const char *(*cusparseGetErrorString)(int status);
 };
 

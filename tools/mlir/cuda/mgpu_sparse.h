@@ -6,59 +6,59 @@
 
 #include "tools/mlir/cuda/cusparse.h"
 
-MGPU_API void mgpuCreateSparseEnv(void);
-MGPU_API void mgpuDestroySparseEnv(void);
+EXPORTED void mgpuCreateSparseEnv(void);
+EXPORTED void mgpuDestroySparseEnv(void);
 
-MGPU_API dense_vector mgpuCreateDnVec(int64_t size, void *values, int32_t type, mgpu_stream stream);
-MGPU_API dense_matrix mgpuCreateDnMat(int64_t rows, int64_t columns, void *values, int32_t type,
+EXPORTED dense_vector mgpuCreateDnVec(int64_t size, void *values, int32_t type, mgpu_stream stream);
+EXPORTED dense_matrix mgpuCreateDnMat(int64_t rows, int64_t columns, void *values, int32_t type,
                                       mgpu_stream stream);
-MGPU_API sparse_matrix mgpuCreateCoo(int64_t rows, int64_t columns, int64_t count,
+EXPORTED sparse_matrix mgpuCreateCoo(int64_t rows, int64_t columns, int64_t count,
                                      void *row_indexes, void *column_indexes, void *values,
                                      int32_t index_type, int32_t type, mgpu_stream stream);
-MGPU_API sparse_matrix mgpuCreateCooAoS(int64_t rows, int64_t columns, int64_t count, void *indexes,
+EXPORTED sparse_matrix mgpuCreateCooAoS(int64_t rows, int64_t columns, int64_t count, void *indexes,
                                         void *values, int32_t index_type, int32_t type,
                                         mgpu_stream stream);
-MGPU_API sparse_matrix mgpuCreateCsr(int64_t rows, int64_t columns, int64_t count, void *starts,
+EXPORTED sparse_matrix mgpuCreateCsr(int64_t rows, int64_t columns, int64_t count, void *starts,
                                      void *indexes, void *values, int32_t start_type,
                                      int32_t index_type, int32_t type, mgpu_stream stream);
-MGPU_API sparse_matrix mgpuCreateCsc(int64_t rows, int64_t columns, int64_t count, void *starts,
+EXPORTED sparse_matrix mgpuCreateCsc(int64_t rows, int64_t columns, int64_t count, void *starts,
                                      void *indexes, void *values, int32_t start_type,
                                      int32_t index_type, int32_t type, mgpu_stream stream);
-MGPU_API sparse_matrix mgpuCreateBsr(int64_t rows, int64_t columns, int64_t count,
+EXPORTED sparse_matrix mgpuCreateBsr(int64_t rows, int64_t columns, int64_t count,
                                      int64_t block_rows, int64_t block_columns, void *starts,
                                      void *indexes, void *values, int32_t start_type,
                                      int32_t index_type, int32_t type, mgpu_stream stream);
-MGPU_API sparse_product mgpuSpGEMMCreateDescr(mgpu_stream stream);
-MGPU_API void mgpuDestroyDnVec(dense_vector vector, mgpu_stream stream);
-MGPU_API void mgpuDestroyDnMat(dense_matrix matrix, mgpu_stream stream);
-MGPU_API void mgpuDestroySpMat(sparse_matrix matrix, mgpu_stream stream);
-MGPU_API void mgpuSpGEMMDestroyDescr(sparse_product product, mgpu_stream stream);
-MGPU_API void mgpuSpMatGetSize(sparse_matrix matrix, int64_t *rows, int64_t *columns,
+EXPORTED sparse_product mgpuSpGEMMCreateDescr(mgpu_stream stream);
+EXPORTED void mgpuDestroyDnVec(dense_vector vector, mgpu_stream stream);
+EXPORTED void mgpuDestroyDnMat(dense_matrix matrix, mgpu_stream stream);
+EXPORTED void mgpuDestroySpMat(sparse_matrix matrix, mgpu_stream stream);
+EXPORTED void mgpuSpGEMMDestroyDescr(sparse_product product, mgpu_stream stream);
+EXPORTED void mgpuSpMatGetSize(sparse_matrix matrix, int64_t *rows, int64_t *columns,
                                int64_t *count, mgpu_stream stream);
-MGPU_API void mgpuSetCsrPointers(sparse_matrix matrix, void *starts, void *indexes, void *values,
+EXPORTED void mgpuSetCsrPointers(sparse_matrix matrix, void *starts, void *indexes, void *values,
                                  mgpu_stream stream);
 
-MGPU_API size_t mgpuSpMVBufferSize(int32_t mode, sparse_matrix a, dense_vector x, dense_vector y,
+EXPORTED size_t mgpuSpMVBufferSize(int32_t mode, sparse_matrix a, dense_vector x, dense_vector y,
                                    int32_t type, mgpu_stream stream);
-MGPU_API void mgpuSpMV(int32_t mode, sparse_matrix a, dense_vector x, dense_vector y, int32_t type,
+EXPORTED void mgpuSpMV(int32_t mode, sparse_matrix a, dense_vector x, dense_vector y, int32_t type,
                        void *buffer, mgpu_stream stream);
-MGPU_API size_t mgpuSpMMBufferSize(int32_t mode_a, int32_t mode_b, sparse_matrix a, dense_matrix b,
+EXPORTED size_t mgpuSpMMBufferSize(int32_t mode_a, int32_t mode_b, sparse_matrix a, dense_matrix b,
                                    dense_matrix c, int32_t type, mgpu_stream stream);
-MGPU_API void mgpuSpMM(int32_t mode_a, int32_t mode_b, sparse_matrix a, dense_matrix b,
+EXPORTED void mgpuSpMM(int32_t mode_a, int32_t mode_b, sparse_matrix a, dense_matrix b,
                        dense_matrix c, int32_t type, void *buffer, mgpu_stream stream);
-MGPU_API size_t mgpuSDDMMBufferSize(int32_t mode_a, int32_t mode_b, dense_matrix a, dense_matrix b,
+EXPORTED size_t mgpuSDDMMBufferSize(int32_t mode_a, int32_t mode_b, dense_matrix a, dense_matrix b,
                                     sparse_matrix c, int32_t type, mgpu_stream stream);
-MGPU_API void mgpuSDDMM(int32_t mode_a, int32_t mode_b, dense_matrix a, dense_matrix b,
+EXPORTED void mgpuSDDMM(int32_t mode_a, int32_t mode_b, dense_matrix a, dense_matrix b,
                         sparse_matrix c, int32_t type, void *buffer, mgpu_stream stream);
 /* With a null buffer, the first two only give the size that they need. */
-MGPU_API size_t mgpuSpGEMMWorkEstimation(sparse_product product, int32_t mode_a, int32_t mode_b,
+EXPORTED size_t mgpuSpGEMMWorkEstimation(sparse_product product, int32_t mode_a, int32_t mode_b,
                                          sparse_matrix a, sparse_matrix b, sparse_matrix c,
                                          int32_t type, size_t size, void *buffer,
                                          mgpu_stream stream);
-MGPU_API size_t mgpuSpGEMMCompute(sparse_product product, int32_t mode_a, int32_t mode_b,
+EXPORTED size_t mgpuSpGEMMCompute(sparse_product product, int32_t mode_a, int32_t mode_b,
                                   sparse_matrix a, sparse_matrix b, sparse_matrix c, int32_t type,
                                   size_t size, void *buffer, mgpu_stream stream);
-MGPU_API void mgpuSpGEMMCopy(sparse_product product, int32_t mode_a, int32_t mode_b,
+EXPORTED void mgpuSpGEMMCopy(sparse_product product, int32_t mode_a, int32_t mode_b,
                              sparse_matrix a, sparse_matrix b, sparse_matrix c, int32_t type,
                              mgpu_stream stream);
 

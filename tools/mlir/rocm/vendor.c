@@ -26,7 +26,7 @@ struct memref_1d {
 /* The same view of registered host memory, by its address on the device. */
 typedef struct memref_1d device_view_fn(void *allocated, void *aligned, int64_t offset,
                                         int64_t size, int64_t stride);
-MGPU_API device_view_fn mgpuMemGetDeviceMemRef1dFloat, mgpuMemGetDeviceMemRef1dInt32;
+EXPORTED device_view_fn mgpuMemGetDeviceMemRef1dFloat, mgpuMemGetDeviceMemRef1dInt32;
 
 static struct memref_1d view_on_device(const char *call, struct memref_1d view) {
     struct visit visit;

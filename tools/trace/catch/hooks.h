@@ -3,9 +3,8 @@
 #ifndef TOOLS_TRACE_CATCH_HOOKS_H
 #define TOOLS_TRACE_CATCH_HOOKS_H
 
+#include "fatbin/attributes.h"
 #include "tools/trace/call.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 enum {
     MOST_HOOKS = 256,

@@ -1,4 +1,4 @@
-/* Standard error and the logs. */
+/* Writes the logs. */
 #include "tools/trace/output/event_log.h"
 
 #include "lifecycle/deadline.h"
@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -19,91 +18,15 @@ enum {
     MOST_LOGGED = 10000 /* calls of each of the two sorts, in one process */
 };
 
-static atomic_flag locked = ATOMIC_FLAG_INIT;
-static PER_THREAD unsigned depth;
-static PER_THREAD int cancel_state;
-
 static struct text pattern, log_path, collector_path;
 static _Atomic unsigned room[2]; /* for the calls that make or end something, and for the others */
 static char process_name[32];    /* empty until its first record */
 static struct page page;
 
-void output_lock(void) {
-    if (depth++)
-        return;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int64_t deadline = session_in_haste ? clock_now() + 1000 * MILLISECOND : INT64_MAX;
-    for (unsigned pauses = 0;
-         atomic_flag_test_and_set(&locked) && pause_before(deadline, &pauses);) {
-    }
-}
-
-void output_unlock(void) {
-    if (depth == 1) {
-        atomic_flag_clear(&locked);
-        pthread_setcancelstate(cancel_state, NULL);
-    }
-    depth--;
-}
-
 struct number_text number_text(uint64_t number) {
     struct number_text text;
     snprintf(text.chars, sizeof text.chars, "%" PRIu64, number);
     return text;
-}
-
-static const char *rank(void) {
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        if (value && value[0])
-            return value;
-    }
-    return "";
-}
-
-struct page *message_begin(void) {
-    static struct text label;
-    text_clear(&label);
-    text_add(&label, "fatrt trace (");
-    describe_process((uint64_t)getpid(), rank(), &label);
-    text_add(&label, "): ");
-    page.length = 0;
-    page_put_string(&page, label.chars);
-    return &page;
-}
-
-static bool write_page(int file, const struct page *text) {
-    for (size_t done = 0; done < text->length;) {
-        ssize_t count = write(file, text->chars + done, text->length - done);
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return true;
-}
-
-void message_print(const struct page *text) {
-    write_page(STDERR_FILENO, text);
-}
-
-/* In place of the runtime's log, for the tracker's code that is linked in. */
-void log_say(fatrt_log_level level, const char *format, ...) {
-    static struct text warning;
-    if (level > FATRT_LOG_WARN)
-        return;
-    va_list args;
-    va_start(args, format);
-    output_lock();
-    text_clear(&warning);
-    text_add_va(&warning, format, args);
-    struct page *message = message_begin();
-    page_put_string(message, warning.chars);
-    page_put_string(message, "\n");
-    message_print(message);
-    output_unlock();
-    va_end(args);
 }
 
 void event_log_note_fork(void) {
@@ -138,7 +61,7 @@ static void give_up_log(const char *path, const char *why) {
 
 static void append(struct text *path, int flags) {
     int file = path->length ? open(path->chars, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666) : -1;
-    bool written = file >= 0 && write_page(file, &page);
+    bool written = file >= 0 && page_write(file, &page);
     int error = errno;
     if (file >= 0)
         close(file);
@@ -203,7 +126,8 @@ void event_log_begin(void) {
     uname(&host);
     struct number_text pid = number_text((uint64_t)getpid());
     struct number_text parent = number_text((uint64_t)getppid());
-    const char *const fields[] = {pid.chars, parent.chars, host.nodename, rank(), command_line()};
+    const char *const fields[] = {pid.chars, parent.chars, host.nodename, process_rank(),
+                                  command_line()};
     write_record("process", fields, COUNT_OF(fields), 0);
 }
 

@@ -1,19 +1,14 @@
-/* Standard error and the logs. Each record is one write to a file that is opened for it alone, so
+/* Writes the logs. Each record is one write to a file that is opened for it alone, so
  * a kill loses nothing, and a program that closes or reuses descriptors is safe. */
 #ifndef TOOLS_TRACE_OUTPUT_EVENT_LOG_H
 #define TOOLS_TRACE_OUTPUT_EVENT_LOG_H
 
 #include "tools/trace/call.h"
-#include "tools/trace/output/format.h"
+#include "tools/trace/output/message.h"
 
 #include <inttypes.h>
 
-/* It guards all that is in output/, and the buffers of places.c. A thread may take it again, and
- * before the books' lock. In haste, it waits a second at most. */
-void output_lock(void);
-void output_unlock(void);
-
-/* These two are called without it. */
+/* These two are called without the output's lock. */
 bool event_log_wants(const struct call *call);
 void event_log_call(const struct call *call, int64_t spent);
 
@@ -25,10 +20,6 @@ void event_log_note_fork(void);
 void event_log_write(const char *kind, const char *const *fields, size_t count);
 bool event_log_has_begun(void);
 bool event_log_is_collected(void);
-
-/* A page that starts "fatrt trace (pid 12): ", and its way to standard error. */
-struct page *message_begin(void);
-void message_print(const struct page *text);
 
 struct number_text {
     char chars[24];

@@ -1,11 +1,9 @@
-/* What the preload and the fatrt program must agree on. */
+/* How a finding and a summary read, in the preload and in the fatrt program. */
 #include "tools/trace/output/format.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define SYMBOL_CHARS "$0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 
@@ -97,66 +95,4 @@ void describe_totals(const struct totals *totals, struct text *out) {
         text_add(out, "%s", totals->blind ? "nothing found, but not all was seen," : "no findings");
     text_add(out, " in %" PRIu64 " call%s and %" PRIu64 " launch%s", totals->calls,
              plural(totals->calls), totals->launches, totals->launches == 1 ? "" : "es");
-}
-
-/* File names are bytes, which text_add would tidy. */
-static void put_raw(struct text *out, char c) {
-    if (out->length + 1 < TEXT_CAPACITY)
-        out->chars[out->length++] = c;
-    out->chars[out->length] = '\0';
-}
-
-/* A variable's value stays one part of the path. */
-static void put_variable(struct text *out, const char *name, size_t length) {
-    char copy[256];
-    snprintf(copy, sizeof copy, "%.*s", (int)length, name);
-    const char *value = getenv(copy);
-    bool is_dots = value && strcmp(value, "..") == 0;
-    for (; value && *value; value++)
-        put_raw(out, *value == '/' || is_dots ? '_' : *value);
-}
-
-bool expand_log_name(const char *pattern, struct text *out) {
-    text_clear(out);
-    for (const char *at = pattern; *at; at++) {
-        const char *end = strncmp(at, "%q{", 3) == 0 ? strchr(at, '}') : NULL;
-        if (*at != '%' || at[1] == '%') {
-            put_raw(out, *at);
-            at += *at == '%';
-        } else if (at[1] == 'p') {
-            text_add(out, "%d", getpid());
-            at++;
-        } else if (end && end > at + 3) {
-            put_variable(out, at + 3, (size_t)(end - at - 3));
-            at = end;
-        } else {
-            text_clear(out);
-            return refuse(out, "a %% must start %%p, %%q{VARIABLE} or %%%%");
-        }
-    }
-    if (out->length + 1 < TEXT_CAPACITY)
-        return true;
-    text_clear(out);
-    return refuse(out, "the name is too long");
-}
-
-void anchor_log_name(const char *pattern, struct text *out) {
-    char folder[PATH_MAX];
-    text_clear(out);
-    if (pattern[0] != '/' && getcwd(folder, sizeof folder)) {
-        for (const char *at = folder; *at; at++) {
-            if (*at == '%')
-                put_raw(out, '%');
-            put_raw(out, *at);
-        }
-        put_raw(out, '/');
-    }
-    for (; *pattern; pattern++)
-        put_raw(out, *pattern);
-}
-
-bool may_append_log(int file) {
-    char start[sizeof LOG_MARK - 1];
-    ssize_t count = pread(file, start, sizeof start, 0);
-    return count <= 0 || memcmp(start, LOG_MARK, (size_t)count) == 0;
 }

@@ -1,0 +1,28 @@
+/* The fields of NVIDIA's fatbin container, for its reader and its writer. */
+#ifndef FATBIN_CONTAINER_LAYOUT_H
+#define FATBIN_CONTAINER_LAYOUT_H
+
+enum {
+    CONTAINER_SIZE_AT = 8,
+    ENTRY_HEADER_SIZE = 64,
+    ENTRY_PAYLOAD_SIZE_AT = 8,
+    ENTRY_COMPRESSED_SIZE_AT = 16,
+    ENTRY_FLAGS_AT = 40,
+    ENTRY_FULL_SIZE_AT = 56,
+    ENTRY_VERSION = 0x0101,
+
+    KIND_PTX = 1,
+    KIND_CUBIN = 2,
+    KIND_LTOIR = 8,
+
+    FLAG_64_BIT_LINUX = 0x11,
+    FLAG_ZLIB = 0x1000,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_OBFUSCATED = 0x10000,
+    FLAG_SUFFIX_A = 0x100000,
+    FLAG_SUFFIX_F = 0x200000,
+    FLAG_COMPAT_RECORD = 0x1000000
+};
+
+#endif

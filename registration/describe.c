@@ -1,0 +1,90 @@
+/* What a module has: for a program that asks, and for the message of a lookup that fails. */
+#include "lifecycle/sized.h"
+#include "registration/module.h"
+
+typedef const char *name_reader(const struct manifest *manifest, size_t index);
+static name_reader *const name_readers[NAME_KINDS] = {manifest_kernel_name, manifest_variable_name};
+
+/* Adds up to six of the names that contain `part`. */
+static size_t list_names(const struct manifest *manifest, name_reader *name_at, const char *part,
+                         struct text *out) {
+    enum {
+        MOST_LISTED = 6
+    };
+    size_t count = 0;
+    const char *name = NULL;
+    for (size_t i = 0; (name = name_at(manifest, i)); i++)
+        if (strstr(name, part) && count++ < MOST_LISTED)
+            text_add(out, "%s%s", count > 1 ? ", " : "", name);
+    if (count > MOST_LISTED)
+        text_add(out, " and %zu more", count - MOST_LISTED);
+    return count;
+}
+
+void module_say_missing(const struct call *call, const struct module *module, bool kernel,
+                        const char *name) {
+    name_reader *name_at = name_readers[kernel ? NAME_KERNEL : NAME_VARIABLE];
+    struct manifest manifest;
+    struct text hint;
+    module_open_manifest(module, &manifest); /* the load has checked it */
+    bool elsewhere = false;
+    for (size_t i = 0; name_at(&manifest, i) && !elsewhere; i++)
+        elsewhere = strcmp(name_at(&manifest, i), name) == 0;
+    text_clear(&hint);
+    const char *lead = "A C++ name is mangled unless it is extern \"C\"";
+    if (elsewhere)
+        lead = "Only other images of this module have it";
+    else if (list_names(&manifest, name_at, name, &hint) ||
+             list_names(&manifest, name_at, "", &hint))
+        lead = "It has ";
+    error_record(VENDOR_NOT_FOUND, module->name, "no %s \"%s\" is in the image for %s.\n%s%s.",
+                 kernel ? "kernel" : "variable", name, call->device->info.target, lead, hint.chars);
+}
+
+fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info) {
+    TRY(sized_clear(__func__, info));
+    CALL_BEGIN(call);
+    const struct module *found = module_pin(&call, module);
+    if (!found)
+        return call_refusal(&call);
+    struct manifest manifest;
+    TRY(module_open_manifest(found, &manifest));
+    fatrt_module_info ours = {.name = found->name,
+                              .origin = found->origin,
+                              .kernel_count = manifest.kernel_count,
+                              .variable_count = manifest.variable_count};
+    if (found->compiled) {
+        ours.kernel_count = compiled_name_count(found->compiled, NAME_KERNEL);
+        ours.variable_count = compiled_name_count(found->compiled, NAME_VARIABLE);
+    }
+    for (size_t i = 0; i < BACKEND_SLOTS; i++)
+        ours.image_bytes += found->images[i].size;
+    for (const struct resource *code = found->code; code; code = code->next_code)
+        ours.is_loaded |= code->held || code->ownership == FATRT_BORROW;
+    sized_write(info, &ours, sizeof ours);
+    return FATRT_OK;
+}
+
+static fatrt_status give_name(const char *subject, fatrt_module handle, enum name_kind kind,
+                              size_t index, const char **name) {
+    CALL_BEGIN_AS(call, subject);
+    const struct module *module = module_pin(&call, handle);
+    if (!module)
+        return call_refusal(&call);
+    struct manifest manifest;
+    TRY(module_open_manifest(module, &manifest));
+    *name = module->compiled ? compiled_name(module->compiled, kind, index)
+                             : name_readers[kind](&manifest, index);
+    return *name ? FATRT_OK
+                 : fail(FATRT_ERROR_NOT_FOUND, module->name, "its table has no row %zu.", index);
+}
+
+fatrt_status fatrt_module_kernel_name(fatrt_module module, size_t index, const char **name) {
+    OUTPUT(name);
+    return give_name(__func__, module, NAME_KERNEL, index, name);
+}
+
+fatrt_status fatrt_module_variable_name(fatrt_module module, size_t index, const char **name) {
+    OUTPUT(name);
+    return give_name(__func__, module, NAME_VARIABLE, index, name);
+}

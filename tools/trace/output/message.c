@@ -1,0 +1,88 @@
+/* Messages on standard error, and the lock under which all output is made. */
+#include "tools/trace/output/message.h"
+
+#include "lifecycle/deadline.h"
+#include "lifecycle/log.h"
+#include "tools/trace/session.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static atomic_flag locked = ATOMIC_FLAG_INIT;
+static PER_THREAD unsigned depth;
+static PER_THREAD int cancel_state;
+static struct page page;
+
+void output_lock(void) {
+    if (depth++)
+        return;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int64_t deadline = session_in_haste ? clock_now() + 1000 * MILLISECOND : INT64_MAX;
+    for (unsigned pauses = 0;
+         atomic_flag_test_and_set(&locked) && pause_before(deadline, &pauses);) {
+    }
+}
+
+void output_unlock(void) {
+    if (depth == 1) {
+        atomic_flag_clear(&locked);
+        pthread_setcancelstate(cancel_state, NULL);
+    }
+    depth--;
+}
+
+const char *process_rank(void) {
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && value[0])
+            return value;
+    }
+    return "";
+}
+
+struct page *message_begin(void) {
+    static struct text label;
+    text_clear(&label);
+    text_add(&label, "fatrt trace (");
+    describe_process((uint64_t)getpid(), process_rank(), &label);
+    text_add(&label, "): ");
+    page.length = 0;
+    page_put_string(&page, label.chars);
+    return &page;
+}
+
+bool page_write(int file, const struct page *text) {
+    for (size_t done = 0; done < text->length;) {
+        ssize_t count = write(file, text->chars + done, text->length - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+void message_print(const struct page *text) {
+    page_write(STDERR_FILENO, text);
+}
+
+/* In place of the runtime's log, for the tracker's code that is linked in. */
+void log_say(fatrt_log_level level, const char *format, ...) {
+    static struct text warning;
+    if (level > FATRT_LOG_WARN)
+        return;
+    va_list args;
+    va_start(args, format);
+    output_lock();
+    text_clear(&warning);
+    text_add_va(&warning, format, args);
+    struct page *message = message_begin();
+    page_put_string(message, warning.chars);
+    page_put_string(message, "\n");
+    message_print(message);
+    output_unlock();
+    va_end(args);
+}

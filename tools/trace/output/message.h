@@ -1,0 +1,22 @@
+/* Messages on standard error, and the lock under which all output is made. */
+#ifndef TOOLS_TRACE_OUTPUT_MESSAGE_H
+#define TOOLS_TRACE_OUTPUT_MESSAGE_H
+
+#include "tools/trace/output/format.h"
+
+/* It guards all that is in output/, and the buffers of places.c. A thread may take it again, and
+ * before the books' lock. In haste, it waits a second at most. */
+void output_lock(void);
+void output_unlock(void);
+
+/* With the lock: a page that starts "fatrt trace (pid 12): ", and its way to standard error. */
+struct page *message_begin(void);
+void message_print(const struct page *text);
+
+/* False, with errno set, if not all of it was written. */
+bool page_write(int file, const struct page *text);
+
+/* As a launcher such as mpirun gives it, or "". */
+const char *process_rank(void);
+
+#endif
