@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-struct resource *module_code(const struct call *call, const struct module *module) {
+/* The module's code that serves the call's context, or null. */
+static struct resource *module_code(const struct call *call, const struct module *module) {
     for (struct resource *code = module->code; code; code = code->next_code) {
         const struct generation *home = code->generation;
         if (is_library(code) ? driver_of(home) == call->device->driver && home->run == ledger.run

@@ -71,9 +71,6 @@ fatrt_status module_load(struct call *call, struct module *module, struct native
 /* Arms the module's assertions, if it has any, in the context that is current. */
 fatrt_status channel_arm(struct call *call, struct module *module, struct native_module *native);
 
-/* The module's code that serves the call's context, or null. */
-struct resource *module_code(const struct call *call, const struct module *module);
-
 fatrt_status module_open_manifest(const struct module *module, struct manifest *manifest);
 
 /* Records the error of a lookup, naming what the module has instead. */

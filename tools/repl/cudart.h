@@ -7,7 +7,7 @@
 
 typedef enum cuda_error {
     CUDA_SUCCESS = 0,
-    CUDA_NO_MEMORY = 2,
+
     CUDA_INVALID_SYMBOL = 13,
     CUDA_INVALID_PTX = 218,
     CUDA_SYMBOL_NOT_FOUND = 302, /* of a shared object */

@@ -8,7 +8,7 @@
 #define SYMBOL_CHARS "$0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 
 /* Room is kept for a newline and a NUL. */
-void page_put(struct page *page, const char *chars, size_t length) {
+static void page_put(struct page *page, const char *chars, size_t length) {
     size_t limit = PAGE_CAPACITY - (length == 1 && chars[0] == '\n' ? 1 : 2);
     size_t room = page->length < limit ? limit - page->length : 0;
     length = length < room ? length : room;

@@ -38,7 +38,6 @@ struct page {
     char chars[PAGE_CAPACITY];
 };
 
-void page_put(struct page *page, const char *chars, size_t length);
 void page_put_string(struct page *page, const char *string);
 /* A tab, and the string as a field of the log. */
 void page_put_field(struct page *page, const char *string);
