@@ -98,7 +98,8 @@ ALL_LINKAGES(use_in_a_child_names_who_started_the_driver, ANY_GPU) {
 }
 
 TEST(child_that_a_static_cudart_refuses_is_seen_by_its_question, FAKE) {
-    REPORTS(mistake("", "env ASK_FIRST=1 $W/mistakes_fetched", "use_in_child"), "use-after-fork",
+    setenv("ASK_FIRST", "1", 1);
+    REPORTS(mistake("", "$W/mistakes_fetched", "use_in_child"), "use-after-fork",
             "cuCtxGetCurrent was called in a forked child", "where:  in_the_child");
 }
 

@@ -72,10 +72,10 @@ void output_discard(struct output *output) {
 
 bool output_write_whole(const char *path, struct span bytes) {
     struct output output;
-    bool written = output_open(&output, path);
-    if (written && bytes.size)
+    output_open(&output, path);
+    if (output.file && bytes.size)
         fwrite(bytes.data, 1, bytes.size, output.file);
-    written = written && output_close(&output) && output_commit(&output);
+    bool written = output.file && output_close(&output) && output_commit(&output);
     output_discard(&output);
     return written;
 }
