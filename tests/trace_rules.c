@@ -276,7 +276,8 @@ TEST_WITH(compiled_kernel_without_an_image_is_one_finding, GPU, 2, "NVCC") {
 
 static void runs_as_untraced(const char *python, const char *name) {
 #define FRAMEWORKS "$%s $ROOT/tests/data/trace/frameworks.py %s"
-    QUIETLY(FRAMEWORKS " >alone 2>/dev/null", python, name);
+    unsetenv("CC"); /* ours has flags in it, and Triton takes it for a program's name */
+    QUIETLY(FRAMEWORKS " >alone 2>errors || ! tail errors", python, name);
     REPORTS_NOTHING(traced("", FRAMEWORKS " >watched", python, name));
     QUIETLY("test -s alone && cmp alone watched && grep -q cuLaunchKernel log");
 }
