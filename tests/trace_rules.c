@@ -73,6 +73,26 @@ ALL_LINKAGES(kernel_of_an_unloaded_module_is_stale, ANY_GPU) {
             "was unloaded by");
 }
 
+/* Launches take a shorter way when there is no log to write them to. */
+static void says_the_same_without_a_log(const char *program, const char *scenario) {
+    QUIETLY(WATCHING "for log in '' -olog; do $FATRT trace $log -- %s %s wrong %s 2>&1 | "
+                     "sed -E 's/0x[0-9a-f]+|(pid|process) [0-9]+//g' >said$log; done; "
+                     "grep -q remedy said && diff said said-olog",
+            program, scenario, image());
+}
+
+TEST_EACH(launches_are_judged_alike_without_a_log, FAKE | FAKE_HIP, 5) {
+    static const char *const scenarios[] = {"stale_launch", "launch_unloaded", "launch_in_child",
+                                            "launch_destroyed", "fault"};
+    says_the_same_without_a_log(mode == FAKE_HIP ? "$W/mistakes_hip" : "$W/mistakes_fetched",
+                                scenarios[_i]);
+}
+
+TEST_WITH(cudart_s_launches_are_judged_alike_without_a_log, GPU, 4, "NVCC") {
+    says_the_same_without_a_log(_i % 2 ? "$W/mistakes_shared" : "$W/mistakes_static",
+                                _i / 2 ? "fault" : "launch_stub");
+}
+
 /* A static cudart refuses the call itself, and the preload must say that it cannot see that. */
 ALL_LINKAGES(free_after_the_driver_s_exit_is_named, CUDA) {
     const struct outcome *outcome = mistake("", program, "late_free");

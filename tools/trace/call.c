@@ -1,6 +1,7 @@
 /* What happens around each call: the books are kept, and the rules are asked. */
 #include "tools/trace/call.h"
 
+#include "fatbin/attributes.h"
 #include "lifecycle/deadline.h"
 #include "tools/trace/books.h"
 #include "tools/trace/catch/resolver.h"
@@ -18,6 +19,7 @@ enum {
 };
 
 static PER_THREAD struct nesting nesting;
+static PER_THREAD struct outermost outermost;
 
 struct deed call_deed(const struct call *call, bool deeply) {
     struct deed deed = {call->outermost.hook, {call->outermost.caller}};
@@ -26,22 +28,20 @@ struct deed call_deed(const struct call *call, bool deeply) {
     return deed;
 }
 
-static void enter(struct call *call) {
-    const struct request *request = &call->request;
+static inline void enter(struct call *call, enum role role, struct handle first) {
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    call->around = nesting;
-    if (call->around.frame <= frame) /* none, or one that was left by longjmp */
-        call->around.frame = 0;
-    if (call_is_outermost(call))
-        call->outermost =
-            (struct outermost){call->hook, call->caller,
-                               request->uses[0].kind == KIND_STUB ? request->uses[0].address : 0,
-                               call->route.runtime, request->role == ROLE_UNREGISTER};
-    else
-        call->outermost = call->around.outermost;
-    call->forwarded = !call_is_outermost(call) && call->around.layer == call->hook->layer &&
-                      call->around.role == request->role;
-    nesting = (struct nesting){frame, call->hook->layer, request->role, call->outermost, false};
+    enum layer layer = call->hook->layer;
+    bool is_inside = nesting.frame > frame; /* and not a call that was left by longjmp */
+    if (is_inside) {
+        call->around = nesting;
+    } else {
+        call->around = (struct nesting){0};
+        outermost = (struct outermost){call->hook, call->caller,
+                                       first.kind == KIND_STUB ? first.address : 0,
+                                       call->route.runtime, role == ROLE_UNREGISTER};
+    }
+    call->forwarded = is_inside && nesting.layer == layer && nesting.role == role;
+    nesting = (struct nesting){frame, layer, role, false};
 }
 
 static bool is_registration(const struct call *call) {
@@ -80,20 +80,29 @@ static void prepare(struct call *call) {
         call->started = clock_now();
 }
 
-bool call_begin(struct call *call) {
-    int saved_errno = errno;
-    enter(call);
+static void complete_call(struct call *call) {
+    call->outermost = outermost;
     call->explained = call->withheld = false;
     call->attempts = 0;
     call->started = 0;
     call->released_serial = 0;
+}
+
+static bool admit(struct call *call) {
+    int saved_errno = errno;
+    complete_call(call);
     call->code = call->route.function ? VENDOR_OK : VENDOR_NOT_INITIALIZED;
     call->forwarded |= !call->route.function;
     if (!call->forwarded)
         prepare(call);
-    nesting.explained = call->explained || (!call_is_outermost(call) && call->around.explained);
+    nesting.explained = call->explained || call->around.explained;
     errno = saved_errno;
     return call->route.function && !call->withheld;
+}
+
+bool call_begin(struct call *call) {
+    enter(call, call->request.role, call->request.uses[0]);
+    return admit(call);
 }
 
 /* A pointer has no generation, so the guard keeps what comes at an old address, and asks again. */
@@ -180,6 +189,47 @@ vendor_code call_end(struct call *call) {
     nesting.explained |= call->explained;
     errno = saved_errno;
     return call->code;
+}
+
+/* Whether `prepare` would have nothing to do but add it to the history. */
+static bool is_routine(const struct call *call, struct handle stream) {
+    const struct driver *driver = driver_of_call(call);
+    return call->route.function && !call->forwarded && !call->around.explained &&
+           session_used_gpu && driver && !driver->forked && !event_log_has_room(ROLE_LAUNCH) &&
+           (!stream.address || rules_stream_is_sound(call, stream.address));
+}
+
+static void complete_request(struct call *call) {
+    const struct handle *uses = call->request.uses;
+    call->request = (struct request){.role = ROLE_LAUNCH, .uses = {uses[0], uses[1]}};
+}
+
+bool call_begin_launch(struct call *call, struct handle launched, struct handle stream) {
+    call->request.role = ROLE_LAUNCH;
+    call->request.makes = KIND_NONE;
+    call->request.uses[0] = launched;
+    call->request.uses[1] = stream;
+    enter(call, ROLE_LAUNCH, launched);
+    call->routine = is_routine(call, stream);
+    if (UNLIKELY(!call->routine)) {
+        complete_request(call);
+        return admit(call);
+    }
+    history_note_begin(call);
+    return true;
+}
+
+vendor_code call_end_launch(struct call *call) {
+    if (UNLIKELY(!call->routine))
+        return call_end(call);
+    if (UNLIKELY(call->code != VENDOR_OK || nesting.explained)) {
+        complete_request(call);
+        complete_call(call);
+        return call_end(call);
+    }
+    history_note_end(call);
+    nesting = call->around;
+    return VENDOR_OK;
 }
 
 /* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */

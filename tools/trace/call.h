@@ -111,7 +111,6 @@ struct nesting {
     uintptr_t frame; /* of the innermost; 0 if there is none */
     enum layer layer;
     enum role role;
-    struct outermost outermost;
     bool explained; /* a finding has been made */
 };
 
@@ -127,6 +126,7 @@ struct call {
     struct outermost outermost;
     bool forwarded; /* by another preload, and booked already */
     bool explained, withheld;
+    bool routine; /* a launch that nothing is known against; most fields are unset */
     unsigned attempts;
     int64_t started;
     uint64_t history_slot, released_serial;
@@ -140,7 +140,11 @@ bool call_begin(struct call *call);
 bool call_again(struct call *call);
 vendor_code call_end(struct call *call);
 
-/* In place of those three, for a call that is too frequent to book and has failed. */
+/* In place of those, for a launch, which must cost little. The hook leaves `request` unset. */
+bool call_begin_launch(struct call *call, struct handle launched, struct handle stream);
+vendor_code call_end_launch(struct call *call);
+
+/* In place of them all, for a call that is too frequent to book and has failed. */
 void call_note_refusal(struct call *call, vendor_code code);
 
 static inline bool call_is_outermost(const struct call *call) {

@@ -115,6 +115,25 @@ static void use_in_child(void) {
     MUST(wait(&status) < 0 || status);
 }
 
+static void launch_in_child(void) {
+    int status = 0;
+    set_up();
+    MUST(gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream));
+    if (fork() == 0) {
+        for (int i = 0; wrong && i < 3; i++)
+            gpu_launch(kernel, stream);
+        exit(0);
+    }
+    MUST(wait(&status) < 0 || status);
+}
+
+static void launch_destroyed(void) {
+    set_up();
+    MUST(gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream));
+    MUST(gpu_launch(kernel, stream) || (wrong && gpu_stream_destroy(stream)));
+    gpu_launch(kernel, stream);
+}
+
 static void fault(void) {
     cuda_function last = NULL;
     set_up();
@@ -183,6 +202,8 @@ int main(int argc, char **argv) {
                                                 SCENARIO(threads),
                                                 SCENARIO(killed),
                                                 SCENARIO(launch_stub),
+                                                SCENARIO(launch_in_child),
+                                                SCENARIO(launch_destroyed),
                                                 {0}};
     return run_scenario(scenarios, argc, argv);
 }

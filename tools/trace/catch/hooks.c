@@ -66,32 +66,45 @@ enum {
 };
 _Static_assert(HOOKS - MOST_HOOKS <= 0, "MOST_HOOKS is too small");
 
-/* A shape has the result's type, whether to return it, and the body around the real call. */
+/* Field by field, or gcc builds the whole request to take it from. */
+#define HANDLE_IN(about, i) ((struct handle){(about).uses[i].kind, (about).uses[i].address})
+
+/* A shape has the result's type, whether to return it, and the body around the real call. Filling
+ * in a request takes time, so those that are in the way of a launch put it off. */
 #define TYPE_STATUS int
 #define GIVE_STATUS return
-#define BODY_STATUS(real)                                                                          \
+#define BODY_STATUS(real, about)                                                                   \
+    if ((about).role == ROLE_LAUNCH) {                                                             \
+        if (call_begin_launch(&call, HANDLE_IN(about, 0), HANDLE_IN(about, 1)))                    \
+            call.code = real;                                                                      \
+        return call_end_launch(&call);                                                             \
+    }                                                                                              \
+    call.request = about;                                                                          \
     for (bool go = call_begin(&call); go; go = call_again(&call))                                  \
         call.code = real;                                                                          \
     return call_end(&call)
 
 #define TYPE_VOID void
 #define GIVE_VOID
-#define BODY_VOID(real)                                                                            \
+#define BODY_VOID(real, about)                                                                     \
+    call.request = about;                                                                          \
     for (bool go = call_begin(&call); go; go = call_again(&call))                                  \
         real;                                                                                      \
     call_end(&call)
 
 #define TYPE_HANDLE fatrt_vendor_handle
 #define GIVE_HANDLE return
-#define BODY_HANDLE(real)                                                                          \
+#define BODY_HANDLE(real, about)                                                                   \
     fatrt_vendor_handle handle = NULL;                                                             \
-    call.request.output = (void *)&handle;                                                         \
-    BODY_VOID(handle = real);                                                                      \
+    struct request request = about;                                                                \
+    request.output = (void *)&handle;                                                              \
+    BODY_VOID(handle = real, request);                                                             \
     return handle
 
 #define TYPE_RESOLVER int
 #define GIVE_RESOLVER return
-#define BODY_RESOLVER(real)                                                                        \
+#define BODY_RESOLVER(real, about)                                                                 \
+    call.request = about;                                                                          \
     int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
     if (code == VENDOR_OK && a && b)                                                               \
         resolver_substitute(&call, a, c, b);                                                       \
@@ -99,10 +112,12 @@ _Static_assert(HOOKS - MOST_HOOKS <= 0, "MOST_HOOKS is too small");
 
 #define TYPE_QUESTION int
 #define GIVE_QUESTION return
-#define BODY_QUESTION(real)                                                                        \
+#define BODY_QUESTION(real, about)                                                                 \
     int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
-    if (code == VENDOR_NOT_INITIALIZED)                                                            \
-        call_note_refusal(&call, code);                                                            \
+    if (code != VENDOR_NOT_INITIALIZED)                                                            \
+        return code;                                                                               \
+    call.request = about;                                                                          \
+    call_note_refusal(&call, code);                                                                \
     return code
 
 #define ENTRY(shape, name, entry, slot, types)                                                     \
@@ -110,15 +125,14 @@ _Static_assert(HOOKS - MOST_HOOKS <= 0, "MOST_HOOKS is too small");
         GIVE_##shape watch_##name(slot, __builtin_return_address(0) MORE_ARGUMENTS types);         \
     }
 
-/* Only `request` is cleared here: a launch has no time for the rest. */
 #define ROW(shape, name, since, types, ...)                                                        \
     EXPORTED TYPE_##shape name(PARAMETERS types);                                                  \
     __attribute__((noinline)) static TYPE_##shape watch_##name(                                    \
         int slot, const void *caller MORE_PARAMETERS types) {                                      \
         struct call call;                                                                          \
-        call.request = (struct request){__VA_ARGS__};                                              \
         route_call(&call, HOOK_##name, slot, caller);                                              \
-        BODY_##shape(((__typeof__(&name))call.route.function)(ARGUMENTS types));                   \
+        BODY_##shape(((__typeof__(&name))call.route.function)(ARGUMENTS types),                    \
+                     ((struct request){__VA_ARGS__}));                                             \
     }                                                                                              \
     ENTRY(shape, name, name, LINKED, types)                                                        \
     static ENTRY(shape, name, first_##name, 0, types) static ENTRY(shape, name, second_##name, 1,  \

@@ -136,12 +136,16 @@ void event_log_write(const char *kind, const char *const *fields, size_t count) 
     write_record(kind, fields, count, 0);
 }
 
-static _Atomic unsigned *room_for(const struct call *call) {
-    return &room[call->request.role == ROLE_USE || call->request.role == ROLE_LAUNCH];
+static _Atomic unsigned *room_for(enum role role) {
+    return &room[role == ROLE_USE || role == ROLE_LAUNCH];
+}
+
+bool event_log_has_room(enum role role) {
+    return atomic_load_explicit(room_for(role), memory_order_relaxed);
 }
 
 bool event_log_wants(const struct call *call) {
-    return atomic_load_explicit(room_for(call), memory_order_relaxed) && session_used_gpu &&
+    return event_log_has_room(call->request.role) && session_used_gpu &&
            call->request.makes != KIND_STUB;
 }
 
@@ -151,7 +155,7 @@ void event_log_call(const struct call *call, int64_t spent) {
     int64_t age = clock_now() - call->started;
     output_lock();
     event_log_begin();
-    if (*room_for(call)) {
+    if (*room_for(request->role)) {
         text_clear(&subject);
         describe_handle(call->route.runtime,
                         request->makes && !call->code
@@ -160,7 +164,7 @@ void event_log_call(const struct call *call, int64_t spent) {
                         &subject);
         struct number_text duration = number_text((uint64_t)spent);
         struct number_text code = number_text((unsigned)call->code);
-        if (--*room_for(call) == 0)
+        if (--*room_for(request->role) == 0)
             write_record("full", NULL, 0, 0);
         write_record("call",
                      (const char *[]){call->hook->name, duration.chars, code.chars, subject.chars},

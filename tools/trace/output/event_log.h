@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-/* These two are called without the output's lock. */
+/* These three are called without the output's lock. */
+bool event_log_has_room(enum role role);
 bool event_log_wants(const struct call *call);
 void event_log_call(const struct call *call, int64_t spent);
 

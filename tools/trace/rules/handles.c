@@ -12,7 +12,7 @@ enum {
     REMEMBERED_STREAMS = 8
 };
 
-static PER_THREAD struct {
+static PER_THREAD struct sound_stream {
     uintptr_t address;
     const struct runtime *runtime;
     uint64_t epoch;
@@ -147,19 +147,22 @@ static bool judge(struct call *call, size_t index, bool ahead) {
     return true;
 }
 
+static struct sound_stream *place_for(uintptr_t address) {
+    return &sound_streams[address * 0x9e3779b97f4a7c15U >> 61];
+}
+
+bool rules_stream_is_sound(const struct call *call, uintptr_t address) {
+    const struct sound_stream *known = place_for(address);
+    return is_default_stream((const struct native_stream *)address) ||
+           (known->address == address && known->epoch == books_stream_epoch &&
+            known->runtime == call->route.runtime);
+}
+
 static void check_stream(struct call *call, size_t index) {
     uintptr_t address = call->request.uses[index].address;
-    if (is_default_stream((const struct native_stream *)address))
-        return;
-    __typeof__(&sound_streams[0]) known = &sound_streams[address * 0x9e3779b97f4a7c15U >> 61];
     uint64_t epoch = books_stream_epoch;
-    if ((known->address == address && known->epoch == epoch &&
-         known->runtime == call->route.runtime) ||
-        judge(call, index, true))
-        return;
-    known->address = address;
-    known->runtime = call->route.runtime;
-    known->epoch = epoch;
+    if (!rules_stream_is_sound(call, address) && !judge(call, index, true))
+        *place_for(address) = (struct sound_stream){address, call->route.runtime, epoch};
 }
 
 /* The driver follows a stream or an event without looking, and cudart a binary. It checks the rest,

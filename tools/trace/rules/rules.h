@@ -14,6 +14,8 @@ bool rules_may_be_housekeeping(const struct call *call);
 /* handles.c: before a call, the handles that may crash it; after its failure, all. */
 void rules_check_handles(struct call *call);
 void rules_blame_handles(struct call *call);
+/* Whether this thread has checked the stream, and nothing has ended since. It takes no lock. */
+bool rules_stream_is_sound(const struct call *call, uintptr_t address);
 
 /* registration.c: what a compiler's constructors do. */
 void rules_register(struct call *call, struct item *item, int64_t spent);
