@@ -3,7 +3,8 @@
 #include "bench/bench.h"
 
 enum {
-    ROUNDS = 201
+    PAIRS = 101,
+    ROUNDS = 2 * PAIRS
 };
 
 struct session {
@@ -25,7 +26,7 @@ static double time_round(const struct session *session, int round) {
 
 int main(int argc, char **argv) {
     static double times[2][ROUNDS];
-    static double ratios[ROUNDS];
+    static double ratios[PAIRS];
     static struct session sessions[2];
     for (int i = 0; i < 2; i++) {
         if (argc != 5 || !(sessions[i].to = fopen(argv[1 + 2 * i], "w")) ||
@@ -34,13 +35,15 @@ int main(int argc, char **argv) {
         fputs("#include <stdio.h>\nint *buffer; cudaMalloc((void **)&buffer, sizeof(int));\n",
               sessions[i].to);
     }
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < ROUNDS; round++)
         for (int turn = round; turn < round + 2; turn++)
             times[turn % 2][round] = time_round(&sessions[turn % 2], round);
-        ratios[round] = times[1][round] / times[0][round];
-    }
+    /* Going first has its own price, and in two rounds each session pays it once. */
+    for (int round = 0; round < ROUNDS; round += 2)
+        ratios[round / 2] =
+            (times[1][round] + times[1][round + 1]) / (times[0][round] + times[0][round + 1]);
     printf("  an input: alone %.2f ms  with the preload %.2f ms  %.3f\n", median(times[0], ROUNDS),
-           median(times[1], ROUNDS), median(ratios, ROUNDS));
+           median(times[1], ROUNDS), median(ratios, PAIRS));
     for (int i = 0; i < 2; i++) {
         fclose(sessions[i].to);
         while (fgetc(sessions[i].from) != EOF) {

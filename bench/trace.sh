@@ -15,7 +15,7 @@ launches() {
     title=$1
     shift
     ./launch_many 1 "$@" >/dev/null 2>&1 || { echo "  $title: skipped, it needs an NVIDIA GPU${1:+ and nvcc}"; return; }
-    for _ in $(seq 9); do
+    for _ in $(seq 21); do
         alone=$(./launch_many 201 "$@") watched=$(traced ./launch_many 201 "$@")
         echo "${alone% *} ${watched% *}"
     done >pairs
