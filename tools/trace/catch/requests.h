@@ -25,7 +25,7 @@ struct opaque;
 #define LOADS(kind, pointer) .role = ROLE_LOAD, MAKES(kind, pointer)
 #define FINDS(kind, pointer, owner) .role = ROLE_FIND, MAKES(kind, pointer), .uses = {owner}
 #define RELEASES(...) .role = ROLE_RELEASE, .uses = {__VA_ARGS__}
-#define LAUNCHES(...) .role = ROLE_LAUNCH, .uses = {__VA_ARGS__}
+#define LAUNCHES(...) .role = ROLE_LAUNCH, .uses = {__VA_ARGS__} /* what, and perhaps a stream */
 #define COPIES(...) .uses = {AS(POINTER, a), AS(POINTER, b), __VA_ARGS__}
 #define NOTHING .role = ROLE_USE
 
