@@ -104,27 +104,30 @@ static void in_the_child(void) {
     MUST(gpu_stream_destroy(stream));
 }
 
-static void use_in_child(void) {
+static void fork_with(void (*mistake)(void)) {
     int status = 0;
-    set_up();
     if (fork() == 0) {
         if (wrong)
-            in_the_child();
+            mistake();
         exit(0);
     }
     MUST(wait(&status) < 0 || status);
 }
 
+static void use_in_child(void) {
+    set_up();
+    fork_with(in_the_child);
+}
+
+static void launch_thrice(void) {
+    for (int i = 0; i < 3; i++)
+        gpu_launch(kernel, stream);
+}
+
 static void launch_in_child(void) {
-    int status = 0;
     set_up();
     MUST(gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream));
-    if (fork() == 0) {
-        for (int i = 0; wrong && i < 3; i++)
-            gpu_launch(kernel, stream);
-        exit(0);
-    }
-    MUST(wait(&status) < 0 || status);
+    fork_with(launch_thrice);
 }
 
 static void launch_destroyed(void) {

@@ -1,6 +1,7 @@
 /* What is in an image that a program hands to a driver. */
 #include "tools/trace/rules/image_facts.h"
 
+#include "fatbin/container_layout.h"
 #include "fatbin/cubin.h"
 #include "fatbin/match.h"
 #include "fatbin/ptx.h"
@@ -35,13 +36,13 @@ static size_t bundle_extent(const void *image, struct text *why) {
 
 static size_t extent_of(const void *image, struct text *why) {
     if (starts_with_word(image, CONTAINER_MAGIC)) {
-        struct cursor header = cursor_at((struct span){image, CONTAINER_HEADER_SIZE}, 8);
+        struct cursor header =
+            cursor_at((struct span){image, CONTAINER_HEADER_SIZE}, CONTAINER_SIZE_AT);
         return CONTAINER_HEADER_SIZE + cursor_u64(&header);
     }
-    if (strncmp(image, ELFMAG, SELFMAG) == 0)
+    if (after_prefix(image, ELFMAG))
         return elf_extent(image);
-    if (strncmp(image, BUNDLE_MAGIC, strlen(BUNDLE_MAGIC)) == 0 ||
-        strncmp(image, PACKED_BUNDLE_MAGIC, strlen(PACKED_BUNDLE_MAGIC)) == 0)
+    if (after_prefix(image, BUNDLE_MAGIC) || after_prefix(image, PACKED_BUNDLE_MAGIC))
         return bundle_extent(image, why);
     return strlen(image) + 1;
 }
