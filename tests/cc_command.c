@@ -197,6 +197,8 @@ TEST(failure_leaves_the_old_output_and_gives_the_status, PLAIN) {
          "--late is not");
     ENDS(shell("cat out"), 0, "old\n");
     QUIETLY(CC PROGRAM "-o /dev/null");
+    QUIETLY("ln -s /proc/self/fd/1 stdout && " CC PROGRAM
+            "-o stdout >linked && test -L stdout && test -s linked");
     expect_nothing_left();
 }
 

@@ -347,6 +347,31 @@ TEST(pack_refuses_what_cannot_work_and_writes_nothing, PLAIN) {
            shell("$FATRT pack -o out $IMAGES/tiny.ptx $IMAGES/crlf.ptx"));
 }
 
+TEST(pack_replaces_a_lone_image_only_with_itself_inside, PLAIN) {
+    QUIETLY("cp $IMAGES/tiny.ptx a.ptx && cp $IMAGES/tiny_sm100f.cubin b.cubin && cp "
+            "$IMAGES/hip_gfx942.hsaco .c");
+    ENDS(shell("$FATRT pack -o *"), 2, "a.ptx is an image");
+    ENDS(shell("$FATRT pack -o b.cubin a.ptx"), 2, "b.cubin is an image");
+    QUIETLY("cmp a.ptx $IMAGES/tiny.ptx && cmp b.cubin $IMAGES/tiny_sm100f.cubin");
+    QUIETLY("for how in none zstd none; do $FATRT pack -o out --compress $how a.ptx && "
+            "$FATRT pack -o amd --compress $how .c || exit; done");
+    expect(0, "2 images", shell("$FATRT pack -o a.ptx ./a.ptx b.cubin && $FATRT list a.ptx"));
+}
+
+/* The link stands in for /dev/stdout, which root could replace. */
+TEST(standard_output_is_not_taken_for_a_file, PLAIN) {
+    QUIETLY("ln -s /proc/self/fd/1 stdout");
+    ENDS(shell("$FATRT pack -o stdout $IMAGES/tiny.ptx >got"), 2, "not a file");
+    ENDS(shell("$FATRT pack -o - $IMAGES/tiny.ptx"), 2, "not a file");
+    QUIETLY("test -L stdout && test ! -e ./-");
+}
+
+TEST(dash_is_standard_input, PLAIN) {
+    expect(0, "/dev/stdin: 1 image",
+           shell("cat $IMAGES/tiny.ptx | $FATRT pack -o out - && $FATRT list - <out"));
+    expect(0, "./-: 1 image", shell("mv out ./- && $FATRT list ./-"));
+}
+
 static const char *const codecs[] = {"none", "lz4", "zstd"};
 
 TEST_WITH(cuobjdump_reads_what_is_packed, PLAIN, COUNT_OF(codecs), "CUOBJDUMP") {

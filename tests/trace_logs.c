@@ -58,6 +58,7 @@ TEST(trace_refuses_bad_usage_before_it_runs_anything, PLAIN) {
                                            {"-o %d", "a % must start"},
                                            {"-o '%q{'", "a % must start"},
                                            {"-o ''", "the name is empty"},
+                                           {"-o -", "name a file"},
                                            {"--error-exitcode 256", "up to 255"},
                                            {"--error-exitcode x", "up to 255"},
                                            {"--gaurd", "is not an option"}};
@@ -85,7 +86,24 @@ TEST_WITH(timeline_has_each_call_and_finding, PLAIN, 1, "PYTHON") {
                    "[sum(e[\"ph\"] == p for e in j[\"traceEvents\"]) for p in \"MXi\"], "
                    "min(e[\"ts\"] for e in j[\"traceEvents\"])"),
          0, "[3, 27, 6] 0.0\n");
-    ENDS(shell("cp " STORED " a.log; $FATRT report --timeline a.log " STORED), 2, "a.log is a log");
+}
+
+TEST(timeline_replaces_no_log_and_needs_one, PLAIN) {
+    QUIETLY("cp " STORED " plain && { printf '\\357\\273\\277\\n'; cat plain; } >saved && "
+            "gzip -c plain >0.gz && cp 0.gz 1.gz && cksum * >.sums");
+    ENDS(shell("$FATRT report --timeline plain " STORED), 2, "plain is a log");
+    ENDS(shell("$FATRT report --timeline saved " STORED), 2, "saved is a log");
+    ENDS(shell("$FATRT report --timeline *.gz"), 2, "1.gz: it is gzip data");
+    ENDS(shell("$FATRT report --timeline '' " STORED), 2, "--timeline needs a file");
+    QUIETLY("cksum * | diff .sums -");
+}
+
+TEST(log_as_an_editor_saved_it_can_be_added_to, FAKE) {
+    QUIETLY("{ printf '\\357\\273\\277'; cat " STORED "; } >saved");
+    ENDS(shell(WATCHING
+               "$FATRT trace -o saved -- $W/mistakes_linked double_free wrong 2>/dev/null && "
+               "$FATRT report - <saved"),
+         1, "5 findings");
 }
 
 TEST(log_as_an_editor_saved_it_reads_the_same, PLAIN) {

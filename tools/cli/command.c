@@ -72,6 +72,10 @@ bool read_options(const struct syntax *syntax, int argc, char **argv, void *requ
                                            : !syntax->apply(request, option))
             return false;
     }
+    static char standard_input[] = "/dev/stdin";
+    for (int i = optind; i < argc && !syntax->runs_a_program; i++)
+        if (strcmp(argv[i], "-") == 0)
+            argv[i] = standard_input;
     return optind < argc ||
            complain("%s is missing; see fatrt %s --help", syntax->operand, argv[0]);
 }

@@ -28,8 +28,8 @@ struct syntax {
     bool runs_a_program; /* so that the options end at the first operand */
 };
 
-/* Reads the options, and leaves optind at the operands, of which there is at least one. After false
- * the command is over, with `status`. */
+/* Reads the options, and leaves optind at the operands, of which there is at least one. An operand
+ * "-" becomes /dev/stdin. After false the command is over, with `status`. */
 bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status);
 
 /* The index of optarg among the choices, in any case; else -1, after a complaint. */

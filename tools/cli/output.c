@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static mode_t usual_mode;
@@ -19,14 +18,40 @@ __attribute__((constructor)) static void read_mask(void) {
     usual_mode = 0666 & ~mask;
 }
 
+bool is_same_file(const char *path, const struct stat *other) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
+           status.st_ino == other->st_ino;
+}
+
+static bool is_standard_stream(const char *path) {
+    struct stat stream;
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
+        if (fstat(file, &stream) == 0 && is_same_file(path, &stream))
+            return true;
+    return false;
+}
+
+bool output_is_no_file(const char *path) {
+    struct stat target;
+    struct stat name;
+    if (strcmp(path, "-") == 0)
+        return true;
+    if (stat(path, &target) != 0)
+        return false;
+    return !S_ISREG(target.st_mode) ||
+           (lstat(path, &name) == 0 && S_ISLNK(name.st_mode) && is_standard_stream(path));
+}
+
 bool output_open(struct output *output, const char *path) {
     struct stat status;
     char *name = NULL;
     *output = (struct output){.path = path};
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) { /* a rename would replace it */
+    if (output_is_no_file(path)) {
         complain("%s: cannot write it: %s", path,
-                 S_ISDIR(status.st_mode) ? strerror(EISDIR)
-                                         : "it is a device or a pipe, not a file");
+                 stat(path, &status) == 0 && S_ISDIR(status.st_mode)
+                     ? strerror(EISDIR)
+                     : "it is a device, a pipe or a standard stream, not a file");
         return false;
     }
     if (asprintf(&name, "%.*s" TEMPORARY_PREFIX "XXXXXX", (int)(last_part(path) - path), path) < 0)

@@ -5,6 +5,7 @@
 #include "fatbin/span.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* Starts zeroed. Each step complains of its own failure. */
 struct output {
@@ -12,6 +13,12 @@ struct output {
     char *temporary;
     FILE *file;
 };
+
+bool is_same_file(const char *path, const struct stat *other);
+
+/* Whether a rename to `path` would be wrong: it is "-", a folder, a device or a pipe, or a link
+ * such as /dev/stdout to a standard stream. */
+bool output_is_no_file(const char *path);
 
 bool output_open(struct output *output, const char *path);
 /* Ends the writing, and checks that all of it arrived. */

@@ -33,6 +33,27 @@ static bool apply_option(void *data, int option) {
     return choice >= 0;
 }
 
+static bool is_lone_image(const char *path) {
+    fatrt_file *file = NULL;
+    const fatrt_image *image =
+        fatrt_file_open(path, 0, &file) == FATRT_OK ? fatrt_file_image(file, 0) : NULL;
+    bool is_lone = image && image->offset == 0 && image->compression == FATRT_COMPRESSION_NONE;
+    fatrt_file_close(file);
+    return is_lone;
+}
+
+/* `-o *.cubin` would take the first image for the output. */
+static bool spares_images(const char *output, char *const *inputs) {
+    struct stat status;
+    if (output_is_no_file(output) || stat(output, &status) != 0)
+        return true;
+    for (; *inputs; inputs++)
+        if (is_same_file(*inputs, &status))
+            return true;
+    return !is_lone_image(output) ||
+           complain("%s is an image that would be lost; choose another -o, or remove it", output);
+}
+
 static bool add_file(struct request *request, fatrt_pack *pack, const char *path) {
     fatrt_file *file = NULL;
     const fatrt_image *image = NULL;
@@ -74,6 +95,7 @@ int command_pack(int argc, char **argv) {
                       &request, &status))
         return status;
     bool done = (request.output || complain("-o is missing; see fatrt pack --help")) &&
+                spares_images(request.output, argv + optind) &&
                 (fatrt_pack_open(&pack) == FATRT_OK || complain("%s", fatrt_inspect_error()));
     for (int i = optind; done && i < argc; i++)
         done = add_file(&request, pack, argv[i]);

@@ -6,6 +6,7 @@
 #include "tools/cli/cc/response.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
+#include "tools/cli/output.h"
 #include "tools/cli/parts.h"
 
 #include <stdio.h>
@@ -124,12 +125,6 @@ static bool shorten_command(struct link *link) {
     words_truncate(&line->command, line->first_argument);
     words_format(&line->command, "@%s", path);
     return written;
-}
-
-static bool is_same_file(const char *path, const struct stat *other) {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
-           status.st_ino == other->st_ino;
 }
 
 /* The linker cannot see this mistake, since it writes elsewhere. */

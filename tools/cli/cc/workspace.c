@@ -10,14 +10,11 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 bool workspace_open(struct workspace *workspace, const char *output) {
     struct words *strings = &workspace->strings;
-    struct stat status;
     workspace->output = output;
-    workspace->is_direct = !last_part(output)[0] || strcmp(output, "-") == 0 ||
-                           (stat(output, &status) == 0 && !S_ISREG(status.st_mode));
+    workspace->is_direct = !last_part(output)[0] || output_is_no_file(output);
     workspace->folder = temporary_folder(workspace->is_direct ? NULL : output, strings);
     if (!workspace->folder)
         return false;

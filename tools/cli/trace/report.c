@@ -1,8 +1,10 @@
 /* `fatrt report`: merges the logs of `fatrt trace -o`. */
 #include "tools/cli/command.h"
+#include "tools/cli/output.h"
 #include "tools/cli/trace/render.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static const char usage[] =
     "usage: fatrt report [--json] [--timeline FILE] TRACE...\n"
@@ -26,17 +28,15 @@ static bool apply(void *data, int option) {
         request->json = true;
     else
         request->timeline = optarg;
-    return true;
+    return !request->timeline || request->timeline[0] || complain("--timeline needs a file");
 }
 
 /* `--timeline run.*.log` would take the first log for the output. */
 static bool spares_logs(const char *path) {
-    char start[sizeof LOG_MARK] = "";
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
-    bool is_log = file && fgets(start, sizeof start, file) && strcmp(start, LOG_MARK) == 0;
-    if (file)
-        fclose(file);
+    int file = output_is_no_file(path) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    bool is_log = file >= 0 && log_content(file) == HOLDS_LOG;
+    if (file >= 0)
+        close(file);
     return !is_log ||
            complain(
                "%s is a log, which the timeline would replace; name another file after --timeline",
@@ -62,13 +62,14 @@ int command_report(int argc, char **argv) {
     if (read < argc - optind)
         logs_add_blind_spot(&logs, "what was in a log that could not be read");
     struct totals totals = logs_conclude(&logs);
+    bool has_input = read || logs_process_count(&logs);
     if (request.json) {
         render_json(&logs, &totals);
-    } else if (read || logs_process_count(&logs)) {
+    } else if (has_input) {
         render_remarks(stdout, &logs);
         render_summary(stdout, &logs, &totals);
     }
-    bool written = !request.timeline || render_timeline(request.timeline, &logs);
+    bool written = !request.timeline || !has_input || render_timeline(request.timeline, &logs);
     logs_free(&logs);
     return read < argc - optind || !written ? EXIT_TROUBLE : totals.findings ? EXIT_NO : EXIT_FINE;
 }

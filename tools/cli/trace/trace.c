@@ -55,7 +55,7 @@ static bool open_log(const char *path) {
     int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (file < 0)
         return complain("cannot write the log %s: %s", path, strerror(errno));
-    bool is_log = may_append_log(file);
+    bool is_log = log_content(file) != HOLDS_OTHER;
     close(file);
     return is_log ||
            complain("%s is no log, and is left as it is; name another file after -o", path);
@@ -67,6 +67,8 @@ static bool prepare_log(const char *pattern) {
     const char *first_gap = strstr(pattern, "%p");
     if (!first_gap || (strstr(pattern, "%q") && strstr(pattern, "%q") < first_gap))
         first_gap = strstr(pattern, "%q");
+    if (strcmp(pattern, "-") == 0)
+        return complain("-o -: standard output is the command's; name a file");
     if (!expand_log_name(pattern, &path) || !pattern[0])
         return complain("-o %s: %s", pattern, pattern[0] ? path.chars : "the name is empty");
     if (!first_gap && !open_log(path.chars))

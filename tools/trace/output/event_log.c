@@ -96,7 +96,7 @@ static void choose_log(void) {
         return;
     }
     int file = open(log_path.chars, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file >= 0 && !may_append_log(file))
+    if (file >= 0 && log_content(file) == HOLDS_OTHER)
         give_up_log(log_path.chars, "that file holds something else");
     if (file >= 0)
         close(file);

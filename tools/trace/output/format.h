@@ -63,7 +63,12 @@ bool expand_log_name(const char *pattern, struct text *out);
 /* Puts the current folder before a relative pattern. */
 void anchor_log_name(const char *pattern, struct text *out);
 
-/* Whether the open file is empty, or a log, or no regular file. */
-bool may_append_log(int file);
+enum log_content {
+    HOLDS_NOTHING, /* or it is no regular file */
+    HOLDS_LOG,
+    HOLDS_OTHER
+};
+
+enum log_content log_content(int file);
 
 #endif

@@ -62,8 +62,16 @@ void anchor_log_name(const char *pattern, struct text *out) {
         put_raw(out, *pattern);
 }
 
-bool may_append_log(int file) {
-    char start[sizeof LOG_MARK - 1];
-    ssize_t count = pread(file, start, sizeof start, 0);
-    return count <= 0 || memcmp(start, LOG_MARK, (size_t)count) == 0;
+enum log_content log_content(int file) {
+    uint8_t bytes[64];
+    ssize_t count = pread(file, bytes, sizeof bytes, 0);
+    struct span start = {bytes, count > 0 ? (size_t)count : 0};
+    bool is_all = start.size < sizeof bytes;
+    start = span_trim(span_from(start, span_bom_size(start)));
+    if (span_starts_with(start, LOG_MARK))
+        return HOLDS_LOG;
+    /* Another process may be writing the first record. */
+    bool begins_mark = start.size < strlen(LOG_MARK) &&
+                       (!start.size || memcmp(start.data, LOG_MARK, start.size) == 0);
+    return is_all && begins_mark ? HOLDS_NOTHING : HOLDS_OTHER;
 }
