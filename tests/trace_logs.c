@@ -29,6 +29,23 @@ TEST(name_takes_the_pid_and_variables_as_text, FAKE) {
          0, "a b..._$x.%.\nsub\n");
 }
 
+TEST(named_pipe_gets_the_whole_log_and_never_holds_the_program, FAKE) {
+    ENDS(shell(WATCHING
+               "mkfifo pipe; timeout 20 cat pipe >log & timeout -sKILL 20 $FATRT trace -o pipe -- "
+               "$W/mistakes_linked double_free wrong 2>/dev/null; wait; $FATRT report log"),
+         1, "double-release: 1000 times");
+    const struct outcome *outcome = shell(
+        WATCHING "timeout -sKILL 20 $FATRT trace --error-exitcode 7 -- env FATRT_TRACE_LOG=pipe "
+                 "$W/mistakes_linked double_free wrong");
+    ENDS(outcome, 7, "/pipe: No such device");
+}
+
+TEST(process_of_another_user_can_add_to_the_summary_and_not_read_it, PLAIN) {
+    QUIETLY("umask 077; $FATRT trace -- sh -c 'stat -c %%a ${FATRT_TRACE_COLLECTOR%%/*} "
+            "$FATRT_TRACE_COLLECTOR' "
+            "2>/dev/null | xargs | grep -qx '711 622'");
+}
+
 TEST(log_survives_a_kill, FAKE) {
     REPORTS(traced("", "$W/mistakes_linked killed wrong"), "double-release",
             "the end of a process");

@@ -7,9 +7,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -52,9 +54,13 @@ static bool set(const char *variable, const char *value) {
 
 /* It is never emptied: other ranks may be writing to it already. */
 static bool open_log(const char *path) {
-    int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    struct stat status;
+    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    int file = open(path, (is_pipe ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (file < 0)
         return complain("cannot write the log %s: %s", path, strerror(errno));
+    if (is_pipe) /* left open, or its reader would see the end after the first record */
+        return true;
     bool is_log = log_content(file) != HOLDS_OTHER;
     close(file);
     return is_log ||
@@ -77,6 +83,24 @@ static bool prepare_log(const char *pattern) {
         return complain("cannot write the log %s: %s", pattern, strerror(errno));
     anchor_log_name(pattern, &path);
     return set(LOG_VARIABLE, path.chars);
+}
+
+/* The file through which each process reports to us. One that has changed its user must reach it
+ * too, so anyone who knows its name may write to it; only the command's environment has that. */
+static const char *make_collector(const char *folder, struct words *strings) {
+    char absolute[PATH_MAX];
+    uint64_t secret[2];
+    if (!realpath(folder, absolute) || getentropy(secret, sizeof secret) != 0) {
+        cannot_write(folder, errno);
+        return NULL;
+    }
+    const char *path =
+        words_format(strings, "%s/%016" PRIx64 "%016" PRIx64, absolute, secret[0], secret[1]);
+    if (!open_log(path))
+        return NULL;
+    chmod(path, 0622); /* some file systems have no modes */
+    chmod(absolute, 0711);
+    return path;
 }
 
 /* AddressSanitizer refuses to start behind a preload. The user's own options come later, and win.
@@ -117,12 +141,8 @@ int command_trace(int argc, char **argv) {
         return EXIT_TROUBLE;
     signals_hold();
     const char *folder = temporary_folder(NULL, &strings);
-    char absolute[PATH_MAX];
-    const char *collector = folder && realpath(folder, absolute)
-                                ? words_format(&strings, "%s/findings", absolute)
-                                : NULL;
-    bool ready = collector && open_log(collector) && set(COLLECTOR_VARIABLE, collector) &&
-                 allow_sanitizers(&strings);
+    const char *collector = folder ? make_collector(folder, &strings) : NULL;
+    bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
     status = ready ? watch(&request, argv + optind, collector) : EXIT_TROUBLE;
     temporary_folder_remove(folder);
     words_free(&strings);

@@ -59,9 +59,12 @@ static void give_up_log(const char *path, const char *why) {
     room[0] = room[1] = 0;
 }
 
+/* It waits for a pipe's reader to take a record, but not for one to come. */
 static void append(struct text *path, int flags) {
-    int file = path->length ? open(path->chars, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666) : -1;
-    bool written = file >= 0 && page_write(file, &page);
+    int file = path->length
+                   ? open(path->chars, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | flags, 0666)
+                   : -1;
+    bool written = file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0 && page_write(file, &page);
     int error = errno;
     if (file >= 0)
         close(file);
