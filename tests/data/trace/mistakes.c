@@ -130,10 +130,16 @@ static void launch_in_child(void) {
     fork_with(launch_thrice);
 }
 
+/* From further down the stack than a launch, where it could be taken for a part of that. */
+static int destroy_from_below(void) {
+    volatile char depth[4096] = "";
+    return gpu_stream_destroy(stream) + depth[0];
+}
+
 static void launch_destroyed(void) {
     set_up();
     MUST(gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream));
-    MUST(gpu_launch(kernel, stream) || (wrong && gpu_stream_destroy(stream)));
+    MUST(gpu_launch(kernel, stream) || (wrong && destroy_from_below()));
     gpu_launch(kernel, stream);
 }
 
