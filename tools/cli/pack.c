@@ -94,8 +94,11 @@ int command_pack(int argc, char **argv) {
     if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
-    bool done = (request.output || complain("-o is missing; see fatrt pack --help")) &&
-                spares_images(request.output, argv + optind) &&
+    if (!request.output) {
+        complain("-o is missing; see fatrt pack --help");
+        return EXIT_TROUBLE;
+    }
+    bool done = spares_images(request.output, argv + optind) &&
                 (fatrt_pack_open(&pack) == FATRT_OK || complain("%s", fatrt_inspect_error()));
     for (int i = optind; done && i < argc; i++)
         done = add_file(&request, pack, argv[i]);
