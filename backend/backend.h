@@ -121,6 +121,7 @@ struct native_launch {
 struct backend {
     fatrt_backend id;
     bool fault_ends_all_devices;
+    bool trap_may_abort; /* the process, in place of failing a call */
     /* May run on several threads at once, and again after a failure. */
     enum start_outcome (*start)(struct start_report *report);
     const char *(*error_name)(vendor_code code);

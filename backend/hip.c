@@ -179,6 +179,7 @@ static vendor_code event_elapsed(struct native_event *start, struct native_event
 const struct backend hip_backend = {
     .id = FATRT_BACKEND_HIP,
     .fault_ends_all_devices = true,
+    .trap_may_abort = true,
     .start = hip_start,
     .error_name = hip_error_name,
     .describe = hip_describe,

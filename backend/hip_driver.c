@@ -1,7 +1,6 @@
 /* Opens and starts HIP's library. */
 #include "backend/hip_driver.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #define KERNEL_DRIVER "/dev/kfd"
@@ -29,10 +28,10 @@ static const char *resolve(void *library) {
 /* HIP says "no device" whatever is in the way. */
 static enum start_outcome report_no_device(struct start_report *report, int version) {
     text_add(&report->why, "HIP %d.%d sees no device", version / 10000000, version / 100000 % 100);
-    if (access(KERNEL_DRIVER, R_OK | W_OK) != 0)
-        text_add(&report->why, errno == ENOENT ? ", and there is no " KERNEL_DRIVER
-                                                 " from the amdgpu driver"
-                                               : ", and this user may not open " KERNEL_DRIVER);
+    if (vendor_device_is_forbidden(KERNEL_DRIVER, &report->why))
+        return START_FAILED;
+    if (access(KERNEL_DRIVER, F_OK) != 0)
+        text_add(&report->why, ", and there is no " KERNEL_DRIVER " from the amdgpu driver");
     return START_ABSENT;
 }
 

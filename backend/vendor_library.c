@@ -1,7 +1,9 @@
 /* Opening a vendor's library, and finding its entry points. */
 #include "backend/vendor_library.h"
 
+#include <errno.h>
 #include <sched.h>
+#include <unistd.h>
 
 enum start_outcome vendor_open(const char *const *sonames, size_t count, void **library,
                                struct text *why) {
@@ -21,6 +23,13 @@ enum start_outcome vendor_open(const char *const *sonames, size_t count, void **
     for (size_t i = 0; i < count && !*library; i++)
         text_add(why, "%s%s", i ? " or " : "the dynamic loader finds no ", sonames[i]);
     return *library ? START_OK : START_ABSENT;
+}
+
+bool vendor_device_is_forbidden(const char *path, struct text *why) {
+    bool is_forbidden = access(path, R_OK | W_OK) != 0 && errno == EACCES;
+    if (is_forbidden)
+        text_add(why, ", since this user may not open %s. Join the group that owns it", path);
+    return is_forbidden;
 }
 
 void vendor_publish(struct publication *publication, void *table, const void *found, size_t size) {

@@ -19,6 +19,10 @@
 enum start_outcome vendor_open(const char *const *sonames, size_t count, void **library,
                                struct text *why);
 
+/* Whether the kernel driver's device file is there, but closed to this user. If so, `why` says it.
+ */
+bool vendor_device_is_forbidden(const char *path, struct text *why);
+
 /* Starts zeroed. */
 struct publication {
     atomic_bool claimed, stored;

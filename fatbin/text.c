@@ -22,6 +22,8 @@ static void accept(struct text *text, size_t wanted) {
         unsigned char c = (unsigned char)text->chars[i];
         if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f)
             text->chars[i] = '?';
+        if (c == 0xc2 && (text->chars[i + 1] & 0xe0) == 0x80) /* a C1 control in UTF-8 */
+            text->chars[i] = text->chars[i + 1] = '?';
     }
 }
 

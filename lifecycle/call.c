@@ -104,7 +104,8 @@ static fatrt_status explain(const struct call *call, fatrt_status status) {
                     "Fork before the first use, or start workers with exec.",
                     fatrt_backend_name(call->ops->id));
     if (status == FATRT_ERROR_FAULT)
-        return fault_report(call->subject, call->device, thread_in_teardown(call->thread));
+        return fault_report(call->subject, call->device, call->action,
+                            thread_in_teardown(call->thread));
     if (status == FATRT_ERROR_SHUT_DOWN)
         return explain_shutdown(call);
     return fail(status, call->subject,
@@ -130,6 +131,7 @@ fatrt_status call_admit(struct call *call, struct generation *generation, enum a
     struct evidence evidence;
     call->action = action;
     TRY(call_observe(call, generation->context->device, generation, &evidence));
+    evidence.shut_down |= action == ACTION_RELEASE && generation->context->stuck;
     return evidence_says_alive(evidence) ? FATRT_OK : call_answer(call, evidence);
 }
 

@@ -52,8 +52,7 @@ static fatrt_status admit(struct call *call, struct context *context, enum actio
         call->action = action;
         return FATRT_OK;
     }
-    bool usable = evidence_says_alive(ledger_evidence(context->device, NULL, call->gate_open)) &&
-                  !context->stuck;
+    bool usable = evidence_says_alive(ledger_evidence(context->device, NULL, call->gate_open));
     bool restarted = !generation || generation->run != ledger.run;
     if (usable && (restarted || (context->primary && action == ACTION_WORK)))
         TRY(renew(call, context, generation));

@@ -5,6 +5,7 @@
 #include "lifecycle/loader.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
+#include "lifecycle/settings.h"
 #include "lifecycle/sized.h"
 
 #include <stdio.h>
@@ -142,6 +143,7 @@ static fatrt_status find_driver(struct call *call, fatrt_backend backend, struct
         return fail(FATRT_ERROR_UNSUPPORTED, call->subject,
                     "a static executable cannot load a driver or host kernels.\nLink without "
                     "-static; libfatrt.a needs only libc.");
+    TRY(settings_check(call->subject));
     TRY(backend ? start(call, backend, false) : start_default(call));
     *driver = ledger.drivers[backend ? backend : default_backend];
     return FATRT_OK;

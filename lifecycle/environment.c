@@ -11,7 +11,9 @@ struct span environment_value(const char *name) {
 /* `word` is in lower case. strcasecmp would follow the program's locale. */
 static bool equals_in_any_case(struct span value, const char *word) {
     size_t same = 0;
-    while (same < value.size && word[same] && (value.data[same] | 0x20) == word[same])
+    while (same < value.size && word[same] &&
+           (value.data[same] >= 'A' && value.data[same] <= 'Z' ? value.data[same] | 0x20
+                                                               : value.data[same]) == word[same])
         same++;
     return same == value.size && !word[same];
 }

@@ -17,7 +17,7 @@ _Static_assert(sizeof(struct fault_page) <= FAULT_PAGE_SIZE, "it fits in its pag
 /* Read without the lock, by a signal handler too. */
 static struct fault_page *_Atomic pages;
 static struct sigaction earlier_action;
-static bool handling_abort;
+static bool handling_abort, abort_handling_was_chosen;
 
 struct fault_page *fault_page_of(struct context *context) {
     books_lock();
@@ -83,33 +83,36 @@ static void tell_callbacks(const struct device *device, const struct fatrt_asser
     callbacks_fault(&fault);
 }
 
-fatrt_status fault_report(const char *subject, struct device *device, bool in_teardown_scope) {
+fatrt_status fault_report(const char *subject, struct device *device, enum action action,
+                          bool in_teardown_scope) {
     struct fatrt_assert_record copy;
     const struct fatrt_assert_record *record = take_record(device, &copy) ? &copy : NULL;
     struct text message;
     describe(device, record, &message);
-    device->fault->seen = true;
+    /* Finalizers drop what they are told, and so do most callers of a release. */
+    if (!in_teardown_scope && action != ACTION_RELEASE)
+        device->fault->seen = true;
     if (!in_teardown_scope && !atomic_exchange(&device->fault->told, true))
         tell_callbacks(device, record, message.chars);
     return fail_with_code(FATRT_ERROR_FAULT, device->fault->code, subject, "%s", message.chars);
 }
 
-static void log_if_unseen(struct device *device) {
+static void print_if_unseen(struct device *device) {
     struct fatrt_assert_record record;
     struct text message;
     bool asserted = take_record(device, &record);
     if ((!asserted && !device->fault->code) || atomic_exchange(&device->fault->seen, true))
         return;
     describe(device, asserted ? &record : NULL, &message);
-    log_say(FATRT_LOG_ERROR, "no call returned this fault: %s", message.chars);
+    log_unasked("unhandled fault: %s", message.chars);
 }
 
-void faults_log_unseen(void) {
+void faults_print_unseen(void) {
     for (size_t i = 0; i < BACKEND_SLOTS; i++) {
         struct driver *driver = ledger.drivers[i];
         for (int ordinal = 0; driver && !driver->forked && ordinal < driver->device_count;
              ordinal++)
-            log_if_unseen(&driver->devices[ordinal]);
+            print_if_unseen(&driver->devices[ordinal]);
     }
 }
 
@@ -139,10 +142,10 @@ static void on_abort(int signal_number) {
     raise(signal_number);
 }
 
-fatrt_status fatrt_fault_print_on_abort(int enable) {
+/* Call with the lock. */
+static void handle_abort(bool enable) {
     struct sigaction ours = {.sa_handler = on_abort, .sa_flags = SA_ONSTACK};
     struct sigaction current;
-    books_lock();
     sigaction(SIGABRT, NULL, &current);
     bool on_top = current.sa_handler == on_abort;
     /* A handler that was installed over ours may call it, so ours must not go in again. */
@@ -150,8 +153,21 @@ fatrt_status fatrt_fault_print_on_abort(int enable) {
         handling_abort = sigaction(SIGABRT, &ours, &earlier_action) == 0;
     else if (!enable && on_top)
         handling_abort = sigaction(SIGABRT, &earlier_action, NULL) != 0;
+}
+
+fatrt_status fatrt_fault_print_on_abort(int enable) {
+    books_lock();
+    abort_handling_was_chosen = true;
+    handle_abort(enable);
     books_unlock();
     return FATRT_OK;
+}
+
+void faults_expect_abort(void) {
+    books_lock();
+    if (!abort_handling_was_chosen)
+        handle_abort(true);
+    books_unlock();
 }
 
 void faults_free(void) {

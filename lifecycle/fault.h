@@ -25,10 +25,15 @@ vendor_code fault_after_wait(const struct device *device, vendor_code code);
 
 /* Fails a call with the device's first fault. Outside a teardown scope, the first such call also
  * runs the program's fault callbacks. */
-fatrt_status fault_report(const char *subject, struct device *device, bool in_teardown_scope);
+fatrt_status fault_report(const char *subject, struct device *device, enum action action,
+                          bool in_teardown_scope);
 
-/* Logs each fault that no call has returned. */
-void faults_log_unseen(void);
+/* For a backend on which a trap ends in abort(). It does what fatrt_fault_print_on_abort(1) does,
+ * unless the program has called that function itself. */
+void faults_expect_abort(void);
+
+/* Prints each fault that the program has not been told of. */
+void faults_print_unseen(void);
 
 void faults_free(void);
 

@@ -55,7 +55,7 @@ struct context {
     struct device *device;
     bool primary;
     bool retained;     /* under the lock */
-    atomic_bool stuck; /* its work outlasted a shutdown's wait, so a release would block */
+    atomic_bool stuck; /* its work outlasted a shutdown's wait, so releases are put off */
     struct generation *_Atomic current;
     struct watcher watcher;
     struct fault_page *fault_page; /* under the lock */
@@ -138,7 +138,7 @@ static inline struct evidence ledger_evidence(const struct device *device,
                                 .poisoned = device->fault->code != VENDOR_OK,
                                 .shut_down = !gate_open || device->driver->deinitialized};
     if (generation) {
-        evidence.shut_down |= generation->run != ledger.run || generation->context->stuck;
+        evidence.shut_down |= generation->run != ledger.run;
         evidence.lost = generation->lost;
         evidence.drained = generation->drained;
     }

@@ -9,6 +9,7 @@
 
 static const char *const level_names[] = {"off", "error", "warn", "info", "debug"};
 static fatrt_log_level printed_level;
+static bool is_turned_off;
 
 /* Not through stderr's FILE: the program may have closed it by the time of our exit handler. */
 static void print(fatrt_log_level level, const char *message) {
@@ -21,6 +22,7 @@ static void print(fatrt_log_level level, const char *message) {
 void log_set_up(void) {
     struct span value = environment_value("FATRT_LOG");
     int index = environment_match(value, level_names, COUNT_OF(level_names));
+    is_turned_off = index == 0;
     if (index != ENVIRONMENT_INVALID) {
         printed_level = index == ENVIRONMENT_UNSET ? 0 : (fatrt_log_level)index;
         return;
@@ -29,18 +31,32 @@ void log_set_up(void) {
     print(FATRT_LOG_WARN, "FATRT_LOG takes off, error, warn, info or debug; using warn");
 }
 
-void log_say(fatrt_log_level level, const char *format, ...) {
+static void log_message(fatrt_log_level level, bool is_printed, const char *format, va_list args)
+    __attribute__((format(printf, 3, 0)));
+
+static void log_message(fatrt_log_level level, bool is_printed, const char *format, va_list args) {
     bool for_callbacks = callbacks_want_log(level);
-    if (level > printed_level && !for_callbacks)
+    if (!is_printed && !for_callbacks)
         return;
     struct text message;
     text_clear(&message);
-    va_list args;
-    va_start(args, format);
     text_add_va(&message, format, args);
-    va_end(args);
-    if (level <= printed_level)
+    if (is_printed)
         print(level, message.chars);
     if (for_callbacks)
         callbacks_log(level, message.chars);
+}
+
+void log_say(fatrt_log_level level, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    log_message(level, level <= printed_level, format, args);
+    va_end(args);
+}
+
+void log_unasked(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    log_message(FATRT_LOG_ERROR, !is_turned_off, format, args);
+    va_end(args);
 }

@@ -9,6 +9,9 @@
 /* Call without the lock. */
 void log_say(fatrt_log_level level, const char *format, ...) PRINTF_LIKE(2);
 
+/* The same at the level of errors, but it is printed unless FATRT_LOG is "off". */
+void log_unasked(const char *format, ...) PRINTF_LIKE(1);
+
 void log_set_up(void);
 
 #endif

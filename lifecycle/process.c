@@ -2,12 +2,12 @@
 #include "lifecycle/process.h"
 
 #include "lifecycle/callback.h"
-#include "lifecycle/environment.h"
 #include "lifecycle/fault.h"
 #include "lifecycle/handle.h"
 #include "lifecycle/ledger.h"
 #include "lifecycle/loader.h"
 #include "lifecycle/log.h"
+#include "lifecycle/settings.h"
 #include "lifecycle/teardown.h"
 #include "lifecycle/thread.h"
 
@@ -102,8 +102,7 @@ bool process_ready(void) {
 
 /* `fatrt check` tells our constructors from the program's by their prefix. */
 __attribute__((constructor(PRIORITY_TRACKER))) static void fatrt_open_copy(void) {
-    static const char *const modes[] = {"lazy", "early"};
-    if (process_ready() && environment_choice("FATRT_INIT", modes, COUNT_OF(modes)) == 1)
+    if (process_ready() && settings_start_early())
         fatrt_start(FATRT_BACKEND_DEFAULT); /* a failure is logged, and comes again at first use */
 }
 

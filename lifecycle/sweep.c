@@ -2,6 +2,7 @@
 #include "lifecycle/sweep.h"
 
 #include "lifecycle/drain.h"
+#include "lifecycle/fault.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
 #include "lifecycle/resource.h"
@@ -44,7 +45,7 @@ static bool drain(struct context *context, int64_t deadline, bool final) {
     struct generation *generation = context->current;
     if (!generation || generation->drained || !still_exists(generation))
         return true;
-    vendor_code code = drain_until(generation, deadline);
+    vendor_code code = fault_after_wait(context->device, drain_until(generation, deadline));
     bool running = code == VENDOR_NOT_READY;
     if (!running)
         note(context->device, code, "wait");

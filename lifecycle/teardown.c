@@ -4,14 +4,13 @@
 #include "lifecycle/callback.h"
 #include "lifecycle/deadline.h"
 #include "lifecycle/driver.h"
-#include "lifecycle/environment.h"
 #include "lifecycle/fault.h"
 #include "lifecycle/log.h"
 #include "lifecycle/process.h"
+#include "lifecycle/settings.h"
 #include "lifecycle/sweep.h"
 
 enum {
-    DEFAULT_TIMEOUT_MS = 5000,
     /* What is left for the second look, however the first one went. */
     GRACE_MS = 100
 };
@@ -22,8 +21,7 @@ static atomic_bool finished;
 
 static int64_t timeout(void) {
     int64_t chosen = chosen_timeout_ms;
-    return MILLISECOND *
-           (chosen >= 0 ? chosen : environment_number("FATRT_EXIT_TIMEOUT_MS", DEFAULT_TIMEOUT_MS));
+    return MILLISECOND * (chosen >= 0 ? chosen : settings_exit_timeout_ms());
 }
 
 static bool become_stopper(const struct thread *thread, int64_t deadline) {
@@ -35,6 +33,7 @@ static bool become_stopper(const struct thread *thread, int64_t deadline) {
 }
 
 /* Other threads may go on calling until the hooks have run, so that a hook can stop and join them.
+ * Their waits and copies, and the hooks', take as long as the work does.
  * Returns false if something had to be left unreleased. */
 static bool shut_down(const struct thread *thread, int64_t patience) {
     int64_t deadline = clock_now() + patience;
@@ -68,13 +67,14 @@ void teardown_finally(void) {
         thread->exiting = true;
     if (!thread || finished || !become_stopper(thread, clock_now() + timeout())) {
         ledger.closed = finished = true;
+        faults_print_unseen();
         return;
     }
     if (process_is_exiting())
         shut_down(thread, timeout());
     else
         close_down();
-    faults_log_unseen();
+    faults_print_unseen();
     finished = true;
     stopper = NULL;
 }

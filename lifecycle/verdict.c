@@ -9,7 +9,7 @@ fatrt_status verdict(struct evidence evidence, enum action action, bool in_teard
     if (evidence.forked)
         return release ? FATRT_OK : FATRT_ERROR_FORKED;
     if (evidence.poisoned)
-        return (release || wait) && in_teardown_scope ? FATRT_OK : FATRT_ERROR_FAULT;
+        return release && in_teardown_scope ? FATRT_OK : FATRT_ERROR_FAULT;
     /* Work that a reset cut off has not drained, but cleanup has nothing to wait for. */
     bool wait_is_over = evidence.lost ? in_teardown_scope : evidence.drained;
     if (release || (wait && wait_is_over))

@@ -42,6 +42,8 @@ static fatrt_status open_generation(struct call *call, struct native_stream *str
     void *claim = NULL;
     if (!page)
         return fail_no_memory(call->subject);
+    if (call->ops->trap_may_abort)
+        faults_expect_abort();
     TRY(map_record(call, page, &record));
     vendor_code code = call->ops->memory_alloc(FATRT_MEMORY_DEVICE, sizeof(unsigned), &claim);
     if (code == VENDOR_OK) {

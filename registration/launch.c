@@ -7,6 +7,15 @@ static bool is_empty(fatrt_dim3 size) {
     return !size.x || !size.y || !size.z;
 }
 
+/* An initializer such as {4} leaves zeros at the end. Beside a block that is given in full, the
+ * grid {x, y, 0} is taken as empty on purpose. */
+__attribute__((cold, noinline)) static void fill_omitted_dimensions(fatrt_launch *launch) {
+    fatrt_dim3 *const sizes[] = {&launch->grid, &launch->block};
+    for (size_t i = launch->grid.y && launch->block.z; i < COUNT_OF(sizes); i++)
+        if (sizes[i]->z == 0)
+            *sizes[i] = (fatrt_dim3){sizes[i]->x, sizes[i]->y ? sizes[i]->y : 1, 1};
+}
+
 static fatrt_status check_shape(const struct kernel *kernel, const fatrt_launch *launch) {
     const fatrt_status invalid = FATRT_ERROR_INVALID_ARGUMENT;
     fatrt_dim3 grid = launch->grid;
@@ -15,9 +24,8 @@ static fatrt_status check_shape(const struct kernel *kernel, const fatrt_launch 
         return fail(FATRT_ERROR_UNSUPPORTED, kernel->module->name, "the launch has unknown flags.");
     if (is_empty(launch->block))
         return fail(invalid, kernel->module->name,
-                    "%s is launched with an empty block of %u x %u x %u.\nGive 1 for a dimension "
-                    "that you do not use, in the grid too.",
-                    kernel->name, launch->block.x, launch->block.y, launch->block.z);
+                    "%s is launched with an empty block of %u x %u x %u.", kernel->name,
+                    launch->block.x, launch->block.y, launch->block.z);
     if (UNLIKELY(cluster.x | cluster.y | cluster.z) &&
         (is_empty(cluster) || grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z))
         return fail(invalid, kernel->module->name,
@@ -160,8 +168,9 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
                                                       const fatrt_launch *launch) {
     REQUIRE(launch);
     fatrt_launch resized;
-    if (UNLIKELY(launch->struct_size != sizeof *launch)) {
+    if (UNLIKELY(launch->struct_size != sizeof *launch || !launch->grid.z || !launch->block.z)) {
         TRY(sized_read(__func__, launch, &resized, sizeof resized));
+        fill_omitted_dimensions(&resized);
         launch = &resized;
     }
     CALL_BEGIN(call);

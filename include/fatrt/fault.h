@@ -35,7 +35,8 @@ FATRT_API fatrt_status fatrt_fault_add(fatrt_fault_fn fn, void *user, fatrt_modu
 FATRT_API fatrt_status fatrt_fault_print(int file);
 
 /* With 1, installs a SIGABRT handler that calls fatrt_fault_print on standard error and then does
- * what the signal did before; with 0, removes it. For where a GPU's trap arrives as SIGABRT. */
+ * what the signal did before; with 0, removes it. On HIP, where a trap may arrive as SIGABRT,
+ * the first module with assertions installs it, unless this has been called. */
 FATRT_API fatrt_status fatrt_fault_print_on_abort(int enable);
 
 #ifdef __cplusplus

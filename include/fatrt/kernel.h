@@ -8,7 +8,9 @@
 extern "C" {
 #endif
 
-/* Give all three: `{4}` is 4 x 0 x 0, which is empty. */
+/* In a launch's grid and block, the dimensions that an initializer leaves out mean 1: `{4}` is
+ * 4 x 1 x 1. The exception is the grid `{x, y, 0}` beside a block with all three, which is empty.
+ */
 typedef struct fatrt_dim3 {
     uint32_t x, y, z;
 } fatrt_dim3;
@@ -19,8 +21,8 @@ enum {
 
 typedef struct fatrt_launch {
     size_t struct_size;
-    fatrt_dim3 grid;       /* in blocks; a 0 in any dimension makes the launch a no-op */
-    fatrt_dim3 block;      /* in threads; no dimension may be 0 */
+    fatrt_dim3 grid;       /* in blocks; any other 0 makes the launch a no-op */
+    fatrt_dim3 block;      /* in threads; no other dimension may be 0 */
     fatrt_dim3 cluster;    /* in blocks; all 0 for none, or for the kernel's own */
     uint32_t shared_bytes; /* dynamic shared memory; fatrt makes the opt-in above 48 KB */
     uint64_t flags;        /* FATRT_LAUNCH_* */

@@ -5,7 +5,7 @@
  *
  *   The context is      Release          Wait                       New work
  *   a forked parent's   OK               FORKED                     FORKED
- *   poisoned            FAULT (*)        FAULT (*)                  FAULT
+ *   poisoned            FAULT (*)        FAULT                      FAULT
  *   shut down           OK               OK if the work had         SHUT_DOWN
  *                                        drained, else SHUT_DOWN
  *   reset or destroyed  OK               CONTEXT_LOST (*)           CONTEXT_LOST
@@ -39,7 +39,8 @@ FATRT_API fatrt_status fatrt_start(fatrt_backend backend);
 FATRT_API fatrt_status fatrt_shutdown(void);
 
 /* Sets the longest that a shutdown or an exit waits for running work. This overrides
- * FATRT_EXIT_TIMEOUT_MS, whose default is 5000. Always FATRT_OK. */
+ * FATRT_EXIT_TIMEOUT_MS, whose default is 5000. A hook's own calls have no limit. Always FATRT_OK.
+ */
 FATRT_API fatrt_status fatrt_set_exit_timeout(uint32_t milliseconds);
 
 typedef void (*fatrt_teardown_fn)(void *user);

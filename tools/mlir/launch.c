@@ -65,8 +65,9 @@ __attribute__((cold, noinline)) static void launch_unusual(const char *call, mgp
     }
 }
 
+/* MLIR gives all three, so a 0 at the end is not one that was left out. */
 static inline fatrt_dim3 dim3_of(const int64_t sizes[3]) {
-    return (fatrt_dim3){(uint32_t)sizes[0], (uint32_t)sizes[1], (uint32_t)sizes[2]};
+    return (fatrt_dim3){sizes[2] ? (uint32_t)sizes[0] : 0, (uint32_t)sizes[1], (uint32_t)sizes[2]};
 }
 
 __attribute__((always_inline)) static inline void

@@ -25,7 +25,11 @@ bool mgpu_fail(const char *call, const char *format, ...) {
     text_clear(&message);
     text_add_va(&message, format, args);
     va_end(args);
-    bool goes_on = variable_is_one_of("FATRT_MLIR_ERRORS", &(const char *){"continue"}, 1);
+    int choice =
+        environment_match(environment_value("FATRT_MLIR_ERRORS"), &(const char *){"continue"}, 1);
+    bool goes_on = choice >= 0;
+    if (choice == ENVIRONMENT_INVALID)
+        text_add(&message, "\nFATRT_MLIR_ERRORS cannot be read: its only value is continue.");
     while (!goes_on && atomic_exchange(&ending, true))
         pause();
     fflush(stdout);
