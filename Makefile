@@ -23,13 +23,13 @@ OUR_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude
 COMPILE = $(CC) -std=gnu11 $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
-INSPECT_LIBS := -lelf -lzstd -llz4 -lz
+INSPECT_LIBS := -lelf -lzstd -llz4 -lz -pthread
 CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
 INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
 CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/*/*.c) \
-	tools/trace/output/format.c tools/trace/output/log_file.c)
+	$(patsubst %,tools/trace/output/%.c,command_line format log_file) lifecycle/environment.c)
 TRACE_SOURCES := $(sort $(wildcard tools/trace/*.c tools/trace/*/*.c))
 REPL_SOURCES := $(sort $(wildcard tools/repl/*.c))
 MLIR_SOURCES := $(sort $(wildcard tools/mlir/*.c tools/mlir/*/*.c))
@@ -111,7 +111,7 @@ $(B)/lib/libfatrt-repl.so $(MLIR): $(B)/obj/below.a $(SHARED)
 # It has the tracker's books without the tracker, and its own unwinder. Nothing is left for the loader
 # to bind later, in a signal handler.
 $(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES) \
-		$(patsubst %,lifecycle/%.c,ledger lock setting verdict)) $(B)/obj/below.a
+		$(patsubst %,lifecycle/%.c,ledger lock verdict)) $(B)/obj/below.a
 	@mkdir -p $(@D)
 	$(LINK) -shared -static-libgcc $^ -o $@ $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL

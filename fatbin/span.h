@@ -14,6 +14,9 @@ struct span {
     size_t size;
 };
 
+/* The bytes of the object that `pointer` points to. */
+#define SPAN_OF(pointer) ((struct span){(const uint8_t *)(pointer), sizeof *(pointer)})
+
 /* A read past the end gives zeros and sets `overrun`, so a parser checks once after many reads. */
 struct cursor {
     struct span bytes;
@@ -53,9 +56,18 @@ static inline bool span_starts_with_any(struct span bytes, const char *const *pr
     return false;
 }
 
+/* Null if the text is not there. */
+static inline const uint8_t *span_find(struct span bytes, const char *text) {
+    return bytes.size ? memmem(bytes.data, bytes.size, text, strlen(text)) : NULL;
+}
+
 /* The size of the UTF-8 byte order mark that an editor has put first, or 0. */
 static inline size_t span_bom_size(struct span text) {
     return span_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
+static inline bool span_equals(struct span left, struct span right) {
+    return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
 }
 
 static inline bool span_is(struct span bytes, const char *word) {
@@ -153,6 +165,22 @@ static inline uint64_t cursor_u64(struct cursor *cursor) {
 
 static inline bool cursor_more(const struct cursor *cursor) {
     return !cursor->overrun && cursor->at < cursor->bytes.size;
+}
+
+/* Goes on from the hash of earlier bytes, or from 0. It is not for storing, or against an attacker.
+ */
+static inline uint64_t span_hash(struct span bytes, uint64_t hash) {
+    hash += bytes.size + 1;
+    for (size_t at = 0; at < bytes.size; at += sizeof hash) {
+        uint64_t word = 0;
+        if (bytes.size - at >= sizeof word)
+            memcpy(&word, bytes.data + at, sizeof word);
+        else
+            memcpy(&word, bytes.data + at, bytes.size - at);
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return hash;
 }
 
 static inline uint64_t round_up(uint64_t value, uint64_t multiple) {

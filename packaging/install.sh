@@ -116,7 +116,7 @@ done
 for file in docs/man/*.1; do
     copy 644 "$file" "$man/man1/${file##*/}"
 done
-for file in README.md LICENSE docs/*.* samples/*.c samples/*.cu samples/*.py samples/*/*.*; do
+for file in README.md CHANGELOG.md LICENSE docs/*.* samples/*.c samples/*.cu samples/*.py samples/*/*.*; do
     copy 644 "$file" "$doc/$file"
 done
 

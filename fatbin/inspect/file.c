@@ -40,6 +40,8 @@ struct found_container *file_add_container(const struct place *place, uint64_t o
         return NULL;
     file->info.container_count++;
     container->source = place->source;
+    container->is_program_data = place->is_program_data;
+    container->is_from_one_source = place->is_from_one_source;
     container->info = (fatrt_container){.first_image = file->info.image_count,
                                         .offset = offset,
                                         .member = place->member,
@@ -123,7 +125,7 @@ static fatrt_status read_contents(fatrt_file *file) {
     file->info.size = file->info.linked_size = bytes.size;
     struct place whole = {file, &file->source, bytes.size, .member = "", .section = ""};
     walk_file(&whole, 0);
-    file->path = NULL;
+    unpacker_free(&file->unpacker);
     return file->out_of_memory ? failure_no_memory() : FATRT_OK;
 }
 
@@ -134,7 +136,7 @@ static fatrt_status open_file(const char *path, struct span bytes, uint32_t flag
     if (!file)
         return failure_no_memory();
     file->flags = flags;
-    file->path = path;
+    file->path = path ? file_keep_string(file, span_of_string(path)) : NULL;
     file->source.bytes = bytes;
     int error = path ? source_open(&file->source, path, true) : 0;
     fatrt_status status =
@@ -169,6 +171,8 @@ void fatrt_file_close(fatrt_file *file) {
     char **string = NULL;
     for (size_t i = 0; (string = blob_item(&file->strings, i, sizeof *string)); i++)
         free(*string);
+    for (size_t i = 0; i < file->info.image_count; i++)
+        free(file_image(file, i)->digest);
     for (struct source *member; (member = file->source.next); free(member)) {
         file->source.next = member->next;
         source_close(member);

@@ -4,6 +4,7 @@
 
 #include "fatbin/image.h"
 #include "fatbin/inspect/source.h"
+#include "fatbin/inspect/unpacker.h"
 
 #include <fatrt/inspect.h>
 
@@ -14,24 +15,29 @@ enum {
 struct found_image {
     fatrt_image info;
     struct image image;
-    uint64_t packed_at; /* its offset in its compressed bundle, once that is decompressed */
+    uint64_t packed_at;    /* its offset in its compressed bundle, once that is decompressed */
+    bool suffix_is_unread; /* of its target, which only its first bytes were decompressed for */
+    struct image_digest *_Atomic digest; /* once a check has read it */
 };
 
 struct found_container {
     fatrt_container info;
     struct source *source;
-    struct image packed; /* of the kind IMAGE_PACKED_BUNDLE if it is one */
-    bool is_loose_ptx;   /* as a person saved it */
-    const char *flaw;    /* why the driver refuses that as it is, or null */
+    struct image packed;     /* of the kind IMAGE_PACKED_BUNDLE if it is one */
+    bool is_loose_ptx;       /* as a person saved it */
+    bool is_program_data;    /* no compiler's constructor registers it */
+    bool is_from_one_source; /* a compiler built all its images from one translation unit */
+    const char *flaw;        /* why the driver refuses that as it is, or null */
 };
 
 struct fatrt_file {
     fatrt_file_info info;
     uint32_t flags;
-    const char *path;     /* null for memory; valid while the file is being opened */
+    const char *path;     /* null for memory */
     struct source source; /* with the members of a thin archive after it */
     struct blob images, containers, problems, strings; /* arrays */
-    uint64_t wasted; /* bytes read for hits of the scan that came to nothing */
+    struct unpacker unpacker; /* for bare zstd frames, while the file is being opened */
+    uint64_t wasted;          /* bytes read for hits of the scan that came to nothing */
     bool out_of_memory;
 };
 
@@ -42,6 +48,7 @@ struct place {
     uint64_t end;
     const char *member, *section;
     bool relocatable;
+    bool is_program_data, is_from_one_source; /* for the containers that are found here */
     bool searching; /* what does not parse is no problem, only not GPU code */
     unsigned depth;
 };
@@ -56,6 +63,10 @@ static inline struct span place_from(const struct place *place, uint64_t offset)
 
 static inline uint64_t place_offset(const struct place *place, struct span part) {
     return (uintptr_t)part.data - (uintptr_t)place->source->bytes.data;
+}
+
+static inline size_t end_of_images(const fatrt_container *container) {
+    return container->first_image + container->image_count;
 }
 
 /* Null past the last. */

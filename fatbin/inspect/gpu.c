@@ -13,16 +13,54 @@ static const struct {
                 {11060, 510, 76}, {11070, 515, 77}, {11080, 520, 78}, {12000, 525, 80},
                 {12010, 530, 81}, {12020, 535, 82}, {12030, 545, 83}, {12040, 550, 84},
                 {12050, 555, 85}, {12060, 560, 85}, {12070, 565, 86}, {12080, 570, 87},
-                {12090, 575, 88}, {13000, 580, 90}, {13010, 590, 91}, {13020, 595, 92}};
+                {12090, 575, 88}, {13000, 580, 90}, {13010, 590, 91}, {13020, 595, 92},
+                {13030, 610, 93}, {13040, 615, 94}, {13050, 620, 95}};
 
-static const uint8_t capabilities[] = {20, 21, 30, 32, 35, 37, 50, 52,  53,  60,  61,  62,  70, 72,
-                                       75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121};
+/* The CUDA versions of the first driver that knows each GPU, and of the last if there is one. */
+static const struct capability {
+    uint32_t number, first, last;
+} capabilities[] = {{20, 0, 9010},     {21, 0, 9010},     {30, 0, 11040},  {32, 0, 11040},
+                    {35, 0, 11040},    {37, 0, 11040},    {50, 0, 13000},  {52, 0, 13000},
+                    {53, 0, 13000},    {60, 0, 13000},    {61, 0, 13000},  {62, 0, 13000},
+                    {70, 9000, 13000}, {72, 9010, 13000}, {75, 10000, 0},  {80, 11000, 0},
+                    {86, 11010, 0},    {87, 11040, 0},    {88, 13000, 0},  {89, 11080, 0},
+                    {90, 11080, 0},    {100, 12080, 0},   {101, 12080, 0}, {103, 12090, 0},
+                    {107, 13040, 0},   {110, 13000, 0},   {120, 12080, 0}, {121, 12090, 0}};
+
+/* All zeros for a GPU that is not known. */
+static struct capability capability_of(uint32_t number) {
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++)
+        if (capabilities[i].number == number)
+            return capabilities[i];
+    return (struct capability){0};
+}
+
+uint32_t gpu_first_driver(uint32_t number) {
+    return capability_of(number).first;
+}
+
+uint32_t gpu_last_driver(uint32_t number) {
+    return capability_of(number).last;
+}
 
 uint32_t driver_for_ptx(uint32_t ptx_version) {
     for (size_t i = 0; i < COUNT_OF(releases); i++)
         if (releases[i].ptx >= ptx_version)
             return releases[i].cuda;
+    return FATRT_DRIVER_UNKNOWN;
+}
+
+uint32_t driver_branch(uint32_t version) {
+    for (size_t i = 0; i < COUNT_OF(releases); i++)
+        if (releases[i].cuda == version)
+            return releases[i].branch;
     return 0;
+}
+
+struct version_name cuda_version_name(uint32_t version) {
+    struct version_name name;
+    snprintf(name.chars, sizeof name.chars, "%u.%u", version / 1000, version % 1000 / 10);
+    return name;
 }
 
 uint32_t newest_known_driver(void) {
@@ -88,9 +126,7 @@ fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info *info) {
     if (status != FATRT_OK)
         return status;
     snprintf(info->name, sizeof info->name, "%s", target_name(&gpu).chars);
-    info->is_known = amd_processor_by_name(gpu.processor) != NULL;
-    for (size_t i = 0; i < COUNT_OF(capabilities); i++)
-        info->is_known |= capabilities[i] == gpu.number;
+    info->is_known = amd_processor_by_name(gpu.processor) || capability_of(gpu.number).number;
     return FATRT_OK;
 }
 

@@ -59,12 +59,25 @@ static bool counts_for_linking(const struct elf_frame *frame, const struct secti
            !(frame->header.e_machine == EM_X86_64 && (flags & SHF_LARGE_MODEL));
 }
 
+/* Compilers put a wrapper beside each container. `fatrt embed` and a device link make one container
+ * from several sources. */
+static bool has_only_compiled_containers(const struct elf_frame *frame) {
+    bool is_device_linked = elf_frame_section(frame, "__nv_relfatbin").size &&
+                            elf_frame_section(frame, ".nv_fatbin").size;
+    return (elf_frame_section(frame, ".nvFatBinSegment").size ||
+            elf_frame_section(frame, ".hipFatBinSegment").size) &&
+           !elf_frame_section(frame, ".fatrt_manifest").size && !is_device_linked;
+}
+
 static void walk_sections(const struct place *outer, uint64_t start,
                           const struct elf_frame *frame) {
     struct blob list = {0};
     uint64_t done = start;
     size_t bundle = SIZE_MAX;
     const struct section *section = NULL;
+    bool is_compiled = has_only_compiled_containers(frame);
+    struct place data = *outer;
+    data.is_program_data = true;
     list_sections(frame, &list);
     outer->file->out_of_memory |= list.failed;
     for (size_t i = 0; (section = blob_item(&list, i, sizeof *section)); i++) {
@@ -75,6 +88,8 @@ static void walk_sections(const struct place *outer, uint64_t start,
             continue;
         place.end = done = offset + section->header.sh_size;
         place.section = section->name;
+        place.is_program_data = !holds_a_run(name) && !span_starts_with(name, BUNDLE_MAGIC);
+        place.is_from_one_source = is_compiled && !place.is_program_data;
         place.relocatable = span_is(name, "__nv_relfatbin") ||
                             (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
         if (!counts_for_linking(frame, section) && outer->source == &outer->file->source)
@@ -87,7 +102,7 @@ static void walk_sections(const struct place *outer, uint64_t start,
             walk_search(&place, offset);
     }
     blob_free(&list);
-    walk_search(outer, done > start ? done : start + 1); /* for data that was appended */
+    walk_search(&data, done > start ? done : start + 1); /* for data that was appended */
 }
 
 void walk_host_elf(const struct place *place, uint64_t offset) {

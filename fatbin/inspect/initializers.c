@@ -2,7 +2,7 @@
 #include "fatbin/inspect/initializers.h"
 
 #include "fatbin/image.h"
-#include "fatbin/inspect/elf_file.h"
+#include "fatbin/inspect/function_calls.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static const struct {
     {"*_sub_I[._]00100_*", INITIALIZER_TOOLCHAIN},         /* gcov's */
 };
 
-static enum initializer_role role_of(const char *name) {
+enum initializer_role initializer_role_of(const char *name) {
     bool could_be_known = strnlen(name, LONGEST_KNOWN_NAME) < LONGEST_KNOWN_NAME;
     for (size_t i = 0; could_be_known && i < COUNT_OF(known); i++)
         if (fnmatch(known[i].pattern, name, 0) == 0)
@@ -119,7 +119,7 @@ static bool name_slots(const struct elf_table *table, struct initializers *all) 
                                    : NULL;
         if (found && found->role == INITIALIZER_PROGRAM) { /* an alias may be one that we know */
             found->name = elf_table_name(table, symbol.st_name);
-            found->role = role_of(found->name);
+            found->role = initializer_role_of(found->name);
         }
     }
     bool marked = false;
@@ -137,6 +137,36 @@ static bool name_slots(const struct elf_table *table, struct initializers *all) 
     return true;
 }
 
+static bool is_registration_call(const char *name) {
+    return strcmp(name, "__wrap___cudaRegisterFatBinary") == 0 ||
+           strcmp(name, "__wrap___hipRegisterFatBinary") == 0 ||
+           after_prefix(name, "__cudaRegisterLinkedBinary_");
+}
+
+/* An input may have lost its local symbols, and NVIDIA's static libraries have hashes for names. A
+ * registration is then known by the call that it makes. gcc's LTO merges all constructors into one
+ * "_sub_I" function, which makes that call too but must stay. */
+static bool find_unnamed_registrations(const struct elf_file *file, uint16_t machine,
+                                       const struct elf_table *table, struct initializers *all) {
+    struct machine_code code = machine_code_of(file, machine);
+    struct blob calls = {0};
+    struct initializer *slot = NULL;
+    GElf_Sym symbol;
+    for (size_t i = 1; elf_table_symbol(table, i, &symbol); i++)
+        if (symbol.st_value && is_registration_call(elf_table_name(table, symbol.st_name)))
+            blob_append(&calls, SPAN_OF(&symbol.st_value));
+    size_t count = calls.size / sizeof(uint64_t);
+    if (count)
+        qsort(calls.data, count, sizeof(uint64_t), compare_addresses);
+    for (size_t i = 0; (slot = initializer_at(all, i)); i++)
+        if (slot->role == INITIALIZER_PROGRAM && !strstr(slot->name, "_sub_I") &&
+            function_calls_any(&code, slot->function, (const void *)calls.data, count))
+            slot->role = INITIALIZER_REGISTRATION;
+    bool complete = !calls.failed;
+    blob_free(&calls);
+    return complete;
+}
+
 /* The wrapper that `nvcc -dlink` adds has version 2, and no constructor of its own. */
 static size_t count_wrappers(const struct elf_file *file, const char *name, uint32_t magic) {
     struct span bytes = elf_file_section(file, elf_file_find_name(file, name)).bytes;
@@ -148,6 +178,8 @@ static size_t count_wrappers(const struct elf_file *file, const char *name, uint
 
 static bool read_linked(const struct elf_file *file, const GElf_Ehdr *header,
                         struct initializers *all, struct text *why) {
+    all->wrapper_count = count_wrappers(file, ".nvFatBinSegment", CUDA_WRAPPER_MAGIC) +
+                         count_wrappers(file, ".hipFatBinSegment", HIP_WRAPPER_MAGIC);
     all->relative_type = header->e_machine == EM_X86_64    ? R_X86_64_RELATIVE
                          : header->e_machine == EM_AARCH64 ? R_AARCH64_RELATIVE
                                                            : 0;
@@ -156,11 +188,13 @@ static bool read_linked(const struct elf_file *file, const GElf_Ehdr *header,
         return refuse(why, "it is not for x86-64 or AArch64");
     struct elf_table symbols = elf_file_table(file, SHT_SYMTAB);
     all->has_symbols = symbols.data;
-    all->wrapper_count = count_wrappers(file, ".nvFatBinSegment", CUDA_WRAPPER_MAGIC) +
-                         count_wrappers(file, ".hipFatBinSegment", HIP_WRAPPER_MAGIC);
     if (all->has_symbols)
         read_slots(file, all);
-    return (!all->slots.failed && name_slots(&symbols, all)) || refuse(why, "out of memory");
+    return (!all->slots.failed && name_slots(&symbols, all) &&
+            (!initializers_count(all, INITIALIZER_MARKER) ||
+             initializers_count(all, INITIALIZER_REGISTRATION) >= all->wrapper_count ||
+             find_unnamed_registrations(file, header->e_machine, &symbols, all))) ||
+           refuse(why, "out of memory");
 }
 
 bool initializers_read(struct span bytes, struct initializers *initializers, struct text *why) {

@@ -38,6 +38,9 @@ static inline struct initializer *initializer_at(const struct initializers *all,
     return blob_item(&all->slots, index, sizeof(struct initializer));
 }
 
+/* By the name of its function. */
+enum initializer_role initializer_role_of(const char *name);
+
 size_t initializers_count(const struct initializers *all, enum initializer_role role);
 
 #endif

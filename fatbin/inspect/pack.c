@@ -1,11 +1,9 @@
 /* Packs images into a fatbin or an offload bundle. */
-#include "fatbin/inspect/pack.h"
-
-#include "fatbin/code_object.h"
 #include "fatbin/container.h"
-#include "fatbin/inspect/contents.h"
 #include "fatbin/inspect/decompress.h"
 #include "fatbin/inspect/failure.h"
+#include "fatbin/inspect/file.h"
+#include "fatbin/inspect/image_set.h"
 #include "fatbin/inspect/md5.h"
 
 #include <inttypes.h>
@@ -19,30 +17,10 @@ enum {
 };
 
 struct fatrt_pack {
-    struct blob container, result;
-    struct bundle_writer bundle;
+    struct image_set images;
+    struct blob result;
     bool spoiled;
 };
-
-bool pack_amd_file(const fatrt_file *file, struct bundle_writer *bundle,
-                   struct pack_observer *observer, struct text *why) {
-    const fatrt_problem *problem = fatrt_file_problem(file, 0);
-    fatrt_reader *reader = NULL;
-    uint64_t count_before = bundle->count;
-    if (problem)
-        return refuse(why, "offset %" PRIu64 ": %s", problem->offset, problem->message);
-    bool added = fatrt_reader_open(file, &reader) == FATRT_OK || refuse(why, "out of memory");
-    for (size_t i = 0; added && i < file->info.image_count; i++) {
-        struct image image;
-        added = reader_load(reader, i, &image, why) &&
-                (image.kind != IMAGE_CODE_OBJECT || code_object_check_linked(image.payload, why)) &&
-                (!observer || observer->see(observer, &image, why));
-        if (added && image.kind != IMAGE_HOST)
-            bundle_add(bundle, &image);
-    }
-    fatrt_reader_close(reader);
-    return added && (bundle->count > count_before || refuse(why, "it holds no GPU images"));
-}
 
 fatrt_status fatrt_pack_open(fatrt_pack **pack) {
     NEED_OUTPUT(pack);
@@ -53,9 +31,8 @@ fatrt_status fatrt_pack_open(fatrt_pack **pack) {
 void fatrt_pack_close(fatrt_pack *pack) {
     if (!pack)
         return;
-    blob_free(&pack->container);
     blob_free(&pack->result);
-    bundle_writer_free(&pack->bundle);
+    image_set_free(&pack->images);
     free(pack);
 }
 
@@ -69,15 +46,15 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
     if (format == FORMAT_HOST_ELF || format == FORMAT_UNKNOWN)
         refuse(&why, "it is not a fatbin, a cubin, PTX, a code object or a bundle; take its images "
                      "out with fatrt extract");
-    else if (amd ? pack->container.size : pack->bundle.count)
+    else if (amd ? pack->images.container.size : pack->images.bundle.count)
         return failure(
             FATRT_ERROR_INVALID_ARGUMENT,
             "NVIDIA and AMD code cannot share a file; pack them apart, or use fatrt embed");
-    else if (amd ? pack_amd_file(file, &pack->bundle, NULL, &why)
-                 : container_add_file(&pack->container, bytes, &why))
+    else if (image_set_add(&pack->images, file->path, bytes, &why))
         return FATRT_OK;
     pack->spoiled = true;
-    return failure(pack->container.failed ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_INVALID_IMAGE,
+    return failure(pack->images.container.failed ? FATRT_ERROR_OUT_OF_MEMORY
+                                                 : FATRT_ERROR_INVALID_IMAGE,
                    "%s", why.chars);
 }
 
@@ -120,7 +97,7 @@ static bool repack_entry(struct blob *out, const struct image *image, enum compr
 }
 
 static fatrt_status write_container(fatrt_pack *pack, enum compression compression) {
-    struct container_reader reader = container_read(blob_span(&pack->container));
+    struct container_reader reader = container_read(blob_span(&pack->images.container));
     struct text why;
     text_clear(&why);
     for (struct image image; container_next(&reader, &image, &why);)
@@ -137,7 +114,7 @@ static fatrt_status write_bundle(fatrt_pack *pack, enum compression compression)
     struct blob *out = &pack->result;
     if (compression == COMPRESSION_LZ4)
         return failure(FATRT_ERROR_UNSUPPORTED, "an offload bundle cannot use LZ4; use zstd");
-    bundle_write(&pack->bundle, compression ? &plain : out);
+    bundle_write(&pack->images.bundle, compression ? &plain : out);
     bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - PACKED_HEADER_SIZE;
     if (compression && fits) {
         blob_append(out, span_of_string(PACKED_BUNDLE_MAGIC));
@@ -159,12 +136,14 @@ fatrt_status fatrt_pack_bytes(fatrt_pack *pack, fatrt_compression compression, c
                               size_t *size) {
     NEED_OUTPUT(data);
     NEED_OUTPUT(size);
-    NEED(pack != NULL && !pack->spoiled && (pack->container.size || pack->bundle.count));
+    NEED(pack != NULL && !pack->spoiled &&
+         (pack->images.container.size || pack->images.bundle.count));
     if (compression == FATRT_COMPRESSION_ZLIB || (unsigned)compression > FATRT_COMPRESSION_ZSTD)
         return failure(FATRT_ERROR_UNSUPPORTED, "fatrt writes none, lz4 and zstd");
     blob_free(&pack->result);
-    fatrt_status status = pack->bundle.count ? write_bundle(pack, (enum compression)compression)
-                                             : write_container(pack, (enum compression)compression);
+    fatrt_status status = pack->images.bundle.count
+                              ? write_bundle(pack, (enum compression)compression)
+                              : write_container(pack, (enum compression)compression);
     if (pack->result.failed)
         return failure_no_memory();
     if (status == FATRT_OK) {

@@ -114,39 +114,54 @@ bool walk_packed_bundle(const struct place *place, uint64_t *offset) {
                                      bundle.why.chars);
 }
 
-/* The suffix of a recent cubin's target is near its end, so all of it is decompressed. */
+static bool read_whole_target(struct unpacker *unpacker, struct image *packed) {
+    struct blob storage = {0};
+    struct image described;
+    struct text ignored;
+    text_clear(&ignored);
+    bool read = blob_extend(&storage, packed->size) &&
+                unpack(unpacker, packed, 0, storage.data, storage.size) &&
+                cubin_describe(blob_span(&storage), &described, &ignored);
+    if (read)
+        packed->target = described.target;
+    blob_free(&storage);
+    return read;
+}
+
+/* The ELF header tells a cubin and its SM number. From CUDA 13 on, an `a` suffix takes the whole
+ * cubin to find, so for a large one that is left to a check, or to FATRT_OPEN_DEEP. */
 bool walk_zstd_frame(const struct place *place, uint64_t *offset) {
     uint64_t start = (*offset)++;
     struct span rest = place_from(place, start);
-    if (!(place->file->flags & FATRT_OPEN_DEEP))
-        return false;
     struct image packed = {.kind = IMAGE_CUBIN,
                            .compression = COMPRESSION_ZSTD,
                            .payload = rest,
                            .size = ZSTD_getFrameContentSize(rest.data, rest.size)};
-    struct unpacker unpacker = {0};
-    struct blob storage = {0};
-    uint8_t header[sizeof(Elf64_Ehdr)];
-    struct image described;
-    struct text ignored;
-    text_clear(&ignored);
-    bool found = decompress_check_size(packed.size, &ignored) &&
-                 unpack(&unpacker, &packed, 0, header, sizeof header) &&
-                 format_of((struct span){header, sizeof header}) == FORMAT_CUBIN &&
-                 blob_extend(&storage, packed.size) &&
-                 unpack(&unpacker, &packed, 0, storage.data, storage.size) &&
-                 unpack_to_end(&unpacker, &packed) &&
-                 cubin_describe(blob_span(&storage), &described, &ignored);
-    if (found) {
-        packed.target = described.target;
-        packed.payload.size = unpacker.consumed;
-        file_add_container(place, start);
-        file_add_image(place, &packed);
-        *offset = start + unpacker.consumed;
-    } else {
-        place->file->wasted += unpacker.consumed;
+    struct unpacker *unpacker = &place->file->unpacker;
+    Elf64_Ehdr header;
+    bool is_sized = packed.size != ZSTD_CONTENTSIZE_UNKNOWN;
+    bool is_cubin = (!is_sized || packed.size <= DECOMPRESSED_SIZE_LIMIT) &&
+                    unpack(unpacker, &packed, 0, (uint8_t *)&header, sizeof header) &&
+                    format_of(SPAN_OF(&header)) == FORMAT_CUBIN;
+    if (is_cubin && !is_sized) /* as a compressor writes that reads from a pipe */
+        packed.size = unpack_size(unpacker, DECOMPRESSED_SIZE_LIMIT);
+    size_t stored_size = is_cubin ? ZSTD_findFrameCompressedSize(rest.data, rest.size) : 0;
+    if (!is_cubin || packed.size == 0 || ZSTD_isError(stored_size)) {
+        place->file->wasted += is_cubin ? rest.size : unpacker->consumed;
+        unpacker->consumed = 0;
+        struct place certain = *place;
+        certain.searching = false;
+        return is_cubin &&
+               file_add_problem(&certain, start, "a cubin's zstd frame is cut short or damaged");
     }
-    unpacker_free(&unpacker);
-    blob_free(&storage);
-    return found;
+    packed.payload.size = stored_size;
+    packed.target = cubin_header_target(&header);
+    bool is_whole = ((place->file->flags & FATRT_OPEN_DEEP) || packed.size <= ZSTD_BLOCKSIZE_MAX) &&
+                    read_whole_target(unpacker, &packed);
+    file_add_container(place, start);
+    struct found_image *found = file_add_image(place, &packed);
+    if (found)
+        found->suffix_is_unread = !is_whole && !packed.target.suffix;
+    *offset = start + stored_size;
+    return true;
 }

@@ -73,6 +73,14 @@ bool unpack_to_end(struct unpacker *unpacker, const struct image *packed) {
     return going && unpacker->produced == packed->size;
 }
 
+uint64_t unpack_size(struct unpacker *unpacker, uint64_t limit) {
+    uint8_t skipped[CHUNK];
+    while (!unpacker->ended)
+        if (!step(unpacker, skipped, sizeof skipped) || unpacker->produced > limit)
+            return 0;
+    return unpacker->produced;
+}
+
 void unpacker_free(struct unpacker *unpacker) {
     ZSTD_freeDCtx(unpacker->zstd);
     if (unpacker->zlib_open)

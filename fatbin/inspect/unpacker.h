@@ -27,6 +27,10 @@ bool unpack(struct unpacker *unpacker, const struct image *packed, uint64_t offs
 /* Reads on to `packed->size`, and tells whether the stream ends there. */
 bool unpack_to_end(struct unpacker *unpacker, const struct image *packed);
 
+/* Reads on to the end of the stream that was last read, and gives its size. 0 if it is damaged, or
+ * has more than `limit` bytes. */
+uint64_t unpack_size(struct unpacker *unpacker, uint64_t limit);
+
 void unpacker_free(struct unpacker *unpacker);
 
 #endif

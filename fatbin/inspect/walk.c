@@ -6,15 +6,15 @@
 #include "fatbin/ptx.h"
 #include "fatbin/reader.h"
 
-enum {
-    LARGEST_CHECKED_FILE = 32 << 20 /* in a larger one, listing reads the headers alone */
-};
-
 void walk_add_checked(const struct place *place, const struct image *image) {
     struct text why;
     text_clear(&why);
     const struct found_image *found = file_add_image(place, image);
-    if (!found || place->source->bytes.size > LARGEST_CHECKED_FILE || image_check(image, &why))
+    if (!found)
+        return;
+    source_touch(place->source,
+                 image->kind == IMAGE_CUBIN && !image->compression ? 0 : image->payload.size);
+    if (image_check(image, &why))
         return;
     text_add(&why, " (");
     image_name(image, &why);
@@ -137,7 +137,7 @@ static void walk_bitcode(const struct place *place, uint64_t offset) {
     struct span bytes = place_from(place, offset);
     static const char *const triples[] = {"nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"};
     for (size_t i = 0; i < COUNT_OF(triples); i++)
-        if (bytes.size && memmem(bytes.data, bytes.size, triples[i], strlen(triples[i]))) {
+        if (span_find(bytes, triples[i])) {
             file_add_container(place, offset);
             file_add_image(place, &(struct image){.kind = IMAGE_BITCODE,
                                                   .target.maker = i ? MAKER_AMD : MAKER_NVIDIA,

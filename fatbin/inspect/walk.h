@@ -26,7 +26,7 @@ typedef bool walker(const struct place *place, uint64_t *offset);
 walker walk_container, walk_bundle, walk_packed_bundle, walk_offload_binaries, walk_gpu_elf,
     walk_zstd_frame;
 
-/* Adds an image, and a problem if the file is small enough to look and the image is damaged. */
+/* Adds an image, and a problem if its framing is damaged. */
 void walk_add_checked(const struct place *place, const struct image *image);
 
 #endif

@@ -28,7 +28,9 @@ FATRT_INSPECT_API const char *fatrt_inspect_error(void);
 typedef struct fatrt_file fatrt_file;
 
 enum {
-    /* Also finds cubins that a program keeps as bare zstd frames. Each must be decompressed. */
+    /* Decompresses each cubin that a program keeps as a bare zstd frame. Without this, the `arch`
+     * of one above 128 KiB from CUDA 13 or later lacks its `a` suffix. Checks are exact either way.
+     */
     FATRT_OPEN_DEEP = 1 << 0
 };
 
@@ -160,8 +162,10 @@ typedef struct fatrt_gpu_info {
 typedef struct fatrt_check_options {
     size_t struct_size;
     const char *gpu;         /* as fatrt_gpu_parse takes it */
-    uint32_t driver_version; /* 12040 for CUDA 12.4; with 0, no PTX is too new */
+    uint32_t driver_version; /* 12040 for CUDA 12.4; with 0, nothing is too new */
     uint32_t require_native; /* 1 counts PTX as not running */
+    const char *name; /* the file's, or null; it tells a vendor's library that has no soname */
+    uint64_t strict;  /* 1 passes no missing code, whatever the evidence */
 } fatrt_check_options;
 
 typedef enum fatrt_coverage {
@@ -175,7 +179,19 @@ typedef struct fatrt_check_info {
     fatrt_coverage coverage;
     size_t native, jit, none; /* verdicts; there are as many as these three together */
     size_t empty;             /* of those that do not run */
+    size_t incomplete;        /* of those that run, the ones that have missing kernels */
+    size_t on_purpose;        /* verdicts that have evidence */
+    /* Whether all the code that is missing was left out on purpose. A file may pass with no code
+     * that runs, so also see that some file has any. */
+    uint32_t passes;
+    /* The CUDA version of the oldest driver that runs the file's code for this GPU; 0 if it has
+     * none, or is AMD's; or FATRT_DRIVER_UNKNOWN. */
+    uint32_t oldest_driver;
+    const char *driver_reason; /* for people, or "" */
 } fatrt_check_info;
+
+/* A driver that is newer than all that this release knows. */
+#define FATRT_DRIVER_UNKNOWN UINT32_MAX
 
 typedef enum fatrt_outcome {
     FATRT_RUNS_NATIVE = 1,
@@ -187,9 +203,14 @@ typedef struct fatrt_verdict {
     size_t container;
     size_t image; /* that runs; if none does, one whose kernels stand for those affected */
     fatrt_outcome outcome;
-    uint32_t is_empty; /* it does not run, but has no kernel or variable to miss */
-    const char *rule;  /* for people; its wording may change */
-    const char *fix;   /* likewise; "" if it runs */
+    uint32_t is_empty;    /* it does not run, but has no kernel or variable to miss */
+    const char *rule;     /* for people; its wording may change */
+    const char *fix;      /* likewise; "" if all of it runs */
+    const char *evidence; /* likewise, that its missing code was left out on purpose; or "" */
+    /* The kernels that the image which runs lacks, and the container's other images have. */
+    const char *const *missing;
+    size_t missing_count;
+    uint32_t is_damaged; /* the image that would be loaded; `rule` says where and how */
 } fatrt_verdict;
 
 /* Reads "sm_90", "SM_90", "90", "9.0" or an AMD target id. Set `info->struct_size` first.
@@ -201,7 +222,8 @@ FATRT_INSPECT_API fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info 
 FATRT_INSPECT_API fatrt_status fatrt_driver_parse(const char *text, uint32_t *version);
 
 /* Gives a verdict on each container that has code of the GPU's maker. Relocatable containers count
- * only in a file that has no others, and an empty one does not turn "all" into "some".
+ * only in a file that has no others, and an empty one does not turn "all" into "some". It
+ * decompresses the images, on up to four threads, unless an earlier check of the file has.
  * FATRT_ERROR_UNSUPPORTED if the options set a field that this release lacks. */
 FATRT_INSPECT_API fatrt_status fatrt_check_open(const fatrt_file *file,
                                                 const fatrt_check_options *options,
@@ -219,8 +241,9 @@ FATRT_INSPECT_API fatrt_status fatrt_pack_open(fatrt_pack **pack);
 FATRT_INSPECT_API void fatrt_pack_close(fatrt_pack *pack);
 
 /* Copies the images of a fatbin, a cubin, PTX, a code object or a bundle, but no host entry.
- * FATRT_ERROR_INVALID_IMAGE for any other file or a damaged one, after which the pack can only be
- * closed. FATRT_ERROR_INVALID_ARGUMENT if it would mix makers. */
+ * FATRT_ERROR_INVALID_IMAGE for any other file, a damaged one, other code for a target that the
+ * pack has, or other parameters for a kernel or another size for a variable that it has; after that
+ * the pack can only be closed. FATRT_ERROR_INVALID_ARGUMENT if it would mix makers. */
 FATRT_INSPECT_API fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file);
 
 /* The packed bytes, which are valid until the pack's next call. Opaque images stay as they are.

@@ -22,7 +22,7 @@ enum {
 static const int held[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGUSR1, SIGUSR2, SIGCHLD};
 static sigset_t usual_mask;
 static volatile sig_atomic_t caught, to_pass_on[NSIG];
-static bool has_run;
+static pid_t last_child;
 
 static int cannot_run(const char *program, int error) {
     complain("cannot run %s: %s", program, strerror(error));
@@ -131,8 +131,11 @@ static int follow(pid_t child, int from, struct blob *messages) {
     sigdelset(&mask, SIGCHLD);
     if (messages)
         fcntl(from, F_SETFL, O_NONBLOCK);
-    has_run = true;
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    last_child = child;
+    /* Orphans that we have adopted end here too. */
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
+        if (ended)
+            continue;
         ppoll(&watched, 1, NULL, &mask);
         if (messages && !relay(from, messages))
             watched.fd = -1;
@@ -163,6 +166,6 @@ int child_run(char *const *argv, struct blob *messages) {
     return status;
 }
 
-bool child_has_run(void) {
-    return has_run;
+pid_t child_pid(void) {
+    return last_child;
 }

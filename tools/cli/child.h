@@ -4,6 +4,8 @@
 
 #include "fatbin/blob.h"
 
+#include <sys/types.h>
+
 /* Becomes the program. If that fails, it complains and returns EXIT_TROUBLE. */
 int child_become(char *const *argv);
 
@@ -16,7 +18,7 @@ void signals_release(void);
  * after a complaint. The last of its standard error goes to `messages` too, unless that is null. */
 int child_run(char *const *argv, struct blob *messages);
 
-/* Whether child_run has started any program. */
-bool child_has_run(void);
+/* The pid of the program that child_run last started, or 0. */
+pid_t child_pid(void);
 
 #endif

@@ -31,6 +31,13 @@ bool complain(const char *format, ...) {
     return false;
 }
 
+void report(const char *severity, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    say(severity, format, args);
+    va_end(args);
+}
+
 bool cannot_write(const char *path, int error) {
     return complain("%s: cannot write it: %s", path, strerror(error));
 }

@@ -14,6 +14,8 @@ enum {
 
 /* These write one line to standard error. complain returns false. */
 bool complain(const char *format, ...) PRINTF_LIKE(1);
+/* `severity` is "error" or "warning". */
+void report(const char *severity, const char *format, ...) PRINTF_LIKE(2);
 void warn_user(const char *format, ...) PRINTF_LIKE(1);
 /* Complains with an errno value. */
 bool cannot_write(const char *path, int error);

@@ -108,16 +108,22 @@ static bool check_request(const struct request *request) {
 }
 
 /* saxpy.c and saxpy.h are just the names that a person gives their own files. */
-static bool may_replace(const char *path) {
-    char start[sizeof SKELETON_MARK + 8];
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return true;
-    size_t size = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return size == 0 || memmem(start, size, SKELETON_MARK, strlen(SKELETON_MARK)) ||
-           complain("%s exists and was not written by fatrt embed; choose another -o, or remove it",
-                    path);
+static bool is_generated_text(struct span bytes) {
+    return span_find(span_at_most(bytes, sizeof SKELETON_MARK + 8), SKELETON_MARK);
+}
+
+static bool is_generated_object(struct span bytes) {
+    struct elf_frame frame;
+    struct text ignored;
+    text_clear(&ignored);
+    return elf_frame_open(bytes, &frame, &ignored) && frame.header.e_type == ET_REL &&
+           elf_frame_section(&frame, ".fatrt_manifest").size;
+}
+
+static bool may_replace(const char *path, char *const *inputs) {
+    static const struct file_kind text = {"one that fatrt embed wrote", is_generated_text};
+    static const struct file_kind object = {"one that fatrt embed wrote", is_generated_object};
+    return output_may_replace(path, ends_with(path, ".o") ? &object : &text, inputs);
 }
 
 static bool choose_machine(struct skeleton *skeleton) {
@@ -181,9 +187,9 @@ int command_embed(int argc, char **argv) {
         return EXIT_TROUBLE;
     }
     header_path[strlen(header_path) - 1] = 'h';
-    bool done = may_replace(header_path) &&
-                (ends_with(request.output, ".o") || may_replace(request.output)) &&
-                payload_gather(&payload, argv + optind, (size_t)(argc - optind)) &&
+    bool done = may_replace(request.output, argv + optind) &&
+                may_replace(header_path, argv + optind) &&
+                payload_gather(&payload, argv + optind, (size_t)(argc - optind), false) &&
                 choose_machine(&request.skeleton) && write_files(&request, header_path);
     payload_free(&payload);
     free(header_path);

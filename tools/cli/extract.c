@@ -1,4 +1,6 @@
 /* `fatrt extract`: writes each image to a file of its own. */
+#include "fatbin/image.h"
+#include "fatbin/inspect/source.h"
 #include "tools/cli/command.h"
 #include "tools/cli/display.h"
 #include "tools/cli/output.h"
@@ -9,6 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     LONGEST_STEM = 120
@@ -30,6 +33,7 @@ static const char *const extensions[] = {"bin", "cubin", "ptx", "ltoir", "hsaco"
 
 struct request {
     struct search search;
+    char *const *inputs;
     const char *folder;
     struct tally arches, stems;
     unsigned kinds; /* a bit for each */
@@ -94,6 +98,27 @@ static void make_safe(char *name) {
         *name = '_';
 }
 
+/* A link is not followed, since the names come from the inputs. */
+static bool write_image(const struct request *request, const char *path, struct span bytes) {
+    struct stat status;
+    struct source old = {0};
+    if (lstat(path, &status) != 0)
+        return output_write_whole(path, bytes);
+    bool is_read = source_open(&old, path, false) == 0;
+    bool is_unchanged = is_read && span_equals(old.bytes, bytes);
+    bool is_same_kind =
+        is_read && (!old.bytes.size || image_kind_of(old.bytes) == image_kind_of(bytes));
+    source_close(&old);
+    if (search_reads(&request->search, request->inputs, path))
+        return is_unchanged ||
+               complain("%s is an input, and would be replaced; choose another -o", path);
+    if (S_ISREG(status.st_mode) && !is_same_kind)
+        return complain("%s exists and is not such an image; choose another -o, or remove it",
+                        path);
+    return (!S_ISLNK(status.st_mode) || unlink(path) == 0 || cannot_write(path, errno)) &&
+           output_write_whole(path, bytes);
+}
+
 static bool extract_image(struct search *search, const struct image_job *job) {
     struct request *request = (struct request *)search;
     const fatrt_image *image = job->image;
@@ -109,7 +134,7 @@ static bool extract_image(struct search *search, const struct image_job *job) {
     if (asprintf(&path, "%s/%s.%zu.%s.%s%s", request->folder, request->stem, job->index, arch,
                  extensions[image->kind], image->is_opaque ? ".opaque" : "") < 0)
         return complain("out of memory");
-    bool written = output_write_whole(path, (struct span){data, size});
+    bool written = write_image(request, path, (struct span){data, size});
     if (written) {
         display_name(job->out, path);
         fputc('\n', job->out);
@@ -166,6 +191,7 @@ int command_extract(int argc, char **argv) {
         complain("-o is missing; see fatrt extract --help");
         return EXIT_TROUBLE;
     }
+    request.inputs = argv + optind;
     bool fine = search_paths(&request.search, argv + optind, argc - optind);
     if (fine && request.wanted == 0)
         warn_user("no image %s", request.kinds || tally_count(&request.arches)

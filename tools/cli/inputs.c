@@ -2,6 +2,7 @@
 #include "tools/cli/inputs.h"
 
 #include "tools/cli/command.h"
+#include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/zip.h"
 
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +53,27 @@ bool search_excludes(const struct search *search, const char *path) {
                 return true;
     }
     return false;
+}
+
+bool search_reads(const struct search *search, char *const *paths, const char *file) {
+    struct stat status;
+    char real[PATH_MAX];
+    char directory[PATH_MAX];
+    if (stat(file, &status) != 0 || !realpath(file, real))
+        return false;
+    for (; *paths; paths++) {
+        const char *rest = realpath(*paths, directory) ? after_prefix(real, directory) : NULL;
+        if (is_same_file(*paths, &status) ||
+            (rest && (rest[0] == '/' || !directory[1]) && !search_excludes(search, file)))
+            return true;
+    }
+    return false;
+}
+
+bool image_failed(const struct input *input, size_t container, const char *why) {
+    const char *member = fatrt_file_container(input->file, container)->member;
+    return complain("%s%s%s%s: %s", input->path, member[0] ? "(" : "", member, member[0] ? ")" : "",
+                    why);
 }
 
 bool search_visit(struct search *search, const char *path, bool named, fatrt_status status,

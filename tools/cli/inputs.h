@@ -28,13 +28,20 @@ struct search {
         {"help", no_argument, NULL, 'h'}
 #define SEARCH_USAGE                                                                               \
     "  --exclude GLOB    skip the files and folders that match, such as 'libcublas*'\n"            \
-    "  --deep            also find cubins that are stored as bare zstd frames; slower\n"           \
+    "  --deep            read bare zstd frames whole, to show their targets' suffixes\n"           \
     "\nA PATH is GPU code, an object, archive, library or program, a wheel or zip, or a folder.\n"
 
 bool search_apply_option(struct search *search, int option);
 
 /* Goes on after trouble, and returns false if there was any. Frees the search's lists. */
 bool search_paths(struct search *search, char *const *paths, int count);
+
+/* Complains of an image in that container. Returns false. */
+bool image_failed(const struct input *input, size_t container, const char *why);
+
+/* Whether the file is one of the paths, which end with a null, or lies in a directory among them.
+ */
+bool search_reads(const struct search *search, char *const *paths, const char *file);
 
 bool search_excludes(const struct search *search, const char *path);
 

@@ -1,13 +1,22 @@
 /* Files that are written whole or not at all. */
 #include "tools/cli/output.h"
 
+#include "fatbin/inspect/source.h"
 #include "tools/cli/command.h"
 #include "tools/cli/temporary.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+#define ACL_ATTRIBUTE "system.posix_acl_access"
+
+enum {
+    MAX_LINKS = 40
+};
 
 static mode_t usual_mode;
 
@@ -43,6 +52,58 @@ bool output_is_no_file(const char *path) {
            (lstat(path, &name) == 0 && S_ISLNK(name.st_mode) && is_standard_stream(path));
 }
 
+bool output_may_replace(const char *path, const struct file_kind *kind, char *const *inputs) {
+    struct stat status;
+    if (output_is_no_file(path) || stat(path, &status) != 0)
+        return true; /* output_open says what is wrong */
+    for (; *inputs; inputs++)
+        if (is_same_file(*inputs, &status))
+            return complain("%s is both an input and the output; name another output", path);
+    struct source old = {0};
+    int error = source_open(&old, path, false);
+    bool matches = !error && (old.bytes.size == 0 || kind->matches(old.bytes));
+    source_close(&old);
+    if (error)
+        return complain("%s exists, and cannot be read to see what it is: %s", path,
+                        strerror(error));
+    return matches ||
+           complain("%s exists and is not %s; name another output, or remove it", path, kind->name);
+}
+
+bool copy_permissions(const char *path, int file) {
+    struct stat old;
+    char acl[4096];
+    if (stat(path, &old) != 0)
+        return false;
+    mode_t mode = old.st_mode & ACCESSPERMS;
+    if (fchown(file, old.st_uid, old.st_gid) != 0 && fchown(file, (uid_t)-1, old.st_gid) != 0)
+        mode &= (mode_t)~S_IRWXG | (mode & S_IRWXO) << 3; /* our group gets no more than anyone */
+    ssize_t size = getxattr(path, ACL_ATTRIBUTE, acl, sizeof acl);
+    if (size > 0)
+        fsetxattr(file, ACL_ATTRIBUTE, acl, (size_t)size, 0);
+    else
+        fremovexattr(file, ACL_ATTRIBUTE); /* one that the directory hands down */
+    fchmod(file, mode);                    /* some file systems have no modes */
+    return true;
+}
+
+/* Unlike realpath, this takes a link to a file that does not exist yet. Null, with errno set. */
+static char *follow_links(const char *path) {
+    char *name = strdup(path);
+    char target[PATH_MAX];
+    ssize_t length = 0;
+    for (int links = 0; name && (length = readlink(name, target, sizeof target)) > 0; links++) {
+        char *link = name;
+        int directory = target[0] == '/' ? 0 : (int)(last_part(link) - link);
+        errno = ELOOP;
+        if (links == MAX_LINKS ||
+            asprintf(&name, "%.*s%.*s", directory, link, (int)length, target) < 0)
+            name = NULL;
+        free(link);
+    }
+    return name;
+}
+
 bool output_open(struct output *output, const char *path) {
     struct stat status;
     char *name = NULL;
@@ -54,8 +115,10 @@ bool output_open(struct output *output, const char *path) {
                      : "it is a device, a pipe or a standard stream, not a file");
         return false;
     }
-    if (asprintf(&name, "%.*s" TEMPORARY_PREFIX "XXXXXX", (int)(last_part(path) - path), path) < 0)
-        return cannot_write(output->path, ENOMEM);
+    path = output->destination = follow_links(path);
+    if (!path ||
+        asprintf(&name, "%.*s" TEMPORARY_PREFIX "XXXXXX", (int)(last_part(path) - path), path) < 0)
+        return cannot_write(output->path, errno);
     int file = mkstemp(name);
     if (file < 0) {
         cannot_write(output->path, errno);
@@ -63,7 +126,8 @@ bool output_open(struct output *output, const char *path) {
         return false;
     }
     output->temporary = name;
-    fchmod(file, usual_mode); /* some file systems have no modes */
+    if (!copy_permissions(path, file))
+        fchmod(file, usual_mode);
     output->file = fdopen(file, "w");
     if (output->file)
         return true;
@@ -79,7 +143,7 @@ bool output_close(struct output *output) {
 }
 
 bool output_commit(struct output *output) {
-    if (rename(output->temporary, output->path) != 0)
+    if (rename(output->temporary, output->destination) != 0)
         return cannot_write(output->path, errno);
     free(output->temporary);
     output->temporary = NULL;
@@ -92,6 +156,7 @@ void output_discard(struct output *output) {
     if (output->temporary)
         unlink(output->temporary);
     free(output->temporary);
+    free(output->destination);
     *output = (struct output){0};
 }
 

@@ -10,6 +10,7 @@
 /* Starts zeroed. Each step complains of its own failure. */
 struct output {
     const char *path;
+    char *destination; /* `path`, with its symbolic links followed */
     char *temporary;
     FILE *file;
 };
@@ -20,6 +21,21 @@ bool is_same_file(const char *path, const struct stat *other);
  * such as /dev/stdout to a standard stream. */
 bool output_is_no_file(const char *path);
 
+/* A kind of file that a command writes, and so may replace. */
+struct file_kind {
+    const char *name; /* "a fatbin" */
+    bool (*matches)(struct span bytes);
+};
+
+/* Refuses a path that names one of `inputs`, which ends with a null, or a file that is neither
+ * empty nor of that kind. */
+bool output_may_replace(const char *path, const struct file_kind *kind, char *const *inputs);
+
+/* Gives the open file the owner, the mode and the ACL of the file at `path`, as far as we may.
+ * False if there is none. */
+bool copy_permissions(const char *path, int file);
+
+/* A symbolic link is followed, and a file that is replaced hands on its permissions. */
 bool output_open(struct output *output, const char *path);
 /* Ends the writing, and checks that all of it arrived. */
 bool output_close(struct output *output);

@@ -46,14 +46,24 @@ static bool prepend(const char *variable, const char *item, struct words *keeper
            complain("out of memory");
 }
 
+static bool is_literal_for_loader(const char *path) {
+    static const char *const tokens[] = {"ORIGIN", "LIB", "PLATFORM"};
+    for (const char *at = path; (at = strchr(at, '$')); at++)
+        if (span_starts_with_any(span_of_string(at + 1 + (at[1] == '{')), tokens, COUNT_OF(tokens)))
+            return false;
+    return !strpbrk(path, ":;");
+}
+
 /* LD_PRELOAD is parted at spaces too, so such a folder goes on the search path. */
 bool part_preload(const char *library) {
     struct words strings = {0};
     const char *path = part_library(library, &strings);
     bool set =
         path &&
-        (!strpbrk(path, ":;") ||
-         complain("%s: the loader cannot preload a path that has a colon or a semicolon", path));
+        (is_literal_for_loader(path) ||
+         complain("%s: the loader cannot preload a path that has a colon, a semicolon, $ORIGIN, "
+                  "$LIB or $PLATFORM in it; install fatrt elsewhere",
+                  path));
     if (set && strchr(path, ' '))
         set = prepend("LD_LIBRARY_PATH",
                       words_format(&strings, "%.*s", (int)(last_part(path) - path), path),

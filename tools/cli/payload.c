@@ -1,10 +1,8 @@
 /* Reads the inputs of `fatrt embed`. */
 #include "tools/cli/payload.h"
 
-#include "fatbin/container.h"
 #include "fatbin/elf_frame.h"
-#include "fatbin/inspect/pack.h"
-#include "tools/cli/agreement.h"
+#include "fatbin/inspect/image_set.h"
 #include "tools/cli/command.h"
 
 #include <errno.h>
@@ -12,12 +10,14 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+enum {
+    MAX_WARNINGS = 10
+};
+
 struct gathering {
     struct payload *payload;
-    struct image_record *records;
-    size_t count;
+    struct image_set images;
     const char *host_path;
-    struct bundle_writer bundle;
 };
 
 static bool refuse_size(const char *path) {
@@ -38,19 +38,6 @@ static bool check_sizes(char *const *paths, size_t count) {
     return true;
 }
 
-static struct image_record *add_record(struct gathering *gathering, const char *path,
-                                       struct text *why) {
-    struct image_record *records =
-        reallocarray(gathering->records, gathering->count + 1, sizeof *records);
-    if (!records) {
-        refuse(why, "out of memory");
-        return NULL;
-    }
-    gathering->records = records;
-    records[gathering->count] = (struct image_record){.path = path};
-    return &records[gathering->count++];
-}
-
 static bool add_host(struct gathering *gathering, const char *path, struct blob *file,
                      struct text *why) {
     struct payload *payload = gathering->payload;
@@ -60,79 +47,25 @@ static bool add_host(struct gathering *gathering, const char *path, struct blob 
         return refuse(why,
                       "a module has one host shared object, and %s is that; link the two into one",
                       gathering->host_path);
-    struct image_record *record = add_record(gathering, path, why);
-    if (!record || !symbols_read_host(blob_span(file), &record->symbols, why))
+    struct agreement *agreement = &gathering->images.agreement;
+    size_t index = agreement->members.size / sizeof(struct member_image);
+    if (!agreement_add_host(agreement, path, blob_span(file), why))
         return false;
-    if (record->symbols.kernels.count == 0)
-        warn_user("%s is host code that exports no kernel; define host kernels with "
-                  "FATRT_HOST_KERNEL from fatrt/host.h",
-                  path);
-    record->host = true;
+    const struct symbols *symbols = &agreement_member(agreement, index)->symbols;
+    if (symbols->kernels.count + symbols->variables.count == 0)
+        return refuse(why, "it is host code that exports no kernel; define host kernels with "
+                           "FATRT_HOST_KERNEL from fatrt/host.h");
     gathering->host_path = path;
     payload->host = *file;
     *file = (struct blob){0};
     return true;
 }
 
-static bool record_image(struct gathering *gathering, const char *path, const struct image *image,
-                         struct text *why) {
-    struct image_record *record = add_record(gathering, path, why);
-    if (!record)
-        return false;
-    record->image = *image;
-    if (symbols_read_image(image, &record->symbols, why))
-        return true;
-    text_add(why, " (");
-    image_name(image, why);
-    return refuse(why, ")");
-}
-
-struct recorder {
-    struct pack_observer observer;
-    struct gathering *gathering;
-    const char *path;
-};
-
-static bool see_amd_image(struct pack_observer *self, const struct image *image, struct text *why) {
-    const struct recorder *recorder = (const struct recorder *)self;
-    if (image->kind == IMAGE_HOST && image->size > 1)
-        warn_user("%s: the host code in its bundle is left out", recorder->path);
-    return image->kind == IMAGE_HOST ||
-           record_image(recorder->gathering, recorder->path, image, why);
-}
-
 /* The runtime has no decompressor, and older releases of HIP have none, so bundles are stored
  * plain. */
-static bool add_amd(struct gathering *gathering, const char *path, struct span bytes,
-                    struct text *why) {
-    struct recorder recorder = {{see_amd_image}, gathering, path};
-    fatrt_file *file = NULL;
-    bool added = fatrt_file_open_memory(bytes.data, bytes.size, 0, &file) == FATRT_OK
-                     ? pack_amd_file(file, &gathering->bundle, &recorder.observer, why)
-                     : refuse(why, "%s", fatrt_inspect_error());
-    fatrt_file_close(file);
-    return added;
-}
-
-static bool add_nvidia(struct gathering *gathering, const char *path, struct span bytes,
-                       struct text *why) {
-    struct blob *container = &gathering->payload->cuda;
-    size_t old_size = container->size;
-    if (!container_add_file(container, bytes, why))
-        return false;
-    struct container_reader reader = container_read(blob_span(container));
-    if (old_size) { /* go on from the entries that were there */
-        reader.at = old_size;
-        reader.container_end = container->size;
-    }
-    for (struct image image; container_next(&reader, &image, why);)
-        if (!record_image(gathering, path, &image, why))
-            return false;
-    return !reader.failed;
-}
-
 static bool add_file(struct gathering *gathering, const char *path) {
-    const struct payload *payload = gathering->payload;
+    struct image_set *images = &gathering->images;
+    size_t left_out = images->host_entries_left_out;
     struct blob file = {0};
     struct text why;
     text_clear(&why);
@@ -142,29 +75,59 @@ static bool add_file(struct gathering *gathering, const char *path) {
         text_add(&why, "cannot read it: %s", strerror(error));
     else if (format_of(blob_span(&file)) == FORMAT_HOST_ELF)
         added = add_host(gathering, path, &file, &why);
-    else if (is_amd_format(format_of(blob_span(&file))))
-        added = add_amd(gathering, path, blob_span(&file), &why);
     else
-        added = add_nvidia(gathering, path, blob_span(&file), &why);
+        added = image_set_add(images, path, blob_span(&file), &why);
     blob_free(&file);
-    if (error == EFBIG || payload_size(payload) + gathering->bundle.payloads.size > PAYLOAD_LIMIT)
+    if (images->host_entries_left_out > left_out)
+        warn_user("%s: the host code in its bundle is left out", path);
+    if (error == EFBIG ||
+        images->container.size + images->bundle.payloads.size + gathering->payload->host.size >
+            PAYLOAD_LIMIT)
         return refuse_size(path);
     return added || complain("%s: %s", path, why.chars);
 }
 
-bool payload_gather(struct payload *payload, char *const *paths, size_t count) {
+/* A kernel may be meant for some devices alone, and looking it up on another is a clear error. */
+static bool check_kernels(const struct agreement *agreement, bool must_be_the_same) {
+    const struct member_image *member = NULL;
+    struct text gap;
+    size_t gaps = 0;
+    bool any_can_load = false;
+    for (size_t i = 0; (member = agreement_member(agreement, i)); i++) {
+        any_can_load |= member->can_load;
+        if (!agreement_describe_gap(agreement, member, &gap))
+            continue;
+        if (must_be_the_same)
+            return complain("%s. Images of one name make one module; rename one of the files",
+                            gap.chars);
+        if (++gaps <= MAX_WARNINGS)
+            warn_user("%s", gap.chars);
+    }
+    if (gaps > MAX_WARNINGS)
+        warn_user("%zu more images lack kernels", gaps - MAX_WARNINGS);
+    return any_can_load ||
+           complain("no image is a cubin, PTX, a code object or host code. The driver does not run "
+                    "LTO-IR or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc "
+                    "--hip-link.");
+}
+
+bool payload_gather(struct payload *payload, char *const *paths, size_t count,
+                    bool needs_same_kernels) {
     struct gathering gathering = {.payload = payload};
+    struct image_set *images = &gathering.images;
     bool gathered = check_sizes(paths, count);
     for (size_t i = 0; gathered && i < count; i++)
         gathered = add_file(&gathering, paths[i]);
-    bundle_write(&gathering.bundle, &payload->hip);
-    bundle_writer_free(&gathering.bundle);
-    gathered = gathered && agreement_merge(gathering.records, gathering.count, &payload->symbols);
-    if (gathered)
+    gathered = gathered && check_kernels(&images->agreement, needs_same_kernels);
+    if (gathered) {
+        bundle_write(&images->bundle, &payload->hip);
+        payload->cuda = images->container;
+        payload->symbols = images->agreement.merged;
+        images->container = (struct blob){0};
+        images->agreement.merged = (struct symbols){0};
         manifest_write(&payload->symbols, &payload->manifest);
-    for (size_t i = 0; i < gathering.count; i++)
-        symbols_free(&gathering.records[i].symbols);
-    free(gathering.records);
+    }
+    image_set_free(images);
     return gathered &&
            (!(payload->manifest.failed || payload->hip.failed) || complain("out of memory"));
 }

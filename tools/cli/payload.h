@@ -19,8 +19,10 @@ static inline size_t payload_size(const struct payload *payload) {
     return payload->cuda.size + payload->hip.size + payload->host.size;
 }
 
-/* Complains of what it cannot use, and warns when the images disagree. */
-bool payload_gather(struct payload *payload, char *const *paths, size_t count);
+/* Complains of what it cannot use, and of images that disagree. An image that lacks kernels of the
+ * others gets a warning, unless `needs_same_kernels` makes that an error. */
+bool payload_gather(struct payload *payload, char *const *paths, size_t count,
+                    bool needs_same_kernels);
 void payload_free(struct payload *payload);
 
 #endif

@@ -1,9 +1,9 @@
 /* Shows the check of one file against one GPU. */
 #include "tools/cli/verdicts.h"
 
+#include "fatbin/inspect/gpu.h"
 #include "tools/cli/command.h"
 #include "tools/cli/display.h"
-#include "tools/cli/parallel.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/tally.h"
 
@@ -48,20 +48,34 @@ static void describe_images(const struct checked *checked, const fatrt_verdict *
     }
 }
 
-/* Leaves the reader with the kernels that are affected. */
-static bool read_kernels(const struct checked *checked, const fatrt_verdict *verdict,
-                         fatrt_reader *reader) {
-    const fatrt_file *file = checked->input->file;
-    size_t count = 0;
-    progress_show(checked->input->path, verdict->container, checked->input->info->container_count);
-    return fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
-           job_failed(&(struct image_job){.input = checked->input,
-                                          .image = fatrt_file_image(file, verdict->image)});
+static bool has_missing_kernels(const fatrt_verdict *verdict) {
+    return verdict->outcome == FATRT_RUNS_NOT || verdict->missing_count;
 }
 
-static const char *kernel_at(const fatrt_reader *reader, size_t index) {
+/* Prepares the reader for missing_kernel. */
+static bool read_kernels(const struct checked *checked, const fatrt_verdict *verdict,
+                         fatrt_reader *reader) {
+    size_t count = 0;
+    progress_show(checked->input->path, verdict->container, checked->input->info->container_count);
+    return verdict->outcome != FATRT_RUNS_NOT ||
+           fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
+           verdict->is_damaged ||
+           image_failed(checked->input, verdict->container, fatrt_inspect_error());
+}
+
+/* Null past the last. */
+static const char *missing_kernel(const fatrt_verdict *verdict, const fatrt_reader *reader,
+                                  size_t index) {
+    if (verdict->outcome != FATRT_RUNS_NOT)
+        return index < verdict->missing_count ? verdict->missing[index] : NULL;
     const fatrt_symbol *symbol = fatrt_reader_symbol(reader, index);
     return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
+}
+
+void verdicts_write_driver(struct json *json, uint32_t version) {
+    if (version)
+        json_string(json, "oldest_driver",
+                    version == FATRT_DRIVER_UNKNOWN ? "unknown" : cuda_version_name(version).chars);
 }
 
 bool verdicts_write(const struct checked *checked, struct json *json) {
@@ -77,6 +91,8 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
     json_number(json, "jit", info->jit);
     json_number(json, "none", info->none);
     json_number(json, "empty", info->empty);
+    json_bool(json, "passes", info->passes);
+    verdicts_write_driver(json, info->oldest_driver);
     json_open(json, "containers", '[');
     for (size_t i = 0; (verdict = fatrt_check_verdict(checked->check, i)); i++) {
         struct text images;
@@ -89,13 +105,17 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
             json_number(json, "image", verdict->image);
             json_string(json, "runs", images.chars);
         } else {
-            fine = read_kernels(checked, verdict, reader) && fine;
             json_bool(json, "empty", verdict->is_empty);
             json_string(json, "has", images.chars);
+        }
+        if (verdict->evidence[0])
+            json_string(json, "evidence", verdict->evidence);
+        if (has_missing_kernels(verdict)) {
+            fine = read_kernels(checked, verdict, reader) && fine;
             json_string(json, "fix", verdict->fix);
             json_open(json, "kernels", '[');
-            for (size_t k = 0; kernel_at(reader, k); k++)
-                json_string(json, NULL, kernel_at(reader, k));
+            for (size_t k = 0; missing_kernel(verdict, reader, k); k++)
+                json_string(json, NULL, missing_kernel(verdict, reader, k));
             json_close(json, ']');
         }
         json_close(json, '}');
@@ -111,8 +131,8 @@ static void describe_group(const struct checked *checked, size_t index, bool all
                            struct text *key) {
     const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, index);
     describe_images(checked, verdict, key);
-    text_add(key, "|%d|%u|%zu|%s", (int)verdict->outcome, verdict->is_empty, all ? index : 0,
-             verdict->rule);
+    text_add(key, "|%d|%u|%d|%zu|%s|%s", (int)verdict->outcome, verdict->is_empty,
+             has_missing_kernels(verdict), all ? index : 0, verdict->rule, verdict->evidence);
 }
 
 static void print_kernel(const char *name, bool whole) {
@@ -151,9 +171,9 @@ static bool print_kernels(const struct checked *checked, const struct sum *group
             continue;
         members++;
         fine = read_kernels(checked, verdict, reader) && fine;
-        for (size_t k = 0; kernel_at(reader, k); k++)
+        for (size_t k = 0; missing_kernel(verdict, reader, k); k++)
             if (count++ < most)
-                print_kernel(kernel_at(reader, k), all);
+                print_kernel(missing_kernel(verdict, reader, k), all);
     }
     progress_clear();
     if (count > most)
@@ -176,32 +196,45 @@ static void print_group(const struct checked *checked, const struct sum *group, 
     }
     fputs(verdict->outcome == FATRT_RUNS_NOT ? ", built as " : ", by ", stdout);
     display_name(stdout, images.chars);
-    printf("\n    %s\n", verdict->rule);
+    fputs("\n    ", stdout);
+    display_name(stdout, verdict->missing_count ? "it lacks kernels that other images there have"
+                                                : verdict->rule);
+    putchar('\n');
+    if (verdict->evidence[0])
+        printf("    left out on purpose: %s\n", verdict->evidence);
 }
 
+static bool is_failing(const struct checked *checked, const fatrt_verdict *verdict) {
+    return has_missing_kernels(verdict) && (checked->is_strict || !verdict->evidence[0]) &&
+           !(verdict->is_empty && fatrt_check_describe(checked->check)->passes);
+}
+
+/* What runs comes first, then what fails the check, and then what is missing on purpose. */
 static bool print_groups(const struct checked *checked, const struct tally *groups, bool all) {
     struct tally fixes = {0};
     const struct sum *group = NULL;
-    size_t failing = 0;
+    size_t shown = 0;
     uint64_t unshown = 0;
     bool fine = true;
     for (size_t i = 0; (group = tally_row(groups, i)); i++)
-        if (fatrt_check_verdict(checked->check, group->first)->outcome != FATRT_RUNS_NOT)
+        if (!has_missing_kernels(fatrt_check_verdict(checked->check, group->first)))
             print_group(checked, group, all);
-    for (size_t i = 0; (group = tally_row(groups, i)); i++) {
-        const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, group->first);
-        if (verdict->outcome != FATRT_RUNS_NOT)
-            continue;
-        fine = tally_find(&fixes, verdict->fix) && fine;
-        if (failing++ >= MOST_GROUPS && !all) {
-            unshown += group->count;
-            continue;
+    for (int failing = 1; failing >= 0; failing--)
+        for (size_t i = 0; (group = tally_row(groups, i)); i++) {
+            const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, group->first);
+            if (!has_missing_kernels(verdict) || is_failing(checked, verdict) != failing)
+                continue;
+            fine = (!failing || tally_find(&fixes, verdict->fix)) && fine;
+            if (shown++ >= MOST_GROUPS && !all) {
+                unshown += group->count;
+                continue;
+            }
+            print_group(checked, group, all);
+            if (failing || all || verdict->missing_count)
+                fine = print_kernels(checked, group, all) && fine;
         }
-        print_group(checked, group, all);
-        fine = print_kernels(checked, group, all) && fine;
-    }
     if (unshown)
-        printf("  none: %" PRIu64 " more container%s; --all lists each\n", unshown,
+        printf("  and %" PRIu64 " more container%s with missing code; --all lists each\n", unshown,
                plural(unshown));
     for (size_t i = 0; (group = tally_row(&fixes, i)); i++)
         printf("  %s\n", group->name);
@@ -219,7 +252,11 @@ bool verdicts_print(const struct checked *checked, bool all) {
            total - info->none, total, plural(total));
     if (info->empty)
         printf(", and %zu more with no kernel or variable to miss", info->empty);
-    puts(")");
+    if (info->incomplete)
+        printf("; kernels are missing from %zu", info->incomplete);
+    puts(info->coverage == FATRT_COVERAGE_SOME && info->passes
+             ? "), and the rest was left out on purpose"
+             : ")");
     for (size_t i = 0; fine && i < total; i++) {
         struct text key;
         if (fatrt_check_verdict(checked->check, i)->is_empty && !all && info->empty < total)

@@ -46,4 +46,6 @@ void describe_frames(const void *const *frames, size_t count, struct text *out);
 /* Whether the file has GPU code that it registers with a static runtime of its own. */
 bool file_has_private_runtime(const char *path);
 
+bool file_has_section(const char *path, const char *name);
+
 #endif

@@ -1,15 +1,17 @@
 /* The watch over one process: its settings, its start at the first GPU call, fork, and its end. */
 #include "tools/trace/session.h"
 
-#include "lifecycle/environment.h"
 #include "lifecycle/ledger.h"
 #include "lifecycle/lock.h"
+#include "lifecycle/log.h"
+#include "tools/trace/catch/exec.h"
 #include "tools/trace/catch/route.h"
 #include "tools/trace/catch/signals.h"
 #include "tools/trace/history.h"
 #include "tools/trace/output/event_log.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/output/summary.h"
+#include "tools/trace/places.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/runtime.h"
 
@@ -49,12 +51,14 @@ static void after_fork_in_child(void) {
 
 /* Before the program can change its folder or its environment, unless it calls the GPU sooner. */
 static void read_settings(void) {
-    static const char *const answers[] = {"1", "on", "yes", "true", "0", "off", "no", "false"};
     static bool done;
     output_lock();
     if (!done) {
-        int answer = environment_choice(GUARD_VARIABLE, answers, COUNT_OF(answers));
-        session_guards = answer >= 0 && answer < 4;
+        session_guards = guard_setting() == 1;
+        if (guard_setting() < 0)
+            log_say(FATRT_LOG_WARN,
+                    "the guard is off, since " GUARD_VARIABLE " takes " GUARD_VALUES);
+        exec_read_settings();
         event_log_read_settings();
     }
     done = true;
@@ -89,13 +93,30 @@ void session_note_dlclose(const void *caller) {
         rules_after_dlclose(caller);
 }
 
+/* A shared cudart would have passed the registration through our hooks. */
+static bool note_static_cudart(const struct object *object, void *unused) {
+    (void)unused;
+    if (is_system_file(object->path) || !file_has_section(object->path, ".nvFatBinSegment"))
+        return false;
+    summary_add_blind_spot("the calls of %s, whose static cudart never reached a driver",
+                           last_part(object->path));
+    return true;
+}
+
 /* Asked now, since after its exit handler the driver gives 4 whether or not it was ever started. */
 void session_note_exit(void) {
     session_phase = PHASE_EXITING;
-    if (!ledger.drivers[FATRT_BACKEND_CUDA] && getpid() == first_process &&
-        runtime_driver_is_running())
-        summary_add_blind_spot("the CUDA driver's calls: it was started, but not through the "
-                               "preload. RTLD_DEEPBIND and dlvsym go around it");
+    if (ledger.drivers[FATRT_BACKEND_CUDA] || getpid() != first_process)
+        return;
+    if (runtime_driver_is_running()) {
+        summary_add_unwatched(
+            "the CUDA driver's calls: it was started, but not through the preload. "
+            "RTLD_DEEPBIND and dlvsym go around it");
+    } else if (!session_started && event_log_is_wanted()) {
+        output_lock();
+        objects_any(note_static_cudart, NULL);
+        output_unlock();
+    }
 }
 
 void session_end(int status, bool in_haste) {

@@ -1,4 +1,5 @@
 /* `fatrt cc`: runs a compiler, with the runtime added to its link. */
+#include "fatbin/image.h"
 #include "fatbin/inspect/source.h"
 #include "tools/cli/cc/explain.h"
 #include "tools/cli/cc/images.h"
@@ -9,6 +10,9 @@
 #include "tools/cli/output.h"
 #include "tools/cli/parts.h"
 
+#include <fatrt/inspect.h>
+
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -37,10 +41,9 @@ struct link {
     struct words strings;
 };
 
-/* nvcc hands these to a shell, after parting them at commas outside quotes. */
 static void add_for_linker(struct link *link, const char *word) {
     words_add(&link->line.command, "-Xlinker");
-    words_format(&link->line.command, link->line.is_nvcc ? "\"%s\"" : "%s", word);
+    words_add(&link->line.command, word);
 }
 
 /* hipcc takes any word that ends in ".a" for an input of its own, and drops its -Xlinker. */
@@ -62,9 +65,12 @@ static bool add_runtime(struct link *link) {
     const char *hooks = part_library("libfatrt-cc.a", &link->strings);
     const char *runtime = hooks ? part_library("libfatrt.a", &link->strings) : NULL;
     const char *headers = runtime ? part_headers(&link->strings) : NULL;
-    if (!headers)
+    if (!headers || !(headers = workspace_hand_over_directory(&link->workspace, headers)) ||
+        !(hooks = workspace_hand_over_file(&link->workspace, hooks)) ||
+        !(runtime =
+              workspace_hand_over_file(&link->workspace, line->runtime ? line->runtime : runtime)))
         return false;
-    words_format(&line->command, line->is_nvcc ? "-I\"%s\"" : "-I%s", headers);
+    words_format(&line->command, "-I%s", headers);
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++)
         add_for_linker(link, words_format(&link->strings, "--wrap=__%s%s", i % 2 ? "hip" : "cuda",
                                           calls[i / 2]));
@@ -76,7 +82,7 @@ static bool add_runtime(struct link *link) {
         link, words_format(&link->strings, "-L%.*s", (int)(last_part(hooks) - hooks - 1), hooks));
     add_archive(link, hooks, "-lfatrt-cc");
     if (line->runtime)
-        add_for_linker(link, line->runtime);
+        add_for_linker(link, runtime);
     else
         add_archive(link, runtime, "-lfatrt");
     for (size_t i = 0; !line->is_nvcc && i < line->vendor_libraries.count; i++)
@@ -97,9 +103,14 @@ static bool add_images(struct link *link) {
 
 /* gcc and clang name their side files after -o, so where possible only the linker is told of the
  * workspace. clang-linker-wrapper would add its registration code once for each -o. */
-static void redirect_output(struct link *link) {
+static bool redirect_output(struct link *link) {
     struct link_line *line = &link->line;
     if (line->offloads && !line->is_nvcc && line->records_side_files) {
+        if (link_line_uses_shell(line) && !is_plain_for_shell(line->output))
+            return complain(
+                "%s: hipcc would give this path to a shell, for the files that debug or "
+                "coverage data refers to; use one of letters, digits and _./+-",
+                line->output);
         words_add(&line->command, "-dumpdir");
         words_format(&line->command, "%s-", line->output);
     }
@@ -110,6 +121,7 @@ static void redirect_output(struct link *link) {
         add_for_linker(link, "-o");
         add_for_linker(link, link->workspace.linked);
     }
+    return true;
 }
 
 /* For a command that has grown from the words of a response file. */
@@ -127,17 +139,46 @@ static bool shorten_command(struct link *link) {
     return written;
 }
 
-/* The linker cannot see this mistake, since it writes elsewhere. */
+static uint16_t host_elf_type(struct span bytes) {
+    struct cursor type = cursor_at(bytes, offsetof(Elf64_Ehdr, e_type));
+    return format_of(bytes) == FORMAT_HOST_ELF ? cursor_u16(&type) : ET_NONE;
+}
+
+static bool is_object(struct span bytes) {
+    return host_elf_type(bytes) == ET_REL;
+}
+
+/* A linker that was killed leaves zeros where the header was to go. */
+static bool is_linked(struct span bytes) {
+    return host_elf_type(bytes) == ET_EXEC || host_elf_type(bytes) == ET_DYN ||
+           span_is_zero(span_at_most(bytes, sizeof(Elf64_Ehdr)));
+}
+
+/* A program may have been a script before. */
+static bool is_program(struct span bytes) {
+    return is_linked(bytes) || !fatrt_file_recognize(bytes.data, bytes.size);
+}
+
+/* The linker cannot see these mistakes, since it writes elsewhere. */
 static bool check_output(const struct link_line *line) {
-    const struct words *lists[] = {&line->files, &line->images};
-    struct stat output;
-    if (stat(line->output, &output) != 0 || !S_ISREG(output.st_mode))
-        return true;
-    for (size_t list = 0; list < COUNT_OF(lists); list++)
-        for (size_t i = 0; i < lists[list]->count; i++)
-            if (is_same_file(lists[list]->items[i], &output))
-                return complain("%s is both an input and the output", line->output);
-    return true;
+    struct file_kind kind = {"a program or a shared library",
+                             strchr(last_part(line->output), '.') ? is_linked : is_program};
+    struct words inputs = {0};
+    words_add(&inputs, line->command.items[0]);
+    words_add_all(&inputs, &line->files);
+    words_add_all(&inputs, &line->images);
+    words_add_all(&inputs, &line->response_files);
+    for (size_t i = 0; i < line->libraries.count; i++) {
+        const char *name = line->libraries.items[i];
+        for (size_t j = 0; j < line->folders.count; j++)
+            words_format(&inputs, name[0] == ':' ? "%s/%s" : "%s/lib%s.so", line->folders.items[j],
+                         name + (name[0] == ':'));
+    }
+    if (line->is_partial)
+        kind = (struct file_kind){"an object", is_object};
+    bool may_replace = output_may_replace(line->output, &kind, inputs.items);
+    words_free(&inputs);
+    return may_replace;
 }
 
 static bool put_in_order(const struct link *link) {
@@ -147,12 +188,11 @@ static bool put_in_order(const struct link *link) {
     text_clear(&why);
     int error = source_open(&linked, link->workspace.linked, false);
     bool fine = !error || complain("%s: cannot read it: %s", link->line.output, strerror(error));
-    if (fine && initializers_read(linked.bytes, &initializers, &why)) {
-        explain_output(&link->line, linked.bytes, &initializers);
-        fine = reorder_initializers(link->workspace.linked, link->line.output, &initializers);
-    } else if (fine) {
-        warn_user("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
-    }
+    if (fine && initializers_read(linked.bytes, &initializers, &why))
+        fine = explain_output(&link->line, linked.bytes, &initializers) &&
+               reorder_initializers(link->workspace.linked, link->line.output, &initializers);
+    else if (fine && initializers.wrapper_count)
+        fine = complain("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
     blob_free(&initializers.slots);
     source_close(&linked);
     return fine;
@@ -171,11 +211,10 @@ static int strip_output(const struct link *link, struct blob *messages) {
 
 static int run_link(struct link *link, struct blob *messages) {
     struct link_line *line = &link->line;
-    if (!workspace_open(&link->workspace, line->output) || !add_images(link) ||
-        !(line->is_partial || add_runtime(link)))
+    if (!workspace_open(&link->workspace, line->output, link_line_uses_shell(line)) ||
+        !add_images(link) || !(line->is_partial || add_runtime(link)))
         return EXIT_TROUBLE;
-    redirect_output(link);
-    if (!shorten_command(link))
+    if (!redirect_output(link) || !shorten_command(link))
         return EXIT_TROUBLE;
     int status = child_run(line->command.items, messages);
     if (status != 0)

@@ -3,6 +3,7 @@
 #include "tools/cli/cc/explain.h"
 
 #include "fatbin/inspect/elf_file.h"
+#include "fatbin/inspect/linkage.h"
 #include "tools/cli/cc/survey.h"
 #include "tools/cli/command.h"
 #include "tools/cli/display.h"
@@ -12,10 +13,6 @@
 enum {
     MOST_NAMED = 8
 };
-
-static bool mentions(struct span text, const char *part) {
-    return text.size && memmem(text.data, text.size, part, strlen(part));
-}
 
 static void print_names(const struct words *names, const char *if_none) {
     fputs(names->count ? "" : if_none, stderr);
@@ -75,9 +72,8 @@ static void print_device_link(const struct link_line *line, const struct survey 
     words_free(&command);
 }
 
-static void explain_cuda(const struct link_line *line, const struct survey *survey,
-                         const char *severity) {
-    fprintf(stderr, "fatrt: %s: ", severity);
+static void explain_cuda(const struct link_line *line, const struct survey *survey) {
+    fputs("fatrt: error: ", stderr);
     if (survey->device_links.count) {
         fputs("the device link in ", stderr);
         print_names(&survey->device_links, "");
@@ -94,25 +90,28 @@ static void explain_cuda(const struct link_line *line, const struct survey *surv
     print_device_link(line, survey);
 }
 
-static void explain_clang(const struct words *objects, const char *severity, const char *options) {
-    fprintf(stderr, "fatrt: %s: the relocatable device code in ", severity);
+static void explain_clang(const struct words *objects, const char *options) {
+    fputs("fatrt: error: the relocatable device code in ", stderr);
     print_names(objects, "this link");
     fprintf(stderr, " was never device-linked.\nLink with `clang++ %s`.\n", options);
 }
 
-static void explain_unresolved(const struct link_line *line, struct span unresolved,
-                               const char *severity) {
+/* False if the unresolved symbols show that a device link is missing or stale. */
+static bool check_device_link(const struct link_line *line, struct span unresolved) {
     struct survey survey;
-    if (!mentions(unresolved, LINKED_BINARY) && !mentions(unresolved, FATBIN_WRAPPER) &&
-        !mentions(unresolved, HIP_FATBIN))
-        return;
+    if (!span_find(unresolved, LINKED_BINARY) && !span_find(unresolved, FATBIN_WRAPPER) &&
+        !span_find(unresolved, HIP_FATBIN))
+        return true;
     survey_take(&survey, line, unresolved);
-    if (survey.cuda_missing.count || survey.lost_an_object ||
-        (survey.device_links.count == 0 && mentions(unresolved, LINKED_BINARY)))
-        explain_cuda(line, &survey, severity);
-    if (survey.hip_missing.count)
-        explain_clang(&survey.hip_missing, severity, "-fgpu-rdc --hip-link --offload-arch=GPU");
+    bool lacks_cuda = survey.cuda_missing.count || survey.lost_an_object ||
+                      (survey.device_links.count == 0 && span_find(unresolved, LINKED_BINARY));
+    bool lacks_hip = survey.hip_missing.count;
+    if (lacks_cuda)
+        explain_cuda(line, &survey);
+    if (lacks_hip)
+        explain_clang(&survey.hip_missing, "-fgpu-rdc --hip-link --offload-arch=GPU");
     survey_free(&survey);
+    return !lacks_cuda && !lacks_hip;
 }
 
 static void explain_mixed(const struct link_line *line, const char *effect) {
@@ -123,13 +122,13 @@ static void explain_mixed(const struct link_line *line, const char *effect) {
 }
 
 void explain_failure(const struct link_line *line, struct span messages) {
-    explain_unresolved(line, messages, "error");
-    if (mentions(messages, "libcudart_static") && mentions(messages, "DSO"))
+    check_device_link(line, messages);
+    if (span_find(messages, "libcudart_static") && span_find(messages, "DSO"))
         complain("%s: a shared library in this link wants the shared cudart, and the static one, "
                  "which hides its symbols, is linked.\nLink with the shared cudart alone: -cudart "
                  "shared for nvcc, or else -lcudart in place of -lcudart_static.",
                  line->output);
-    else if (line->static_cudart && line->shared_cudart && mentions(messages, "libcudart"))
+    else if (line->static_cudart && line->shared_cudart && span_find(messages, "libcudart"))
         explain_mixed(line, "which clash");
 }
 
@@ -140,18 +139,6 @@ static void list_undefined(const struct elf_file *file, struct blob *names) {
     for (size_t i = 1; elf_table_symbol(&table, i, &symbol); i++)
         if (symbol.st_shndx == SHN_UNDEF)
             blob_append_string(names, elf_table_name(&table, symbol.st_name));
-}
-
-static bool needs_shared_cudart(const struct elf_file *file) {
-    Elf_Scn *section = elf_file_find_type(file, SHT_DYNAMIC);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    struct elf_table table = elf_file_table(file, SHT_DYNSYM);
-    GElf_Dyn entry;
-    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-        if (entry.d_tag == DT_NEEDED &&
-            after_prefix(elf_table_name(&table, entry.d_un.d_val), "libcudart."))
-            return true;
-    return false;
 }
 
 /* Any linker takes the objects of clang's new offload driver, and drops their device code. */
@@ -166,32 +153,58 @@ static bool lacks_offload_link(const struct elf_file *file, const struct initial
 
 /* An object keeps its id through most edits, so the link succeeds, with the old device code. */
 static void explain_outdated(const struct link_line *line, const struct survey *survey) {
-    fputs("fatrt: warning: the device link in ", stderr);
+    fputs("fatrt: error: the device link in ", stderr);
     print_names(&survey->device_links, "");
-    fputs(" may be stale: it is older than ", stderr);
+    fputs(" is stale: it is older than ", stderr);
     print_names(&survey->cuda_newer, "");
     fputs(".\n", stderr);
     print_device_link(line, survey);
 }
 
-static void explain_elf(const struct link_line *line, const struct elf_file *file,
-                        const struct initializers *initializers) {
-    struct blob undefined = {0};
-    list_undefined(file, &undefined);
-    explain_unresolved(line, blob_span(&undefined), "warning");
-    blob_free(&undefined);
+static bool check_device_code_is_current(const struct link_line *line, const struct elf_file *file,
+                                         const struct initializers *initializers) {
+    struct survey survey;
     bool unlinked = lacks_offload_link(file, initializers);
-    if (unlinked || (!line->is_nvcc && elf_file_find_name(file, "__nv_relfatbin"))) {
-        struct survey survey;
-        survey_take(&survey, line, (struct span){0});
-        if (survey.cuda_newer.count)
-            explain_outdated(line, &survey);
-        if (unlinked && survey.offloading.count)
-            explain_clang(&survey.offloading, "warning", "--offload-link");
-        survey_free(&survey);
+    if (!unlinked && (line->is_nvcc || !elf_file_find_name(file, "__nv_relfatbin")))
+        return true;
+    survey_take(&survey, line, (struct span){0});
+    bool is_outdated = survey.cuda_newer.count;
+    bool is_dropped = unlinked && survey.offloading.count;
+    if (is_outdated)
+        explain_outdated(line, &survey);
+    if (is_dropped)
+        explain_clang(&survey.offloading, "--offload-link");
+    survey_free(&survey);
+    return !is_outdated && !is_dropped;
+}
+
+static bool check_registrations_are_found(const struct link_line *line,
+                                          const struct initializers *all) {
+    size_t found = initializers_count(all, INITIALIZER_REGISTRATION);
+    struct survey survey;
+    if (found >= all->wrapper_count || !initializers_count(all, INITIALIZER_MARKER))
+        return true;
+    complain("%s: cannot move %zu of its %zu registrations to the front", line->output,
+             all->wrapper_count - found, all->wrapper_count);
+    survey_take(&survey, line, (struct span){0});
+    if (survey.host_lto.count) {
+        fputs("gcc's -flto has merged nvcc's constructor with the others in ", stderr);
+        print_names(&survey.host_lto, "");
+        fputs(".\nCompile that with -Xcompiler -fno-lto.\n", stderr);
+    } else {
+        fputs("No symbol names the constructor in ", stderr);
+        print_names(&survey.stripped, "an input");
+        fputs(".\nKeep its local symbols: strip it with -g, not with -x or --strip-unneeded.\n",
+              stderr);
     }
+    survey_free(&survey);
+    return false;
+}
+
+static void warn_of_two_runtimes(const struct link_line *line, const struct elf_file *file,
+                                 const struct initializers *initializers) {
     bool has_static = initializers_count(initializers, INITIALIZER_CUDART);
-    bool has_shared = needs_shared_cudart(file);
+    bool has_shared = linkage_read_dynamic(file).shared_cudart;
     if (has_static && has_shared)
         explain_mixed(line,
                       "so the process gets two runtimes, and neither knows the other's kernels");
@@ -200,12 +213,21 @@ static void explain_elf(const struct link_line *line, const struct elf_file *fil
                                        : "and their order has picked the shared one");
 }
 
-void explain_output(const struct link_line *line, struct span linked,
+bool explain_output(const struct link_line *line, struct span linked,
                     const struct initializers *initializers) {
     struct elf_file file;
+    struct blob undefined = {0};
     struct text why;
+    bool works = true;
     text_clear(&why);
-    if (elf_file_open(linked, &file, &why))
-        explain_elf(line, &file, initializers);
+    if (elf_file_open(linked, &file, &why)) {
+        list_undefined(&file, &undefined);
+        warn_of_two_runtimes(line, &file, initializers);
+        works = check_device_link(line, blob_span(&undefined)) &&
+                check_device_code_is_current(line, &file, initializers) &&
+                check_registrations_are_found(line, initializers);
+    }
+    blob_free(&undefined);
     elf_end(file.elf);
+    return works;
 }

@@ -9,8 +9,9 @@
 /* `messages` is what the compiler wrote to standard error. */
 void explain_failure(const struct link_line *line, struct span messages);
 
-/* `linked` is the output, from which `initializers` was read. */
-void explain_output(const struct link_line *line, struct span linked,
+/* `linked` is the output, from which `initializers` was read. False, after a complaint, if it would
+ * not load, would run old device code, or has registrations that cannot be moved. */
+bool explain_output(const struct link_line *line, struct span linked,
                     const struct initializers *initializers);
 
 #endif

@@ -19,17 +19,33 @@ static void add_module_name(struct words *names, const char *path) {
             *c = '_';
 }
 
+/* Files that only happen to share a name must not become one module. */
+static bool check_group(const char *name, const struct words *paths, bool *are_apart) {
+    const char *first = paths->items[0];
+    size_t directory = (size_t)(last_part(first) - first);
+    size_t stem = strcspn(last_part(first), ".") + 1;
+    for (size_t i = 1; i < paths->count; i++) {
+        const char *other = paths->items[i];
+        if (strncmp(last_part(first), last_part(other), stem) != 0)
+            return complain("%s and %s would both be %s_module; rename one of them", first, other,
+                            name);
+        *are_apart |=
+            last_part(other) != other + directory || strncmp(first, other, directory) != 0;
+    }
+    return !skeleton_name_is_ours(name) ||
+           complain("%s: %s_module would clash with fatrt's own; rename the file", first, name);
+}
+
 static bool write_object(const char *name, const struct words *paths, const char *object) {
+    bool are_apart = false;
     struct payload payload = {0};
     struct output output = {0};
     struct skeleton skeleton = {name, SKELETON_PRIORITY, true, host_machine_native()->elf_machine,
                                 &payload};
     struct text why;
     text_clear(&why);
-    bool written = (!skeleton_name_is_ours(name) ||
-                    complain("%s: %s_module would clash with fatrt's own; rename the file",
-                             paths->items[0], name)) &&
-                   payload_gather(&payload, paths->items, paths->count) &&
+    bool written = check_group(name, paths, &are_apart) &&
+                   payload_gather(&payload, paths->items, paths->count, are_apart) &&
                    output_open(&output, object) &&
                    (skeleton_write_object(&skeleton, fileno(output.file), &why) ||
                     complain("%s: cannot write it: %s", object, why.chars)) &&

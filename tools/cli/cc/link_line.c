@@ -161,6 +161,7 @@ static bool expand(struct parser *parser, const char *path) {
             !complain("%s: response files are nested beyond the limit of %d", path, MOST_NESTING);
     if (parser->failed || !response_read(path, parser->line->is_nvcc, &words))
         return false;
+    words_add(&parser->line->response_files, path);
     parser->depth++;
     for (size_t i = 0; i < words.count && !parser->failed; i++)
         read_word(parser, words.items[i]);
@@ -186,8 +187,8 @@ static const char *read_option(struct parser *parser, const char *option, const 
     struct link_line *line = parser->line;
     if (is_one_of(option, "-o --output --output-file")) {
         line->output = keep(parser, value);
-        parser->edits += line->is_nvcc;
-        return line->is_nvcc ? NULL : value;
+        parser->edits += link_line_uses_shell(line);
+        return link_line_uses_shell(line) ? NULL : value;
     }
     if (line->is_nvcc && is_one_of(option, "-Xlinker --linker-options"))
         return read_list(parser, value, read_linker_word);
@@ -336,9 +337,9 @@ bool link_line_read(struct link_line *line, char *const *argv) {
 }
 
 void link_line_free(struct link_line *line) {
-    struct words *lists[] = {&line->command,   &line->images,  &line->files,
-                             &line->libraries, &line->folders, &line->vendor_libraries,
-                             &line->strings};
+    struct words *lists[] = {&line->command,        &line->images,  &line->files,
+                             &line->libraries,      &line->folders, &line->vendor_libraries,
+                             &line->response_files, &line->strings};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         words_free(lists[i]);
 }

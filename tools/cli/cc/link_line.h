@@ -11,7 +11,7 @@ enum strip {
 };
 
 struct link_line {
-    /* The command, without its images, the options that strip, and nvcc's -o. */
+    /* The command, without its images, the options that strip, and nvcc's or hipcc's -o. */
     struct words command;
     size_t first_argument; /* after the compiler, and any ccache before it */
     bool is_nvcc, is_hipcc;
@@ -27,13 +27,18 @@ struct link_line {
     const char *output;
     const char *dependency_files[2]; /* the compiler's and the linker's, or null */
 
-    struct words images;
+    struct words images, response_files;
     struct words files, libraries, folders; /* other inputs, and the values of -l and -L */
     struct words vendor_libraries;          /* as the linker takes them */
     const char *runtime;                    /* likewise a libfatrt that the line names, or null */
     const char *static_cudart, *shared_cudart; /* what asks for each, or null */
     struct words strings;                      /* what the pointers above point to */
 };
+
+/* nvcc and hipcc put their arguments into shell commands, badly quoted. */
+static inline bool link_line_uses_shell(const struct link_line *line) {
+    return line->is_nvcc || line->is_hipcc;
+}
 
 /* `argv` starts with the compiler. Complains of what it cannot read. */
 bool link_line_read(struct link_line *line, char *const *argv);

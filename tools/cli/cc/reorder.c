@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define CONSEQUENCE "so a launch from a global constructor may fail"
+#define CANNOT_MOVE "cannot move its registrations to the front"
 
 /* The slots are sorted by this, and otherwise keep their order. Static cudart goes ahead, or its
  * exit handler would run before the modules have unregistered. */
@@ -74,7 +74,6 @@ static bool write_slots(int file, const struct initializers *all, const struct i
 }
 
 static bool can_reorder(const char *name, const struct initializers *all, bool *all_relocated) {
-    size_t found = initializers_count(all, INITIALIZER_REGISTRATION);
     const struct initializer *foreign = NULL;
     const struct initializer *slot = NULL;
     *all_relocated = true;
@@ -82,32 +81,24 @@ static bool can_reorder(const char *name, const struct initializers *all, bool *
         *all_relocated &= slot->relocation_at != 0;
         foreign = slot->function ? foreign : slot;
     }
-    bool marked = initializers_count(all, INITIALIZER_MARKER);
-    if (!marked && all->wrapper_count)
-        warn_user("%s: cannot move its registrations to the front, " CONSEQUENCE ": %s", name,
-                  all->has_symbols
-                      ? "the link left out fatrt's hooks or their symbols"
-                      : "the linker left out the symbol table.\nStrip it with -s or afterwards.");
-    else if (found < all->wrapper_count)
-        warn_user(
-            "%s: cannot move %zu of its %zu registrations to the front, " CONSEQUENCE
-            ": no constructor has their name.\nAn input has lost its local symbols (strip -x), "
-            "or gcc's -flto has merged nvcc's constructors.",
-            name, all->wrapper_count - found, all->wrapper_count);
-    if (marked && foreign && !*all_relocated)
-        warn_user("%s: cannot move its registrations to the front, " CONSEQUENCE
-                  ": its initializer "
-                  "\"%s\" has no address in it, and the other relocations are packed.\nLink "
-                  "without -z pack-relative-relocs.",
-                  name, foreign->name);
-    return marked && (!foreign || *all_relocated);
+    return !foreign || *all_relocated ||
+           complain("%s: " CANNOT_MOVE
+                    ": its initializer \"%s\" has no address in it, and the other "
+                    "relocations are packed.\nLink without -z pack-relative-relocs.",
+                    name, foreign->name);
 }
 
 bool reorder_initializers(const char *path, const char *name, const struct initializers *all) {
     struct initializers sorted = {0};
     bool all_relocated = false;
+    if (!initializers_count(all, INITIALIZER_MARKER))
+        return !all->wrapper_count ||
+               complain("%s: " CANNOT_MOVE ": %s\n%s", name,
+                        all->has_symbols ? "the link left out fatrt's hooks or their symbols."
+                                         : "the linker left out the symbol table.",
+                        "Strip it with -s or afterwards.");
     if (!can_reorder(name, all, &all_relocated))
-        return true;
+        return false;
     sort_slots(all, &sorted);
     errno = ENOMEM;
     int file = sorted.slots.failed ? -1 : open(path, O_WRONLY | O_CLOEXEC);

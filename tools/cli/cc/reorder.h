@@ -4,8 +4,8 @@
 
 #include "fatbin/inspect/initializers.h"
 
-/* Changes the file at `path`, from which `all` was read. Where it cannot reorder it warns, calling
- * the file `name`. False, after a complaint, only if the file could not be written. */
+/* Changes the file at `path`, from which `all` was read. False after a complaint, which calls the
+ * file `name`. */
 bool reorder_initializers(const char *path, const char *name, const struct initializers *all);
 
 #endif

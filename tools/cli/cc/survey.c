@@ -2,6 +2,7 @@
 #include "tools/cli/cc/survey.h"
 
 #include "fatbin/inspect/elf_file.h"
+#include "fatbin/inspect/initializers.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,8 +16,28 @@ struct surveyor {
 };
 
 static bool is_unresolved(const struct surveyor *surveyor, const char *name) {
-    return surveyor->unresolved.size &&
-           memmem(surveyor->unresolved.data, surveyor->unresolved.size, name, strlen(name));
+    return span_find(surveyor->unresolved, name);
+}
+
+static bool has_nvcc_code_for_lto(const struct elf_file *file) {
+    for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
+        const char *name = after_prefix(elf_file_section(file, next).name, ".gnu.lto_");
+        if (name && strstr(name, "__sti____cudaRegisterAll"))
+            return true;
+    }
+    return false;
+}
+
+static bool has_unnamed_registration(const struct elf_file *file, const struct elf_table *table) {
+    GElf_Sym symbol;
+    if (!elf_file_find_type(file, SHT_INIT_ARRAY) ||
+        !(elf_file_find_name(file, ".nvFatBinSegment") ||
+          elf_file_find_name(file, ".hipFatBinSegment")))
+        return false;
+    for (size_t i = 1; elf_table_symbol(table, i, &symbol); i++)
+        if (initializer_role_of(elf_table_name(table, symbol.st_name)) == INITIALIZER_REGISTRATION)
+            return false;
+    return true;
 }
 
 static void survey_object(struct surveyor *surveyor, const struct elf_file *file, const char *path,
@@ -26,6 +47,10 @@ static void survey_object(struct surveyor *surveyor, const struct elf_file *file
     GElf_Sym symbol;
     if (elf_file_find_name(file, OFFLOADING_SECTION))
         words_add_once(&survey->offloading, object);
+    if (has_nvcc_code_for_lto(file))
+        words_add_once(&survey->host_lto, object);
+    else if (has_unnamed_registration(file, &table))
+        words_add_once(&survey->stripped, object);
     for (size_t i = 1; elf_table_symbol(&table, i, &symbol); i++) {
         const char *name = elf_table_name(&table, symbol.st_name);
         bool wanted = symbol.st_shndx == SHN_UNDEF;
@@ -124,4 +149,6 @@ void survey_free(struct survey *survey) {
     words_free(&survey->cuda_newer);
     words_free(&survey->hip_missing);
     words_free(&survey->offloading);
+    words_free(&survey->stripped);
+    words_free(&survey->host_lto);
 }

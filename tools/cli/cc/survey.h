@@ -20,6 +20,8 @@ struct survey {
     struct words cuda_newer;   /* those that were written after the device link that covers them */
     struct words hip_missing;
     struct words offloading; /* the objects that have that section */
+    struct words stripped;   /* those that have a wrapper, and no symbol for its constructor */
+    struct words host_lto;   /* those that nvcc compiled with gcc's -flto */
     bool lost_an_object;     /* a device link refers to one that is not there */
 };
 

@@ -5,41 +5,102 @@
 #include "tools/cli/output.h"
 #include "tools/cli/temporary.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-bool workspace_open(struct workspace *workspace, const char *output) {
+static bool is_plain(char c) {
+    return isalnum((unsigned char)c) || (c & 0x80) || (c && strchr("_./+-", c));
+}
+
+bool is_plain_for_shell(const char *text) {
+    while (is_plain(*text))
+        text++;
+    return !*text;
+}
+
+const char *workspace_hand_over_directory(struct workspace *workspace, const char *directory) {
+    char self[32] = "";
+    if (!workspace->is_for_a_shell || is_plain_for_shell(directory))
+        return directory;
+    int file = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (file < 0 || readlink("/proc/self", self, sizeof self - 1) < 0) {
+        complain("%s: cannot hand it to the compiler: %s", directory, strerror(errno));
+        return NULL;
+    }
+    words_format(&workspace->aliased, "%s/", directory);
+    words_format(&workspace->aliases, "/proc/%s/fd/%d/", self, file);
+    return words_format(&workspace->strings, "/proc/%s/fd/%d", self, file);
+}
+
+const char *workspace_hand_over_file(struct workspace *workspace, const char *path) {
+    const char *name = last_part(path);
+    if (name == path)
+        return path;
+    const char *directory = workspace_hand_over_directory(
+        workspace, words_format(&workspace->strings, "%.*s", (int)(name - 1 - path), path));
+    return directory ? words_format(&workspace->strings, "%s/%s", directory, name) : NULL;
+}
+
+bool workspace_open(struct workspace *workspace, const char *output, bool is_for_a_shell) {
     struct words *strings = &workspace->strings;
-    workspace->output = output;
+    workspace->output = workspace->linked = output;
+    workspace->is_for_a_shell = is_for_a_shell;
     workspace->is_direct = !last_part(output)[0] || output_is_no_file(output);
     workspace->folder = temporary_folder(workspace->is_direct ? NULL : output, strings);
-    if (!workspace->folder)
-        return false;
-    workspace->linked = workspace->is_direct
-                            ? output
-                            : words_format(strings, "%s/%s", workspace->folder, last_part(output));
+    workspace->handed_folder =
+        workspace->folder ? workspace_hand_over_directory(workspace, workspace->folder) : NULL;
+    if (!workspace->handed_folder || workspace->is_direct)
+        return workspace->handed_folder;
+    workspace->linked = words_format(strings, "%s/%s", workspace->handed_folder, last_part(output));
+    char *name = strrchr(strings->items[strings->count - 1], '/');
+    for (; is_for_a_shell && *name; name++)
+        if (!is_plain(*name))
+            *name = '_';
     return true;
 }
 
 const char *workspace_path(struct workspace *workspace, const char *name) {
-    return words_format(&workspace->strings, "%s/" TEMPORARY_PREFIX "%s", workspace->folder, name);
+    return words_format(&workspace->strings, "%s/" TEMPORARY_PREFIX "%s", workspace->handed_folder,
+                        name);
+}
+
+/* Each `old` becomes `path`, as make reads it. */
+static void replace_in_rule(struct blob *rule, const char *old, const char *path) {
+    struct blob result = {0};
+    struct span rest = blob_span(rule);
+    for (const uint8_t *found; (found = span_find(rest, old));) {
+        blob_append(&result, span_slice(rest, 0, (size_t)(found - rest.data)));
+        for (const char *c = path; *c; c++) {
+            blob_append(&result, span_of_string(*c == '$' ? "$" : strchr(" \t#", *c) ? "\\" : ""));
+            blob_append(&result, SPAN_OF(c));
+        }
+        rest = span_from(rest, (size_t)(found - rest.data) + strlen(old));
+    }
+    blob_append(&result, rest);
+    result.failed |= rule->failed;
+    blob_free(rule);
+    *rule = result;
 }
 
 bool workspace_correct_rule(struct workspace *workspace, const char *path) {
-    const char *part = words_format(&workspace->strings, "%s/", last_part(workspace->folder));
-    struct blob text = {0};
-    uint8_t *found = blob_read_file(&text, path, UINT32_MAX) == 0 && text.size
-                         ? memmem(text.data, text.size, part, strlen(part))
-                         : NULL;
-    if (found) {
-        text.size -= strlen(part);
-        memmove(found, found + strlen(part), text.size - (size_t)(found - text.data));
+    struct blob rule = {0};
+    bool written = true;
+    if (blob_read_file(&rule, path, UINT32_MAX) == 0) {
+        if (workspace->is_for_a_shell)
+            replace_in_rule(&rule, workspace->linked, workspace->output);
+        for (size_t i = 0; i < workspace->aliases.count; i++)
+            replace_in_rule(&rule, workspace->aliases.items[i], workspace->aliased.items[i]);
+        const char *part = words_format(&workspace->strings, "%s/", last_part(workspace->folder));
+        replace_in_rule(&rule, part, "");
+        written =
+            rule.failed ? complain("out of memory") : output_write_whole(path, blob_span(&rule));
     }
-    bool written = !found || output_write_whole(path, blob_span(&text));
-    blob_free(&text);
+    blob_free(&rule);
     return written;
 }
 
@@ -50,7 +111,7 @@ static bool move_side_files(struct workspace *workspace) {
     for (const struct dirent *entry; folder && moved && (entry = readdir(folder));) {
         const char *name = entry->d_name;
         if (is_one_of(name, ". ..") || after_prefix(name, TEMPORARY_PREFIX) ||
-            strcmp(name, last_part(workspace->output)) == 0)
+            strcmp(name, last_part(workspace->linked)) == 0)
             continue;
         const char *to = words_format(&workspace->strings, "%.*s%s",
                                       (int)(last_part(workspace->output) - workspace->output),
@@ -64,9 +125,24 @@ static bool move_side_files(struct workspace *workspace) {
     return moved;
 }
 
+/* An old output that could not be run, such as one from mktemp, must not keep the new from running.
+ */
+static void keep_permissions(const struct workspace *workspace) {
+    struct stat linked;
+    struct stat kept;
+    int file = open(workspace->linked, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    if (fstat(file, &linked) == 0 && copy_permissions(workspace->output, file) &&
+        fstat(file, &kept) == 0 && (linked.st_mode & ~kept.st_mode & S_IXUSR))
+        fchmod(file, kept.st_mode | (kept.st_mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
+    close(file);
+}
+
 /* A rename over the old file would have ext4 write the new one out first, which takes a quarter of
  * lld's time. An exchange does not, and the old file then goes with the workspace. */
 bool workspace_commit(struct workspace *workspace) {
+    keep_permissions(workspace);
     return move_side_files(workspace) && (renameat2(AT_FDCWD, workspace->linked, AT_FDCWD,
                                                     workspace->output, RENAME_EXCHANGE) == 0 ||
                                           rename(workspace->linked, workspace->output) == 0 ||
@@ -75,5 +151,7 @@ bool workspace_commit(struct workspace *workspace) {
 
 void workspace_close(struct workspace *workspace) {
     temporary_folder_remove(workspace->folder);
+    words_free(&workspace->aliases);
+    words_free(&workspace->aliased);
     words_free(&workspace->strings);
 }

@@ -9,14 +9,26 @@
 struct workspace {
     const char *output;
     const char *folder;
-    const char *linked; /* what the linker writes */
-    bool is_direct;     /* the output is something like /dev/null, which the linker writes itself */
+    const char *handed_folder; /* the same, as the compiler is given it */
+    const char *linked;        /* what the linker writes */
+    bool is_direct; /* the output is something like /dev/null, which the linker writes itself */
+    bool is_for_a_shell;           /* the compiler puts its arguments into shell commands */
+    struct words aliases, aliased; /* paths under /proc, and the directories that they stand for */
     struct words strings;
 };
 
-bool workspace_open(struct workspace *workspace, const char *output);
+bool workspace_open(struct workspace *workspace, const char *output, bool is_for_a_shell);
 
-/* A path for a file of ours, which goes with the workspace. */
+/* Whether every shell reads the text as it is. */
+bool is_plain_for_shell(const char *text);
+
+/* The path to give the compiler for a directory, or for a file whose own name is plain. If a shell
+ * would misread it, that is a path under /proc, which lasts as long as this process. Null after a
+ * complaint. */
+const char *workspace_hand_over_directory(struct workspace *workspace, const char *directory);
+const char *workspace_hand_over_file(struct workspace *workspace, const char *path);
+
+/* A path for a file of ours, which goes with the workspace, and can be given to the compiler. */
 const char *workspace_path(struct workspace *workspace, const char *name);
 
 /* Makes the output the target of a dependency file, which names the file that was linked. */

@@ -43,8 +43,11 @@ static struct process *process_named(struct logs *logs, const char *name) {
     if (known)
         return *known;
     struct process *process = or_exit(malloc(sizeof *process));
-    *process = (struct process){
-        .name = name, .index = logs_process_count(logs), .host = "", .rank = "", .command = ""};
+    *process = (struct process){.name = name,
+                                .index = logs_process_count(logs),
+                                .host = "",
+                                .rank = "",
+                                .command = or_exit(strdup(""))};
     APPEND(logs->processes, struct process *) = process;
     or_exit(tsearch(process, &logs->by_name, compare_names));
     return process;
@@ -57,6 +60,11 @@ void logs_add_blind_spot(struct logs *logs, const char *text) {
     APPEND(logs->blind_spots, const char *) = text;
 }
 
+void logs_add_unwatched(struct logs *logs, const char *text) {
+    logs_add_blind_spot(logs, text);
+    logs->has_unwatched = true;
+}
+
 static void take_process(struct logs *logs, const struct record *record) {
     struct process *process = record->at.process;
     (void)logs;
@@ -64,7 +72,11 @@ static void take_process(struct logs *logs, const struct record *record) {
     process->parent = number_of(record->fields[1]);
     process->host = record->fields[2];
     process->rank = record->fields[3];
-    process->command = record->fields[4];
+    struct text command;
+    describe_command(span_of_string(record->fields[4]), ' ', false, &command);
+    free(process->command);
+    process->command = or_exit(strdup(
+        strcmp(record->fields[5], ARGUMENTS_LEFT_OUT) == 0 ? record->fields[4] : command.chars));
 }
 
 static void take_call(struct logs *logs, const struct record *record) {
@@ -137,6 +149,16 @@ static char *unescape(char *field) {
     return field;
 }
 
+static bool take_run_record(struct logs *logs, const char *kind, const char *field) {
+    bool is_watched = strcmp(kind, RECORD_WATCHED) == 0;
+    bool is_unwatched = strcmp(kind, RECORD_UNWATCHED) == 0;
+    if (is_watched && !logs->first_watched)
+        logs->first_watched = number_of(field);
+    if (is_unwatched)
+        logs_add_unwatched(logs, field);
+    return is_watched || is_unwatched;
+}
+
 /* A kind or a field that is not known is a later release's, and is passed over. */
 static bool take_record(struct logs *logs, char *line) {
     static const struct {
@@ -150,6 +172,8 @@ static bool take_record(struct logs *logs, char *line) {
         fields[i] = line ? unescape(strsep(&line, "\t")) : "";
     if (!fields[HEAD_FIELDS - 1][0])
         return false;
+    if (take_run_record(logs, fields[4], fields[HEAD_FIELDS]))
+        return true;
     struct record record = {
         {process_named(logs, fields[1]), number_of(fields[2]), number_of(fields[3])},
         fields + HEAD_FIELDS,
@@ -191,7 +215,7 @@ static bool take_lines(struct logs *logs, const char *path, struct span rest) {
     if (damage.count) {
         warn_user("%s: line %zu is damaged or cut short%s", path, damage.first_line,
                   damage.count > 1 ? ", and so are others" : "");
-        logs_add_blind_spot(logs, "what was in the damaged lines of a log");
+        logs_add_unwatched(logs, "what was in the damaged lines of a log");
     }
     return !damage.too_new ||
            complain("%s: it has a later format than " LOG_VERSION "; read it with a newer fatrt",
@@ -237,16 +261,16 @@ struct totals logs_conclude(struct logs *logs) {
             logs_add_blind_spot(logs, "the end of a process, which was killed, called exec or is "
                                       "still running; its calls are not all counted");
     }
-    if (logs_process_count(logs) == 0)
-        logs_add_blind_spot(
-            logs,
-            "any GPU call. The program made none; or it has a static cudart and there is no "
-            "driver; or it cannot be watched, being static or setuid or having cleared LD_PRELOAD");
+    if (logs_process_count(logs) == 0 && !logs->first_watched && !logs->has_unwatched)
+        logs_add_unwatched(logs, "anything: no process has written to the log");
     totals.blind = logs->blind_spots.size;
+    totals.unwatched = logs->has_unwatched;
     return totals;
 }
 
 void logs_free(struct logs *logs) {
+    LOGS_EACH (struct process *const, process, logs->processes)
+        free((*process)->command);
     tdestroy(logs->by_name, free);
     LOGS_EACH (struct blob, file, logs->files)
         blob_free(file);

@@ -9,7 +9,8 @@ struct process {
     const char *name;
     size_t index;
     uint64_t pid, parent, calls, launches;
-    const char *host, *rank, *command;
+    const char *host, *rank;
+    char *command;      /* never with its arguments */
     const char *ending; /* null if it did not say */
     bool log_is_full;
     uint64_t last_number; /* of its remarks */
@@ -39,6 +40,8 @@ struct logged_call {
 struct logs {
     struct blob files, processes, remarks, calls;
     struct blob blind_spots; /* of strings, each once */
+    bool has_unwatched;      /* one of those is so wide that a finding may be missing */
+    uint64_t first_watched;  /* the pid of a process that had the preload, or 0 */
     void *by_name;
 };
 
@@ -50,6 +53,7 @@ struct logs {
 bool logs_read(struct logs *logs, const char *path);
 
 void logs_add_blind_spot(struct logs *logs, const char *text);
+void logs_add_unwatched(struct logs *logs, const char *text);
 
 /* Puts the remarks in the order of time, once all files are read. */
 struct totals logs_conclude(struct logs *logs);

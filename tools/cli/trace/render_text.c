@@ -104,7 +104,10 @@ void render_summary(FILE *out, const struct logs *logs, const struct totals *tot
     describe_totals(totals, &line);
     if (processes > 1)
         text_add(&line, " of %zu processes", processes);
-    fprintf(out, "fatrt trace: %s\n", processes ? line.chars : "nothing was watched");
+    fprintf(out, "fatrt trace: %s\n",
+            processes       ? line.chars
+            : totals->blind ? "nothing found, but not all was watched"
+                            : "no findings, since no GPU was used");
     render_rule_counts(out, logs);
     LOGS_EACH (const char *const, spot, logs->blind_spots) {
         fputs("  not seen: ", out);

@@ -3,14 +3,11 @@
 #include "tools/cli/output.h"
 #include "tools/cli/trace/render.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 static const char usage[] =
     "usage: fatrt report [--json] [--timeline FILE] TRACE...\n"
     "\n"
     "Merges the logs that `fatrt trace -o` wrote, of any number of processes. The exit status is\n"
-    "1 if they hold a finding.\n"
+    "1 if they hold a finding, or if a process was not watched.\n"
     "\n"
     "  --json           write JSON in place of text\n"
     "  --timeline FILE  also write the calls and findings as a timeline, which Perfetto opens\n"
@@ -31,16 +28,8 @@ static bool apply(void *data, int option) {
     return !request->timeline || request->timeline[0] || complain("--timeline needs a file");
 }
 
-/* `--timeline run.*.log` would take the first log for the output. */
-static bool spares_logs(const char *path) {
-    int file = output_is_no_file(path) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-    bool is_log = file >= 0 && log_content(file) == HOLDS_LOG;
-    if (file >= 0)
-        close(file);
-    return !is_log ||
-           complain(
-               "%s is a log, which the timeline would replace; name another file after --timeline",
-               path);
+static bool is_timeline(struct span bytes) {
+    return span_starts_with(bytes, "{\"traceEvents\": [");
 }
 
 int command_report(int argc, char **argv) {
@@ -54,13 +43,15 @@ int command_report(int argc, char **argv) {
     if (!read_options(&(struct syntax){usage, "a TRACE", options, apply, false}, argc, argv,
                       &request, &status))
         return status;
-    if (request.timeline && !spares_logs(request.timeline))
+    if (request.timeline &&
+        !output_may_replace(request.timeline, &(struct file_kind){"a timeline", is_timeline},
+                            argv + optind))
         return EXIT_TROUBLE;
     int read = 0;
     for (int i = optind; i < argc; i++)
         read += logs_read(&logs, argv[i]);
     if (read < argc - optind)
-        logs_add_blind_spot(&logs, "what was in a log that could not be read");
+        logs_add_unwatched(&logs, "what was in a log that could not be read");
     struct totals totals = logs_conclude(&logs);
     bool has_input = read || logs_process_count(&logs);
     if (request.json) {
@@ -71,5 +62,7 @@ int command_report(int argc, char **argv) {
     }
     bool written = !request.timeline || !has_input || render_timeline(request.timeline, &logs);
     logs_free(&logs);
-    return read < argc - optind || !written ? EXIT_TROUBLE : totals.findings ? EXIT_NO : EXIT_FINE;
+    return read < argc - optind || !written      ? EXIT_TROUBLE
+           : totals.findings || totals.unwatched ? EXIT_NO
+                                                 : EXIT_FINE;
 }

@@ -3,6 +3,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/parts.h"
 #include "tools/cli/temporary.h"
+#include "tools/cli/trace/orphans.h"
 #include "tools/cli/trace/render.h"
 
 #include <errno.h>
@@ -22,7 +23,8 @@ static const char usage[] =
     "\n"
     "  --guard             keep stale and repeated releases from the driver\n"
     "  -o, --output FILE   add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable\n"
-    "  --error-exitcode N  exit with N, up to 255, after a finding; else as the command does\n"
+    "  --error-exitcode N  exit with N, up to 255, after a finding or if a process was not\n"
+    "                      watched; else as the command does\n"
     "\n"
     "example: fatrt trace -o run.%q{RANK}.log -- torchrun --nproc-per-node 2 train.py\n";
 
@@ -56,7 +58,7 @@ static bool set(const char *variable, const char *value) {
 static bool open_log(const char *path) {
     struct stat status;
     bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-    int file = open(path, (is_pipe ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    int file = open(path, (is_pipe ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC, LOG_MODE);
     if (file < 0)
         return complain("cannot write the log %s: %s", path, strerror(errno));
     if (is_pipe) /* left open, or its reader would see the end after the first record */
@@ -111,17 +113,51 @@ static bool allow_sanitizers(struct words *strings) {
                words_format(strings, "verify_asan_link_order=0:%s", options ? options : ""));
 }
 
-static int watch(const struct request *request, char *const *command, const char *collector) {
+/* What only we can know goes into the log too, so that `fatrt report` says the same. */
+static void add_unwatched(struct logs *logs, const char *text) {
+    logs_add_unwatched(logs, text);
+    log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_UNWATCHED, text);
+}
+
+static int watch(const struct request *request, char *const *command, const char *collector,
+                 struct words *strings) {
     struct logs logs = {0};
+    struct words earlier = {0};
+    struct words running = {0};
+    orphans_adopt(&earlier);
     int status = child_run(command, NULL);
-    if (!child_has_run())
+    orphans_wait(&earlier, &running);
+    words_free(&earlier);
+    if (!child_pid())
         return status;
     if (!logs_read(&logs, collector))
-        logs_add_blind_spot(&logs, "anything: the command has removed our temporary file");
+        add_unwatched(&logs, "anything: the command has removed our temporary file");
+    else if (logs.first_watched != (uint64_t)child_pid())
+        add_unwatched(&logs,
+                      words_format(strings,
+                                   "the process %s: the preload did not start in it, as in a "
+                                   "static or setuid program, or could not write to %s",
+                                   command[0], temporary_root()));
+    for (size_t i = 0; i < running.count; i++)
+        add_unwatched(&logs,
+                      words_format(strings, "the rest of the process %s: it outlives the command",
+                                   running.items[i]));
     struct totals totals = logs_conclude(&logs);
+    if (!logs_process_count(&logs) && !totals.unwatched)
+        log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_WATCHED,
+                           words_format(strings, "%d", (int)child_pid()));
     render_summary(stderr, &logs, &totals);
     logs_free(&logs);
-    return totals.findings && request->finding_status ? request->finding_status : status;
+    words_free(&running);
+    return (totals.findings || totals.unwatched) && request->finding_status
+               ? request->finding_status
+               : status;
+}
+
+/* The preload could only warn of it. */
+static bool choose_guard(const struct request *request) {
+    return request->guard ? set(GUARD_VARIABLE, "1")
+                          : guard_setting() >= 0 || complain(GUARD_VARIABLE " takes " GUARD_VALUES);
 }
 
 int command_trace(int argc, char **argv) {
@@ -136,14 +172,14 @@ int command_trace(int argc, char **argv) {
     if (!read_options(&(struct syntax){usage, "a COMMAND", options, apply, true}, argc, argv,
                       &request, &status))
         return status;
-    if ((request.log && !prepare_log(request.log)) ||
-        (request.guard && !set(GUARD_VARIABLE, "1")) || !part_preload("libfatrt-trace.so"))
+    if ((request.log && !prepare_log(request.log)) || !choose_guard(&request) ||
+        !part_preload("libfatrt-trace.so"))
         return EXIT_TROUBLE;
     signals_hold();
     const char *folder = temporary_folder(NULL, &strings);
     const char *collector = folder ? make_collector(folder, &strings) : NULL;
     bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
-    status = ready ? watch(&request, argv + optind, collector) : EXIT_TROUBLE;
+    status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_TROUBLE;
     temporary_folder_remove(folder);
     words_free(&strings);
     return status; /* with the signals held: the command has had them, and its answer is ours */

@@ -63,18 +63,9 @@ BEFORE_SANITIZERS dlsym_fn *choose_dlsym(void *handle, const char *symbol) {
 __asm__(".pushsection .text\n .balign 16\n .globl dlsym\n .type dlsym, %function\n dlsym:\n "
         ".cfi_startproc\n" JUMP_TO_CHOICE ".cfi_endproc\n .size dlsym, . - dlsym\n .popsection");
 
-#define WRAPPED(X)                                                                                 \
-    X(dlclose) X(sigaction) X(signal) X(__sysv_signal) X(exit) X(_exit) X(__libc_start_main)
-#define NEXT(name) ((__typeof__(&name))next_function(NEXT_##name))
-
-enum wrapped {
-#define ENUMERATE(name) NEXT_##name,
-    WRAPPED(ENUMERATE) WRAPPED_COUNT
-};
-
-static void *next_function(enum wrapped which) {
+void *libc_next(enum wrapped which) {
 #define STRING(name) #name,
-    static const char *const names[] = {WRAPPED(STRING)};
+    static const char *const names[] = {LIBC_WRAPPED(STRING)};
     static void *_Atomic found[WRAPPED_COUNT];
     if (!found[which])
         found[which] = libc_dlsym(RTLD_NEXT, names[which]);
@@ -84,15 +75,15 @@ static void *next_function(enum wrapped which) {
 /* Now, since some are called in signal handlers and after fork. */
 __attribute__((constructor)) static void find_next_functions(void) {
     for (enum wrapped which = 0; which < WRAPPED_COUNT; which++)
-        next_function(which);
+        libc_next(which);
 }
 
 int libc_dlclose(void *handle) {
-    return NEXT(dlclose)(handle);
+    return LIBC_NEXT(dlclose)(handle);
 }
 
 int libc_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    return NEXT(sigaction)(number, action, old);
+    return LIBC_NEXT(sigaction)(number, action, old);
 }
 
 EXPORTED int dlclose(void *handle) {
@@ -116,26 +107,26 @@ static sighandler_t change_handler(int number, sighandler_t handler, int flags) 
 
 EXPORTED sighandler_t signal(int sig, sighandler_t handler) {
     return signals_are_wrapped(sig) ? change_handler(sig, handler, SA_RESTART)
-                                    : NEXT(signal)(sig, handler);
+                                    : LIBC_NEXT(signal)(sig, handler);
 }
 
 /* What signal() is under -std=c11. */
 EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler) {
     return signals_are_wrapped(sig) ? change_handler(sig, handler, (int)(SA_RESETHAND | SA_NODEFER))
-                                    : NEXT(__sysv_signal)(sig, handler);
+                                    : LIBC_NEXT(__sysv_signal)(sig, handler);
 }
 
 EXPORTED void exit(int status) {
     signals_note_exit();
     session_note_exit();
-    NEXT(exit)(status);
+    LIBC_NEXT(exit)(status);
     __builtin_unreachable();
 }
 
 EXPORTED void _exit(int status) {
     signals_note_exit();
     session_end(status, true);
-    NEXT(_exit)(status);
+    LIBC_NEXT(_exit)(status);
     __builtin_unreachable();
 }
 
@@ -155,5 +146,5 @@ static int run_main(int argc, char **argv, char **environment) {
 int __libc_start_main(main_fn *main, int argc, char **argv, void (*init)(void), void (*fini)(void),
                       void (*loader_fini)(void), void *stack_end) {
     program_main = main;
-    return NEXT(__libc_start_main)(run_main, argc, argv, init, fini, loader_fini, stack_end);
+    return LIBC_NEXT(__libc_start_main)(run_main, argc, argv, init, fini, loader_fini, stack_end);
 }

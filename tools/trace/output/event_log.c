@@ -8,9 +8,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,7 +19,8 @@ enum {
     MOST_LOGGED = 10000 /* calls of each of the two sorts, in one process */
 };
 
-static struct text pattern, log_path, collector_path;
+static struct text pattern, log_path, command;
+static char collector_path[PATH_MAX];
 static _Atomic unsigned room[2]; /* for the calls that make or end something, and for the others */
 static char process_name[32];    /* empty until its first record */
 static struct page page;
@@ -34,14 +36,35 @@ void event_log_note_fork(void) {
     room[0] = room[1] = pattern.length ? MOST_LOGGED : 0;
 }
 
+/* Now, since a program may change its directory, or write its title over its arguments. */
+static void read_command(void) {
+    static uint8_t words[2 * PATH_MAX];
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, words, sizeof words);
+    if (file >= 0)
+        close(file);
+    describe_command(length > 0 ? (struct span){words, (size_t)length}
+                                : span_of_string(program_invocation_name),
+                     '\0', true, &command);
+}
+
 void event_log_read_settings(void) {
     const char *log = secure_getenv(LOG_VARIABLE);
     const char *collector = secure_getenv(COLLECTOR_VARIABLE);
+    struct stat status;
     if (log && log[0])
         anchor_log_name(log, &pattern);
-    if (collector)
-        text_put_string(&collector_path, collector);
+    snprintf(collector_path, sizeof collector_path, "%s", collector ? collector : "");
+    if (event_log_is_wanted())
+        read_command();
+    /* The first process shows `fatrt trace` that its command has the preload. */
+    if (collector && stat(collector, &status) == 0 && status.st_size == 0)
+        log_append_for_run(collector, NULL, RECORD_WATCHED, number_text((uint64_t)getpid()).chars);
     event_log_note_fork();
+}
+
+bool event_log_is_wanted(void) {
+    return pattern.length || collector_path[0];
 }
 
 bool event_log_has_begun(void) {
@@ -50,7 +73,21 @@ bool event_log_has_begun(void) {
 
 /* Once `fatrt trace` has gone, a process that outlives it speaks for itself. */
 bool event_log_is_collected(void) {
-    return collector_path.length && access(collector_path.chars, W_OK) == 0;
+    return collector_path[0] && access(collector_path, W_OK) == 0;
+}
+
+const char *event_log_collector(void) {
+    return collector_path;
+}
+
+bool event_log_has_file(void) {
+    return pattern.length;
+}
+
+void event_log_unwatched(const char *text) {
+    log_append_for_run(collector_path, pattern.chars, RECORD_UNWATCHED, text);
+    if (!event_log_is_collected())
+        dprintf(STDERR_FILENO, "fatrt trace: not seen: %s\n", text);
 }
 
 static void give_up_log(const char *path, const char *why) {
@@ -59,62 +96,22 @@ static void give_up_log(const char *path, const char *why) {
     room[0] = room[1] = 0;
 }
 
-/* It waits for a pipe's reader to take a record, but not for one to come. */
-static void append(struct text *path, int flags) {
-    int file = path->length
-                   ? open(path->chars, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | flags, 0666)
-                   : -1;
-    bool written = file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0 && page_write(file, &page);
-    int error = errno;
-    if (file >= 0)
-        close(file);
-    if (!written && path == &log_path && path->length)
-        give_up_log(path->chars, strerror(error));
-}
-
-static int64_t wall_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000 * MILLISECOND + now.tv_nsec;
-}
-
 static void write_record(const char *kind, const char *const *fields, size_t count, int64_t age) {
-    page.length = 0;
-    page_put_string(&page, LOG_MARK LOG_VERSION);
-    page_put_field(&page, process_name);
-    page_put_field(&page, number_text((uint64_t)(wall_clock() - age)).chars);
-    page_put_field(&page, number_text((uint64_t)syscall(SYS_gettid)).chars);
-    page_put_field(&page, kind);
+    page_begin_record(&page, process_name, age, kind);
     for (size_t i = 0; i < count; i++)
         page_put_field(&page, fields[i]);
     page_put_string(&page, "\n");
-    if (strcmp(kind, "call") != 0)
-        append(&collector_path, 0);
-    append(&log_path, O_CREAT);
+    if (collector_path[0] && strcmp(kind, "call") != 0)
+        log_append(collector_path, 0, &page);
+    if (log_path.length && !log_append(log_path.chars, O_CREAT, &page))
+        give_up_log(log_path.chars, strerror(errno));
 }
 
 static void choose_log(void) {
-    if (!expand_log_name(pattern.chars, &log_path)) {
+    if (!expand_log_name(pattern.chars, &log_path))
         give_up_log(pattern.chars, log_path.chars);
-        return;
-    }
-    int file = open(log_path.chars, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file >= 0 && log_content(file) == HOLDS_OTHER)
+    else if (log_holds_other(log_path.chars))
         give_up_log(log_path.chars, "that file holds something else");
-    if (file >= 0)
-        close(file);
-}
-
-static const char *command_line(void) {
-    static char line[512];
-    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, line, sizeof line);
-    if (file >= 0)
-        close(file);
-    for (ssize_t i = 0; i < length; i++)
-        if (!line[i] || i == length - 1)
-            line[i] = i < length - 1 ? ' ' : '\0';
-    return length > 0 ? line : program_invocation_name;
 }
 
 /* Neither a pid nor a host's name is unique among containers, or over an exec. */
@@ -129,8 +126,8 @@ void event_log_begin(void) {
     uname(&host);
     struct number_text pid = number_text((uint64_t)getpid());
     struct number_text parent = number_text((uint64_t)getppid());
-    const char *const fields[] = {pid.chars, parent.chars, host.nodename, process_rank(),
-                                  command_line()};
+    const char *const fields[] = {pid.chars,      parent.chars,  host.nodename,
+                                  process_rank(), command.chars, ARGUMENTS_LEFT_OUT};
     write_record("process", fields, COUNT_OF(fields), 0);
 }
 

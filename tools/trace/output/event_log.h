@@ -13,6 +13,13 @@ bool event_log_has_room(enum role role);
 bool event_log_wants(const struct call *call);
 void event_log_call(const struct call *call, int64_t spent);
 
+/* Nor do these, which only read the settings, and so suit a child of vfork. The last names a
+ * process that is not watched. */
+bool event_log_is_wanted(void);
+bool event_log_has_file(void);
+const char *event_log_collector(void); /* "" if there is none */
+void event_log_unwatched(const char *text);
+
 /* The rest need it. The first gives a process its first record, so that one which is killed before
  * it has any other still shows. */
 void event_log_begin(void);

@@ -1,9 +1,15 @@
 /* How a finding and a summary read, in the preload and in the fatrt program. */
 #include "tools/trace/output/format.h"
 
+#include "lifecycle/environment.h"
+
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #define SYMBOL_CHARS "$0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 
@@ -31,6 +37,39 @@ void page_put_field(struct page *page, const char *string) {
         else
             page_put(page, string, 1);
     }
+}
+
+int64_t wall_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+void page_begin_record(struct page *page, const char *process, int64_t age, const char *kind) {
+    char numbers[48];
+    snprintf(numbers, sizeof numbers, "\t%" PRId64 "\t%ld", wall_clock() - age,
+             syscall(SYS_gettid));
+    page->length = 0;
+    page_put_string(page, LOG_MARK LOG_VERSION);
+    page_put_field(page, process);
+    page_put_string(page, numbers);
+    page_put_field(page, kind);
+}
+
+bool page_write(int file, const struct page *page) {
+    for (size_t done = 0; done < page->length;) {
+        ssize_t count = write(file, page->chars + done, page->length - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+int guard_setting(void) {
+    static const char *const answers[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+    int answer = environment_match(environment_value(GUARD_VARIABLE), answers, COUNT_OF(answers));
+    return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
 }
 
 static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangle) {

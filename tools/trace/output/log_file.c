@@ -1,9 +1,12 @@
-/* The name of a log, and whether a file may become one. */
+/* The name of a log, whether a file may become one, and adding to it. */
 #include "tools/trace/output/format.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* File names are bytes, which text_add would tidy. */
@@ -74,4 +77,44 @@ enum log_content log_content(int file) {
     bool begins_mark = start.size < strlen(LOG_MARK) &&
                        (!start.size || memcmp(start.data, LOG_MARK, start.size) == 0);
     return is_all && begins_mark ? HOLDS_NOTHING : HOLDS_OTHER;
+}
+
+bool log_holds_other(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    bool holds_other = log_content(file) == HOLDS_OTHER;
+    close(file);
+    return holds_other;
+}
+
+/* It waits for a pipe's reader to take a record, but not for one to come. */
+bool log_append(const char *path, int flags, const struct page *page) {
+    int file = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | flags, LOG_MODE);
+    bool written = file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0 && page_write(file, page);
+    int error = errno;
+    if (file >= 0)
+        close(file);
+    errno = error;
+    return written;
+}
+
+void log_append_for_run(const char *collector, const char *pattern, const char *kind,
+                        const char *field) {
+    struct {
+        struct page page;
+        struct text path;
+    } *scratch =
+        mmap(NULL, sizeof *scratch, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (scratch == MAP_FAILED)
+        return;
+    page_begin_record(&scratch->page, "-", 0, kind);
+    page_put_field(&scratch->page, field);
+    page_put_string(&scratch->page, "\n");
+    if (collector && collector[0])
+        log_append(collector, 0, &scratch->page);
+    if (pattern && pattern[0] && expand_log_name(pattern, &scratch->path) &&
+        !log_holds_other(scratch->path.chars))
+        log_append(scratch->path.chars, O_CREAT, &scratch->page);
+    munmap(scratch, sizeof *scratch);
 }

@@ -5,7 +5,6 @@
 #include "lifecycle/log.h"
 #include "tools/trace/session.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -53,16 +52,6 @@ struct page *message_begin(void) {
     page.length = 0;
     page_put_string(&page, label.chars);
     return &page;
-}
-
-bool page_write(int file, const struct page *text) {
-    for (size_t done = 0; done < text->length;) {
-        ssize_t count = write(file, text->chars + done, text->length - done);
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return true;
 }
 
 void message_print(const struct page *text) {

@@ -13,9 +13,6 @@ void output_unlock(void);
 struct page *message_begin(void);
 void message_print(const struct page *text);
 
-/* False, with errno set, if not all of it was written. */
-bool page_write(int file, const struct page *text);
-
 /* As a launcher such as mpirun gives it, or "". */
 const char *process_rank(void);
 

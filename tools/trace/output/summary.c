@@ -26,6 +26,13 @@ void summary_add_blind_spot(const char *format, ...) {
     va_end(args);
 }
 
+void summary_add_unwatched(const char *text) {
+    summary_add_blind_spot("%s", text);
+    output_lock();
+    event_log_write(RECORD_UNWATCHED, &text, 1);
+    output_unlock();
+}
+
 static void write_summary(const char *ending) {
     static struct text text, repeats;
     if (session_used_gpu && !ledger.drivers[FATRT_BACKEND_CUDA] &&
@@ -33,7 +40,7 @@ static void write_summary(const char *ending) {
         summary_add_blind_spot("any work on a GPU: no driver was started");
     rules_note_library_times();
     struct totals totals = {findings_count(), history_call_count(), history_launch_count(),
-                            blind_spots.length > 0};
+                            blind_spots.length > 0, false};
     struct number_text calls = number_text(totals.calls);
     struct number_text launches = number_text(totals.launches);
     text_clear(&repeats);

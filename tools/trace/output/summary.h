@@ -7,6 +7,9 @@
 /* The text follows "not seen: ". Call without the books' lock. */
 void summary_add_blind_spot(const char *format, ...) PRINTF_LIKE(1);
 
+/* The same for a gap so wide that the run must not pass. */
+void summary_add_unwatched(const char *text);
+
 /* `ending` is "exit 0" or "SIGSEGV". Only the first call counts. */
 void summary_end(const char *ending);
 
