@@ -153,7 +153,7 @@ TEST(callback_hears_once_and_never_inside_a_teardown_scope, ANY_BACKEND) {
     OK(fatrt_fault_add(note_fault, &heard, FATRT_NO_MODULE, NULL));
     OK(fatrt_teardown_begin());
     EXPECT(run(lookup, &value), FATRT_ERROR_FAULT);
-    OK(fatrt_context_wait(context));
+    EXPECT(fatrt_context_wait(context), FATRT_ERROR_FAULT);
     OK(fatrt_buffer_free(lookup.buffer));
     OK(fatrt_teardown_end());
     ck_assert_str_eq(heard.chars, "");
@@ -166,27 +166,61 @@ TEST(callback_hears_once_and_never_inside_a_teardown_scope, ANY_BACKEND) {
 static void print_log(fatrt_log_level level, const char *message, void *unused) {
     (void)level;
     (void)unused;
-    if (strstr(message, "no call returned"))
+    if (strstr(message, "unhandled fault"))
         printf("%s", strstr(message, "assertion"));
 }
 
+static void wait_in_hook(void *context) {
+    printf("%s", fatrt_status_name(fatrt_context_wait(*(fatrt_context *)context)));
+}
+
 enum ending {
-    UNSEEN_AND_NO_LOG,
     UNSEEN,
-    SEEN
+    TOLD_TO_A_RELEASE,
+    TOLD_TO_A_HOOK,
+    TOLD_TO_THE_LOG,
+    SEEN,
+    ENDINGS
 };
 
 static void fail_and_exit(int ending) {
-    if (ending != UNSEEN_AND_NO_LOG)
+    static fatrt_context context;
+    if (ending == TOLD_TO_THE_LOG)
         OK(fatrt_log_add(FATRT_LOG_ERROR, print_log, NULL, FATRT_NO_MODULE, NULL));
-    fatrt_context context = primary();
-    OK(submit(prepare(load_lookup(context), context, 7), new_stream(context)));
+    context = primary();
+    struct lookup lookup = prepare(load_lookup(context), context, 7);
+    if (ending == TOLD_TO_A_HOOK)
+        OK(fatrt_teardown_add(wait_in_hook, &context, FATRT_NO_MODULE, NULL));
+    OK(submit(lookup, FATRT_DEFAULT_STREAM));
+    if (ending == TOLD_TO_A_RELEASE)
+        fatrt_buffer_free(lookup.buffer);
     if (ending == SEEN)
         EXPECT(fatrt_context_wait(context), FATRT_ERROR_FAULT);
 }
 
-TEST_EACH(exit_is_quiet_but_logs_a_fault_that_nobody_saw, ANY_GPU, 3) {
-    ENDS(in_child(fail_and_exit, _i), 0, _i == UNSEEN ? MESSAGE : "");
+TEST_EACH(exit_prints_a_fault_that_nobody_waited_for, ANY_GPU, ENDINGS) {
+    static const char *const endings[] = {MESSAGE "\n", MESSAGE "\n", MESSAGE "\nFATRT_ERROR_FAULT",
+                                          MESSAGE "\n" MESSAGE};
+    const struct outcome *outcome = in_child(fail_and_exit, _i);
+    if (_i == SEEN) {
+        ENDS(outcome, 0, "");
+    } else {
+        SHOWS(0, endings[_i], outcome);
+        ck_assert(after_prefix(outcome->output, "fatrt error: unhandled fault: "));
+    }
+}
+
+static void abort_after_failure(int chooses_not_to_print) {
+    if (chooses_not_to_print)
+        OK(fatrt_fault_print_on_abort(0));
+    expect_failure(load_lookup(primary()), primary());
+    abort();
+}
+
+TEST(on_hip_an_abort_prints_the_message_by_default, FAKE_HIP) {
+    ENDS(in_child(abort_after_failure, false), 128 + SIGABRT,
+         "index 7 is out of bounds for size 4");
+    ck_assert_str_eq(in_child(abort_after_failure, true)->output, "");
 }
 
 static void say_earlier(int signal_number) {

@@ -1,4 +1,5 @@
 /* `fatrt cc` as a command, on an imitation of a compiler's output and of a vendor's runtime. */
+#include "fatbin/inspect/initializers.h"
 #include "tests/support/test.h"
 
 #define ORDER "$ROOT/tests/data/order/"
@@ -131,13 +132,58 @@ TEST_EACH(every_way_to_strip_is_done_afterwards, PLAIN, 6) {
     QUIETLY("! nm a.out 2>&1 | grep module_ctor");
 }
 
-TEST(symbols_that_the_linker_leaves_out_give_a_warning, PLAIN) {
+TEST(link_that_cannot_be_put_in_order_fails, PLAIN) {
     prepare("");
-    const struct outcome *linked = shell("echo -s >flags && " CC "-Wl,@flags " PROGRAM);
-    ck_assert_int_eq(linked->status, 0);
-    CONTAINS(linked->output, "warning: a.out: cannot move its registrations to the front");
-    CONTAINS(linked->output, "the linker left out the symbol table");
-    ENDS(shell("./a.out"), 0, "ctor registered main unregistered dtor ");
+    ENDS(shell("echo -s >flags && " CC "-Wl,@flags " PROGRAM), 2,
+         "a.out: cannot move its registrations to the front: the linker left out the symbol table");
+    QUIETLY(COMPILE "-O2 -fno-asynchronous-unwind-tables -c " ORDER "imitation.c -o bare.o && "
+                    "strip -x bare.o && ar rc libk.a bare.o");
+    ENDS(shell(CC "user.o -L. -lk " VENDOR), 2,
+         "No symbol names the constructor in ./libk.a(bare.o)");
+    QUIETLY("test ! -e a.out");
+}
+
+TEST_EACH(registration_of_a_stripped_input_is_moved, PLAIN, 3) {
+    static const char *const flags[] = {"", "-DHIP", "-O2 -fno-plt"};
+    prepare(flags[_i]);
+    ENDS(shell("strip --strip-unneeded user.o imitation.o && " CC PROGRAM "&& ./a.out"), 0,
+         IN_ORDER);
+    ENDS(shell(CC "-shared " PROGRAM "-o libp.so && echo 'int x;' >empty.c && "
+                  "$CC empty.c $PWD/libp.so -Wl,-rpath-link,. && ./a.out"),
+         0, IN_ORDER);
+}
+
+TEST(registration_whose_name_is_a_hash_is_moved, PLAIN) {
+    prepare("");
+    ENDS(shell("objcopy --redefine-sym __cuda_module_ctor=libnvjpeg_static_b4d2 imitation.o "
+               "&& " CC PROGRAM "&& ./a.out"),
+         0, IN_ORDER);
+}
+
+TEST_WITH(stripped_registration_is_found_on_aarch64_too, PLAIN, 1, "AARCH64_CC") {
+    struct initializers all;
+    struct text why;
+    text_clear(&why);
+    QUIETLY("$AARCH64_CC -D_GNU_SOURCE -I$ROOT -I$ROOT/include -c " ORDER "imitation.c "
+            "$ROOT/registration/hooks/cuda.c $ROOT/registration/hooks/modules.c && "
+            "${AARCH64_CC%%gcc}strip -x imitation.o && $AARCH64_CC *.o -Wl,"
+            "--wrap=__cudaRegisterFatBinary,--unresolved-symbols=ignore-all");
+    ck_assert(initializers_read(read_file("a.out"), &all, &why));
+    ck_assert_uint_eq(initializers_count(&all, INITIALIZER_REGISTRATION), 1);
+    blob_free(&all.slots);
+}
+
+TEST(images_that_only_share_a_name_are_not_merged, PLAIN) {
+    static const char *const rows[][2] = {{"a/k.ptx b/k.ptx", "different code for one target"},
+                                          {"a/k.ptx c/k.cubin", "rename one of the files"},
+                                          {"a/k-1.ptx a/k_1.cubin", "would both be k_1_module"}};
+    QUIETLY("mkdir a b c d && cp $IMAGES/tiny.ptx a/k.ptx && cp a/k.ptx a/k-1.ptx && "
+            "sed s/add.s32/sub.s32/ a/k.ptx >b/k.ptx && cp $IMAGES/basic_sm80.cubin c/k.cubin && "
+            "cp $IMAGES/tiny_sm100f.cubin d/k.cubin && cp d/k.cubin a/k_1.cubin");
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        ENDS(shell("$FATRT cc $CC $ROOT/tests/programs/list_modules.c %s", rows[i][0]), 2,
+             rows[i][1]);
+    QUIETLY("$FATRT cc $CC $ROOT/tests/programs/list_modules.c a/k.ptx d/k.cubin");
 }
 
 TEST(names_stay_text, PLAIN) {

@@ -111,8 +111,8 @@ TEST_WITH(clang_relocatable_code_registers_once, COMPILERS, 1, "CLANG_CUDA") {
     QUIETLY("$FATRT cc ${CLANG_CUDA%%%% *} --cuda-path=$CUDA_HOME --offload-link user.o "
             "kernel.o " SPY STATIC_CUDART "-o out");
     ENDS(shell("./out | tr -d '0-9=/'"), 0, "registered ctor main dtor ");
-    ENDS(shell("$FATRT cc c++ user.o kernel.o " STATIC_CUDART), 0,
-         "fatrt: warning: the relocatable device code in kernel.o was never device-linked.\n"
+    ENDS(shell("$FATRT cc c++ user.o kernel.o " STATIC_CUDART), 2,
+         "fatrt: error: the relocatable device code in kernel.o was never device-linked.\n"
          "Link with `clang++ --offload-link`.\n");
 }
 
@@ -159,16 +159,41 @@ TEST_WITH(launches_go_straight_to_cudart, COMPILERS, 1, "NVCC") {
     CONTAINS(shell("nm -Du out")->output, "LaunchKernel");
 }
 
-TEST_WITH(constructors_that_cannot_be_found_give_a_warning, COMPILERS, 2, "NVCC") {
-    prepare();
-    QUIETLY(_i ? "$NVCC -O2 -Xcompiler -flto -c " ORDER "kernel.cu && c++ -O2 -flto -c " ORDER
-                 "user.cpp"
-               : "strip -x " OBJECT("nvcc") "-o kernel.o");
-    const struct outcome *linked =
-        shell("$FATRT cc c++ -O2 -flto user.o kernel.o " SHARED_CUDART "-o out");
-    ck_assert_int_eq(linked->status, 0);
-    CONTAINS(linked->output, "warning: out: cannot move 1 of its 1 registrations");
-    CONTAINS(linked->output, "gcc's -flto");
+TEST_WITH(stripped_input_is_put_in_order, COMPILERS, 3 * 2, "LLD_AND_NVCC") {
+    QUIETLY(_i / 3 ? "strip -x " OBJECT("nvcc_rdc") "-o k.o && $NVCC -dlink k.o -o link.o"
+                   : "strip -x " OBJECT("nvcc") "-o k.o");
+    expect_fix_with(
+        _i % 3, _i / 3 ? "user.o k.o link.o " STATIC_CUDART : "user.o k.o " STATIC_CUDART, "./out");
+}
+
+TEST_WITH(constructor_that_gcc_s_lto_has_merged_fails_the_link, COMPILERS, 1, "NVCC") {
+    QUIETLY("$NVCC -O2 -Xcompiler -flto -c " ORDER "kernel.cu && c++ -O2 -flto -c " ORDER
+            "user.cpp");
+    ENDS(shell("$FATRT cc c++ -O2 -flto user.o kernel.o " SHARED_CUDART "-o out"), 2,
+         "with the others in kernel.o.\nCompile that with -Xcompiler -fno-lto.");
+}
+
+static void expect_paths_stay_text(const char *compiler) {
+    setenv("ODD", "it's `touch no` $(touch no), \"q\"\\", 1);
+    QUIETLY(
+        "mkdir -p \"$ODD/bin\" && cp $FATRT \"$ODD/bin\" && cp -rL $BUILD/include \"$ODD\" && "
+        "mkdir \"$ODD/lib\" && cp $BUILD/lib/*.a \"$ODD/lib\" && cp $IMAGES/tiny.ptx \"$ODD\" && "
+        "cp $ROOT/tests/programs/list_modules.c m.cpp && cc -I$ROOT/include -xc -c m.cpp");
+    QUIETLY("\"$ODD/bin/fatrt\" cc %s m.o \"$ODD/tiny.ptx\" -Xlinker --dependency-file=link.d "
+            "-o \"$ODD/$OUTPUT\"",
+            compiler);
+    SHOWS(0, "tiny: _Z5scalePffi", shell("\"$ODD/$OUTPUT\""));
+    QUIETLY("find . -name no; ! grep /proc/ link.d && grep -q \"it's.*/libfatrt.a\" link.d");
+}
+
+TEST_WITH(paths_reach_no_shell_through_nvcc, COMPILERS, 1, "NVCC") {
+    setenv("OUTPUT", "app's `touch no`", 1);
+    expect_paths_stay_text("$NVCC");
+}
+
+TEST_WITH(paths_reach_no_shell_through_hipcc, COMPILERS, 1, "HIPCC") {
+    setenv("OUTPUT", "app", 1);
+    expect_paths_stay_text("$HIPCC --offload-arch=gfx906");
 }
 
 /* Runs the command that the message gives. */
@@ -186,8 +211,8 @@ TEST_WITH(missing_device_link_is_explained, COMPILERS, 3, "LLD_AND_NVCC") {
     follow_advice("c++ -Bld -fuse-ld=$LINKER user.o -L. -lk " STATIC_CUDART, 1,
                   "error: the relocatable device code in ./libk.a(my kernel.o) was never");
     QUIETLY("$FATRT cc c++ user.o device_link.o -L. -lk " STATIC_CUDART);
-    follow_advice("c++ -Bld -fuse-ld=$LINKER -shared my*.o " STATIC_CUDART, 0,
-                  "warning: the relocatable device code in my kernel.o was never");
+    follow_advice("c++ -Bld -fuse-ld=$LINKER -shared my*.o " STATIC_CUDART, 2,
+                  "error: the relocatable device code in my kernel.o was never");
     QUIETLY("$FATRT cc c++ -shared my*.o device_link.o " STATIC_CUDART);
 }
 
@@ -201,7 +226,7 @@ TEST_WITH(stale_device_link_is_explained, COMPILERS, 1, "NVCC") {
                   "the device link in linked.o is stale: it was made without the present new.o");
     QUIETLY("$FATRT cc " LINK);
     QUIETLY("touch -d '1 minute ago' kernel.o linked.o");
-    follow_advice(LINK, 0, "linked.o may be stale: it is older than new.o.");
+    follow_advice(LINK, 2, "linked.o is stale: it is older than new.o.");
     QUIETLY("$FATRT cc " LINK);
     follow_advice("c++ user.o kernel.o linked.o " STATIC_CUDART, 1,
                   "it was made from an object that has changed or is not in this link");

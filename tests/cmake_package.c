@@ -89,3 +89,12 @@ TEST_WITH(misuse_is_named_when_the_project_is_configured, PACKAGES, 1, "CMAKE") 
     for (size_t i = 0; i < COUNT_OF(mistakes); i++)
         ENDS(configure("C", mistakes[i][0]), 1, mistakes[i][1]);
 }
+
+TEST_WITH(launcher_s_path_stays_text, PACKAGES, 1, "CMAKE") {
+    QUIETLY("odd='it`touch no`$HOME'\\''s' && mkdir -p \"$odd/bin\" && cp $FATRT \"$odd/bin\" && "
+            "ln -s $BUILD/lib $BUILD/include \"$odd\" && echo 'int main(void) { return 0; }' >m.c");
+    ENDS(configure("C", "file(GLOB FATRT_EXECUTABLE \"*/bin/fatrt\")\nadd_executable(app m.c)\n"
+                        "fatrt_target(app)"),
+         0, "");
+    QUIETLY(BUILD "'my out/app' && find . -name no");
+}

@@ -1,6 +1,7 @@
 /* Choosing a backend, and contexts through resets, faults and forks. */
 #include "tests/support/test.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 static fatrt_context_info describe(fatrt_context context) {
@@ -36,12 +37,40 @@ TEST_EACH(default_backend_is_the_host_only_without_a_device, FAKE, 6) {
                 {13000, 2, 3, FATRT_ERROR_FORKED, "forked"}};
     fatrt_device_info info = {.struct_size = sizeof info};
     unsetenv("FATRT_BACKEND");
+    device_file_error = &(int){ENOENT};
     fake->version = rows[_i].version;
     fake->device_count = rows[_i].devices;
     fake->init_code = rows[_i].init_code;
     EXPECT(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &info), rows[_i].status);
     CONTAINS(rows[_i].status ? fatrt_error_message() : fatrt_backend_name(info.backend),
              rows[_i].result);
+}
+
+TEST(stub_on_a_machine_with_a_gpu_driver_is_an_error, FAKE) {
+    int count = 0;
+    unsetenv("FATRT_BACKEND");
+    device_file_error = &(int){0};
+    fake->init_code = 34;
+    EXPECT(fatrt_device_count(FATRT_BACKEND_DEFAULT, &count), FATRT_ERROR_DRIVER);
+    SAYS("/libcuda.so.1 is the toolkit's stub, not a driver");
+}
+
+TEST(stub_in_front_of_a_driver_is_an_error, CUDA) {
+    QUIETLY("for f in cuInit cuDeviceGetCount cuDriverGetVersion; do echo \"int $f(void) { return "
+            "34; }\"; done >stub.c && cc -shared -fPIC stub.c -Wl,-soname,libcuda.so.1 -o "
+            "libcuda.so.1");
+    ENDS(shell("env -u FATRT_BACKEND LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH $BUILD/samples/saxpy"),
+         1,
+         mode == FAKE ? "stub, not a driver, and it hides "
+                      : "Take its directory out of LD_LIBRARY_PATH");
+}
+
+TEST(device_that_this_user_may_not_open_is_an_error, ANY_FAKE) {
+    int count = 0;
+    device_file_error = &(int){EACCES};
+    fake->device_count = 0;
+    EXPECT(fatrt_device_count(FATRT_BACKEND_DEFAULT, &count), FATRT_ERROR_DRIVER);
+    SAYS("this user may not open /dev/");
 }
 
 TEST(forced_backend_does_not_fall_back, FAKE) {

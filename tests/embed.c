@@ -73,25 +73,32 @@ TEST(any_kernel_or_file_name_is_safe, PLAIN) {
              "*/\\x0a#x\"?\?/\\?\\xffT_S0_");
 }
 
-TEST(images_that_disagree_give_warnings, PLAIN) {
+TEST(images_that_disagree_are_refused, PLAIN) {
     static const char *const rows[][2] = {
-        {"$IMAGES/tiny.ptx $IMAGES/bigparam.cubin",
-         "(PTX sm_90a) lacks kernels that other images have: big_param"},
-        {"$IMAGES/tiny.ptx $IMAGES/tiny.ptx", "has the same target as an image of"},
+        {"$IMAGES/tiny.ptx other.ptx", "(PTX sm_90a) are different code for one target"},
+        {"$IMAGES/hip.hipfb $IMAGES/kernels_100.hipfb", "gfx1100) are different code for one"},
         {"$IMAGES/mode_none.fatbin wide.ptx",
-         "disagree on the parameters of the kernel _Z5scalePffi"},
-        {"$IMAGES/tiny.ptx $BUILD/tests/extras.so", "extras.so (host) lacks kernels"},
-        {"$BUILD/lib/libfatrt.so", "exports no kernel"},
+         "disagree on the parameters of the kernel _Z5scalePffi, which have the sizes (8, 4, 4) "
+         "and (8, 8, 4)"},
+        {"long.ptx $BUILD/tests/kernels_100.so", "(host) disagree on the parameters of the kernel"},
+        {"bias.ptx $BUILD/tests/kernels_100.so", "on the size of the variable bias: 8 and 4 bytes"},
+        {"$BUILD/lib/libfatrt-mlir-cuda.so", "exports no kernel"},
         {"$IMAGES/lto.fatbin", "does not run LTO-IR"}};
-    QUIETLY("sed 's/.param .f32/.param .f64/' $IMAGES/tiny.ptx >wide.ptx");
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        const struct outcome *outcome = shell(EMBED "-o m.o %s 2>&1 >/dev/null", rows[i][0]);
-        ck_assert_int_eq(outcome->status, 0);
-        CONTAINS(outcome->output, "fatrt: warning: ");
-        CONTAINS(outcome->output, rows[i][1]);
-    }
-    QUIETLY(EMBED
-            "-o m.o $IMAGES/mode_none.fatbin wide.ptx 2>/dev/null; grep -q 'ffi(unknown)' m.h");
+    QUIETLY(
+        "sed 's/.param .f32/.param .f64/' $IMAGES/tiny.ptx >wide.ptx && "
+        "sed 's/add.s32/sub.s32/' $IMAGES/tiny.ptx >other.ptx && K=$BUILD/tests/kernels_100.ptx "
+        "&& sed 's/.param .u32/.param .u64/' $K >long.ptx && sed 's/32 bias/64 bias/' $K "
+        ">bias.ptx");
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        ENDS(shell(EMBED "-o m.o %s", rows[i][0]), 2, rows[i][1]);
+    QUIETLY("test ! -e m.o && " EMBED "-o m.o $IMAGES/tiny.ptx $IMAGES/crlf.ptx");
+}
+
+TEST(image_that_lacks_kernels_gives_a_warning, PLAIN) {
+    SHOWS(0, "(PTX sm_90a) lacks kernels that other images have: big_param",
+          shell(EMBED "-o m.o $IMAGES/tiny.ptx $IMAGES/bigparam.cubin"));
+    SHOWS(0, "extras.so (host) lacks kernels",
+          shell(EMBED "-o m.o $IMAGES/tiny.ptx $BUILD/tests/extras.so"));
 }
 
 TEST(bad_usage_and_bad_input_give_status_2_and_write_nothing, PLAIN) {
@@ -127,14 +134,6 @@ TEST(bad_usage_and_bad_input_give_status_2_and_write_nothing, PLAIN) {
     }
     ENDS(shell("$FATRT frob"), 2, "no command \"frob\"");
     QUIETLY("$FATRT embed --help | grep -q '^example: ' && $FATRT --help | grep -q embed");
-}
-
-TEST(a_person_s_own_files_are_not_overwritten, PLAIN) {
-    QUIETLY("echo mine >m.h && echo mine >n.c");
-    ENDS(shell(EMBED "-o m.o $IMAGES/tiny.ptx"), 2,
-         "m.h exists and was not written by fatrt embed");
-    ENDS(shell(EMBED "-o n.c $IMAGES/tiny.ptx"), 2, "n.c exists");
-    ENDS(shell("cat *"), 0, "mine\nmine\n");
 }
 
 TEST_EACH(failed_write_leaves_the_old_files, PLAIN, 2) {

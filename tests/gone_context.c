@@ -1,4 +1,4 @@
-/* What fatrt answers in each situation of contract.c, with no crash and no output. */
+/* What fatrt answers in each situation of contract.c, with no crash. */
 #include "tests/support/situation.h"
 #include "tests/support/test.h"
 
@@ -128,7 +128,7 @@ static int answer_for(enum step step) {
     if (step <= FREE_BUFFER)
         return excused ? 0 : answers[situation].release;
     if (step <= WAIT_STREAM)
-        return excused ? 0 : answers[situation].wait;
+        return excused && situation != KERNEL_TRAPPED ? 0 : answers[situation].wait;
     /* The primary context is alive again once new work has been done in it. */
     if (step == CHECK_CONTEXT && situation == RESET_AND_REUSED)
         return 0;
@@ -167,15 +167,27 @@ static void play_cell(int unused) {
     play(situation, &(struct actor){make, make_again, trap, clean_up});
 }
 
+/* Neither a release nor a call in a teardown scope counts as having seen a fault. */
+static void expect_cell(void) {
+    const struct outcome *outcome = in_child(play_cell, 0);
+    if (situation == KERNEL_TRAPPED && (in_scope || first_step <= FREE_BUFFER)) {
+        SHOWS(0, "again.\ndone", outcome);
+        ck_assert(after_prefix(outcome->output, "fatrt error: unhandled fault: a kernel faulted"));
+        ck_assert(!strstr(outcome->output, "step"));
+    } else {
+        ENDS(outcome, 0, "done");
+    }
+}
+
 TEST_EACH(each_cleanup_in_each_situation, ANY_GPU, SITUATIONS *WAIT_STREAM) {
     situation = (enum situation)(_i / WAIT_STREAM);
     first_step = (enum step)(_i % WAIT_STREAM);
-    ENDS(in_child(play_cell, 0), 0, "done");
+    expect_cell();
 }
 
 TEST_EACH(each_situation_inside_a_teardown_scope, ANY_GPU, SITUATIONS) {
     situation = (enum situation)_i;
     first_step = WAIT_STREAM;
     in_scope = true;
-    ENDS(in_child(play_cell, 0), 0, "done");
+    expect_cell();
 }

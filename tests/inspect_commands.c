@@ -9,12 +9,6 @@
 #define PRINT(expression)                                                                          \
     " | $PYTHON -c 'import json, sys; j = json.load(sys.stdin); print(" expression ")'"
 
-static void expect(int status, const char *part, const struct outcome *outcome) {
-    CHECK(outcome->status == status, "wanted %d, got %d: %.1500s", status, outcome->status,
-          outcome->output);
-    CONTAINS(outcome->output, part);
-}
-
 /* A copy of a sample with a few bytes changed. */
 static void write_patched(const char *name, const char *sample, size_t offset, uint64_t value,
                           size_t width) {
@@ -30,12 +24,12 @@ static void write_patched(const char *name, const char *sample, size_t offset, u
 TEST(list_shows_demangled_kernels_parameters_and_variables, PLAIN) {
     const struct outcome *outcome =
         shell(IN_IMAGES "$FATRT list --kernels libmixed.a lto.fatbin no_gpu.o");
-    expect(0, "libmixed.a: 4 images in 2 containers\n", outcome);
-    expect(0, "kernel   void fill<float>(float*, float)  parameter bytes 8, 4\n", outcome);
-    expect(0, "managed  shared_flag  4 bytes\n      constant table  16 bytes\n", outcome);
-    expect(0, "an_object_with_a_long_name.o .nv_fatbin at ", outcome);
-    expect(0, "opaque", outcome);
-    expect(0, "no_gpu.o: no GPU code\n", outcome);
+    SHOWS(0, "libmixed.a: 4 images in 2 containers\n", outcome);
+    SHOWS(0, "kernel   void fill<float>(float*, float)  parameter bytes 8, 4\n", outcome);
+    SHOWS(0, "managed  shared_flag  4 bytes\n      constant table  16 bytes\n", outcome);
+    SHOWS(0, "an_object_with_a_long_name.o .nv_fatbin at ", outcome);
+    SHOWS(0, "opaque", outcome);
+    SHOWS(0, "no_gpu.o: no GPU code\n", outcome);
 }
 
 TEST(many_images_get_a_summary, PLAIN) {
@@ -59,7 +53,7 @@ TEST_WITH(json_has_the_documented_keys, PLAIN, 1, "PYTHON") {
              "[(v[\"gpu\"], v[\"verdict\"], v[\"containers\"][0][\"kernels\"][2]) for v in "
              "j[\"files\"][0][\"verdicts\"]]") " 2>&1"),
          0,
-         "fatrt: warning: nothing was checked for gfx942: no file has AMD code\n[('sm_75', 'some', "
+         "fatrt: error: nothing runs on gfx942: no file has AMD code\n[('sm_75', 'some', "
          "'mix')]\n");
     ENDS(shell(IN_IMAGES
                "$FATRT list --json absent README.md hip.o 2>/dev/null" PRINT("len(j[\"files\"])")),
@@ -80,7 +74,7 @@ TEST_WITH(any_name_stays_text, PLAIN, 1, "PYTHON") {
     const struct outcome *outcome =
         shell("$FATRT list --kernels in; $FATRT check --gpu 90 in; $FATRT size --by kernel in; "
               "$FATRT size --by file in; truncate -s 99 in/*; $FATRT list in");
-    expect(2, "in/a\\x0a\\x1b\\xff\"\303\251: 1 image", outcome);
+    SHOWS(2, "in/a\\x0a\\x1b\\xff\"\303\251: 1 image", outcome);
     ck_assert(!strchr(outcome->output, '\033') && !strchr(outcome->output, '\377'));
 }
 
@@ -104,27 +98,15 @@ TEST(folders_are_searched_once_through_links_and_loops, PLAIN) {
 TEST(thin_archive_is_read_from_anywhere, PLAIN) {
     QUIETLY("mkdir lib && cp $IMAGES/hip.o $IMAGES/libmixed.a lib && cd lib && ar rcT thin.a "
             "libmixed.a hip.o");
-    expect(0, "lib/thin.a: 7 images in 3 containers", shell("$FATRT list lib/thin.a"));
+    SHOWS(0, "lib/thin.a: 7 images in 3 containers", shell("$FATRT list lib/thin.a"));
     const struct outcome *outcome = shell("rm lib/libmixed.a && $FATRT list lib/thin.a");
-    expect(2, "lib/thin.a(libmixed.a): offset ", outcome);
-    expect(2, "lib/thin.a: 3 images", outcome);
+    SHOWS(2, "lib/thin.a(libmixed.a): offset ", outcome);
+    SHOWS(2, "lib/thin.a: 3 images", outcome);
 }
 
 TEST(relocatable_code_is_known_without_sections, PLAIN) {
     write_patched("bare.exe", "rdc_linked.exe", 40, 0, 8);
-    expect(1, "on sm_90: none (0 of 1 container)", shell("$FATRT check --gpu sm_90 bare.exe"));
-}
-
-TEST(deep_search_finds_cubins_in_bare_zstd_frames, PLAIN) {
-    struct span cubin = read_file(source("tests/data/images/basic_sm90a.cubin"));
-    uint8_t frame[8192];
-    write_file("frame",
-               (struct span){frame, ZSTD_compress(frame, sizeof frame, cubin.data, cubin.size, 1)});
-    ENDS(shell("cat $IMAGES/no_gpu.so frame frame >lib && $FATRT list lib"), 0,
-         "lib: no GPU code\n");
-    ENDS(
-        shell("$FATRT extract --deep -o . lib && cmp lib.1.sm_90a.cubin $IMAGES/basic_sm90a.cubin"),
-        0, "./lib.0.sm_90a.cubin\n./lib.1.sm_90a.cubin\n");
+    SHOWS(1, "on sm_90: none (0 of 1 container)", shell("$FATRT check --gpu sm_90 bare.exe"));
 }
 
 /* Makes a zip file from pairs of a member's name and a file. */
@@ -137,7 +119,7 @@ TEST_WITH(wheel_is_checked_library_by_library, PLAIN, 1, "PYTHON") {
     QUIETLY(MAKE_ZIP "zip inner.zip k.ptx $IMAGES/basic.ptx && zip p.whl p/_c.so $IMAGES/libtwo.so "
                      "p/README $IMAGES/README.md "
                      "p.libs/libcuold.so.1 $IMAGES/basic_sm80.cubin p/data.zip inner.zip");
-    ENDS(shell("$FATRT check --gpu 9.0 p.whl >out; echo $?; grep -v '^ ' out"), 0,
+    ENDS(shell("$FATRT check --gpu 9.0 p.whl >out; echo $?; grep ^p.whl out"), 0,
          "1\np.whl/p/_c.so on sm_90: all (2 of 2 containers)\n"
          "p.whl/p.libs/libcuold.so.1 on sm_90: none (0 of 1 container)\n"
          "p.whl/p/data.zip/k.ptx on sm_90: all (1 of 1 container)\n");
@@ -146,8 +128,8 @@ TEST_WITH(wheel_is_checked_library_by_library, PLAIN, 1, "PYTHON") {
          "cut.whl: cannot read the zip file's directory");
     const struct outcome *outcome = shell(
         "printf xxxx | dd of=p.whl bs=1 seek=900 conv=notrunc status=none; $FATRT list p.whl");
-    expect(2, "p.whl/p/_c.so: offset ", outcome);
-    expect(2, "k.ptx: 1 image", outcome);
+    SHOWS(2, "p.whl/p/_c.so: offset ", outcome);
+    SHOWS(2, "k.ptx: 1 image", outcome);
 }
 
 TEST_WITH(extract_stays_in_its_folder_and_loses_nothing, PLAIN, 1, "PYTHON") {
@@ -173,18 +155,6 @@ TEST(extract_filters_by_target_and_kind, PLAIN) {
             "'\\x00' with_nul.ptx.0.sm_90a.ptx");
 }
 
-TEST(check_says_what_is_missing_and_how_to_add_it, PLAIN) {
-    ENDS(shell(IN_IMAGES "$FATRT check --gpu sm_75 libtwo.so"), 0,
-         "libtwo.so on sm_75: some (1 of 2 containers)\n"
-         "  native: 1 container, by cubin sm_75\n"
-         "    a cubin X.y runs on X.y and later X.z\n"
-         "  none: 1 container, built as cubin sm_80, PTX sm_80\n"
-         "    a cubin X.y runs on X.y and later X.z; PTX is compiled for its target and any later "
-         "GPU\n"
-         "      void fill<float>(float*, float)\n      hidden()\n      mix\n"
-         "  Add -gencode arch=compute_75,code=sm_75.\n");
-}
-
 TEST(check_has_a_status_and_a_reason_for_each_case, PLAIN) {
     static const struct {
         const char *arguments;
@@ -199,7 +169,7 @@ TEST(check_has_a_status_and_a_reason_for_each_case, PLAIN) {
                 {"--gpu 90 --strict stripped.exe", 0, "and 1 more with no kernel or variable"},
                 {"--gpu gfx942 hip.o", 1, "Add --offload-arch=gfx942."},
                 {"--gpu gfx1100 hip.o basic.o", 0, "hip.o on gfx1100: all"},
-                {"--gpu sm_90 hip.o no_gpu.o", 1, "nothing was checked for sm_90"},
+                {"--gpu sm_90 hip.o no_gpu.o", 1, "nothing runs on sm_90"},
                 {"--gpu sm_135 basic.ptx", 0, "sm_135 is unknown"},
                 {"--gpu sm_90 absent basic.ptx", 2, "basic.ptx on sm_90: all"},
                 {"--gpu '' basic.ptx", 2, "names no GPU"},
@@ -208,7 +178,7 @@ TEST(check_has_a_status_and_a_reason_for_each_case, PLAIN) {
                 {"--gpu 90", 2, "a PATH is missing"},
                 {"basic.ptx", 2, "no usable GPU; name one"}};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        expect(rows[i].status, rows[i].part, shell(IN_IMAGES "$FATRT check %s", rows[i].arguments));
+        SHOWS(rows[i].status, rows[i].part, shell(IN_IMAGES "$FATRT check %s", rows[i].arguments));
 }
 
 TEST(check_asks_the_local_gpus_by_default, ANY_GPU) {
@@ -216,18 +186,18 @@ TEST(check_asks_the_local_gpus_by_default, ANY_GPU) {
     char wanted[128];
     OK(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &device));
     snprintf(wanted, sizeof wanted, " on %s: all", device.target);
-    expect(0, wanted, shell("$FATRT check %s", kernels_path()));
+    SHOWS(0, wanted, shell("$FATRT check %s", kernels_path()));
     if (mode & CUDA)
-        expect(1, "too new",
-               shell("sed 's/^.version .*/.version 99.0/' %s >new.ptx && $FATRT check new.ptx",
-                     kernels_path()));
+        SHOWS(1, "too new",
+              shell("sed 's/^.version .*/.version 99.0/' %s >new.ptx && $FATRT check new.ptx",
+                    kernels_path()));
 }
 
 TEST(driver_tries_no_older_ptx_when_the_closest_is_too_new, PLAIN) {
     QUIETLY("sed 's/^.version .*/.version 8.0/' $IMAGES/basic.ptx >old.ptx && sed 's/sm_80/sm_89/' "
             "$IMAGES/basic.ptx >new.ptx && $FATRT pack -o both old.ptx new.ptx");
-    expect(0, "by PTX sm_80", shell("$FATRT check --gpu 8.6 --driver 12.0 both"));
-    expect(1, "tries no other", shell("$FATRT check --gpu 9.0 --driver 12.0 both"));
+    SHOWS(0, "by PTX sm_80", shell("$FATRT check --gpu 8.6 --driver 12.0 both"));
+    SHOWS(1, "tries no other", shell("$FATRT check --gpu 9.0 --driver 12.0 both"));
 }
 
 TEST(unknown_versions_and_targets_are_said_to_be_unknown, PLAIN) {
@@ -236,12 +206,12 @@ TEST(unknown_versions_and_targets_are_said_to_be_unknown, PLAIN) {
     write_patched("container", "mode_none.fatbin", 4, 2, 2);
     write_patched("packed", "hip_v3.ccob", 4, 4, 2);
     write_patched("offload", "packaged.offload", 4, 9, 4);
-    expect(0, "cubin    unknown", shell("$FATRT list abi"));
-    expect(1, "unknown kind or target", shell("$FATRT check --gpu 80 abi"));
-    expect(0, "unknown  sm_80", shell("$FATRT list kind"));
-    expect(2, "unknown version 2", shell("$FATRT list container"));
-    expect(2, "unknown version (4)", shell("$FATRT list packed"));
-    expect(2, "unknown version 9", shell("$FATRT list offload"));
+    SHOWS(0, "cubin    unknown", shell("$FATRT list abi"));
+    SHOWS(1, "unknown kind or target", shell("$FATRT check --gpu 80 abi"));
+    SHOWS(0, "unknown  sm_80", shell("$FATRT list kind"));
+    SHOWS(2, "unknown version 2", shell("$FATRT list container"));
+    SHOWS(2, "unknown version (4)", shell("$FATRT list packed"));
+    SHOWS(2, "unknown version 9", shell("$FATRT list offload"));
 }
 
 TEST(damage_is_reported_with_its_offset_and_the_rest_is_read, PLAIN) {
@@ -252,14 +222,14 @@ TEST(damage_is_reported_with_its_offset_and_the_rest_is_read, PLAIN) {
     write_patched("bad.so", "libtwo.so", first + 16 + 4, 3, 4);
     snprintf(wanted, sizeof wanted, "bad.so: offset %zu: ", first + 16);
     const struct outcome *outcome = shell("$FATRT list bad.so $IMAGES/hip.o");
-    expect(2, wanted, outcome);
-    expect(2, "has no whole header", outcome);
-    expect(2, "cubin    sm_90", outcome);
-    expect(2, "hip.o: 3 images", outcome);
+    SHOWS(2, wanted, outcome);
+    SHOWS(2, "has no whole header", outcome);
+    SHOWS(2, "cubin    sm_90", outcome);
+    SHOWS(2, "hip.o: 3 images", outcome);
     write_patched("payload", "mode_size.fatbin", 100, 0x5555555555555555, 8);
     outcome = shell("$FATRT list --kernels payload");
-    expect(2, "payload: offset 80: its compressed data is damaged (cubin sm_80)", outcome);
-    expect(2, "add_one", outcome);
+    SHOWS(2, "payload: offset 80: its compressed data is damaged (cubin sm_80)", outcome);
+    SHOWS(2, "add_one", outcome);
 }
 
 /* Sanitizers reserve terabytes of addresses. */
@@ -289,23 +259,23 @@ static void write_bundle_that_claims(const char *name, uint64_t entry_size, uint
 
 TEST(sizes_and_nesting_beyond_the_limits_are_refused, PLAIN) {
     write_patched("image", "mode_size.fatbin", 16 + 56, UINT64_C(600) << 20, 8);
-    expect(2, "the limit is 512 MiB", shell(CAPPED "$FATRT list --kernels image"));
-    expect(2, "the limit is 512 MiB", shell(CAPPED "$FATRT extract -o . image"));
+    SHOWS(2, "the limit is 512 MiB", shell(CAPPED "$FATRT list --kernels image"));
+    SHOWS(2, "the limit is 512 MiB", shell(CAPPED "$FATRT extract -o . image"));
     write_bundle_that_claims("bundle", 1, UINT64_C(1) << 40);
-    expect(2, "the limit is 8 GiB", shell(CAPPED "$FATRT list bundle"));
+    SHOWS(2, "the limit is 8 GiB", shell(CAPPED "$FATRT list bundle"));
     write_bundle_that_claims("entry", UINT64_C(3) << 30, UINT64_C(4) << 30);
-    expect(2, "the limit is 512 MiB", shell(CAPPED "$FATRT list entry"));
-    expect(2, "nested beyond the limit of 8",
-           shell("cp $IMAGES/basic.o 0 && for i in $(seq 9); do ar rcS $i $((i - 1)); done && "
-                 "$FATRT list 8 | grep -q '2 images' && $FATRT list 9"));
+    SHOWS(2, "the limit is 512 MiB", shell(CAPPED "$FATRT list entry"));
+    SHOWS(2, "nested beyond the limit of 8",
+          shell("cp $IMAGES/basic.o 0 && for i in $(seq 9); do ar rcS $i $((i - 1)); done && "
+                "$FATRT list 8 | grep -q '2 images' && $FATRT list 9"));
 }
 
 TEST_WITH(zip_bombs_are_refused, PLAIN, 1, "PYTHON") {
     QUIETLY(MAKE_ZIP "cp $IMAGES/basic.o 0 && for i in $(seq 5); do zip $i x $((i - 1)); done && "
                      "cp 0 big && truncate -s 400M big && zip bomb x big");
-    expect(0, "2 images", shell("$FATRT list 4"));
-    expect(2, "nested beyond the limit of 4", shell(CAPPED "$FATRT list 5"));
-    expect(2, "bomb/x: it claims 419430400 bytes", shell(CAPPED "$FATRT list bomb"));
+    SHOWS(0, "2 images", shell("$FATRT list 4"));
+    SHOWS(2, "nested beyond the limit of 4", shell(CAPPED "$FATRT list 5"));
+    SHOWS(2, "bomb/x: it claims 419430400 bytes", shell(CAPPED "$FATRT list bomb"));
 }
 
 TEST(size_adds_up_and_warns_near_the_relocation_limit, PLAIN) {
@@ -317,8 +287,8 @@ TEST(size_adds_up_and_warns_near_the_relocation_limit, PLAIN) {
     ENDS(shell("cp $IMAGES/libtwo.so big.so && truncate -s 1500M big.so && $FATRT size --by file "
                "big.so >out"),
          0, "");
-    expect(0, "big.so is at 88% of the 2 GiB",
-           shell("truncate -s 1800M big.so && $FATRT size big.so"));
+    SHOWS(0, "big.so is at 88% of the 2 GiB",
+          shell("truncate -s 1800M big.so && $FATRT size big.so"));
 }
 
 TEST_WITH(long_work_shows_progress_on_a_terminal_alone, PLAIN, 1, "PYTHON") {
@@ -329,7 +299,7 @@ TEST_WITH(long_work_shows_progress_on_a_terminal_alone, PLAIN, 1, "PYTHON") {
     QUIETLY("sh slow.sh");
     const struct outcome *outcome =
         shell("$PYTHON -c 'import pty; pty.spawn([\"sh\", \"slow.sh\"])' </dev/null");
-    expect(0, "100% /dev/stdin\r\033[K", outcome);
+    SHOWS(0, "100% /dev/stdin\r\033[K", outcome);
 }
 
 TEST(pack_refuses_what_cannot_work_and_writes_nothing, PLAIN) {
@@ -343,19 +313,12 @@ TEST(pack_refuses_what_cannot_work_and_writes_nothing, PLAIN) {
              rows[i][1]);
     ENDS(shell("mkfifo pipe && $FATRT pack -o pipe $IMAGES/tiny.ptx"), 2, "not a file");
     ENDS(shell("ls -A"), 0, "pipe\n");
-    expect(0, "several images are ptx sm_90a",
-           shell("$FATRT pack -o out $IMAGES/tiny.ptx $IMAGES/crlf.ptx"));
-}
-
-TEST(pack_replaces_a_lone_image_only_with_itself_inside, PLAIN) {
-    QUIETLY("cp $IMAGES/tiny.ptx a.ptx && cp $IMAGES/tiny_sm100f.cubin b.cubin && cp "
-            "$IMAGES/hip_gfx942.hsaco .c");
-    ENDS(shell("$FATRT pack -o *"), 2, "a.ptx is an image");
-    ENDS(shell("$FATRT pack -o b.cubin a.ptx"), 2, "b.cubin is an image");
-    QUIETLY("cmp a.ptx $IMAGES/tiny.ptx && cmp b.cubin $IMAGES/tiny_sm100f.cubin");
-    QUIETLY("for how in none zstd none; do $FATRT pack -o out --compress $how a.ptx && "
-            "$FATRT pack -o amd --compress $how .c || exit; done");
-    expect(0, "2 images", shell("$FATRT pack -o a.ptx ./a.ptx b.cubin && $FATRT list a.ptx"));
+    QUIETLY("$FATRT pack -o out $IMAGES/tiny.ptx $IMAGES/crlf.ptx");
+    ENDS(shell("sed s/add_one/other/ $IMAGES/tiny.ptx | $FATRT pack -o two $IMAGES/tiny.ptx -"), 2,
+         "are different code for one target");
+    ENDS(shell("sed 's/sm_90a/sm_80/; s/.param .f32/.param .f64/' $IMAGES/tiny.ptx | "
+               "$FATRT pack -o two $IMAGES/tiny.ptx -"),
+         2, "disagree on the parameters of the kernel");
 }
 
 /* The link stands in for /dev/stdout, which root could replace. */
@@ -367,9 +330,9 @@ TEST(standard_output_is_not_taken_for_a_file, PLAIN) {
 }
 
 TEST(dash_is_standard_input, PLAIN) {
-    expect(0, "/dev/stdin: 1 image",
-           shell("cat $IMAGES/tiny.ptx | $FATRT pack -o out - && $FATRT list - <out"));
-    expect(0, "./-: 1 image", shell("mv out ./- && $FATRT list ./-"));
+    SHOWS(0, "/dev/stdin: 1 image",
+          shell("cat $IMAGES/tiny.ptx | $FATRT pack -o out - && $FATRT list - <out"));
+    SHOWS(0, "./-: 1 image", shell("mv out ./- && $FATRT list ./-"));
 }
 
 static const char *const codecs[] = {"none", "lz4", "zstd"};

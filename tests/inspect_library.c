@@ -114,7 +114,7 @@ TEST(verdicts_follow_the_rules, PLAIN) {
                 {"libtwo.so", "sm_75", 0, 0, SOME},
                 {"libtwo.so", "sm_90", 0, 0, ALL},
                 {"libtwo.so", "sm_90", 0, 1, SOME},
-                {"libtwo.so", "sm_90", 12090, 0, SOME},
+                {"libtwo.so", "sm_90", 12090, 0, NONE},
                 {"cu124.o", "sm_90", 12040, 0, ALL},
                 {"cu124.o", "sm_90", 12030, 0, NONE},
                 {"stripped.exe", "sm_90", 0, 0, ALL}, /* but for its empty container */
@@ -131,8 +131,10 @@ TEST(verdicts_follow_the_rules, PLAIN) {
                 {"packaged.offload", "sm_86", 0, 0, ALL},
                 {"hip_rdc.o", "gfx1100", 0, 0, NONE}};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        CHECK((int)coverage_of(rows[i].file, (fatrt_check_options){0, rows[i].gpu, rows[i].driver,
-                                                                   rows[i].native}) ==
+        CHECK((int)coverage_of(rows[i].file,
+                               (fatrt_check_options){.gpu = rows[i].gpu,
+                                                     .driver_version = rows[i].driver,
+                                                     .require_native = rows[i].native}) ==
                   rows[i].coverage,
               "%s on %s, in row %zu", rows[i].file, rows[i].gpu, i);
 }
@@ -243,6 +245,21 @@ static void read_all(const fatrt_file *file, struct blob *images) {
     fatrt_reader_close(reader);
 }
 
+/* A pack has one image for each target. */
+static bool takes_new_targets(const fatrt_file *file, struct text *taken) {
+    const fatrt_image *image = NULL;
+    struct text all = *taken;
+    for (size_t i = 0; (image = fatrt_file_image(file, i)); i++) {
+        char target[96];
+        snprintf(target, sizeof target, "(%d %s)", (int)image->kind, image->arch);
+        if (image->kind != FATRT_IMAGE_HOST && strstr(all.chars, target))
+            return false;
+        text_put_string(&all, target);
+    }
+    *taken = all;
+    return true;
+}
+
 TEST_EACH(whatever_is_packed_reads_back_the_same, PLAIN, 2) {
     static const char *const pools[2][12] = {
         {"basic.ptx", "bom.ptx", "crlf.ptx", "basic_sm80.cubin", "cu124_sm90a.cubin",
@@ -256,6 +273,7 @@ TEST_EACH(whatever_is_packed_reads_back_the_same, PLAIN, 2) {
     for (int round = 0; round < 60; round++) {
         struct blob given = {0};
         struct blob back = {0};
+        struct text targets = {0};
         fatrt_pack *pack = NULL;
         const void *data = NULL;
         size_t size = 0;
@@ -263,8 +281,10 @@ TEST_EACH(whatever_is_packed_reads_back_the_same, PLAIN, 2) {
         FINE(fatrt_pack_open(&pack));
         for (int left = 1 + rand_r(&seed) % 4; left; left--) {
             fatrt_file *file = open_image(pools[_i][rand_r(&seed) % (_i ? 6 : 12)]);
-            read_all(file, &given);
-            FINE(fatrt_pack_add(pack, file));
+            if (takes_new_targets(file, &targets)) {
+                read_all(file, &given);
+                FINE(fatrt_pack_add(pack, file));
+            }
             fatrt_file_close(file);
         }
         FINE(fatrt_pack_bytes(pack, codec, &data, &size));
@@ -306,7 +326,7 @@ TEST(misuse_is_an_error_with_zeroed_outputs, PLAIN) {
     struct {
         fatrt_check_options options;
         uint64_t future;
-    } longer = {{sizeof longer, "sm_90", 0, 0}, 1};
+    } longer = {{.struct_size = sizeof longer, .gpu = "sm_90"}, 1};
     ck_assert(fatrt_file_open("absent", 0, &other) == FATRT_ERROR_IO && !other);
     CONTAINS(fatrt_inspect_error(), "No such file");
     ck_assert(fatrt_file_open_memory("text", 4, 0, &other) == FATRT_ERROR_UNSUPPORTED);
@@ -315,6 +335,11 @@ TEST(misuse_is_an_error_with_zeroed_outputs, PLAIN) {
     ck_assert(fatrt_reader_bytes(reader, 1, &data, &size) == FATRT_ERROR_INVALID_ARGUMENT &&
               !data && !size);
     ck_assert(fatrt_check_open(file, &longer.options, &check) == FATRT_ERROR_UNSUPPORTED);
+    /* As a program has them that was built for release 0.1. */
+    longer.options.struct_size = offsetof(fatrt_check_options, name);
+    longer.options.name = (const char *)1;
+    FINE(fatrt_check_open(file, &longer.options, &check));
+    fatrt_check_close(check);
     FINE(fatrt_pack_open(&pack));
     ck_assert(fatrt_pack_bytes(pack, FATRT_COMPRESSION_NONE, &data, &size) ==
               FATRT_ERROR_INVALID_ARGUMENT);

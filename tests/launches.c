@@ -75,10 +75,30 @@ TEST(empty_grid_does_nothing_and_empty_block_is_an_error, ANY_BACKEND) {
         OK(fatrt_kernel_launch(fault, context, &launch));
     }
     OK(fatrt_context_wait(context));
-    launch.grid = (fatrt_dim3){.x = 4};
-    launch.block = (fatrt_dim3){.x = 256};
+    launch.grid = (fatrt_dim3){4, 1, 1};
+    launch.block = (fatrt_dim3){256, 0, 1};
     EXPECT(fatrt_kernel_launch(fault, context, &launch), FATRT_ERROR_INVALID_ARGUMENT);
-    SAYS("256 x 0 x 0");
+    SAYS("256 x 0 x 1");
+}
+
+TEST(dimension_that_is_left_out_means_one, ANY_BACKEND) {
+    static const struct {
+        fatrt_dim3 grid, block;
+        bool runs;
+    } rows[] = {{{4, 0, 0}, {8, 1, 1}, true},
+                {{4, 0, 0}, {8, 0, 0}, true},
+                {{4, 3, 0}, {2, 2, 0}, true},
+                {{0, 0, 0}, {8, 0, 0}, false}};
+    fatrt_context context = primary();
+    fatrt_buffer out = new_buffer(context, sizeof(int));
+    void *address = address_of(out);
+    for (int i = 0; i < (int)COUNT_OF(rows); i++) {
+        fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, (void *[]){(void *)&address, &i}, 2);
+        launch.grid = rows[i].grid;
+        launch.block = rows[i].block;
+        OK(fatrt_kernel_launch(kernel_of(kernels_module(), context, "set"), context, &launch));
+        ck_assert_int_eq(read_int(out) == 100 + i, rows[i].runs);
+    }
 }
 
 TEST(oversized_block_names_the_limit, ANY_BACKEND) {

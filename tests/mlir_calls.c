@@ -68,6 +68,14 @@ static void trap(void) {
     launch(MGPU(ModuleGetFunction)(module, "fault"), stream, NULL);
 }
 
+TEST(zeros_at_the_end_of_a_grid_make_it_empty, ANY_GPU) {
+    make(NULL);
+    MGPU(LaunchKernel)(MGPU(ModuleGetFunction)(module, "fault"), 4, 0, 0, 1, 1, 1, 0, stream, NULL,
+                       NULL);
+    MGPU(StreamSynchronize)(stream);
+    allow_leaks();
+}
+
 static void clean_up(void) {
     MGPU(StreamWaitEvent)(stream, event);
     MGPU(EventSynchronize)(event);

@@ -67,7 +67,7 @@ static fatrt_status predict(const struct life *life, enum call_class call) {
     if (model.forked)
         return call == RELEASE ? FATRT_OK : FATRT_ERROR_FORKED;
     if (model.faulted[life->device])
-        return call != WORK && excused ? FATRT_OK : FATRT_ERROR_FAULT;
+        return call == RELEASE && excused ? FATRT_OK : FATRT_ERROR_FAULT;
     bool shut_down = model.closed || life->run != model.run;
     if (call == RELEASE || (!shut_down && !life->lost))
         return FATRT_OK;
@@ -296,6 +296,11 @@ static void episode(int seed) {
         begin_life(place);
     }
     operate(EPISODE_LENGTH);
+    for (; model.scopes; model.scopes--)
+        OK(fatrt_teardown_end());
+    for (int i = 0; i < DEVICES; i++) /* or exit would print it */
+        if (model.faulted[i])
+            EXPECT(fatrt_context_check(model.places[i].handle), FATRT_ERROR_FAULT);
 }
 
 static long setting(const char *name, long fallback) {

@@ -22,9 +22,6 @@ TEST_EACH(early_start_keeps_the_device_for_global_destructors, ANY_BACKEND, 2) {
     build_owner("", _i);
     ENDS(shell("./owner"), 0, "main=101 dtor=FATRT_ERROR_SHUT_DOWN free=0\n");
     ENDS(shell("FATRT_INIT=early ./owner"), 0, "main=101 dtor=101 free=0\n");
-    CONTAINS(shell("FATRT_LOG=warn FATRT_INIT=soon FATRT_EXIT_TIMEOUT_MS=5s ./owner")->output,
-             "FATRT_INIT=soon is ignored: it takes lazy or early\n"
-             "fatrt warn: FATRT_EXIT_TIMEOUT_MS=5s is ignored");
 }
 
 /* With the driver linked ahead of the library, it has shut down before the library's handlers run.

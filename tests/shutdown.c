@@ -133,6 +133,39 @@ TEST_EACH(exit_does_not_wait_out_a_persistent_kernel, ANY_BACKEND, 2) {
     ck_assert_int_lt(milliseconds_now() - start, endless());
 }
 
+static void read_in_hook(void *unused) {
+    (void)unused;
+    printf("%d", read_int(in_use));
+}
+
+static void exit_behind_slow_work(int unused) {
+    (void)unused;
+    fatrt_kernel set = kernel_of(kernels_module(), primary(), "set");
+    in_use = new_buffer(primary(), sizeof(int));
+    OK(fatrt_set_exit_timeout(50));
+    OK(fatrt_teardown_add(read_in_hook, NULL, FATRT_NO_MODULE, NULL));
+    launch_slow(kernels_module(), primary(), FATRT_DEFAULT_STREAM, 1000);
+    OK(launch_set(set, primary(), FATRT_DEFAULT_STREAM, address_of(in_use), 1));
+}
+
+TEST(hook_s_own_read_waits_beyond_the_limit, ANY_GPU) {
+    ENDS(in_child(exit_behind_slow_work, 0), 0, "101");
+}
+
+TEST_EACH(setting_that_cannot_be_read_fails_the_first_use, ANY_BACKEND, 4) {
+    static const char *const rows[][3] = {{"FATRT_EXIT_TIMEOUT_MS", "30s", "milliseconds"},
+                                          {"FATRT_EXIT_TIMEOUT_MS", "-1", "milliseconds"},
+                                          {"FATRT_EXIT_TIMEOUT_MS", "4294967296", "milliseconds"},
+                                          {"FATRT_INIT", "soon", "early or lazy"}};
+    fatrt_context context;
+    setenv(rows[_i][0], rows[_i][1], 1);
+    EXPECT(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context), FATRT_ERROR_INVALID_ARGUMENT);
+    SAYS(rows[_i][0]);
+    SAYS(rows[_i][2]);
+    unsetenv(rows[_i][0]);
+    primary();
+}
+
 static fatrt_stream draining;
 
 static void query_in_hook(void *unused) {

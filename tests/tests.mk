@@ -32,8 +32,9 @@ TRITON_PYTHON ?= $(and $(TORCH_PYTHON),$(call python_with,triton))
 CUPY_PYTHON ?= $(call python_with,cupy)
 JAX_PYTHON ?= $(call python_with,jax)
 
-# A preload that is built with ThreadSanitizer cannot enter sh or env, which these two put it in.
-NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace_process.c tests/trace_logs.c)
+# A preload that is built with ThreadSanitizer cannot enter sh or env, which these put it in.
+NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace_process.c tests/trace_logs.c \
+	tests/trace_coverage.c)
 TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),$(wildcard tests/*.c tests/support/*.c)))
 $(TEST_OBJECTS): OUR_CPPFLAGS += -I$(T)
 $(TEST_OBJECTS): | $(T)/kernels.c
@@ -76,7 +77,7 @@ $(T)/fake/libcuda.so.1: $(FAKE_OBJECTS)
 
 $(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c \
 		$(call objects,$(INSPECT_SOURCES) lifecycle/record.c) $(STATIC)
-	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch \
+	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch,--wrap=access \
 		$(CHECK_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 # Two plugins, whose modules have the same name, for each way of linking the runtime.

@@ -60,7 +60,7 @@ TEST(log_has_a_limit_and_the_totals_have_none, FAKE) {
 }
 
 TEST(trace_gives_the_command_s_status_and_passes_signals_on, PLAIN) {
-    ENDS(traced("", "sh -c 'exit 3'"), 3, "nothing was watched");
+    ENDS(traced("", "sh -c 'exit 3'"), 3, "no GPU was used");
     ENDS(traced("", "sh -c 'trap \"exit 4\" TERM; trap \"kill -TERM $PPID\" USR1; kill -USR1 "
                     "$PPID; while sleep 0.05; do :; done'"),
          4, "");
@@ -108,9 +108,10 @@ TEST_WITH(timeline_has_each_call_and_finding, PLAIN, 1, "PYTHON") {
 TEST(timeline_replaces_no_log_and_needs_one, PLAIN) {
     QUIETLY("cp " STORED " plain && { printf '\\357\\273\\277\\n'; cat plain; } >saved && "
             "gzip -c plain >0.gz && cp 0.gz 1.gz && cksum * >.sums");
-    ENDS(shell("$FATRT report --timeline plain " STORED), 2, "plain is a log");
-    ENDS(shell("$FATRT report --timeline saved " STORED), 2, "saved is a log");
-    ENDS(shell("$FATRT report --timeline *.gz"), 2, "1.gz: it is gzip data");
+    ENDS(shell("$FATRT report --timeline plain " STORED), 2, "plain exists and is not a timeline");
+    ENDS(shell("$FATRT report --timeline saved " STORED), 2, "saved exists and is not a timeline");
+    ENDS(shell("$FATRT report --timeline *.gz"), 2, "0.gz exists and is not a timeline");
+    ENDS(shell("$FATRT report --timeline new 1.gz"), 2, "1.gz: it is gzip data");
     ENDS(shell("$FATRT report --timeline '' " STORED), 2, "--timeline needs a file");
     QUIETLY("cksum * | diff .sums -");
 }

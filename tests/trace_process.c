@@ -62,9 +62,9 @@ TEST(per_thread_variant_stays_itself_and_a_later_form_is_left_alone, FAKE) {
 TEST(blind_run_is_never_called_clean, FAKE) {
     CONTAINS(process("", "crash right")->output, "fatrt trace: no findings in 3 calls");
     ENDS(shell("$FATRT report --json log | grep -c '\"clean\": true'"), 0, "1\n");
-    const char *const commands[] = {
-        "$W/process_linked go_around right", "$W/mistakes_fetched double_free right",
-        "env -u LD_PRELOAD $W/mistakes_linked double_free wrong", "true"};
+    const char *const commands[] = {"$W/process_linked go_around right",
+                                    "$W/mistakes_fetched double_free right",
+                                    "env -u LD_PRELOAD $W/mistakes_linked double_free wrong"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const char *output = traced("", "%s", commands[i])->output;
         CONTAINS(output, "\n  not seen: ");

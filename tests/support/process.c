@@ -28,6 +28,13 @@ void expect_outcome(const struct outcome *outcome, int status, const char *outpu
           line, status, output, outcome->status, outcome->output);
 }
 
+void expect_shown(int status, const char *part, const struct outcome *outcome, const char *file,
+                  int line) {
+    CHECK(outcome->status == status, "%s:%d: wanted %d, got %d: %.1500s", file, line, status,
+          outcome->status, outcome->output);
+    expect_part(outcome->output, part, file, line);
+}
+
 const struct outcome *in_child(void (*body)(int), int argument) {
     static struct outcome outcome;
     int ends[2];

@@ -2,6 +2,7 @@
 #include "tests/support/test.h"
 
 #include "lifecycle/deadline.h"
+#include <errno.h>
 
 _Atomic long allocation_countdown, allocation_count;
 
@@ -131,4 +132,16 @@ void launch_slow(fatrt_module module, fatrt_context context, fatrt_stream stream
 void launch_fault(fatrt_context context) {
     fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, NULL, 0);
     OK(fatrt_kernel_launch(kernel_of(kernels_module(), context, "fault"), context, &launch));
+}
+
+const int *device_file_error;
+
+int __real_access(const char *path, int how);
+int __wrap_access(const char *path, int how);
+
+int __wrap_access(const char *path, int how) {
+    if (!device_file_error || !after_prefix(path, "/dev/"))
+        return __real_access(path, how);
+    errno = *device_file_error;
+    return errno ? -1 : 0;
 }

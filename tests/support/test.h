@@ -94,6 +94,10 @@ const struct outcome *in_child(void (*body)(int), int argument);
 const struct outcome *shell(const char *format, ...) PRINTF_LIKE(1);
 
 #define ENDS(outcome, status, output) expect_outcome(outcome, status, output, __FILE__, __LINE__)
+/* The same, but the output need only contain the part, whatever the status. */
+#define SHOWS(status, part, outcome) expect_shown(status, part, outcome, __FILE__, __LINE__)
+void expect_shown(int status, const char *part, const struct outcome *outcome, const char *file,
+                  int line);
 #define QUIETLY(...) ENDS(shell(__VA_ARGS__), 0, "")
 void expect_outcome(const struct outcome *outcome, int status, const char *output, const char *file,
                     int line);
@@ -140,6 +144,9 @@ int64_t milliseconds_now(void);
 /* The allocation of fatrt's that brings this to 0 fails. */
 extern _Atomic long allocation_countdown;
 extern _Atomic long allocation_count;
+
+/* If set, access() on a path under /dev fails with this for the library, or succeeds for 0. */
+extern const int *device_file_error;
 
 /* For a test that leaves driver objects behind on purpose. */
 void allow_leaks(void);

@@ -1,0 +1,201 @@
+/* What `fatrt check` passes and fails with no flag but --gpu. */
+#include "tests/support/test.h"
+
+#include <zstd.h>
+
+#define CHECK_ON "$FATRT check --gpu "
+/* `ptx FILE TARGET KERNEL...` writes PTX, and `library NAME SECTION:FILE...` a shared library that
+ * has each file in that section. */
+#define TOOLS                                                                                      \
+    "ptx() { f=$1 t=$2; shift 2; { printf '.version 8.0\\n.target %%s\\n.address_size 64\\n' $t; " \
+    "for k; do printf '.visible .entry %%s() { ret; }\\n' $k; done; } >$f.ptx && "                 \
+    "$FATRT pack -o $f $f.ptx; }; "                                                                \
+    "library() { n=$1; shift; for p; do printf '.section %%s,\"a\"\\n.balign 8\\n.incbin "         \
+    "\"%%s\"\\n' ${p%%%%:*} ${p#*:}; done >$n.s && "                                               \
+    "cc -shared -Wa,--noexecstack $n.s -Wl,-soname,$n -o $n; }; "
+
+TEST(missing_kernels_fail_and_are_named_with_the_flag_that_adds_them, PLAIN) {
+    ENDS(shell("cd $IMAGES && " CHECK_ON "sm_75 libtwo.so; echo $?"), 0,
+         "libtwo.so on sm_75: some (1 of 2 containers)\n"
+         "  native: 1 container, by cubin sm_75\n"
+         "    a cubin X.y runs on X.y and later X.z\n"
+         "  none: 1 container, built as cubin sm_80, PTX sm_80\n"
+         "    a cubin X.y runs on X.y and later X.z; PTX is compiled for its target and any later "
+         "GPU\n"
+         "      void fill<float>(float*, float)\n      hidden()\n      mix\n"
+         "  Add -gencode arch=compute_75,code=sm_75.\n"
+         "oldest driver for sm_75: CUDA 13.0 (driver 580), for libtwo.so: it links the CUDA 13 "
+         "runtime\n1\n");
+}
+
+TEST(architecture_specific_code_is_left_out_on_purpose, PLAIN) {
+    QUIETLY(TOOLS "ptx blur sm_80 blur && ptx wgmma sm_90a wgmma && ptx empty sm_75 && "
+                  "library libmixed.so .nv_fatbin:blur .nv_fatbin:wgmma && "
+                  "library libonly.so .nv_fatbin:empty .nv_fatbin:wgmma");
+    SHOWS(0, "left out on purpose: it is built only for architecture-specific targets",
+          shell(CHECK_ON "80 libmixed.so"));
+    SHOWS(1, "      wgmma\n", shell(CHECK_ON "80 --strict libmixed.so"));
+    SHOWS(1, "on sm_80: none", shell(CHECK_ON "80 libonly.so"));
+    /* It was meant to run here. */
+    QUIETLY(TOOLS "sed -i 's/8.0/9.0/' wgmma.ptx && rm wgmma && $FATRT pack -o wgmma wgmma.ptx && "
+                  "library libmixed.so .nv_fatbin:blur .nv_fatbin:wgmma");
+    SHOWS(1, "too new", shell(CHECK_ON "90 --driver 12.4 libmixed.so"));
+}
+
+TEST(vendor_s_library_picks_its_kernels_on_the_gpus_that_it_supports, PLAIN) {
+    QUIETLY(TOOLS "ptx old sm_70 fill && ptx a sm_80 gemm && ptx b sm_89 gemm && ptx new sm_90 fp8 "
+                  "&& $FATRT pack -o usual a b && for n in libcublasLt.so.13 libcudnn_cnn.so.9 "
+                  "libcufft-0123abcd.so.11.2 libcublas_helpers.so; do library $n .nv_fatbin:usual "
+                  ".nv_fatbin:new .rodata:old || exit; done && mv libcublasLt.so.13 renamed && "
+                  "cc -c -Wa,--noexecstack libcublasLt.so.13.s && ar rc libcupti_static.a *.o");
+    SHOWS(0, "the GPU's vendor picks its kernels at run time",
+          shell(CHECK_ON "80 renamed libcudnn_cnn.so.9 libcufft*.2 libcupti_static.a"));
+    SHOWS(1, "      fp8\n", shell(CHECK_ON "80 libcublas_helpers.so"));
+    SHOWS(1, "      gemm\n", shell(CHECK_ON "70 renamed"));
+}
+
+TEST(program_may_keep_a_build_for_each_gpu_in_its_data, PLAIN) {
+    QUIETLY(TOOLS "ptx blur sm_75 blur && ptx a sm_80 top_k && ptx b sm_90 top_k && "
+                  "ptx c sm_90a top_k && ptx other sm_90 sort && "
+                  "library libpair.so .nv_fatbin:blur .rodata:a .rodata:b && "
+                  "library libspecific.so .nv_fatbin:blur .rodata:b .rodata:c && "
+                  "library libregistered.so .nv_fatbin:a .nv_fatbin:b && "
+                  "library liblone.so .rodata:a .rodata:other");
+    SHOWS(0, "has another build of it for this GPU", shell(CHECK_ON "80 libpair.so"));
+    SHOWS(1, "      top_k\n", shell(CHECK_ON "75 libpair.so"));
+    SHOWS(0, "builds of it for architecture-specific", shell(CHECK_ON "80 libspecific.so"));
+    SHOWS(1, "      top_k\n", shell(CHECK_ON "80 libregistered.so"));
+    SHOWS(1, "      sort\n", shell(CHECK_ON "80 liblone.so"));
+}
+
+TEST(files_with_nothing_to_run_neither_fail_nor_pass_for_code, PLAIN) {
+    QUIETLY(TOOLS "mkdir env && ptx empty sm_100 && library libstub.so .nv_fatbin:empty && "
+                  "mv libstub.so env && printf 'BC\\300\\336 nvptx64-nvidia-cuda' >env/device.bc");
+    SHOWS(1, "nothing runs on sm_90", shell(CHECK_ON "90 env"));
+    SHOWS(0, "a library for a compiler", shell(CHECK_ON "90 env $IMAGES/tiny.ptx"));
+    SHOWS(1, "device.bc", shell(CHECK_ON "90 --strict env $IMAGES/tiny.ptx"));
+}
+
+TEST(each_gpu_that_is_named_needs_code, PLAIN) {
+    SHOWS(1, "nothing runs on gfx942: no file has AMD code",
+          shell(CHECK_ON "sm_90,gfx942 $IMAGES/libtwo.so"));
+    SHOWS(0, "on gfx942: all",
+          shell(CHECK_ON "sm_90,gfx942 $IMAGES/libtwo.so $IMAGES/hip_gfx942.hsaco"));
+}
+
+TEST(images_of_one_container_are_compared, PLAIN) {
+    QUIETLY(TOOLS "ptx a sm_80 blur && ptx b sm_89 blur && ptx c sm_90 blur sharpen && "
+                  "ptx d sm_90a blur wgmma && $FATRT pack -o differ c b a && "
+                  "$FATRT pack -o specific d a");
+    SHOWS(1, "it lacks kernels that other images there have\n      sharpen\n",
+          shell(CHECK_ON "80 differ"));
+    SHOWS(1, "\"kernels\": [\"sharpen\"]", shell(CHECK_ON "89 --json differ"));
+    SHOWS(0, "on sm_90: all", shell(CHECK_ON "90 differ"));
+    SHOWS(0, "architecture-specific targets\n      wgmma\n", shell(CHECK_ON "80 specific"));
+}
+
+TEST_WITH(kernels_behind_an_if_are_on_purpose_and_an_empty_device_link_is_not, COMPILERS, 1,
+          "NVCC") {
+    write_file("k.cu", span_of_string("__global__ void always() {}\n"
+                                      "#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900\n"
+                                      "__global__ void newer() {}\n#endif\n"));
+    QUIETLY("new='-gencode arch=compute_90,code=sm_90' && "
+            "both=\"$new -gencode arch=compute_80,code=sm_80 -Xcompiler -fPIC\" && "
+            "$NVCC $both -c k.cu && echo '__global__ void apply() {}' >rdc.cu && "
+            "$NVCC $new -Xcompiler -fPIC -dc rdc.cu && $NVCC $both -dlink rdc.o -o link.o 2>log && "
+            "echo '__global__ void work() {}' >w.cu && $NVCC $both -c w.cu && "
+            "c++ -shared w.o rdc.o link.o -o linked.so");
+    SHOWS(0, "its own #if leaves them out\n      newer()\n", shell(CHECK_ON "80 k.o"));
+    SHOWS(1, "      apply()\n", shell(CHECK_ON "80 linked.so"));
+}
+
+TEST_EACH(damage_is_found_in_a_file_of_any_size, PLAIN, 2) {
+    QUIETLY(TOOLS
+            "$FATRT pack -o framing $IMAGES/basic_sm80.cubin && cp $IMAGES/mode_size.fatbin "
+            "inside && poke() { printf UUUUUUUU | dd of=$1 bs=1 seek=$2 conv=notrunc "
+            "status=none; } && poke framing 120 && poke inside 100 && truncate -s %s padding && "
+            "library libframing.so .nv_fatbin:framing .rodata:padding && "
+            "library libinside.so .nv_fatbin:inside .rodata:padding",
+            _i ? "40M" : "8");
+    SHOWS(2, "the section table at offset", shell(CHECK_ON "80 libframing.so"));
+    SHOWS(2, "the section table at offset", shell("$FATRT list libframing.so"));
+    SHOWS(2, "error: libinside.so: offset ", shell(CHECK_ON "80 libinside.so"));
+}
+
+/* With `size` bytes after the cubin, and with or without its size in the frame's header. */
+static void write_frame(const char *name, const char *cubin, size_t size, bool is_sized) {
+    char path[4096];
+    struct blob plain = {0};
+    static uint8_t frame[16384];
+    snprintf(path, sizeof path, "%s/%s", getenv("IMAGES"), cubin);
+    blob_append(&plain, read_file(path));
+    blob_append_zeros(&plain, size);
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(context, ZSTD_c_contentSizeFlag, is_sized);
+    write_file(name, (struct span){frame, ZSTD_compress2(context, frame, sizeof frame, plain.data,
+                                                         plain.size)});
+    ZSTD_freeCCtx(context);
+    blob_free(&plain);
+}
+
+TEST_EACH(cubins_in_bare_zstd_frames_are_judged, PLAIN, 2) {
+    write_frame("ampere", "basic_sm80.cubin", 0, _i);
+    write_frame("hopper", "basic_sm90a.cubin", 1 << 20, _i);
+    QUIETLY(TOOLS "library libampere.so .rodata:ampere && library libhopper.so .rodata:hopper && "
+                  "head -c -2 hopper >part && cat $IMAGES/no_gpu.so part >libcut.so");
+    SHOWS(0, "by cubin sm_80", shell(CHECK_ON "86 libampere.so"));
+    SHOWS(1, "libampere.so on sm_90: none", shell(CHECK_ON "90 libampere.so $IMAGES/tiny.ptx"));
+    SHOWS(0, "the suffix a runs", shell(CHECK_ON "90 libhopper.so"));
+    SHOWS(1, "the suffix a runs", shell(CHECK_ON "91 libhopper.so"));
+    SHOWS(0, "cubin    sm_90a ", shell("$FATRT list --deep libhopper.so"));
+    SHOWS(2, "libcut.so: offset ", shell(CHECK_ON "90 libcut.so $IMAGES/tiny.ptx"));
+    QUIETLY("$FATRT extract -o . libampere.so >log && cmp *.cubin $IMAGES/basic_sm80.cubin");
+}
+
+TEST(oldest_driver_is_always_said_and_is_what_the_driver_option_takes, PLAIN) {
+    static const struct {
+        const char *file, *gpu, *said, *enough, *too_old;
+    } rows[] = {
+        {"old", "80", "CUDA 12.0 (driver 525), for old: its PTX has version 8.0", "12.0", "11.8"},
+        {"old", "120", "CUDA 12.8 (driver 570), for old: no older driver knows sm_120", "570",
+         "12.6"},
+        {"zstd", "80", "CUDA 12.4 (driver 550), for zstd: its image is compressed", "12.4", "535"},
+        {"$IMAGES/basic_sm80.cubin", "80", "its cubin is from CUDA 13", "13.0", "12.9"},
+        {"$IMAGES/cu124_sm90a.cubin", "90", "its cubin is from CUDA 12", "12.0", "11.8"},
+        {"$IMAGES/cu129_sm100a.cubin", "100", "has the ABI of CUDA 12.8", "12.8", "12.6"},
+        {"libshared.so", "80", "it links the CUDA 13 runtime", "13.0", "12.9"},
+        {"libstatic.so", "80", "it holds the static CUDA 13 runtime", "13.0", "12.9"},
+        {"future.ptx", "80", "newer than CUDA 13.5, the last that this fatrt knows", "99.0",
+         "13.5"}};
+    QUIETLY(TOOLS
+            "ptx old sm_80 k && $FATRT pack --compress zstd -o zstd old && "
+            "sed s/8.0/99.0/ old.ptx >future.ptx && printf 'cuMemDiscardBatchAsync\\0CUDA driver "
+            "version is insufficient for CUDA runtime version' >text && "
+            "library libstatic.so .nv_fatbin:old .rodata:text && library libcudart.so.13 && "
+            "library libshared.so .nv_fatbin:old && cc -shared -Wa,--noexecstack libshared.so.s "
+            "-Wl,--no-as-needed libcudart.so.13 -o libshared.so");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        SHOWS(0, rows[i].said, shell(CHECK_ON "%s %s", rows[i].gpu, rows[i].file));
+        SHOWS(0, ": all",
+              shell(CHECK_ON "%s --driver %s %s", rows[i].gpu, rows[i].enough, rows[i].file));
+        SHOWS(1, "too new",
+              shell(CHECK_ON "%s --driver %s %s", rows[i].gpu, rows[i].too_old, rows[i].file));
+    }
+    SHOWS(0, "\"runs_code\": true, \"oldest_driver\": \"12.4\"}]}",
+          shell(CHECK_ON "80 --json old zstd"));
+    SHOWS(1, "no longer supports sm_70",
+          shell("sed s/sm_80/sm_70/ old.ptx | " CHECK_ON "70 --driver 13.1 -"));
+}
+
+TEST_WITH(static_cudart_of_a_real_program_is_known, COMPILERS, 1, "NVCC") {
+    QUIETLY("echo '__global__ void k() {} int main() { k<<<1, 1>>>(); }' >k.cu && "
+            "$NVCC -arch=sm_80 k.cu && strip a.out");
+    SHOWS(0, "it holds the static CUDA 13 runtime", shell(CHECK_ON "80 a.out"));
+}
+
+TEST_WITH(working_pytorch_environment_passes, GPU, 1, "TORCH_PYTHON") {
+    QUIETLY("torch=$($TORCH_PYTHON -c 'import importlib.util as u; "
+            "print(u.find_spec(\"torch\").submodule_search_locations[0])') && "
+            "$FATRT check $torch $(ls -d $torch/../nvidia $torch/../triton 2>/dev/null) >log || "
+            "grep -v '^ \\|: all\\|on purpose\\|note:' log");
+}
