@@ -26,21 +26,24 @@ RUNTIME_LIBS := -ldl -pthread
 INSPECT_LIBS := -lelf -lzstd -llz4 -lz -pthread
 CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
-RUNTIME_SOURCES := $(sort $(wildcard fatbin/*.c backend/*.c lifecycle/*.c registration/*.c))
-INSPECT_SOURCES := $(sort $(wildcard fatbin/*.c fatbin/inspect/*.c))
-CLI_SOURCES := $(sort $(wildcard tools/cli/*.c tools/cli/*/*.c) \
-	$(patsubst %,tools/trace/output/%.c,command_line format log_file) lifecycle/environment.c)
-TRACE_SOURCES := $(sort $(wildcard tools/trace/*.c tools/trace/*/*.c))
-REPL_SOURCES := $(sort $(wildcard tools/repl/*.c))
-MLIR_SOURCES := $(sort $(wildcard tools/mlir/*.c tools/mlir/*/*.c))
-HOOK_SOURCES := $(sort $(wildcard registration/hooks/*.c))
+# Each product links whole directories. `sources` includes their subdirectories.
+sources = $(sort $(shell find $(1) -name '*.c'))
+FORMAT_SOURCES := $(sort $(wildcard util/*.c)) $(call sources,fatbin/format fatbin/match)
+BASE_SOURCES := $(FORMAT_SOURCES) $(call sources,util/process)
+RUNTIME_SOURCES := $(BASE_SOURCES) $(call sources,backend lifecycle) $(sort $(wildcard registration/*.c))
+INSPECT_SOURCES := $(FORMAT_SOURCES) $(call sources,fatbin/inspect)
+CLI_SOURCES := $(call sources,util/process tools/cli tools/trace/log_format)
+TRACE_SOURCES := $(BASE_SOURCES) $(call sources,lifecycle/state tools/preload tools/trace)
+REPL_SOURCES := $(BASE_SOURCES) $(call sources,tools/preload tools/repl)
+MLIR_SOURCES := $(BASE_SOURCES) $(call sources,backend tools/mlir)
+HOOK_SOURCES := $(call sources,registration/hooks)
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
 FATRT := $(B)/bin/fatrt
 STATIC := $(B)/lib/libfatrt.a
 SHARED := $(B)/lib/libfatrt.so
-# What `fatrt` looks for beside its own folder.
-PARTS := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so \
+# What `fatrt` looks for beside its own directory.
+BESIDE_COMMAND := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so \
 	$(B)/lib/libfatrt-trace.so $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
 MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
 
@@ -49,9 +52,9 @@ MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
 .SECONDARY:
 .SUFFIXES:
 
-all: runtime $(FATRT) $(PARTS) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
+all: runtime $(FATRT) $(BESIDE_COMMAND) $(B)/lib/libfatrt-inspect.a $(B)/lib/libfatrt-inspect.so
 
-runtime: $(filter %.a %.so,$(PARTS)) $(SHARED) $(MLIR)
+runtime: $(filter %.a %.so,$(BESIDE_COMMAND)) $(SHARED) $(MLIR)
 
 deps:
 	@sh mk/deps.sh
@@ -98,20 +101,16 @@ $(B)/lib/lib%.so.0: mk/lib%.map
 		-Wl,--version-script=mk/lib$*.map,--no-undefined-version $(NEEDS_$*)
 
 # The front ends that are libraries. They use libfatrt.so, and their own copy of what it hides.
-$(B)/obj/below.a: $(call objects,$(wildcard fatbin/*.c backend/*.c) lifecycle/environment.c)
-	rm -f $@ && $(AR) rcsD $@ $^
-
 $(B)/lib/libfatrt-repl.so: $(call objects,$(REPL_SOURCES))
 $(B)/lib/libfatrt-mlir-cuda.so: $(call objects,$(filter-out tools/mlir/rocm/%,$(MLIR_SOURCES)))
 $(B)/lib/libfatrt-mlir-rocm.so: $(call objects,$(filter-out tools/mlir/cuda/%,$(MLIR_SOURCES)))
-$(B)/lib/libfatrt-repl.so $(MLIR): $(B)/obj/below.a $(SHARED)
-	$(LINK) -shared $(filter %.o,$^) $(B)/obj/below.a -o $@ -L$(@D) -lfatrt $(RUNTIME_LIBS) \
+$(B)/lib/libfatrt-repl.so $(MLIR): $(SHARED)
+	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(@D) -lfatrt $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN'
 
-# It has the tracker's books without the tracker, and its own unwinder. Nothing is left for the loader
-# to bind later, in a signal handler.
-$(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES) \
-		$(patsubst %,lifecycle/%.c,ledger lock verdict)) $(B)/obj/below.a
+# It has the tracker's state without the runtime, and its own unwinder. Every symbol is bound at
+# load, so that the loader never runs in a signal handler.
+$(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES))
 	@mkdir -p $(@D)
 	$(LINK) -shared -static-libgcc $^ -o $@ $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL

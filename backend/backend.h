@@ -2,8 +2,8 @@
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
-#include "fatbin/target.h"
-#include "fatbin/text.h"
+#include "fatbin/format/target.h"
+#include "util/text.h"
 
 #include <fatrt/fatrt.h>
 
@@ -19,7 +19,7 @@
 enum {
     BACKEND_SLOTS = FATRT_BACKEND_HOST + 1, /* for arrays indexed by fatrt_backend */
     JIT_LOG_SIZE = 3584,
-    JIT_MOST_OPTIONS = 12
+    JIT_MAX_OPTIONS = 12
 };
 
 /* Every backend answers in CUDA's numbering. */
@@ -83,8 +83,8 @@ struct jit_options {
 /* The driver may compile again for each new context, so all this lives as long as the library. */
 struct jit_state {
     struct jit_options options;
-    int keys[JIT_MOST_OPTIONS];
-    void *values[JIT_MOST_OPTIONS];
+    int keys[JIT_MAX_OPTIONS];
+    void *values[JIT_MAX_OPTIONS];
     char errors[JIT_LOG_SIZE], report[JIT_LOG_SIZE];
 };
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include "lifecycle/deadline.h"
+#include "util/process/deadline.h"
 
 #include <fatrt/fatrt.h>
 

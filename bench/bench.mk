@@ -2,7 +2,7 @@
 BENCH := $(B)/bench
 BENCH_DRIVER := $(call objects,tests/support/driver.c)
 BENCH_PROGRAMS := $(addprefix $(BENCH)/,register_fatrt register_none launch teardown assertion \
-	units take_turns launch_many) $(REPL_SAMPLE) $(PARTS) \
+	units take_turns launch_many) $(REPL_SAMPLE) $(BESIDE_COMMAND) \
 	$(if $(NVCC),$(addprefix $(BENCH)/,register_cudart register_cc assertion.fatbin launch_cc \
 		launch_alone.so launch_ours.so launch_shared.so))
 
@@ -23,7 +23,7 @@ $(BENCH)/register_cudart: $(call objects,bench/register_cudart.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(CUDART_static) $(RUNTIME_LIBS)
 
-$(BENCH)/register_cc: $(call objects,bench/register_cudart.c) $(FATRT) $(PARTS)
+$(BENCH)/register_cc: $(call objects,bench/register_cudart.c) $(FATRT) $(BESIDE_COMMAND)
 	@mkdir -p $(@D)
 	$(FATRT) cc $(LINK) $< -o $@ $(CUDART_static) $(RUNTIME_LIBS)
 
@@ -37,7 +37,7 @@ $(BENCH)/launch_alone.so: $(BENCH)/launch_compiled.o
 $(BENCH)/launch_shared.so: $(BENCH)/launch_compiled.o
 	$(NVCC) -shared -cudart shared -Xlinker -rpath=$(CUDA_LIBDIR) $< -o $@
 
-$(BENCH)/launch_ours.so: $(BENCH)/launch_compiled.o $(FATRT) $(PARTS)
+$(BENCH)/launch_ours.so: $(BENCH)/launch_compiled.o $(FATRT) $(BESIDE_COMMAND)
 	$(FATRT) cc $(NVCC) -shared $< -o $@
 
 $(BENCH)/assertion.fatbin: bench/assertion.cu include/fatrt/device.h

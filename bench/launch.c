@@ -12,7 +12,7 @@
 enum {
     ROUNDS = 401,
     LAUNCHES = 400, /* in a batch: few enough that the driver's queue does not fill */
-    MOST_THREADS = 8
+    MAX_THREADS = 8
 };
 
 enum way {
@@ -105,7 +105,7 @@ static void measure(unsigned thread_count) {
                                             "mgpu",
                                             "mgpu, no current context",
                                             "cudaLaunchKernel"};
-    pthread_t threads[MOST_THREADS];
+    pthread_t threads[MAX_THREADS];
     pthread_barrier_init(&barrier, NULL, thread_count);
     for (int round = 0; round < ROUNDS; round++)
         for (int way = 0; way < WAYS; way++)
@@ -151,7 +151,7 @@ int main(int argc, char **argv) {
     check(fatrt_kernel_native(kernel, context, &function));
     printf("  %s, driver for CUDA %u\n", device.name, device.driver_version);
     measure(1);
-    measure(MOST_THREADS);
+    measure(MAX_THREADS);
     on_default_stream = true;
     measure(1);
     printf("  allocations by fatrt while launching: %ld\n", allocations);

@@ -6,7 +6,7 @@
 
 enum {
     LAUNCHES = 400, /* few enough that the driver's queue does not fill */
-    MOST_TIMED = 401
+    MAX_TIMED = 401
 };
 
 static cuda_function function;
@@ -30,7 +30,7 @@ static bool prepare_driver(void) {
 }
 
 int main(int argc, char **argv) {
-    static double times[MOST_TIMED];
+    static double times[MAX_TIMED];
     long batches = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     void *library = argc > 2 ? dlopen(argv[2], RTLD_NOW) : NULL;
     if (batches < 1 || (argc > 2 ? !library : !prepare_driver()))
@@ -41,14 +41,13 @@ int main(int argc, char **argv) {
     for (long batch = 0; batch < batches; batch++) {
         int64_t started = clock_now();
         int code = launch(LAUNCHES);
-        times[batch % MOST_TIMED] = (double)(clock_now() - started) / LAUNCHES;
+        times[batch % MAX_TIMED] = (double)(clock_now() - started) / LAUNCHES;
         if (code || wait())
             return 1;
         if (batch == batches / 10)
             resident = resident_kib();
     }
     long growth = resident_kib() - resident;
-    printf("%.1f %ld\n", median(times, batches < MOST_TIMED ? (size_t)batches : MOST_TIMED),
-           growth);
+    printf("%.1f %ld\n", median(times, batches < MAX_TIMED ? (size_t)batches : MAX_TIMED), growth);
     return 0;
 }

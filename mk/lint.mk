@@ -3,9 +3,9 @@
 CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
 
-CODE_FOLDERS := include fatbin backend lifecycle registration tools samples tests bench
+CODE_DIRECTORIES := include util fatbin backend lifecycle registration tools samples tests bench
 # What earlier releases wrote must stay as it is.
-ALL_CODE = $(sort $(filter-out tests/data/stored/%,$(shell find $(CODE_FOLDERS) -name '*.[ch]' \
+ALL_CODE = $(sort $(filter-out tests/data/stored/%,$(shell find $(CODE_DIRECTORIES) -name '*.[ch]' \
 	-o -name '*.cpp' -o -name '*.cu' -o -name '*.hip')))
 PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES) $(HOOK_SOURCES) \
 	$(REPL_SOURCES) $(MLIR_SOURCES) $(TRACE_SOURCES))

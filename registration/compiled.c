@@ -1,9 +1,9 @@
 /* Modules that a compiler's code registers with the program's own vendor runtime. */
-#include "lifecycle/loader.h"
-#include "lifecycle/log.h"
-#include "lifecycle/process.h"
-#include "lifecycle/sized.h"
+#include "lifecycle/core/sized.h"
+#include "lifecycle/shutdown/process.h"
 #include "registration/module.h"
+#include "util/process/loader.h"
+#include "util/process/log.h"
 
 #include <fatrt/compiled.h>
 
@@ -59,26 +59,26 @@ static void forget(struct compiled *compiled) {
 void compiled_free(struct compiled *compiled) {
     if (!compiled)
         return;
-    books_lock();
+    state_lock();
     forget(compiled);
-    books_unlock();
+    state_unlock();
     for (size_t kind = 0; kind < NAME_KINDS; kind++)
         free((void *)compiled->names[kind].items);
     free(compiled);
 }
 
 const char *compiled_name(const struct compiled *compiled, enum name_kind kind, size_t index) {
-    books_lock();
+    state_lock();
     const struct names *names = &compiled->names[kind];
     const char *name = index < names->count ? names->items[index] : NULL;
-    books_unlock();
+    state_unlock();
     return name;
 }
 
 uint32_t compiled_name_count(const struct compiled *compiled, enum name_kind kind) {
-    books_lock();
+    state_lock();
     uint32_t count = compiled->names[kind].count;
-    books_unlock();
+    state_unlock();
     return count;
 }
 
@@ -90,7 +90,7 @@ static fatrt_status refuse_unknown(const char *subject, fatrt_vendor_handle hand
 /* Returns the record that has the handle now, which is another's if that was there first. */
 static const struct compiled *publish(struct module *module) {
     struct compiled *compiled = module->compiled;
-    books_lock();
+    state_lock();
     struct compiled *const *found = tsearch(compiled, &by_handle, compare_handles);
     const struct compiled *holder = found ? *found : NULL;
     if (holder == compiled) {
@@ -99,7 +99,7 @@ static const struct compiled *publish(struct module *module) {
         latest = compiled;
         holder = compiled->module.id ? compiled : NULL;
     }
-    books_unlock();
+    state_unlock();
     return holder;
 }
 
@@ -122,7 +122,7 @@ fatrt_status fatrt_compiled_register(const fatrt_compiled *compiled) {
     module->compiled = record;
     const struct compiled *holder = publish(module);
     if (holder == record)
-        log_say(FATRT_LOG_DEBUG, "register %s", given.name);
+        log_print(FATRT_LOG_DEBUG, "register %s", given.name);
     else
         module_delete(module);
     return holder ? FATRT_OK : fail_no_memory(given.name);
@@ -141,13 +141,13 @@ static bool grow(struct names *names) {
 
 static inline fatrt_status add_name(const char *subject, fatrt_vendor_handle handle,
                                     enum name_kind kind, const char *name) {
-    books_lock();
+    state_lock();
     struct compiled *compiled = find(handle);
     struct names *names = compiled ? &compiled->names[kind] : NULL;
     bool has_room = names && (names->count < names->capacity || grow(names));
     if (has_room)
         names->items[names->count++] = name;
-    books_unlock();
+    state_unlock();
     return has_room   ? FATRT_OK
            : compiled ? fail_no_memory(subject)
                       : refuse_unknown(subject, handle);
@@ -165,13 +165,13 @@ fatrt_status fatrt_compiled_add_variable(fatrt_vendor_handle handle, const char 
 
 /* Copies the record's fixed part, and with `take` makes it this thread's to unregister. */
 static bool look_up(fatrt_vendor_handle handle, bool take, struct compiled *copy) {
-    books_lock();
+    state_lock();
     struct compiled *compiled = find(handle);
     if (compiled)
         *copy = *compiled;
     if (compiled && take)
         forget(compiled);
-    books_unlock();
+    state_unlock();
     return compiled;
 }
 

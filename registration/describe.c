@@ -1,5 +1,5 @@
 /* What a module has: for a program that asks, and for the message of a lookup that fails. */
-#include "lifecycle/sized.h"
+#include "lifecycle/core/sized.h"
 #include "registration/module.h"
 
 typedef const char *name_reader(const struct manifest *manifest, size_t index);
@@ -9,20 +9,20 @@ static name_reader *const name_readers[NAME_KINDS] = {manifest_kernel_name, mani
 static size_t list_names(const struct manifest *manifest, name_reader *name_at, const char *part,
                          struct text *out) {
     enum {
-        MOST_LISTED = 6
+        MAX_LISTED = 6
     };
     size_t count = 0;
     const char *name = NULL;
     for (size_t i = 0; (name = name_at(manifest, i)); i++)
-        if (strstr(name, part) && count++ < MOST_LISTED)
+        if (strstr(name, part) && count++ < MAX_LISTED)
             text_add(out, "%s%s", count > 1 ? ", " : "", name);
-    if (count > MOST_LISTED)
-        text_add(out, " and %zu more", count - MOST_LISTED);
+    if (count > MAX_LISTED)
+        text_add(out, " and %zu more", count - MAX_LISTED);
     return count;
 }
 
-void module_say_missing(const struct call *call, const struct module *module, bool kernel,
-                        const char *name) {
+void module_report_missing(const struct call *call, const struct module *module, bool kernel,
+                           const char *name) {
     name_reader *name_at = name_readers[kernel ? NAME_KERNEL : NAME_VARIABLE];
     struct manifest manifest;
     struct text hint;

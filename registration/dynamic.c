@@ -1,9 +1,9 @@
 /* Modules that a program loads, adopts and unloads at run time. */
-#include "lifecycle/context.h"
-#include "lifecycle/log.h"
-#include "lifecycle/resource.h"
-#include "lifecycle/sized.h"
-#include "registration/images.h"
+#include "lifecycle/api/context.h"
+#include "lifecycle/core/resource.h"
+#include "lifecycle/core/sized.h"
+#include "registration/module_images.h"
+#include "util/process/log.h"
 
 #include <errno.h>
 
@@ -23,18 +23,18 @@ static fatrt_status read_options(const char *subject, const fatrt_load_options *
 
 /* Logs first: once it is in the registry, another thread could list it and unload it. */
 static fatrt_status publish(const struct call *call, struct module *module, fatrt_module *handle) {
-    log_say(FATRT_LOG_DEBUG, "register %s", module->name);
+    log_print(FATRT_LOG_DEBUG, "register %s", module->name);
     *handle = registry_add(module);
     if (handle->id)
         return FATRT_OK;
-    log_say(FATRT_LOG_DEBUG, "unregister %s", module->name);
+    log_print(FATRT_LOG_DEBUG, "unregister %s", module->name);
     return fail_no_memory(call->subject);
 }
 
 static fatrt_status load(const char *subject, fatrt_context context, struct span image,
                          const fatrt_load_options *options, fatrt_module *handle) {
     CALL_BEGIN_AS(call, subject);
-    TRY(context_admit(&call, context));
+    TRY(context_use(&call, context));
     struct module *module = module_new(FATRT_MODULE_LOADED, options->name);
     if (!module)
         return fail_no_memory(subject);
@@ -95,7 +95,7 @@ fatrt_status fatrt_module_adopt(fatrt_context context, void *native, fatrt_nativ
     CALL_BEGIN(call);
     TRY(module_check_native_kind(__func__, kind));
     TRY(resource_check_ownership(&call, ownership));
-    TRY(context_admit(&call, context));
+    TRY(context_use(&call, context));
     struct resource model = {.kind = RESOURCE_CODE};
     model.code = kind == FATRT_NATIVE_LIBRARY ? (struct native_code){.library = native}
                                               : (struct native_code){.module = native};
@@ -105,7 +105,7 @@ fatrt_status fatrt_module_adopt(fatrt_context context, void *native, fatrt_nativ
     struct module *adopted = module_new(FATRT_MODULE_ADOPTED, "adopted module");
     if (!adopted)
         return fail_no_memory(__func__);
-    struct resource *code = adopted->code = resource_book(&call, &model, ownership, NULL);
+    struct resource *code = adopted->code = resource_record(&call, &model, ownership, NULL);
     fatrt_status status = code ? publish(&call, adopted, module) : fail_no_memory(__func__);
     if (status == FATRT_OK)
         return FATRT_OK;

@@ -1,9 +1,9 @@
 /* Finding a kernel, binding it to contexts, and its attributes. */
 #include "registration/kernel.h"
 
-#include "lifecycle/context.h"
-#include "lifecycle/process.h"
-#include "registration/images.h"
+#include "lifecycle/api/context.h"
+#include "lifecycle/shutdown/process.h"
+#include "registration/module_images.h"
 
 #include <stdlib.h>
 
@@ -45,7 +45,7 @@ static fatrt_status bind(struct call *call, struct kernel *kernel, struct bindin
     TRY(module_load(call, kernel->module, &native.module));
     vendor_code code = call->ops->kernel_find(&native);
     if (code == VENDOR_NOT_FOUND) {
-        module_say_missing(call, kernel->module, true, kernel->name);
+        module_report_missing(call, kernel->module, true, kernel->name);
         return FATRT_ERROR_NOT_FOUND;
     }
     if (code == VENDOR_OK)
@@ -89,7 +89,7 @@ fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context 
         return call_refusal(call);
     *kernel = pinned;
     call->subject = pinned->module->name;
-    TRY(context_admit(call, context));
+    TRY(context_use(call, context));
     return find_binding(call, pinned, binding);
 }
 
@@ -104,10 +104,10 @@ static fatrt_status add_kernel(struct call *call, struct module *module, const c
     struct binding *binding = NULL;
     fatrt_status status = bind(call, kernel, &binding);
     if (status == FATRT_OK) {
-        books_lock();
+        state_lock();
         *added =
             (struct kernel *)symbol_publish(&module->kernels, &kernel->key, HANDLE_KERNEL, kernel);
-        books_unlock();
+        state_unlock();
     }
     if (*added != kernel)
         kernel_free(kernel);
@@ -122,11 +122,11 @@ fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, con
     struct module *owner = module_pin(&call, module);
     if (!owner)
         return call_refusal(&call);
-    TRY(context_admit(&call, context));
-    books_lock();
+    TRY(context_use(&call, context));
+    state_lock();
     struct kernel *found =
         (struct kernel *)symbol_lookup(&owner->kernels, &(struct symbol_key){.name = name});
-    books_unlock();
+    state_unlock();
     struct binding *binding = NULL;
     TRY(found ? find_binding(&call, found, &binding) : add_kernel(&call, owner, name, &found));
     kernel->id = found->key.id;
@@ -136,7 +136,7 @@ fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, con
 fatrt_status module_check_idle(const struct call *call, fatrt_module module) {
     const struct thread *thread = call->thread;
     uint64_t used = module.id;
-    books_lock();
+    state_lock();
     for (unsigned i = 0; i < thread->pin_count; i++) {
         const struct kernel *kernel = handle_find(HANDLE_KERNEL, thread->pins[i]);
         const struct resource *buffer = handle_find(HANDLE_BUFFER, thread->pins[i]);
@@ -144,7 +144,7 @@ fatrt_status module_check_idle(const struct call *call, fatrt_module module) {
             (buffer && buffer->variable_of.id && buffer->variable_of.id == module.id))
             used = thread->pins[i];
     }
-    books_unlock();
+    state_unlock();
     return call_check_unpinned(call, HANDLE_MODULE, used);
 }
 

@@ -1,6 +1,6 @@
 /* Checks a launch and hands it to the backend. */
-#include "lifecycle/resource.h"
-#include "lifecycle/sized.h"
+#include "lifecycle/core/resource.h"
+#include "lifecycle/core/sized.h"
 #include "registration/kernel.h"
 
 static bool is_empty(fatrt_dim3 size) {
@@ -82,7 +82,7 @@ __attribute__((cold, noinline)) static fatrt_status allow_shared(struct call *ca
 }
 
 /* What a launch's handles stand for. */
-struct admitted {
+struct checked_launch {
     const struct kernel *kernel;
     struct binding *binding;
     struct native_launch native;
@@ -97,34 +97,34 @@ static inline bool has_id(const struct backend *ops, struct native_context *cont
 /* The driver's own launch code pushes ours out of the instruction cache each time, so our cost is
  * mostly the length of our path. This is `admit` in a straight line, for the case that all is well
  * and loaded. It decides nothing: at the first doubt it gives false, and `admit` starts over. */
-static inline bool admit_usual(struct call *call, fatrt_kernel kernel, fatrt_context context,
-                               struct admitted *admitted) {
-    uint64_t stream_id = admitted->native.request->stream.id;
+static inline bool try_fast_path(struct call *call, fatrt_kernel kernel, fatrt_context context,
+                                 struct checked_launch *checked) {
+    uint64_t stream_id = checked->native.request->stream.id;
     if (UNLIKELY(call->first_pin))
         return false;
     thread_pin_for_work(call->thread, kernel.id, stream_id);
     const struct context *place = handle_find(HANDLE_CONTEXT, context.id);
     const struct resource *stream = handle_find(HANDLE_STREAM, stream_id);
-    admitted->kernel = handle_find(HANDLE_KERNEL, kernel.id);
-    if (UNLIKELY(!place || !admitted->kernel))
+    checked->kernel = handle_find(HANDLE_KERNEL, kernel.id);
+    if (UNLIKELY(!place || !checked->kernel))
         return false;
     struct generation *generation = place->current;
     const struct backend *ops = place->device->driver->ops;
-    admitted->binding = kernel_binding(admitted->kernel, generation);
-    if (UNLIKELY(!admitted->binding ||
-                 (stream_id && (!stream || stream->generation != generation)) ||
-                 !evidence_says_alive(ledger_evidence(place->device, generation, !ledger.closed))))
+    checked->binding = kernel_binding(checked->kernel, generation);
+    if (UNLIKELY(
+            !checked->binding || (stream_id && (!stream || stream->generation != generation)) ||
+            !context_is_alive(tracker_context_state(place->device, generation, !tracker.closed))))
         return false;
-    admitted->native.stream = stream ? stream->stream : NULL;
+    checked->native.stream = stream ? stream->stream : NULL;
     /* The default stream needs the context current. If it is, one question settles both; but the
      * driver takes a microsecond to say that none is, so only a thread that had it last time asks.
      */
-    bool current = is_default_stream(admitted->native.stream) && call->thread->found_current &&
+    bool current = is_default_stream(checked->native.stream) && call->thread->found_current &&
                    has_id(ops, NULL, generation);
     if (UNLIKELY(!current && !has_id(ops, generation->native, generation)))
         return false;
     call->entered = current;
-    call->subject = admitted->kernel->module->name;
+    call->subject = checked->kernel->module->name;
     call->gate_open = true;
     call->action = ACTION_WORK;
     call->device = place->device;
@@ -133,16 +133,17 @@ static inline bool admit_usual(struct call *call, fatrt_kernel kernel, fatrt_con
     return true;
 }
 
-__attribute__((cold, noinline)) static fatrt_status
-admit(struct call *call, fatrt_kernel kernel, fatrt_context context, struct admitted *admitted) {
+__attribute__((cold, noinline)) static fatrt_status admit(struct call *call, fatrt_kernel kernel,
+                                                          fatrt_context context,
+                                                          struct checked_launch *checked) {
     thread_unpin_to(call->thread, call->first_pin);
-    TRY(kernel_enter(call, kernel, context, &admitted->kernel, &admitted->binding));
-    return resource_use_stream(call, admitted->native.request->stream, &admitted->native.stream);
+    TRY(kernel_enter(call, kernel, context, &checked->kernel, &checked->binding));
+    return resource_use_stream(call, checked->native.request->stream, &checked->native.stream);
 }
 
 __attribute__((cold, noinline)) static fatrt_status
-launch_failed(struct call *call, const struct admitted *admitted, vendor_code code) {
-    const struct native_launch *launch = &admitted->native;
+launch_failed(struct call *call, const struct checked_launch *checked, vendor_code code) {
+    const struct native_launch *launch = &checked->native;
     /* A driver may want the context current even though the stream names it. */
     if (!call->entered && (code == VENDOR_INVALID_CONTEXT || code == VENDOR_INVALID_HANDLE ||
                            code == VENDOR_CONTEXT_DESTROYED)) {
@@ -153,14 +154,14 @@ launch_failed(struct call *call, const struct admitted *admitted, vendor_code co
     fatrt_dim3 block = launch->request->block;
     fatrt_status status = FATRT_OK;
     int most = 0;
-    if (code == VENDOR_OK || call_settled_by_evidence(call, code, &status))
+    if (code == VENDOR_OK || call_recheck_context(call, code, &status))
         return status;
     TRY(call_enter(call));
     call->ops->attribute_get(launch->function, FATRT_KERNEL_MAX_BLOCK_THREADS, &most);
     return call_failed(call, code,
                        "launch %s with a grid of %u x %u x %u and blocks of %u x %u x %u (it "
                        "allows %d threads)",
-                       admitted->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                       checked->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                        most);
 }
 
@@ -174,19 +175,20 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
         launch = &resized;
     }
     CALL_BEGIN(call);
-    struct admitted admitted = {.native = {.request = launch, .host = &call.thread->host_launch}};
-    if (!admit_usual(&call, kernel, context, &admitted))
-        TRY(admit(&call, kernel, context, &admitted));
-    TRY(check_shape(admitted.kernel, launch));
-    TRY(check_args(admitted.kernel, admitted.binding, launch));
+    struct checked_launch checked = {
+        .native = {.request = launch, .host = &call.thread->host_launch}};
+    if (!try_fast_path(&call, kernel, context, &checked))
+        TRY(admit(&call, kernel, context, &checked));
+    TRY(check_shape(checked.kernel, launch));
+    TRY(check_args(checked.kernel, checked.binding, launch));
     if (UNLIKELY(is_empty(launch->grid)))
         return FATRT_OK;
-    if (launch->shared_bytes > admitted.binding->shared_limit)
-        TRY(allow_shared(&call, admitted.kernel, admitted.binding, launch->shared_bytes));
+    if (launch->shared_bytes > checked.binding->shared_limit)
+        TRY(allow_shared(&call, checked.kernel, checked.binding, launch->shared_bytes));
     /* Any other stream names its context, and pushing one takes a lock in the driver. */
-    if (!call.entered && is_default_stream(admitted.native.stream))
+    if (!call.entered && is_default_stream(checked.native.stream))
         TRY(call_enter(&call));
-    admitted.native.function = admitted.binding->function;
-    vendor_code code = call.ops->launch(&admitted.native);
-    return code ? launch_failed(&call, &admitted, code) : FATRT_OK;
+    checked.native.function = checked.binding->function;
+    vendor_code code = call.ops->launch(&checked.native);
+    return code ? launch_failed(&call, &checked, code) : FATRT_OK;
 }

@@ -1,9 +1,9 @@
 /* Loads a module into a backend. */
-#include "lifecycle/context.h"
-#include "lifecycle/log.h"
-#include "lifecycle/process.h"
-#include "lifecycle/resource.h"
-#include "registration/images.h"
+#include "lifecycle/api/context.h"
+#include "lifecycle/core/resource.h"
+#include "lifecycle/shutdown/process.h"
+#include "registration/module_images.h"
+#include "util/process/log.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@
 static struct resource *module_code(const struct call *call, const struct module *module) {
     for (struct resource *code = module->code; code; code = code->next_code) {
         const struct generation *home = code->generation;
-        if (is_library(code) ? driver_of(home) == call->device->driver && home->run == ledger.run
+        if (is_library(code) ? driver_of(home) == call->device->driver && home->run == tracker.run
                              : home == call->generation)
             return code;
     }
@@ -20,16 +20,16 @@ static struct resource *module_code(const struct call *call, const struct module
 
 /* Threads race to load a module, since a load may be inside dlopen. The loser unloads its copy. */
 static fatrt_status publish(struct call *call, struct module *module, struct resource *code) {
-    books_lock();
+    state_lock();
     bool won = !module_code(call, module);
     if (won) {
         code->next_code = module->code;
         module->code = code;
     }
-    books_unlock();
+    state_unlock();
     if (!won)
         return resource_release(module->name, code);
-    log_say(FATRT_LOG_DEBUG, "load %s for %s", module->name, call->device->info.target);
+    log_print(FATRT_LOG_DEBUG, "load %s for %s", module->name, call->device->info.target);
     return FATRT_OK;
 }
 
@@ -41,8 +41,8 @@ static void unload_superseded(const struct call *call, const struct module *modu
             code->generation->lost && atomic_exchange(&code->held, false)) {
             vendor_code result = call->ops->code_unload(&code->code);
             if (result)
-                log_say(FATRT_LOG_WARN, "%s: cannot unload the copy from before a reset: %s (%d)",
-                        module->name, call->ops->error_name(result), result);
+                log_print(FATRT_LOG_WARN, "%s: cannot unload the copy from before a reset: %s (%d)",
+                          module->name, call->ops->error_name(result), result);
         }
 }
 
@@ -61,8 +61,8 @@ static fatrt_status load_code(struct call *call, struct module *module) {
     if (loaded) /* the driver keeps its verdict on an image until a context asks for it */
         code = call->ops->code_module(&model.code, &native);
     if (!code && model.jit->report[0])
-        log_say(FATRT_LOG_INFO, "%s: %s", module->name, model.jit->report);
-    struct resource *booked = code ? NULL : resource_book(call, &model, FATRT_OWN, NULL);
+        log_print(FATRT_LOG_INFO, "%s: %s", module->name, model.jit->report);
+    struct resource *booked = code ? NULL : resource_record(call, &model, FATRT_OWN, NULL);
     if (booked)
         return publish(call, module, booked);
     if (loaded)
@@ -76,7 +76,7 @@ static fatrt_status load_code(struct call *call, struct module *module) {
 static fatrt_status explain_adopted(const struct call *call, const struct module *module) {
     CALL_BEGIN_AS(home, module->name);
     if (driver_of(module->code->generation) == call->device->driver)
-        TRY(call_admit(&home, module->code->generation, ACTION_WORK));
+        TRY(call_check_context(&home, module->code->generation, ACTION_WORK));
     return fail(FATRT_ERROR_INVALID_ARGUMENT, module->name, "it belongs to another context.");
 }
 
@@ -102,7 +102,7 @@ fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context 
     *module = module_pin(call, handle);
     if (!*module)
         return call_refusal(call);
-    TRY(context_admit(call, context));
+    TRY(context_use(call, context));
     return module_load(call, *module, native);
 }
 

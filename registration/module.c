@@ -1,10 +1,10 @@
 /* A module's record: making it, its trees of symbols, and ending it. */
 #include "registration/module.h"
 
-#include "lifecycle/callback.h"
-#include "lifecycle/log.h"
-#include "lifecycle/process.h"
-#include "lifecycle/resource.h"
+#include "lifecycle/api/callback.h"
+#include "lifecycle/core/resource.h"
+#include "lifecycle/shutdown/process.h"
+#include "util/process/log.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -54,9 +54,9 @@ struct symbol_key *symbol_publish(void **tree, struct symbol_key *key, enum hand
 static bool delete_symbols(void **tree, void (*release)(void *)) {
     while (*tree) {
         struct symbol_key *key = *(struct symbol_key **)*tree; /* a node starts with its key */
-        books_lock();
+        state_lock();
         handle_close(key->id);
-        books_unlock();
+        state_unlock();
         if (!threads_wait_for(key->id))
             return false;
         tdelete(key, tree, compare_keys);
@@ -76,7 +76,7 @@ fatrt_status module_delete(struct module *module) {
         next = code->next_code;
         fatrt_status released = FATRT_OK;
         if (leave)
-            ledger_drop(code, true);
+            tracker_drop(code, true);
         else
             released = resource_release(module->name, code);
         status = status ? status : released;
@@ -89,16 +89,16 @@ fatrt_status module_delete(struct module *module) {
 
 fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink) {
     callbacks_run_hooks(handle);
-    books_lock();
+    state_lock();
     struct module *module = handle_find(HANDLE_MODULE, handle.id);
     if (module)
         handle_close(handle.id);
     if (module && unlink)
         list_unlink(&module->entry.link);
-    books_unlock();
+    state_unlock();
     if (!module)
         return handle_refuse(subject, HANDLE_MODULE, handle.id);
-    log_say(FATRT_LOG_DEBUG, "unregister %s", module->name);
+    log_print(FATRT_LOG_DEBUG, "unregister %s", module->name);
     bool unused = threads_wait_for(handle.id);
     callbacks_remove_owned(handle);
     return unused ? module_delete(module) : FATRT_OK;

@@ -2,9 +2,9 @@
 #ifndef REGISTRATION_MODULE_H
 #define REGISTRATION_MODULE_H
 
-#include "fatbin/blob.h"
-#include "fatbin/manifest.h"
-#include "lifecycle/call.h"
+#include "fatbin/format/manifest.h"
+#include "lifecycle/core/call.h"
+#include "util/blob.h"
 
 /* A module's place in the registry. For an embedded module it lies in the descriptor, so that
  * registering allocates nothing; the module itself is made at first use. */
@@ -74,8 +74,8 @@ fatrt_status channel_arm(struct call *call, struct module *module, struct native
 fatrt_status module_open_manifest(const struct module *module, struct manifest *manifest);
 
 /* Records the error of a lookup, naming what the module has instead. */
-void module_say_missing(const struct call *call, const struct module *module, bool kernel,
-                        const char *name);
+void module_report_missing(const struct call *call, const struct module *module, bool kernel,
+                           const char *name);
 
 /* The symbol with that key, or null. Call these two with the lock. */
 struct symbol_key *symbol_lookup(void *const *tree, const struct symbol_key *key);

@@ -1,8 +1,8 @@
 /* The list of modules, and the life of an embedded module's descriptor. */
-#include "lifecycle/log.h"
-#include "lifecycle/process.h"
-#include "lifecycle/teardown.h"
+#include "lifecycle/shutdown/process.h"
+#include "lifecycle/shutdown/teardown.h"
 #include "registration/module.h"
+#include "util/process/log.h"
 
 #include <fatrt/embedded.h>
 
@@ -42,23 +42,23 @@ static fatrt_status check(const char *subject, const fatrt_embedded *descriptor)
 
 /* Sets and clears flags, and returns the earlier ones. */
 static uint32_t change_flags(struct registry_entry *entry, uint32_t set, uint32_t clear) {
-    books_lock();
+    state_lock();
     uint32_t before = entry->flags;
     entry->flags = (before | set) & ~clear;
-    books_unlock();
+    state_unlock();
     return before;
 }
 
 fatrt_status fatrt_embedded_register(fatrt_embedded *descriptor) {
     TRY(check(__func__, descriptor));
     struct registry_entry *entry = entry_of(descriptor);
-    books_lock();
+    state_lock();
     uint32_t before = entry->flags;
     if (!(before & (EMBEDDED | RETIRED))) {
         entry->flags |= descriptor->install_destructor ? EMBEDDED | AWAITS_ATEXIT : EMBEDDED;
         list_append(&registry, &entry->link);
     }
-    books_unlock();
+    state_unlock();
     if (before & RETIRED)
         return fail(FATRT_ERROR_INVALID_HANDLE, descriptor->name,
                     "the module has been unregistered, which is final.");
@@ -66,7 +66,7 @@ fatrt_status fatrt_embedded_register(fatrt_embedded *descriptor) {
         return FATRT_OK;
     if (descriptor->install_destructor && descriptor->install_destructor() != 0)
         change_flags(entry, 0, AWAITS_ATEXIT); /* .fini_array will retire it */
-    log_say(FATRT_LOG_DEBUG, "register %s", descriptor->name);
+    log_print(FATRT_LOG_DEBUG, "register %s", descriptor->name);
     return FATRT_OK;
 }
 
@@ -98,9 +98,9 @@ fatrt_module fatrt_embedded_module(fatrt_embedded *descriptor) {
     fatrt_module handle = {entry_of(descriptor)->module_id};
     if (handle.id || fatrt_embedded_register(descriptor) != FATRT_OK)
         return handle;
-    books_lock();
+    state_lock();
     handle = module_of(entry_of(descriptor));
-    books_unlock();
+    state_unlock();
     if (!handle.id)
         (void)fail_no_memory(descriptor->name);
     return handle;
@@ -108,15 +108,15 @@ fatrt_module fatrt_embedded_module(fatrt_embedded *descriptor) {
 
 static fatrt_status retire(fatrt_embedded *descriptor, bool from_destructor) {
     struct registry_entry *entry = entry_of(descriptor);
-    books_lock();
+    state_lock();
     bool registered = (entry->flags & (EMBEDDED | RETIRED)) == EMBEDDED;
     entry->flags |= RETIRED;
     if (registered)
         list_unlink(&entry->link);
-    books_unlock();
+    state_unlock();
     fatrt_module handle = {entry->module_id};
     if (registered && !handle.id)
-        log_say(FATRT_LOG_DEBUG, "unregister %s", descriptor->name);
+        log_print(FATRT_LOG_DEBUG, "unregister %s", descriptor->name);
     if (!registered || !handle.id)
         return FATRT_OK;
     if (from_destructor)
@@ -153,9 +153,9 @@ fatrt_module registry_link(struct module *module) {
 }
 
 fatrt_module registry_add(struct module *module) {
-    books_lock();
+    state_lock();
     fatrt_module handle = registry_link(module);
-    books_unlock();
+    state_unlock();
     return handle;
 }
 
@@ -168,7 +168,7 @@ fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *c
     CALL_BEGIN(call);
     size_t seen = 0;
     bool complete = true;
-    books_lock();
+    state_lock();
     LIST_EACH (struct registry_entry, entry, &registry) {
         if (seen < capacity) {
             modules[seen] = module_of(entry);
@@ -176,7 +176,7 @@ fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *c
         }
         seen++;
     }
-    books_unlock();
+    state_unlock();
     if (!complete) {
         memset(modules, 0, capacity * sizeof *modules);
         return fail_no_memory(__func__);
@@ -188,11 +188,11 @@ fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *c
 /* When this copy of fatrt is closed, the modules that its plugin did not unload go with it. */
 __attribute__((destructor(PRIORITY_REGISTRY))) static void close_registry(void) {
     while (!process_is_exiting()) {
-        books_lock();
+        state_lock();
         struct registry_entry *entry = (struct registry_entry *)list_pop(&registry);
         if (entry)
             entry->flags |= RETIRED;
-        books_unlock();
+        state_unlock();
         if (!entry)
             return;
         if (entry->module_id)

@@ -1,8 +1,8 @@
 /* The life of a unit: open, commit, undo. */
 #include "registration/unit.h"
 
-#include "lifecycle/process.h"
-#include "lifecycle/sized.h"
+#include "lifecycle/core/sized.h"
+#include "lifecycle/shutdown/process.h"
 
 #include <stdlib.h>
 
@@ -40,14 +40,14 @@ fatrt_status fatrt_unit_open(fatrt_unit previous, const char *name, fatrt_unit *
         return fail_no_memory(name);
     memcpy(opened->name, name, size);
     opened->previous = before;
-    books_lock();
+    state_lock();
     bool may_follow = !before || before->state == UNIT_COMMITTED;
     unit->id = opened->handle.id = may_follow ? handle_open(HANDLE_UNIT, opened) : 0;
     if (unit->id)
         list_append(&units, &opened->link);
     if (unit->id && before)
         before->followers++;
-    books_unlock();
+    state_unlock();
     if (unit->id)
         return FATRT_OK;
     free(opened);
@@ -85,10 +85,10 @@ fatrt_status fatrt_unit_add_image(fatrt_unit unit, const void *image, size_t siz
     item.options.struct_size = sizeof item.options;
     blob_append_string(&item.bytes, item.options.name ? item.options.name : found->name);
     blob_append(&item.bytes, (struct span){image, size});
-    books_lock();
+    state_lock();
     bool open = found->state == UNIT_OPEN;
     bool added = open && !item.bytes.failed && append(&found->images, &item, sizeof item);
-    books_unlock();
+    state_unlock();
     if (!added)
         blob_free(&item.bytes);
     return added_or_why_not(found, open, added);
@@ -101,12 +101,12 @@ fatrt_status fatrt_unit_add_address(fatrt_unit unit, const void *address, const 
     struct unit *found = unit_pin(&call, unit);
     if (!found)
         return call_refusal(&call);
-    books_lock();
+    state_lock();
     struct unit_address item = {address, found->names.size};
     bool open = found->state == UNIT_OPEN;
     bool added = open && append(&found->names, name, strlen(name) + 1) &&
                  append(&found->addresses, &item, sizeof item);
-    books_unlock();
+    state_unlock();
     return added_or_why_not(found, open, added);
 }
 
@@ -117,11 +117,11 @@ fatrt_status fatrt_unit_add_constructor(fatrt_unit unit, uint32_t priority, fatr
     struct unit *found = unit_pin(&call, unit);
     if (!found)
         return call_refusal(&call);
-    books_lock();
+    state_lock();
     struct constructor item = {priority, found->constructors.size, fn, user};
     bool open = found->state == UNIT_OPEN;
     bool added = open && append(&found->constructors, &item, sizeof item);
-    books_unlock();
+    state_unlock();
     return added_or_why_not(found, open, added);
 }
 
@@ -129,13 +129,13 @@ fatrt_status fatrt_unit_add_constructor(fatrt_unit unit, uint32_t priority, fatr
 static void run_exit_handlers(fatrt_unit handle) {
     for (;;) {
         struct exit_handler handler = {0};
-        books_lock();
+        state_lock();
         struct unit *unit = handle_find(HANDLE_UNIT, handle.id);
         if (unit && unit->exit_handlers.size) {
             unit->exit_handlers.size -= sizeof handler;
             memcpy(&handler, unit->exit_handlers.data + unit->exit_handlers.size, sizeof handler);
         }
-        books_unlock();
+        state_unlock();
         if (!handler.fn)
             return;
         handler.fn(handler.user);
@@ -145,11 +145,11 @@ static void run_exit_handlers(fatrt_unit handle) {
 static void exit_hook(void *id) {
     fatrt_unit handle = {(uintptr_t)id};
     run_exit_handlers(handle);
-    books_lock();
+    state_lock();
     struct unit *unit = handle_find(HANDLE_UNIT, handle.id);
     if (unit)
         unit->hook.id = 0;
-    books_unlock();
+    state_unlock();
 }
 
 fatrt_status fatrt_unit_at_exit(fatrt_unit unit, fatrt_teardown_fn fn, void *user) {
@@ -159,19 +159,19 @@ fatrt_status fatrt_unit_at_exit(fatrt_unit unit, fatrt_teardown_fn fn, void *use
     fatrt_callback hook = {0};
     if (!found)
         return call_refusal(&call);
-    books_lock();
+    state_lock();
     bool has_hook = found->hook.id;
-    books_unlock();
+    state_unlock();
     if (!has_hook)
         TRY(fatrt_teardown_add(exit_hook, (void *)(uintptr_t)unit.id, FATRT_NO_MODULE, &hook));
-    books_lock();
+    state_lock();
     bool added = append(&found->exit_handlers, &(struct exit_handler){fn, user},
                         sizeof(struct exit_handler));
     if (!found->hook.id) { /* else another thread's came first */
         found->hook = hook;
         hook.id = 0;
     }
-    books_unlock();
+    state_unlock();
     fatrt_callback_remove(hook);
     return added ? FATRT_OK : fail_no_memory(found->name);
 }
@@ -194,25 +194,25 @@ static fatrt_status end_unit(struct unit *unit) {
     run_exit_handlers(unit->handle);
     if (in_scope)
         fatrt_teardown_end();
-    books_lock();
+    state_lock();
     handle_close(unit->handle.id);
     list_unlink(&unit->link);
-    books_unlock();
+    state_unlock();
     if (!threads_wait_for(unit->handle.id))
         return FATRT_OK;
-    books_lock();
+    state_lock();
     fatrt_callback hook = unit->hook;
-    books_unlock();
+    state_unlock();
     fatrt_callback_remove(hook);
     for (size_t i = unit->images.size / sizeof(struct unit_image); i-- > 0;) {
         const struct unit_image *image = blob_item(&unit->images, i, sizeof *image);
         fatrt_status unloaded = fatrt_module_unload(image->module);
         status = status ? status : unloaded;
     }
-    books_lock();
+    state_lock();
     if (unit->previous)
         unit->previous->followers--;
-    books_unlock();
+    state_unlock();
     unit_free(unit);
     return status;
 }
@@ -226,12 +226,12 @@ static fatrt_status claim(const char *subject, fatrt_unit handle, unsigned state
     struct unit *unit = unit_pin(&call, handle);
     if (!unit)
         return call_refusal(&call);
-    books_lock();
+    state_lock();
     bool followed = unit->followers;
     *claimed = !followed && (states >> unit->state & 1) ? unit : NULL;
     if (*claimed)
         unit->state = next;
-    books_unlock();
+    state_unlock();
     if (*claimed)
         return FATRT_OK;
     return next == UNIT_LOADING ? refuse_state(unit)

@@ -1,5 +1,5 @@
 /* A module's variables, as buffers that it owns. */
-#include "lifecycle/process.h"
+#include "lifecycle/shutdown/process.h"
 #include "registration/module.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ static fatrt_status add_variable(struct call *call, struct module *module,
         .kind = RESOURCE_BUFFER, .generation = call->generation, .variable_of = module->handle};
     vendor_code code = call->ops->module_variable(native, name, &buffer.address, &buffer.size);
     if (code == VENDOR_NOT_FOUND) {
-        module_say_missing(call, module, false, name);
+        module_report_missing(call, module, false, name);
         return FATRT_ERROR_NOT_FOUND;
     }
     TRY(call_result(call, code, "find the variable"));
@@ -27,10 +27,10 @@ static fatrt_status add_variable(struct call *call, struct module *module,
         return fail_no_memory(module->name);
     variable->key = (struct symbol_key){memcpy(variable->name, name, size), call->generation, 0};
     memcpy(&variable->buffer, &buffer, sizeof buffer);
-    books_lock();
+    state_lock();
     *added = (struct variable *)symbol_publish(&module->variables, &variable->key, HANDLE_BUFFER,
                                                &variable->buffer);
-    books_unlock();
+    state_unlock();
     if (*added != variable)
         free(variable);
     return *added ? FATRT_OK : fail_no_memory(module->name);
@@ -44,10 +44,10 @@ fatrt_status fatrt_module_variable(fatrt_module module, fatrt_context context, c
     struct module *owner = NULL;
     struct native_module *native = NULL;
     TRY(module_enter(&call, module, context, &owner, &native));
-    books_lock();
+    state_lock();
     const struct variable *found = (struct variable *)symbol_lookup(
         &owner->variables, &(struct symbol_key){name, call.generation, 0});
-    books_unlock();
+    state_unlock();
     if (!found)
         TRY(add_variable(&call, owner, native, name, &found));
     variable->id = found->key.id;

@@ -33,9 +33,11 @@ CUPY_PYTHON ?= $(call python_with,cupy)
 JAX_PYTHON ?= $(call python_with,jax)
 
 # A preload that is built with ThreadSanitizer cannot enter sh or env, which these put it in.
-NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace_process.c tests/trace_logs.c \
-	tests/trace_coverage.c)
-TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),$(wildcard tests/*.c tests/support/*.c)))
+NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace/trace_process.c tests/trace/trace_logs.c \
+	tests/trace/trace_coverage.c)
+SUITE_DIRECTORIES := fatbin lifecycle registration cli trace repl mlir packaging
+TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),\
+	$(call sources,$(addprefix tests/,$(SUITE_DIRECTORIES) support))))
 $(TEST_OBJECTS): OUR_CPPFLAGS += -I$(T)
 $(TEST_OBJECTS): | $(T)/kernels.c
 
@@ -76,7 +78,7 @@ $(T)/fake/libcuda.so.1: $(FAKE_OBJECTS)
 	$(LINK) -shared $^ -o $@ -Wl,-soname,libcuda.so.1,-Bsymbolic-functions $(INSPECT_LIBS) -pthread
 
 $(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c \
-		$(call objects,$(INSPECT_SOURCES) lifecycle/record.c) $(STATIC)
+		$(call objects,$(INSPECT_SOURCES) lifecycle/fault/assert_record.c) $(STATIC)
 	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch,--wrap=access \
 		$(CHECK_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
@@ -170,7 +172,7 @@ coverage:
 	@find $(B)/variant-coverage -name '*.gcda' -delete 2>/dev/null || true
 	$(MAKE) B=$(B)/variant-coverage CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
 		LDFLAGS=-Wl,--exclude-libs=libgcov.a MODES='plain host fake fake-hip' check
-	@GCOV='$(GCOV)' sh tests/programs/coverage.sh $(B)/variant-coverage fatbin lifecycle registration
+	@GCOV='$(GCOV)' sh tests/programs/coverage.sh $(B)/variant-coverage util fatbin lifecycle registration
 
 # Holds the libraries against tests/data/abi. A release ends with abi-baseline, which adds to it.
 check-abi abi-baseline: $(SHARED) $(MLIR) $(B)/lib/libfatrt-inspect.so

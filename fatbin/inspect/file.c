@@ -1,14 +1,14 @@
 /* What has been found in a file. */
 #include "fatbin/inspect/file.h"
 
-#include "fatbin/inspect/failure.h"
-#include "fatbin/inspect/walk.h"
+#include "fatbin/inspect/inspect_error.h"
+#include "fatbin/inspect/scan/walk.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 enum {
-    MOST_PROBLEMS = 100
+    MAX_PROBLEMS = 100
 };
 
 _Static_assert(+FATRT_IMAGE_HOST == IMAGE_HOST && +FATRT_COMPRESSION_ZSTD == COMPRESSION_ZSTD,
@@ -32,26 +32,26 @@ const char *file_keep_string(fatrt_file *file, struct span text) {
     return "";
 }
 
-struct found_container *file_add_container(const struct place *place, uint64_t offset) {
-    fatrt_file *file = place->file;
+struct found_container *file_add_container(const struct region *region, uint64_t offset) {
+    fatrt_file *file = region->file;
     struct found_container *container = blob_add_item(&file->containers, sizeof *container);
     file->out_of_memory |= !container;
     if (!container)
         return NULL;
     file->info.container_count++;
-    container->source = place->source;
-    container->is_program_data = place->is_program_data;
-    container->is_from_one_source = place->is_from_one_source;
+    container->source = region->source;
+    container->is_program_data = region->is_program_data;
+    container->is_from_one_source = region->is_from_one_source;
     container->info = (fatrt_container){.first_image = file->info.image_count,
                                         .offset = offset,
-                                        .member = place->member,
-                                        .section = place->section,
-                                        .is_relocatable = place->relocatable};
+                                        .member = region->member,
+                                        .section = region->section,
+                                        .is_relocatable = region->relocatable};
     return container;
 }
 
-struct found_image *file_add_image(const struct place *place, const struct image *image) {
-    fatrt_file *file = place->file;
+struct found_image *file_add_image(const struct region *region, const struct image *image) {
+    fatrt_file *file = region->file;
     struct found_container *container = file_container(file, file->info.container_count - 1);
     struct found_image *found =
         container && !file->out_of_memory ? blob_add_item(&file->images, sizeof *found) : NULL;
@@ -62,24 +62,25 @@ struct found_image *file_add_image(const struct place *place, const struct image
     file->info.image_count++;
     container->info.image_count++;
     found->image = *image;
-    found->info = (fatrt_image){.container = file->info.container_count - 1,
-                                .offset = image->payload.data ? place_offset(place, image->payload)
-                                                              : container->info.offset,
-                                .stored_size = image->payload.size,
-                                .size = image->size,
-                                .kind = (fatrt_image_kind)image->kind,
-                                .compression = (fatrt_compression)image->compression,
-                                .version_major = ptx ? image->version_major : 0,
-                                .version_minor = ptx ? image->version_minor : 0,
-                                .is_opaque = image->opaque,
-                                .source = file_keep_string(file, image->source),
-                                .options = file_keep_string(file, image->options)};
+    found->info =
+        (fatrt_image){.container = file->info.container_count - 1,
+                      .offset = image->payload.data ? region_offset(region, image->payload)
+                                                    : container->info.offset,
+                      .stored_size = image->payload.size,
+                      .size = image->size,
+                      .kind = (fatrt_image_kind)image->kind,
+                      .compression = (fatrt_compression)image->compression,
+                      .version_major = ptx ? image->version_major : 0,
+                      .version_minor = ptx ? image->version_minor : 0,
+                      .is_opaque = image->opaque,
+                      .source = file_keep_string(file, image->source),
+                      .options = file_keep_string(file, image->options)};
     memcpy(found->info.arch, target_name(&image->target).chars, sizeof found->info.arch);
     /* Without a section's name, only the options of its PTX show that a container is relocatable.
      */
     container->info.is_relocatable |=
-        !place->section[0] && strstr(found->info.options, "--compile-only");
-    source_touch(place->source, 0);
+        !region->section[0] && strstr(found->info.options, "--compile-only");
+    mapped_file_touch(region->source, 0);
     return found;
 }
 
@@ -91,9 +92,9 @@ void file_drop_container(fatrt_file *file) {
     file->containers.size -= sizeof(struct found_container);
 }
 
-bool file_add_problem(const struct place *place, uint64_t offset, const char *format, ...) {
-    fatrt_file *file = place->file;
-    if (place->searching || file->info.problem_count == MOST_PROBLEMS)
+bool file_add_problem(const struct region *region, uint64_t offset, const char *format, ...) {
+    fatrt_file *file = region->file;
+    if (region->searching || file->info.problem_count == MAX_PROBLEMS)
         return false;
     struct text message;
     va_list args;
@@ -105,7 +106,7 @@ bool file_add_problem(const struct place *place, uint64_t offset, const char *fo
     file->out_of_memory |= !problem;
     file->info.problem_count += problem != NULL;
     if (problem)
-        *problem = (fatrt_problem){offset, place->member,
+        *problem = (fatrt_problem){offset, region->member,
                                    file_keep_string(file, span_of_string(message.chars))};
     return false;
 }
@@ -123,9 +124,9 @@ static fatrt_status read_contents(fatrt_file *file) {
                        format_advice(bytes) ? format_advice(bytes)
                                             : "it is not GPU code, an ELF file or an archive");
     file->info.size = file->info.linked_size = bytes.size;
-    struct place whole = {file, &file->source, bytes.size, .member = "", .section = ""};
+    struct region whole = {file, &file->source, bytes.size, .member = "", .section = ""};
     walk_file(&whole, 0);
-    unpacker_free(&file->unpacker);
+    decompress_stream_free(&file->decoder);
     return file->out_of_memory ? failure_no_memory() : FATRT_OK;
 }
 
@@ -138,7 +139,7 @@ static fatrt_status open_file(const char *path, struct span bytes, uint32_t flag
     file->flags = flags;
     file->path = path ? file_keep_string(file, span_of_string(path)) : NULL;
     file->source.bytes = bytes;
-    int error = path ? source_open(&file->source, path, true) : 0;
+    int error = path ? mapped_file_open(&file->source, path, true) : 0;
     fatrt_status status =
         error ? failure(error == ENOMEM ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_IO,
                         "cannot read it: %s",
@@ -173,11 +174,11 @@ void fatrt_file_close(fatrt_file *file) {
         free(*string);
     for (size_t i = 0; i < file->info.image_count; i++)
         free(file_image(file, i)->digest);
-    for (struct source *member; (member = file->source.next); free(member)) {
+    for (struct mapped_file *member; (member = file->source.next); free(member)) {
         file->source.next = member->next;
-        source_close(member);
+        mapped_file_close(member);
     }
-    source_close(&file->source);
+    mapped_file_close(&file->source);
     blob_free(&file->strings);
     blob_free(&file->problems);
     blob_free(&file->containers);

@@ -2,14 +2,14 @@
 #ifndef FATBIN_INSPECT_FILE_H
 #define FATBIN_INSPECT_FILE_H
 
-#include "fatbin/image.h"
-#include "fatbin/inspect/source.h"
-#include "fatbin/inspect/unpacker.h"
+#include "fatbin/format/image.h"
+#include "fatbin/inspect/codec/decompress_stream.h"
+#include "fatbin/inspect/mapped_file.h"
 
 #include <fatrt/inspect.h>
 
 enum {
-    MOST_NESTING = 8 /* of archives */
+    MAX_NESTING = 8 /* of archives */
 };
 
 struct found_image {
@@ -22,7 +22,7 @@ struct found_image {
 
 struct found_container {
     fatrt_container info;
-    struct source *source;
+    struct mapped_file *source;
     struct image packed;     /* of the kind IMAGE_PACKED_BUNDLE if it is one */
     bool is_loose_ptx;       /* as a person saved it */
     bool is_program_data;    /* no compiler's constructor registers it */
@@ -33,18 +33,18 @@ struct found_container {
 struct fatrt_file {
     fatrt_file_info info;
     uint32_t flags;
-    const char *path;     /* null for memory */
-    struct source source; /* with the members of a thin archive after it */
+    const char *path;          /* null for memory */
+    struct mapped_file source; /* with the members of a thin archive after it */
     struct blob images, containers, problems, strings; /* arrays */
-    struct unpacker unpacker; /* for bare zstd frames, while the file is being opened */
-    uint64_t wasted;          /* bytes read for hits of the scan that came to nothing */
+    struct decompress_stream decoder; /* for bare zstd frames, while the file is being opened */
+    uint64_t wasted;                  /* bytes read for hits of the scan that came to nothing */
     bool out_of_memory;
 };
 
 /* A stretch of a source that is being walked. Offsets count from the start of the source. */
-struct place {
+struct region {
     fatrt_file *file;
-    struct source *source;
+    struct mapped_file *source;
     uint64_t end;
     const char *member, *section;
     bool relocatable;
@@ -53,16 +53,16 @@ struct place {
     unsigned depth;
 };
 
-static inline struct span place_bytes(const struct place *place) {
-    return span_slice(place->source->bytes, 0, place->end);
+static inline struct span region_bytes(const struct region *region) {
+    return span_slice(region->source->bytes, 0, region->end);
 }
 
-static inline struct span place_from(const struct place *place, uint64_t offset) {
-    return span_from(place_bytes(place), offset);
+static inline struct span region_from(const struct region *region, uint64_t offset) {
+    return span_from(region_bytes(region), offset);
 }
 
-static inline uint64_t place_offset(const struct place *place, struct span part) {
-    return (uintptr_t)part.data - (uintptr_t)place->source->bytes.data;
+static inline uint64_t region_offset(const struct region *region, struct span part) {
+    return (uintptr_t)part.data - (uintptr_t)region->source->bytes.data;
 }
 
 static inline size_t end_of_images(const fatrt_container *container) {
@@ -77,14 +77,14 @@ struct found_container *file_container(const fatrt_file *file, size_t index);
 const char *file_keep_string(fatrt_file *file, struct span text);
 
 /* Starts a container, which the images added next belong to. Both give null if memory ran out. */
-struct found_container *file_add_container(const struct place *place, uint64_t offset);
-struct found_image *file_add_image(const struct place *place, const struct image *image);
+struct found_container *file_add_container(const struct region *region, uint64_t offset);
+struct found_image *file_add_image(const struct region *region, const struct image *image);
 
 /* Takes the last container back, with its images. */
 void file_drop_container(fatrt_file *file);
 
 /* Does nothing while searching. Returns false. */
-bool file_add_problem(const struct place *place, uint64_t offset, const char *format, ...)
+bool file_add_problem(const struct region *region, uint64_t offset, const char *format, ...)
     PRINTF_LIKE(3);
 
 #endif

@@ -149,10 +149,10 @@ struct fatrt_failure_ {
 typedef const volatile struct fatrt_failure_ *fatrt_facts_at_;
 
 #ifdef __cplusplus
-#define FATRT_MAKER_(name) fatrt_value_of_
+#define FATRT_CONVERTER_(name) fatrt_value_of_
 #define FATRT_VALUE_(x) fatrt_value_of_(x)
 #else
-#define FATRT_MAKER_(name) fatrt_##name##_
+#define FATRT_CONVERTER_(name) fatrt_##name##_
 #define FATRT_VALUE_(x)                                                                            \
     _Generic(1 ? (x) : 0,                                                                          \
         int: fatrt_int_,                                                                           \
@@ -165,20 +165,20 @@ typedef const volatile struct fatrt_failure_ *fatrt_facts_at_;
         double: fatrt_double_,                                                                     \
         default: fatrt_pointer_)(x)
 #endif
-#define FATRT_DEFINE_MAKER_(name, type, kind)                                                      \
-    FATRT_INLINE_ struct fatrt_value_ FATRT_MAKER_(name)(type x) {                                 \
+#define FATRT_DEFINE_CONVERTER_(name, type, kind)                                                  \
+    FATRT_INLINE_ struct fatrt_value_ FATRT_CONVERTER_(name)(type x) {                             \
         struct fatrt_value_ value = {(unsigned long long)x, kind};                                 \
         return value;                                                                              \
     }
-FATRT_DEFINE_MAKER_(int, int, FATRT_ASSERT_INT32)
-FATRT_DEFINE_MAKER_(unsigned, unsigned, FATRT_ASSERT_UINT32)
-FATRT_DEFINE_MAKER_(long, long, FATRT_ASSERT_INT64)
-FATRT_DEFINE_MAKER_(ulong, unsigned long, FATRT_ASSERT_UINT64)
-FATRT_DEFINE_MAKER_(llong, long long, FATRT_ASSERT_INT64)
-FATRT_DEFINE_MAKER_(ullong, unsigned long long, FATRT_ASSERT_UINT64)
-FATRT_DEFINE_MAKER_(pointer, const volatile void *, FATRT_ASSERT_POINTER)
+FATRT_DEFINE_CONVERTER_(int, int, FATRT_ASSERT_INT32)
+FATRT_DEFINE_CONVERTER_(unsigned, unsigned, FATRT_ASSERT_UINT32)
+FATRT_DEFINE_CONVERTER_(long, long, FATRT_ASSERT_INT64)
+FATRT_DEFINE_CONVERTER_(ulong, unsigned long, FATRT_ASSERT_UINT64)
+FATRT_DEFINE_CONVERTER_(llong, long long, FATRT_ASSERT_INT64)
+FATRT_DEFINE_CONVERTER_(ullong, unsigned long long, FATRT_ASSERT_UINT64)
+FATRT_DEFINE_CONVERTER_(pointer, const volatile void *, FATRT_ASSERT_POINTER)
 
-FATRT_INLINE_ struct fatrt_value_ FATRT_MAKER_(double)(double x) {
+FATRT_INLINE_ struct fatrt_value_ FATRT_CONVERTER_(double)(double x) {
     union {
         double number;
         unsigned long long bits;

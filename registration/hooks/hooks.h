@@ -3,7 +3,7 @@
 #ifndef REGISTRATION_HOOKS_HOOKS_H
 #define REGISTRATION_HOOKS_HOOKS_H
 
-#include "fatbin/attributes.h"
+#include "util/attributes.h"
 
 #include <fatrt/compiled.h>
 

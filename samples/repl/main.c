@@ -12,13 +12,13 @@
 #include <string.h>
 
 enum {
-    MOST_INPUTS = 1000,
+    MAX_INPUTS = 1000,
     LARGEST_IMAGE = 1 << 20
 };
 
 static fatrt_context context;
 static fatrt_buffer result;
-static fatrt_unit inputs[MOST_INPUTS + 1]; /* the first stays null, for the first input to follow */
+static fatrt_unit inputs[MAX_INPUTS + 1]; /* the first stays null, for the first input to follow */
 static size_t count;
 
 static int failed(fatrt_status status) {
@@ -44,13 +44,12 @@ static int launch(void *name) {
 
 static void define(const char *path, char *first_launch) {
     static char image[LARGEST_IMAGE];
-    FILE *file = count < MOST_INPUTS ? fopen(path, "rb") : NULL;
+    FILE *file = count < MAX_INPUTS ? fopen(path, "rb") : NULL;
     size_t size = file ? fread(image, 1, sizeof image, file) : 0;
     if (file)
         fclose(file);
     if (size == 0 || size == sizeof image) {
-        printf("error: %s: cannot read it; the limits are 1 MiB and %d inputs\n", path,
-               MOST_INPUTS);
+        printf("error: %s: cannot read it; the limits are 1 MiB and %d inputs\n", path, MAX_INPUTS);
         return;
     }
     if (failed(fatrt_unit_open(inputs[count], path, &inputs[count + 1])))

@@ -1,7 +1,7 @@
 /* The fake driver's life, its devices, and the checks at the start of each call. */
 #include "tests/fake/fake.h"
 
-#include "lifecycle/deadline.h"
+#include "util/process/deadline.h"
 
 #include <pthread.h>
 #include <stdio.h>

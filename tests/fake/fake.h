@@ -1,10 +1,10 @@
 /* A fake libcuda.so.1, on which hip/ builds a fake HIP. It answers as the real driver does in
- * tests/contract.c, and aborts where that one crashes or hangs. Its records are never freed, so
- * that it can tell a stale handle. */
+ * tests/lifecycle/contract.c, and aborts where that one crashes or hangs. Its records are never
+ * freed, so that it can tell a stale handle. */
 #ifndef TESTS_FAKE_FAKE_H
 #define TESTS_FAKE_FAKE_H
 
-#include "fatbin/inspect/symbols.h"
+#include "fatbin/inspect/symbols/symbols.h"
 #include "tests/fake/control.h"
 #include "tests/support/driver_api.h"
 
@@ -18,7 +18,7 @@ extern struct fake_control fake_control;
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 
 enum {
-    MOST_ARGS = 4,
+    MAX_ARGS = 4,
     SHARED_DEFAULT = 48 * 1024,
     SHARED_OPT_IN = 227 * 1024,
     SHARED_ON_HIP = 64 * 1024
@@ -72,7 +72,7 @@ struct native_function {
 struct work {
     cuda_function function;
     unsigned threads, shared_bytes, cluster_size;
-    uint64_t args[MOST_ARGS];
+    uint64_t args[MAX_ARGS];
 };
 
 enum check {

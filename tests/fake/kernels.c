@@ -1,8 +1,8 @@
 /* The fake driver's launches. It knows the kernels of the tests and the samples by name. */
 #include "tests/fake/fake.h"
 
-#include "fatbin/image_abi.h"
-#include "lifecycle/record.h"
+#include "fatbin/format/image_abi.h"
+#include "lifecycle/fault/assert_record.h"
 
 #include <dlfcn.h>
 
@@ -120,7 +120,7 @@ int cuLaunchKernelEx(const struct cuda_launch_config *config, cuda_function func
         if (config->attributes[i].id == CUDA_LAUNCH_CLUSTER)
             work.cluster_size = words[0] * words[1] * words[2];
     }
-    for (size_t i = 0, size; i < MOST_ARGS && (size = param_size(function, i)); i++)
+    for (size_t i = 0, size; i < MAX_ARGS && (size = param_size(function, i)); i++)
         memcpy(&work.args[i], args[i], size < sizeof work.args[i] ? size : sizeof work.args[i]);
     return fake_submit(&work, config->stream);
 }

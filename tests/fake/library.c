@@ -2,11 +2,11 @@
  * the tests on a real GPU are what holds those against the vendor's. */
 #include "tests/fake/fake.h"
 
-#include "fatbin/container.h"
-#include "fatbin/elf_frame.h"
-#include "fatbin/inspect/decompress.h"
-#include "fatbin/match.h"
-#include "lifecycle/deadline.h"
+#include "fatbin/format/elf_frame.h"
+#include "fatbin/format/nvidia/container.h"
+#include "fatbin/inspect/codec/decompress.h"
+#include "fatbin/match/match.h"
+#include "util/process/deadline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * which it keeps a stream busy is modelled. */
 #include "tests/fake/fake.h"
 
-#include "lifecycle/deadline.h"
+#include "util/process/deadline.h"
 
 struct native_event {
     struct object object;

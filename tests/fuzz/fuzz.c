@@ -1,10 +1,10 @@
 /* The libFuzzer targets, one for each parser. FATRT_FUZZ_TARGET picks one. */
-#include "fatbin/inspect/initializers.h"
-#include "fatbin/inspect/walk.h"
-#include "fatbin/manifest.h"
-#include "fatbin/match.h"
-#include "fatbin/reader.h"
-#include "lifecycle/record.h"
+#include "fatbin/format/image_reader.h"
+#include "fatbin/format/manifest.h"
+#include "fatbin/inspect/elf/initializers.h"
+#include "fatbin/inspect/scan/walk.h"
+#include "fatbin/match/match.h"
+#include "lifecycle/fault/assert_record.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,8 +138,8 @@ static void read_small_things(struct span bytes) {
         require(fatrt_gpu_parse(gpu.name, &again) == FATRT_OK && strcmp(gpu.name, again.name) == 0);
     free(word);
     memcpy(&given, bytes.data, span_at_most(bytes, sizeof given).size);
-    if (record_take(&given, &record))
-        record_describe(&record, bytes.size % 2, &out);
+    if (assert_record_take(&given, &record))
+        assert_record_describe(&record, bytes.size % 2, &out);
 }
 
 static const char *parser_of(struct span bytes) {

@@ -10,8 +10,8 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 
 fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
 
-$(FUZZ)/fuzz: tests/fuzz/fuzz.c lifecycle/record.c $(INSPECT_SOURCES) \
-		$(wildcard fatbin/*.h fatbin/inspect/*.h)
+$(FUZZ)/fuzz: tests/fuzz/fuzz.c lifecycle/fault/assert_record.c $(INSPECT_SOURCES) \
+		$(shell find util fatbin -name '*.h')
 	@mkdir -p $(@D)
 	$(CLANG) -std=gnu11 $(OUR_CPPFLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(INSPECT_LIBS)
 

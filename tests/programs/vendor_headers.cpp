@@ -2,7 +2,7 @@
 // Compiling it is the test.
 #include "tests/support/driver_api.h"
 #include "tests/support/hip_api.h"
-#include "tools/trace/catch/hip_calls.h"
+#include "tools/trace/intercept/hip_calls.h"
 
 #ifdef __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__

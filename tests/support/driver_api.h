@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_DRIVER_API_H
 #define TESTS_SUPPORT_DRIVER_API_H
 
-#include "backend/cuda_api.h"
-#include "tools/trace/catch/requests.h"
+#include "backend/cuda/cuda_api.h"
+#include "tools/trace/intercept/requests.h"
 
 typedef struct native_graph *cuda_graph;
 typedef struct native_graph_exec *cuda_graph_exec;

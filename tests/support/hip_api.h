@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_HIP_API_H
 #define TESTS_SUPPORT_HIP_API_H
 
-#include "backend/hip_api.h"
+#include "backend/hip/hip_api.h"
 
 struct native_graph;
 struct native_graph_exec;

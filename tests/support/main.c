@@ -24,8 +24,8 @@ const char *backend_name(void) {
 }
 
 static void set_up(void) {
-    char folder[] = "XXXXXX";
-    ck_assert(chdir(scratch) == 0 && mkdtemp(folder) && chdir(folder) == 0);
+    char directory[] = "XXXXXX";
+    ck_assert(chdir(scratch) == 0 && mkdtemp(directory) && chdir(directory) == 0);
     if (mode & CUDA)
         ck_assert(raw_open());
     if (mode == FAKE_HIP)
@@ -73,7 +73,7 @@ static bool choose_mode(const char *word) {
 /* As Check will decide, so that a test that was not asked for is not called skipped. */
 static bool is_chosen(const struct test *test) {
     const char *suite = getenv("CK_RUN_SUITE");
-    const char *file = last_part(test->file);
+    const char *file = path_basename(test->file);
     const char *name = getenv("CK_RUN_CASE");
     return (!suite ||
             span_is((struct span){(const uint8_t *)file, strlen(file) - strlen(".c")}, suite)) &&

@@ -1,7 +1,7 @@
 /* Steps that many tests take through fatrt, and its allocations, which the linker sends here. */
 #include "tests/support/test.h"
 
-#include "lifecycle/deadline.h"
+#include "util/process/deadline.h"
 #include <errno.h>
 
 _Atomic long allocation_countdown, allocation_count;

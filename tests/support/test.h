@@ -2,9 +2,9 @@
 #ifndef TESTS_SUPPORT_TEST_H
 #define TESTS_SUPPORT_TEST_H
 
-#include "fatbin/blob.h"
-#include "fatbin/text.h"
 #include "tests/support/driver.h"
+#include "util/blob.h"
+#include "util/text.h"
 
 #include "kernels.h"
 
@@ -73,7 +73,7 @@ void test_register(struct test *test);
 #define OK(call) EXPECT(call, FATRT_OK)
 #define RAW(call) expect_zero(raw.call, #call, __FILE__, __LINE__)
 #define CONTAINS(text, part) expect_part(text, part, __FILE__, __LINE__)
-#define SAYS(part) CONTAINS(fatrt_error_message(), part)
+#define ERROR_CONTAINS(part) CONTAINS(fatrt_error_message(), part)
 
 void expect_status(fatrt_status got, fatrt_status wanted, const char *what, const char *file,
                    int line);

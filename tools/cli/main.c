@@ -1,6 +1,6 @@
 /* The fatrt program: finds the command and runs it. */
-#include "fatbin/span.h"
-#include "tools/cli/command.h"
+#include "tools/cli/common/command.h"
+#include "util/span.h"
 
 #include <fatrt/base.h>
 

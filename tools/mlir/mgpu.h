@@ -4,7 +4,7 @@
 #define TOOLS_MLIR_MGPU_H
 
 #include "backend/backend.h"
-#include "fatbin/attributes.h"
+#include "util/attributes.h"
 
 typedef struct native_module *mgpu_module;
 typedef struct native_function *mgpu_function;

@@ -1,9 +1,9 @@
 /* The GPU code of each input: registered before its first use, and unregistered with its code. */
 #include "tools/repl/input.h"
 
-#include "fatbin/container.h"
+#include "fatbin/format/nvidia/container.h"
 #include "tools/repl/linker.h"
-#include "tools/repl/tell.h"
+#include "tools/repl/prompt_message.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -196,16 +196,17 @@ static cuda_error check_bindings(const struct input *input, const struct symbol 
         if (error)
             return error;
         if (binding->error || address != binding->address) {
-            tell(symbol->name,
-                 "it uses a variable of an earlier input, which is not where it was: the "
-                 "device was changed or reset.\nDefine the kernel again.");
+            report_symbol(symbol->name,
+                          "it uses a variable of an earlier input, which is not where it was: the "
+                          "device was changed or reset.\nDefine the kernel again.");
             return CUDA_INVALID_PTX;
         }
     }
     return CUDA_SUCCESS;
 }
 
-static cuda_error admit(const struct jit_object *object, const void *address, bool is_kernel) {
+static cuda_error check_symbol(const struct jit_object *object, const void *address,
+                               bool is_kernel) {
     cuda_error unknown = is_kernel ? CUDA_INVALID_HANDLE : CUDA_INVALID_SYMBOL;
     struct input *input = NULL;
     if (!object->input && object->module_ctor)
@@ -214,25 +215,25 @@ static cuda_error admit(const struct jit_object *object, const void *address, bo
     if (!symbol)
         return unknown;
     if (!symbol->device_name) {
-        tell(symbol->name,
-             "clang has left it out of the device code.\nIf it is static or in an unnamed "
-             "namespace, use it in the input that defines it, or make it global.");
+        report_symbol(symbol->name,
+                      "clang has left it out of the device code.\nIf it is static or in an unnamed "
+                      "namespace, use it in the input that defines it, or make it global.");
         return unknown;
     }
     if (input->link.trouble && (input->link.is_refused || !input->has_told))
-        tell(symbol->name, input->link.trouble);
+        report_symbol(symbol->name, input->link.trouble);
     input->has_told = true;
     return input->link.is_refused ? CUDA_INVALID_PTX
            : is_kernel            ? check_bindings(input, symbol)
                                   : CUDA_SUCCESS;
 }
 
-cuda_error input_admit(const void *address, bool is_kernel) {
+cuda_error input_check_symbol(const void *address, bool is_kernel) {
     const struct jit_object *object = input_object(address);
     if (!object)
         return CUDA_SUCCESS;
     pthread_mutex_lock(&lock);
-    cuda_error error = admit(object, address, is_kernel);
+    cuda_error error = check_symbol(object, address, is_kernel);
     pthread_mutex_unlock(&lock);
     return error;
 }

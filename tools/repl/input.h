@@ -2,9 +2,9 @@
 #ifndef TOOLS_REPL_INPUT_H
 #define TOOLS_REPL_INPUT_H
 
-#include "fatbin/span.h"
 #include "tools/repl/cudart.h"
 #include "tools/repl/jit.h"
+#include "util/span.h"
 
 struct symbol {
     void *address; /* of the stub or the shadow */
@@ -28,7 +28,7 @@ void input_add(const struct jit_object *object, struct symbol symbol);
 void input_end(const struct jit_object *object);
 
 /* Whether cudart may be given this address, after registering its input if need be. */
-cuda_error input_admit(const void *address, bool is_kernel);
+cuda_error input_check_symbol(const void *address, bool is_kernel);
 
 void input_retire(struct jit_object *object);
 

@@ -1,6 +1,6 @@
 /* The other calls that the preload stands in front of: registration, munmap, and one of LLVM's.
  * What does not come from the JIT is passed on. */
-#include "fatbin/container.h"
+#include "fatbin/format/nvidia/container.h"
 #include "tools/repl/input.h"
 
 #include <stdlib.h>

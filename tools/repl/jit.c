@@ -1,7 +1,7 @@
 /* The objects that the interpreter's JIT has linked. */
 #include "tools/repl/jit.h"
 
-#include "fatbin/elf_frame.h"
+#include "fatbin/format/elf_frame.h"
 #include "tools/repl/next.h"
 
 #include <pthread.h>

@@ -70,8 +70,8 @@ static bool find_llvm(const void *clang) {
     return found;
 }
 
-static bool try_toolkit(const char *folder, int length, char path[PATH_MAX]) {
-    return snprintf(path, PATH_MAX, "%.*s/nvvm/libdevice/libdevice.10.bc", length, folder) <
+static bool try_toolkit(const char *directory, int length, char path[PATH_MAX]) {
+    return snprintf(path, PATH_MAX, "%.*s/nvvm/libdevice/libdevice.10.bc", length, directory) <
                PATH_MAX &&
            access(path, R_OK) == 0;
 }
@@ -92,7 +92,7 @@ static bool find_libdevice(char path[PATH_MAX]) {
     return false;
 }
 
-static machine create_machine(const struct source *model, char **message) {
+static machine create_machine(const struct ptx_source *model, char **message) {
     char processor[16] = "";
     char features[16] = "";
     char line[64];
@@ -100,7 +100,7 @@ static machine create_machine(const struct source *model, char **message) {
     char minor[4];
     target nvptx = NULL;
     const struct item *item = NULL;
-    for (size_t i = 0; (item = source_item(model, i)) && item->kind == ITEM_HEADER; i++) {
+    for (size_t i = 0; (item = ptx_source_item(model, i)) && item->kind == ITEM_HEADER; i++) {
         snprintf(line, sizeof line, "%.*s", (int)item->text.size, item->text.data);
         if (sscanf(line, ".target %15[a-z0-9_]", processor) != 1 &&
             sscanf(line, ".version %3[0-9].%3[0-9]", major, minor) == 2)
@@ -141,7 +141,7 @@ static bool emit(module library, machine nvptx, struct span names, struct blob *
     return !ptx->failed;
 }
 
-bool libdevice_compile(struct span names, const struct source *model, const void *clang,
+bool libdevice_compile(struct span names, const struct ptx_source *model, const void *clang,
                        struct blob *ptx, struct text *why) {
     char path[PATH_MAX];
     if (!find_libdevice(path))

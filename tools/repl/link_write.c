@@ -39,7 +39,7 @@ static void add_plain(const struct link *link, struct span text, struct blob *ou
     blob_append(out, text);
 }
 
-static void add_renamed(struct link *link, const struct source *source, struct span text,
+static void add_renamed(struct link *link, const struct ptx_source *source, struct span text,
                         struct blob *out) {
     size_t at = 0;
     size_t done = 0;
@@ -72,7 +72,7 @@ static void add_function(struct link *link, const struct link_use *use, struct b
 /* Without the ", debug" of the target. */
 static void add_header(const struct link *link, struct blob *out) {
     const struct item *item = NULL;
-    for (size_t i = 0; (item = source_item(link->own, i)) && item->kind == ITEM_HEADER; i++) {
+    for (size_t i = 0; (item = ptx_source_item(link->own, i)) && item->kind == ITEM_HEADER; i++) {
         struct span line = item->text;
         blob_append(out, span_cut(&line, ','));
         add_text(out, "\n");

@@ -2,15 +2,15 @@
 #include "tools/repl/linker.h"
 
 #include "tools/repl/libdevice.h"
-#include "tools/repl/tell.h"
+#include "tools/repl/prompt_message.h"
 
 #include <stdlib.h>
 
 /* A name has one definition at a time, so the newest is the one that has not been undone. */
-static struct source *newest;
+static struct ptx_source *newest;
 static const void *clang_code;
 
-static void keep(struct source *source) {
+static void keep(struct ptx_source *source) {
     source->older = newest;
     newest = source;
 }
@@ -18,12 +18,12 @@ static void keep(struct source *source) {
 void linker_add_source(struct span ptx, const void *clang) {
     bool is_repeat = newest && newest->text.size == ptx.size &&
                      memcmp(newest->text.data, ptx.data, ptx.size) == 0;
-    struct source *source = is_repeat ? NULL : source_new(ptx);
+    struct ptx_source *source = is_repeat ? NULL : ptx_source_new(ptx);
     clang_code = clang ? clang : clang_code;
     if (source && source->by_name.size)
         keep(source);
     else
-        source_free(source);
+        ptx_source_free(source);
 }
 
 static void add_trouble(struct link *link, const struct text *line) {
@@ -66,7 +66,7 @@ static bool is_the_drivers(struct span name) {
 
 /* PTX does not say what is constant, but the compiler's own data is known by its names. Shared
  * memory belongs to a block, and so to one kernel. */
-static bool may_be_copied(const struct source *source, const struct item *item) {
+static bool may_be_copied(const struct ptx_source *source, const struct item *item) {
     static const char *const prefixes[] = {
         "_$_",        "$",        "__unnamed_", "__const",   "__func__", "_ZT",      "__PRETTY_",
         "__FUNCTION", "switch_$", "str",        "threadIdx", "blockIdx", "blockDim", "gridDim"};
@@ -76,9 +76,9 @@ static bool may_be_copied(const struct source *source, const struct item *item) 
 }
 
 static struct link_use find_visible(const struct link *link, struct span name) {
-    const struct source *source = link->own;
+    const struct ptx_source *source = link->own;
     for (; source; source = source == link->own ? newest : source->older) {
-        const struct item *item = source_find(source, name);
+        const struct item *item = ptx_source_find(source, name);
         if (item && item->is_visible && item_is_definition(item))
             return (struct link_use){source, item, 0};
     }
@@ -86,21 +86,22 @@ static struct link_use find_visible(const struct link *link, struct span name) {
 }
 
 /* All that the source lacks of libdevice is compiled at once. */
-static void compile_from_libdevice(struct link *link, const struct source *source) {
+static void compile_from_libdevice(struct link *link, const struct ptx_source *source) {
     struct blob names = {0};
     struct blob ptx = {0};
     struct text why;
     const struct item *item = NULL;
     text_clear(&why);
-    for (size_t i = 0; (item = source_item(source, i)); i++)
+    for (size_t i = 0; (item = ptx_source_item(source, i)); i++)
         if (item->is_extern && span_starts_with(item->name, "__nv_") &&
             !find_visible(link, item->name).item) {
             blob_append(&names, item->name);
             blob_append_zeros(&names, 1);
         }
-    struct source *library = libdevice_compile(blob_span(&names), link->own, clang_code, &ptx, &why)
-                                 ? source_new(blob_span(&ptx))
-                                 : NULL;
+    struct ptx_source *library =
+        libdevice_compile(blob_span(&names), link->own, clang_code, &ptx, &why)
+            ? ptx_source_new(blob_span(&ptx))
+            : NULL;
     if (library) {
         library->is_library = true;
         keep(library);
@@ -166,9 +167,9 @@ static const struct link_use *add_use(struct link *link, struct link_use use) {
     return added;
 }
 
-const struct link_use *link_use_of(struct link *link, const struct source *source,
+const struct link_use *link_use_of(struct link *link, const struct ptx_source *source,
                                    struct span name) {
-    const struct item *item = source_find(source, name);
+    const struct item *item = ptx_source_find(source, name);
     if (!item)
         return NULL;
     /* A function that the source defines serves as well as any other copy. */
@@ -183,7 +184,7 @@ const struct link_use *link_use_of(struct link *link, const struct source *sourc
 }
 
 void link_begin(struct link *link, struct span ptx, variable_locator *locate) {
-    link->own = source_new(ptx);
+    link->own = ptx_source_new(ptx);
     link->locate = locate;
     if (!link->own)
         link_refuse(link, "out of memory.");
@@ -192,11 +193,11 @@ void link_begin(struct link *link, struct span ptx, variable_locator *locate) {
 }
 
 /* With -fgpu-rdc on the device side alone, a name of internal linkage gets a suffix there. */
-static const struct item *find_registered(const struct source *source, const char *name) {
-    const struct item *item = source_find(source, span_of_string(name));
+static const struct item *find_registered(const struct ptx_source *source, const char *name) {
+    const struct item *item = ptx_source_find(source, span_of_string(name));
     if (item && item_is_definition(item))
         return item;
-    for (size_t i = 0; (item = source_item(source, i)); i++) {
+    for (size_t i = 0; (item = ptx_source_item(source, i)); i++) {
         struct span suffix = span_from(item->name, strlen(name));
         if (item_is_definition(item) && span_starts_with(item->name, name) &&
             (span_starts_with(suffix, "__intern__") || span_starts_with(suffix, "__static__")))
@@ -208,7 +209,7 @@ static const struct item *find_registered(const struct source *source, const cha
 /* The device side instantiates a template once, even if the host's instance has been undone. */
 char *link_want(struct link *link, const char *name, bool is_kernel) {
     struct blob linked = {0};
-    const struct source *source = link->own;
+    const struct ptx_source *source = link->own;
     const struct item *item = NULL;
     while (source && !(item = find_registered(source, name)) && is_kernel)
         source = source == link->own ? newest : source->older;
@@ -227,7 +228,7 @@ char *link_want(struct link *link, const char *name, bool is_kernel) {
 
 static bool lacks_something(const struct link *link) {
     const struct item *item = NULL;
-    for (size_t i = 0; (item = source_item(link->own, i)); i++)
+    for (size_t i = 0; (item = ptx_source_item(link->own, i)); i++)
         if (item->is_extern ? !is_the_drivers(item->name) && item->kind != ITEM_SHARED
                             : repeats_a_variable(link, item))
             return true;
@@ -261,7 +262,7 @@ bool link_finish(struct link *link, struct blob *ptx) {
     if (link->uses.failed || link->bindings.failed || ptx->failed)
         link_refuse(link, "out of memory.");
     blob_free(&link->uses);
-    source_free(link->own);
+    ptx_source_free(link->own);
     link->own = NULL;
     return links && !link->is_refused;
 }

@@ -4,8 +4,8 @@
 #ifndef TOOLS_REPL_LINKER_H
 #define TOOLS_REPL_LINKER_H
 
-#include "fatbin/text.h"
-#include "tools/repl/source.h"
+#include "tools/repl/ptx_source.h"
+#include "util/text.h"
 
 struct link_binding {
     const void *shadow;
@@ -18,7 +18,7 @@ typedef bool variable_locator(struct span name, struct link_binding *binding);
 
 /* What a name stands for in the linked code. */
 struct link_use {
-    const struct source *source;
+    const struct ptx_source *source;
     const struct item *item;
     size_t binding; /* its number among the bindings, from 1; else 0 */
 };
@@ -29,7 +29,7 @@ struct link {
     bool is_refused; /* else the driver may yet know better */
 
     /* Until link_finish. */
-    struct source *own;
+    struct ptx_source *own;
     variable_locator *locate;
     struct blob uses;
     bool binds_constant, borrows_kernel;
@@ -51,7 +51,7 @@ void link_refuse(struct link *link, const char *format, ...) PRINTF_LIKE(2);
 void link_free(struct link *link);
 
 /* For link_write.c. What `name` stands for within `source`; null if it is no item's name there. */
-const struct link_use *link_use_of(struct link *link, const struct source *source,
+const struct link_use *link_use_of(struct link *link, const struct ptx_source *source,
                                    struct span name);
 void link_add_name(const struct link *link, const struct link_use *use, struct blob *out);
 void link_write(struct link *link, struct blob *out);

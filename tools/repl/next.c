@@ -1,7 +1,7 @@
 /* Finds the functions that this library stands in front of. */
 #include "tools/repl/next.h"
 
-#include "fatbin/text.h"
+#include "util/text.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -32,7 +32,7 @@ void *next_symbol(const char *name, const void *code) {
 
 static int note_cudart(struct dl_phdr_info *info, size_t size, void *path) {
     (void)size;
-    if (!after_prefix(last_part(info->dlpi_name), "libcudart"))
+    if (!after_prefix(path_basename(info->dlpi_name), "libcudart"))
         return 0;
     *(const char **)path = info->dlpi_name;
     return 1;

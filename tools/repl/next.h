@@ -2,7 +2,7 @@
 #ifndef TOOLS_REPL_NEXT_H
 #define TOOLS_REPL_NEXT_H
 
-#include "fatbin/attributes.h"
+#include "util/attributes.h"
 
 /* The definition that the library holding `code` would get without us, or null. That library may
  * have been opened with RTLD_LOCAL, as a notebook's interpreter is. `code` may be null. */

@@ -2,7 +2,7 @@
 #ifndef TOOLS_REPL_PTX_ITEMS_H
 #define TOOLS_REPL_PTX_ITEMS_H
 
-#include "fatbin/blob.h"
+#include "util/blob.h"
 
 enum item_kind {
     ITEM_HEADER, /* .version, .target or .address_size */

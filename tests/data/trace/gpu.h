@@ -4,7 +4,7 @@
 #ifndef TESTS_DATA_TRACE_GPU_H
 #define TESTS_DATA_TRACE_GPU_H
 
-#include "backend/cuda_api.h"
+#include "backend/cuda/cuda_api.h"
 
 /* Each is inlined, so that its caller is the one to blame. */
 #define GPU_CALL static inline __attribute__((always_inline, unused)) int

@@ -1,7 +1,7 @@
 /* Mistakes in registration, on cudart or with -DHIP on HIP. It is also built as two plugins. */
 #include "scenario.h"
 #include "tests/data/order/vendor.h"
-#include "tools/trace/catch/requests.h"
+#include "tools/trace/intercept/requests.h"
 
 #include <dlfcn.h>
 

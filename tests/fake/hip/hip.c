@@ -9,10 +9,10 @@
  *  - Nothing says that the library has shut down or was forked, so the fake aborts. */
 #include "tests/fake/fake.h"
 
-#include "fatbin/code_object.h"
-#include "fatbin/inspect/decompress.h"
-#include "fatbin/match.h"
-#include "fatbin/reader.h"
+#include "fatbin/format/amd/code_object.h"
+#include "fatbin/format/image_reader.h"
+#include "fatbin/inspect/codec/decompress.h"
+#include "fatbin/match/match.h"
 #include "tests/support/hip_api.h"
 
 #include <stdio.h>

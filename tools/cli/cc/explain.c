@@ -2,29 +2,29 @@
  */
 #include "tools/cli/cc/explain.h"
 
-#include "fatbin/inspect/elf_file.h"
-#include "fatbin/inspect/linkage.h"
-#include "tools/cli/cc/survey.h"
-#include "tools/cli/command.h"
-#include "tools/cli/display.h"
+#include "fatbin/inspect/elf/elf_file.h"
+#include "fatbin/inspect/elf/linkage.h"
+#include "tools/cli/cc/link_inputs.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/display.h"
 
 #include <fatrt/inspect.h>
 
 enum {
-    MOST_NAMED = 8
+    MAX_NAMED = 8
 };
 
-static void print_names(const struct words *names, const char *if_none) {
+static void print_names(const struct string_list *names, const char *if_none) {
     fputs(names->count ? "" : if_none, stderr);
-    for (size_t i = 0; i < names->count && i < MOST_NAMED; i++) {
+    for (size_t i = 0; i < names->count && i < MAX_NAMED; i++) {
         fputs(i ? ", " : "", stderr);
         display_name(stderr, names->items[i]);
     }
-    if (names->count > MOST_NAMED)
-        fprintf(stderr, " and %zu more", names->count - MOST_NAMED);
+    if (names->count > MAX_NAMED)
+        fprintf(stderr, " and %zu more", names->count - MAX_NAMED);
 }
 
-static void add_targets(struct words *command, const char *path) {
+static void add_targets(struct string_list *command, const char *path) {
     fatrt_file *file = NULL;
     const fatrt_image *image = NULL;
     fatrt_file_open(path, 0, &file);
@@ -34,27 +34,27 @@ static void add_targets(struct words *command, const char *path) {
         if (!number || image->kind == FATRT_IMAGE_PTX)
             continue;
         snprintf(option, sizeof option, "-gencode=arch=compute_%s,code=sm_%s", number, number);
-        words_add_once(command, option);
+        string_list_add_once(command, option);
         if (image->kind == FATRT_IMAGE_LTOIR)
-            words_add_once(command, "-dlto");
+            string_list_add_once(command, "-dlto");
     }
     fatrt_file_close(file);
 }
 
-static void print_device_link(const struct link_line *line, const struct survey *survey) {
-    const struct words *links = &survey->device_links;
+static void print_device_link(const struct link_line *line, const struct link_inputs *inputs) {
+    const struct string_list *links = &inputs->device_links;
     bool replaces = links->count == 1 && !strchr(links->items[0], '(');
-    struct words command = {0};
-    words_add(&command, "nvcc");
-    words_add(&command, "-dlink");
+    struct string_list command = {0};
+    string_list_add(&command, "nvcc");
+    string_list_add(&command, "-dlink");
     if (line->is_shared)
-        words_add(&command, "-Xcompiler=-fPIC");
-    if (survey->cuda_files.count)
-        add_targets(&command, survey->cuda_files.items[0]);
-    words_add_all(&command, &survey->cuda_files);
-    words_add(&command, "-o");
-    words_add(&command, replaces ? links->items[0] : "device_link.o");
-    if (survey->cuda_files.count) {
+        string_list_add(&command, "-Xcompiler=-fPIC");
+    if (inputs->cuda_files.count)
+        add_targets(&command, inputs->cuda_files.items[0]);
+    string_list_add_all(&command, &inputs->cuda_files);
+    string_list_add(&command, "-o");
+    string_list_add(&command, replaces ? links->items[0] : "device_link.o");
+    if (inputs->cuda_files.count) {
         fputs("Run this, and link again", stderr);
         fputs(replaces ? "" : " with device_link.o added", stderr);
         fputs(replaces || links->count == 0 ? ":\n    " : " in its place:\n    ", stderr);
@@ -69,28 +69,28 @@ static void print_device_link(const struct link_line *line, const struct survey 
                        : "\nIn CMake, set CUDA_SEPARABLE_COMPILATION and "
                          "CUDA_RESOLVE_DEVICE_SYMBOLS on the target.\n",
           stderr);
-    words_free(&command);
+    string_list_free(&command);
 }
 
-static void explain_cuda(const struct link_line *line, const struct survey *survey) {
+static void explain_cuda(const struct link_line *line, const struct link_inputs *inputs) {
     fputs("fatrt: error: ", stderr);
-    if (survey->device_links.count) {
+    if (inputs->device_links.count) {
         fputs("the device link in ", stderr);
-        print_names(&survey->device_links, "");
+        print_names(&inputs->device_links, "");
         fputs(" is stale: it was made ", stderr);
-        fputs(survey->cuda_missing.count ? "without the present " : "", stderr);
-        print_names(&survey->cuda_missing,
+        fputs(inputs->cuda_missing.count ? "without the present " : "", stderr);
+        print_names(&inputs->cuda_missing,
                     "from an object that has changed or is not in this link");
     } else {
         fputs("the relocatable device code in ", stderr);
-        print_names(&survey->cuda_missing, "this link");
+        print_names(&inputs->cuda_missing, "this link");
         fputs(" was never device-linked", stderr);
     }
     fputs(".\n", stderr);
-    print_device_link(line, survey);
+    print_device_link(line, inputs);
 }
 
-static void explain_clang(const struct words *objects, const char *options) {
+static void explain_clang(const struct string_list *objects, const char *options) {
     fputs("fatrt: error: the relocatable device code in ", stderr);
     print_names(objects, "this link");
     fprintf(stderr, " was never device-linked.\nLink with `clang++ %s`.\n", options);
@@ -98,19 +98,19 @@ static void explain_clang(const struct words *objects, const char *options) {
 
 /* False if the unresolved symbols show that a device link is missing or stale. */
 static bool check_device_link(const struct link_line *line, struct span unresolved) {
-    struct survey survey;
+    struct link_inputs inputs;
     if (!span_find(unresolved, LINKED_BINARY) && !span_find(unresolved, FATBIN_WRAPPER) &&
         !span_find(unresolved, HIP_FATBIN))
         return true;
-    survey_take(&survey, line, unresolved);
-    bool lacks_cuda = survey.cuda_missing.count || survey.lost_an_object ||
-                      (survey.device_links.count == 0 && span_find(unresolved, LINKED_BINARY));
-    bool lacks_hip = survey.hip_missing.count;
+    link_inputs_read(&inputs, line, unresolved);
+    bool lacks_cuda = inputs.cuda_missing.count || inputs.lost_an_object ||
+                      (inputs.device_links.count == 0 && span_find(unresolved, LINKED_BINARY));
+    bool lacks_hip = inputs.hip_missing.count;
     if (lacks_cuda)
-        explain_cuda(line, &survey);
+        explain_cuda(line, &inputs);
     if (lacks_hip)
-        explain_clang(&survey.hip_missing, "-fgpu-rdc --hip-link --offload-arch=GPU");
-    survey_free(&survey);
+        explain_clang(&inputs.hip_missing, "-fgpu-rdc --hip-link --offload-arch=GPU");
+    link_inputs_free(&inputs);
     return !lacks_cuda && !lacks_hip;
 }
 
@@ -152,52 +152,52 @@ static bool lacks_offload_link(const struct elf_file *file, const struct initial
 }
 
 /* An object keeps its id through most edits, so the link succeeds, with the old device code. */
-static void explain_outdated(const struct link_line *line, const struct survey *survey) {
+static void explain_outdated(const struct link_line *line, const struct link_inputs *inputs) {
     fputs("fatrt: error: the device link in ", stderr);
-    print_names(&survey->device_links, "");
+    print_names(&inputs->device_links, "");
     fputs(" is stale: it is older than ", stderr);
-    print_names(&survey->cuda_newer, "");
+    print_names(&inputs->cuda_newer, "");
     fputs(".\n", stderr);
-    print_device_link(line, survey);
+    print_device_link(line, inputs);
 }
 
 static bool check_device_code_is_current(const struct link_line *line, const struct elf_file *file,
                                          const struct initializers *initializers) {
-    struct survey survey;
+    struct link_inputs inputs;
     bool unlinked = lacks_offload_link(file, initializers);
     if (!unlinked && (line->is_nvcc || !elf_file_find_name(file, "__nv_relfatbin")))
         return true;
-    survey_take(&survey, line, (struct span){0});
-    bool is_outdated = survey.cuda_newer.count;
-    bool is_dropped = unlinked && survey.offloading.count;
+    link_inputs_read(&inputs, line, (struct span){0});
+    bool is_outdated = inputs.cuda_newer.count;
+    bool is_dropped = unlinked && inputs.offloading.count;
     if (is_outdated)
-        explain_outdated(line, &survey);
+        explain_outdated(line, &inputs);
     if (is_dropped)
-        explain_clang(&survey.offloading, "--offload-link");
-    survey_free(&survey);
+        explain_clang(&inputs.offloading, "--offload-link");
+    link_inputs_free(&inputs);
     return !is_outdated && !is_dropped;
 }
 
 static bool check_registrations_are_found(const struct link_line *line,
                                           const struct initializers *all) {
     size_t found = initializers_count(all, INITIALIZER_REGISTRATION);
-    struct survey survey;
+    struct link_inputs inputs;
     if (found >= all->wrapper_count || !initializers_count(all, INITIALIZER_MARKER))
         return true;
     complain("%s: cannot move %zu of its %zu registrations to the front", line->output,
              all->wrapper_count - found, all->wrapper_count);
-    survey_take(&survey, line, (struct span){0});
-    if (survey.host_lto.count) {
+    link_inputs_read(&inputs, line, (struct span){0});
+    if (inputs.host_lto.count) {
         fputs("gcc's -flto has merged nvcc's constructor with the others in ", stderr);
-        print_names(&survey.host_lto, "");
+        print_names(&inputs.host_lto, "");
         fputs(".\nCompile that with -Xcompiler -fno-lto.\n", stderr);
     } else {
         fputs("No symbol names the constructor in ", stderr);
-        print_names(&survey.stripped, "an input");
+        print_names(&inputs.stripped, "an input");
         fputs(".\nKeep its local symbols: strip it with -g, not with -x or --strip-unneeded.\n",
               stderr);
     }
-    survey_free(&survey);
+    link_inputs_free(&inputs);
     return false;
 }
 

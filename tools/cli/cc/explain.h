@@ -3,7 +3,7 @@
 #ifndef TOOLS_CLI_CC_EXPLAIN_H
 #define TOOLS_CLI_CC_EXPLAIN_H
 
-#include "fatbin/inspect/initializers.h"
+#include "fatbin/inspect/elf/initializers.h"
 #include "tools/cli/cc/link_line.h"
 
 /* `messages` is what the compiler wrote to standard error. */

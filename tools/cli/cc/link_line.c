@@ -1,15 +1,15 @@
 /* What a compiler's command line asks for. */
 #include "tools/cli/cc/link_line.h"
 
-#include "fatbin/elf_frame.h"
-#include "fatbin/inspect/source.h"
-#include "tools/cli/cc/response.h"
-#include "tools/cli/command.h"
+#include "fatbin/format/elf_frame.h"
+#include "fatbin/inspect/mapped_file.h"
+#include "tools/cli/cc/response_file.h"
+#include "tools/cli/common/command.h"
 
 #include <fnmatch.h>
 
 enum {
-    MOST_NESTING = 16
+    MAX_NESTING = 16
 };
 
 /* Options after which nothing is linked. Those with no input at all need no row. */
@@ -40,17 +40,17 @@ static const char nvcc_valued[] =
 struct parser {
     struct link_line *line;
     const char *pending; /* an option that waits for its value */
-    const char *language, *folder, *cudart;
+    const char *language, *directory, *cudart;
     const char **linker_value; /* where the linker's next word goes */
     size_t edits;              /* words that were left out or changed */
     unsigned depth;
     bool failed;
 };
 
-static void read_word(struct parser *parser, const char *word);
+static void read_arg(struct parser *parser, const char *arg);
 
-static const char *keep(const struct parser *parser, const char *word) {
-    return words_add(&parser->line->strings, word);
+static const char *keep(const struct parser *parser, const char *arg) {
+    return string_list_add(&parser->line->strings, arg);
 }
 
 /* `spelling` is a path or "-lNAME", and `file` the name of the file that it stands for. */
@@ -59,25 +59,25 @@ static void note_library(const struct parser *parser, const char *spelling, cons
     if (fnmatch("libfatrt.*", file, 0) == 0)
         line->runtime = keep(parser, spelling);
     else if (fnmatch("libcudart_static.*", file, 0) == 0)
-        line->static_cudart = words_add(&line->vendor_libraries, spelling);
+        line->static_cudart = string_list_add(&line->vendor_libraries, spelling);
     else if (fnmatch("libcudart[.-]*", file, 0) == 0)
-        line->shared_cudart = words_add(&line->vendor_libraries, spelling);
+        line->shared_cudart = string_list_add(&line->vendor_libraries, spelling);
     else if (fnmatch("libamdhip64[.-]*", file, 0) == 0)
-        words_add(&line->vendor_libraries, spelling);
+        string_list_add(&line->vendor_libraries, spelling);
 }
 
 static void note_library_name(const struct parser *parser, const char *name) {
-    struct words *strings = &parser->line->strings;
+    struct string_list *strings = &parser->line->strings;
     parser->line->has_inputs = true;
-    words_add(&parser->line->libraries, name);
-    note_library(parser, words_format(strings, "-l%s", name),
-                 name[0] == ':' ? name + 1 : words_format(strings, "lib%s.", name));
+    string_list_add(&parser->line->libraries, name);
+    note_library(parser, string_list_format(strings, "-l%s", name),
+                 name[0] == ':' ? name + 1 : string_list_format(strings, "lib%s.", name));
 }
 
 static void note_file(const struct parser *parser, const char *path) {
     parser->line->has_inputs = true;
-    words_add(&parser->line->files, path);
-    note_library(parser, path, last_part(path));
+    string_list_add(&parser->line->files, path);
+    note_library(parser, path, path_basename(path));
 }
 
 static bool strip_later(struct link_line *line, enum strip strip) {
@@ -88,42 +88,42 @@ static bool strip_later(struct link_line *line, enum strip strip) {
 /* The readers of a list's items return whether the item stays. */
 typedef bool item_reader(struct parser *parser, const char *item);
 
-static bool read_linker_word(struct parser *parser, const char *word) {
+static bool read_linker_arg(struct parser *parser, const char *arg) {
     struct link_line *line = parser->line;
     const char **value = parser->linker_value;
     const char *rest = NULL;
     parser->linker_value = NULL;
     if (value)
-        *value = keep(parser, word);
-    else if (is_one_of(word, "-s --strip-all -strip-all"))
+        *value = keep(parser, arg);
+    else if (is_one_of(arg, "-s --strip-all -strip-all"))
         return strip_later(line, STRIP_ALL);
-    else if (is_one_of(word, "-x --discard-all -discard-all"))
+    else if (is_one_of(arg, "-x --discard-all -discard-all"))
         return strip_later(line, STRIP_LOCALS);
-    else if (is_one_of(word, "-r --relocatable -Ur"))
+    else if (is_one_of(arg, "-r --relocatable -Ur"))
         line->is_partial = true;
-    else if (is_one_of(word, "-shared --shared -Bshareable"))
+    else if (is_one_of(arg, "-shared --shared -Bshareable"))
         line->is_shared = true;
-    else if (is_one_of(word, "-o --output"))
+    else if (is_one_of(arg, "-o --output"))
         parser->linker_value = &line->output;
-    else if (is_one_of(word, "--dependency-file"))
+    else if (is_one_of(arg, "--dependency-file"))
         parser->linker_value = &line->dependency_files[1];
-    else if ((rest = after_prefix(word, "--dependency-file=")))
+    else if ((rest = after_prefix(arg, "--dependency-file=")))
         line->dependency_files[1] = keep(parser, rest);
-    else if ((rest = after_prefix(word, "--output=")))
+    else if ((rest = after_prefix(arg, "--output=")))
         line->output = keep(parser, rest);
-    else if ((rest = after_prefix(word, "-l")) && rest[0])
+    else if ((rest = after_prefix(arg, "-l")) && rest[0])
         note_library_name(parser, rest);
-    else if (fnmatch("*.[ao]", word, 0) == 0 && word[0] != '-')
-        note_file(parser, word);
-    else if (strchr(word, '/') && word[0] != '-') /* not the value of -soname */
-        note_library(parser, word, last_part(word));
+    else if (fnmatch("*.[ao]", arg, 0) == 0 && arg[0] != '-')
+        note_file(parser, arg);
+    else if (strchr(arg, '/') && arg[0] != '-') /* not the value of -soname */
+        note_library(parser, arg, path_basename(arg));
     return true;
 }
 
-static bool read_host_word(struct parser *parser, const char *word) {
-    parser->line->is_partial |= is_one_of(word, "-r");
-    parser->line->is_shared |= is_one_of(word, "-shared --shared");
-    return !is_one_of(word, "-s") || strip_later(parser->line, STRIP_ALL);
+static bool read_host_arg(struct parser *parser, const char *arg) {
+    parser->line->is_partial |= is_one_of(arg, "-r");
+    parser->line->is_shared |= is_one_of(arg, "-shared --shared");
+    return !is_one_of(arg, "-s") || strip_later(parser->line, STRIP_ALL);
 }
 
 static bool read_library_item(struct parser *parser, const char *name) {
@@ -133,14 +133,14 @@ static bool read_library_item(struct parser *parser, const char *name) {
 
 /* Returns the items of a list that stay, or null if none does. */
 static const char *read_list(struct parser *parser, const char *list, item_reader *read) {
-    struct words *strings = &parser->line->strings;
+    struct string_list *strings = &parser->line->strings;
     const char *kept = NULL;
     for (const char *start = list, *end = list;; end++) {
         if (*end && (*end != ',' || (parser->line->is_nvcc && end > list && end[-1] == '\\')))
             continue;
-        const char *item = words_format(strings, "%.*s", (int)(end - start), start);
+        const char *item = string_list_format(strings, "%.*s", (int)(end - start), start);
         if (read(parser, item))
-            kept = kept ? words_format(strings, "%s,%s", kept, item) : item;
+            kept = kept ? string_list_format(strings, "%s,%s", kept, item) : item;
         else
             parser->edits++;
         if (!*end)
@@ -152,31 +152,31 @@ static const char *read_list(struct parser *parser, const char *list, item_reade
 /* Reads a response file. If that changed none of its words, they are taken back and false is
  * returned, so that the compiler reads the file itself. */
 static bool expand(struct parser *parser, const char *path) {
-    struct words words = {0};
+    struct string_list strings = {0};
     size_t count = parser->line->command.count;
     size_t edits = parser->edits;
     bool straddles = parser->pending;
-    if (parser->depth == MOST_NESTING && !parser->failed)
+    if (parser->depth == MAX_NESTING && !parser->failed)
         parser->failed =
-            !complain("%s: response files are nested beyond the limit of %d", path, MOST_NESTING);
-    if (parser->failed || !response_read(path, parser->line->is_nvcc, &words))
+            !complain("%s: response files are nested beyond the limit of %d", path, MAX_NESTING);
+    if (parser->failed || !response_read(path, parser->line->is_nvcc, &strings))
         return false;
-    words_add(&parser->line->response_files, path);
+    string_list_add(&parser->line->response_files, path);
     parser->depth++;
-    for (size_t i = 0; i < words.count && !parser->failed; i++)
-        read_word(parser, words.items[i]);
+    for (size_t i = 0; i < strings.count && !parser->failed; i++)
+        read_arg(parser, strings.items[i]);
     parser->depth--;
-    words_free(&words);
+    string_list_free(&strings);
     if (straddles || parser->pending || parser->edits != edits)
         return true;
-    words_truncate(&parser->line->command, count);
+    string_list_truncate(&parser->line->command, count);
     return false;
 }
 
 static bool read_options_file(struct parser *parser, const char *path) {
     if (!expand(parser, path)) {
-        words_add(&parser->line->command, "--options-file");
-        words_add(&parser->line->command, path);
+        string_list_add(&parser->line->command, "--options-file");
+        string_list_add(&parser->line->command, path);
     }
     parser->edits--; /* it has only been spelled anew */
     return false;
@@ -191,25 +191,25 @@ static const char *read_option(struct parser *parser, const char *option, const 
         return link_line_uses_shell(line) ? NULL : value;
     }
     if (line->is_nvcc && is_one_of(option, "-Xlinker --linker-options"))
-        return read_list(parser, value, read_linker_word);
-    if (is_one_of(option, "-Xlinker --for-linker") && !read_linker_word(parser, value)) {
+        return read_list(parser, value, read_linker_arg);
+    if (is_one_of(option, "-Xlinker --for-linker") && !read_linker_arg(parser, value)) {
         parser->edits++;
         return NULL;
     }
     if (is_one_of(option, "-Xcompiler --compiler-options"))
-        return read_list(parser, value, read_host_word);
+        return read_list(parser, value, read_host_arg);
     if (is_one_of(option, "-optf --options-file"))
         return read_list(parser, value, read_options_file);
     if (is_one_of(option, "-l --library"))
         read_list(parser, value, read_library_item);
     else if (is_one_of(option, "-L --library-path"))
-        words_add(&line->folders, value);
+        string_list_add(&line->directories, value);
     else if (is_one_of(option, "-x --language"))
         parser->language = keep(parser, value);
     else if (is_one_of(option, "-MF"))
         line->dependency_files[0] = keep(parser, value);
     else if (is_one_of(option, "-odir --output-directory"))
-        parser->folder = keep(parser, value);
+        parser->directory = keep(parser, value);
     else if (is_one_of(option, "-cudart --cudart"))
         parser->cudart = keep(parser, value);
     return value;
@@ -220,21 +220,21 @@ static bool takes_value(const struct link_line *line, const char *option) {
 }
 
 /* For "-lfoo" and "--output=a", the length of what comes before the value; else 0. */
-static size_t read_joined(struct parser *parser, const char *word, const char **value) {
+static size_t read_joined(struct parser *parser, const char *arg, const char **value) {
     struct link_line *line = parser->line;
-    size_t length = strcspn(word, "=");
-    const char *option = words_format(&line->strings, "%.*s", (int)length, word);
-    if (word[length] && (line->is_nvcc || word[1] == '-') && takes_value(line, option)) {
-        *value = read_option(parser, option, word + length + 1);
+    size_t length = strcspn(arg, "=");
+    const char *option = string_list_format(&line->strings, "%.*s", (int)length, arg);
+    if (arg[length] && (line->is_nvcc || arg[1] == '-') && takes_value(line, option)) {
+        *value = read_option(parser, option, arg + length + 1);
         return length + 1;
     }
-    if (after_prefix(word, "-Wl,")) {
-        *value = read_list(parser, word + 4, read_linker_word);
+    if (after_prefix(arg, "-Wl,")) {
+        *value = read_list(parser, arg + 4, read_linker_arg);
         return 4;
     }
-    if (!strchr(line->is_nvcc ? "lL" : "lLox", word[1]) || is_one_of(word, "-link -lineinfo -lto"))
+    if (!strchr(line->is_nvcc ? "lL" : "lLox", arg[1]) || is_one_of(arg, "-link -lineinfo -lto"))
         return 0;
-    *value = read_option(parser, (char[]){'-', word[1], 0}, word + 2);
+    *value = read_option(parser, (char[]){'-', arg[1], 0}, arg + 2);
     return 2;
 }
 
@@ -243,13 +243,13 @@ static bool is_image(const struct link_line *line, const char *path) {
     const char *suffix = strrchr(path, '.');
     if (!suffix || !is_one_of(suffix, ".fatbin .cubin .ptx .hsaco .hipfb"))
         return false;
-    struct source source = {0};
+    struct mapped_file source = {0};
     struct elf_frame frame;
     struct text why;
     text_clear(&why);
-    bool relocatable = line->is_nvcc && source_open(&source, path, false) == 0 &&
+    bool relocatable = line->is_nvcc && mapped_file_open(&source, path, false) == 0 &&
                        elf_frame_open(source.bytes, &frame, &why) && frame.header.e_type == ET_REL;
-    source_close(&source);
+    mapped_file_close(&source);
     return !relocatable;
 }
 
@@ -263,13 +263,13 @@ static void read_input(struct parser *parser, const char *path) {
                       (parser->language && is_one_of(parser->language, "cuda hip"));
     if (is_image(line, path)) {
         line->has_inputs = true;
-        words_add(&line->images, path);
+        string_list_add(&line->images, path);
         parser->edits++;
         return;
     }
     if (!is_header) /* which is precompiled, not linked */
         note_file(parser, path);
-    words_add(&line->command, path);
+    string_list_add(&line->command, path);
 }
 
 static void note_flag(struct link_line *line, const char *flag) {
@@ -279,34 +279,34 @@ static void note_flag(struct link_line *line, const char *flag) {
     line->records_side_files |= is_one_of(flag, "-gsplit-dwarf --coverage -fprofile-arcs");
 }
 
-static void read_word(struct parser *parser, const char *word) {
+static void read_arg(struct parser *parser, const char *arg) {
     struct link_line *line = parser->line;
     const char *option = parser->pending;
     const char *value = NULL;
     size_t length = 0;
-    if (word[0] == '@' && !line->is_nvcc && expand(parser, word + 1))
+    if (arg[0] == '@' && !line->is_nvcc && expand(parser, arg + 1))
         return;
     parser->pending = NULL;
     if (option) {
-        if ((value = read_option(parser, option, word))) {
-            words_add(&line->command, option);
-            words_add(&line->command, value);
+        if ((value = read_option(parser, option, arg))) {
+            string_list_add(&line->command, option);
+            string_list_add(&line->command, value);
         }
-    } else if (word[0] == '@' && !line->is_nvcc) {
-        words_add(&line->command, word);
-    } else if (word[0] != '-' || !word[1]) {
-        read_input(parser, word);
-    } else if (is_one_of(word, stopping) || (line->is_nvcc && is_one_of(word, nvcc_stopping)) ||
-               fnmatch("?print-*", word + (word[1] == '-'), 0) == 0) {
+    } else if (arg[0] == '@' && !line->is_nvcc) {
+        string_list_add(&line->command, arg);
+    } else if (arg[0] != '-' || !arg[1]) {
+        read_input(parser, arg);
+    } else if (is_one_of(arg, stopping) || (line->is_nvcc && is_one_of(arg, nvcc_stopping)) ||
+               fnmatch("?print-*", arg + (arg[1] == '-'), 0) == 0) {
         line->stops_early = true;
-    } else if (takes_value(line, word)) {
-        parser->pending = keep(parser, word);
-    } else if ((length = read_joined(parser, word, &value))) {
+    } else if (takes_value(line, arg)) {
+        parser->pending = keep(parser, arg);
+    } else if ((length = read_joined(parser, arg, &value))) {
         if (value)
-            words_format(&line->command, "%.*s%s", (int)length, word, value);
-    } else if (read_host_word(parser, word)) {
-        note_flag(line, word);
-        words_add(&line->command, word);
+            string_list_format(&line->command, "%.*s%s", (int)length, arg, value);
+    } else if (read_host_arg(parser, arg)) {
+        note_flag(line, arg);
+        string_list_add(&line->command, arg);
     } else {
         parser->edits++;
     }
@@ -315,18 +315,20 @@ static void read_word(struct parser *parser, const char *word) {
 bool link_line_read(struct link_line *line, char *const *argv) {
     struct parser parser = {.line = line};
     *line = (struct link_line){0};
-    while (argv[1] && argv[1][0] != '-' && is_one_of(last_part(argv[0]), "ccache sccache distcc"))
-        words_add(&line->command, *argv++);
-    const char *compiler = last_part(words_add(&line->command, *argv++));
+    while (argv[1] && argv[1][0] != '-' &&
+           is_one_of(path_basename(argv[0]), "ccache sccache distcc"))
+        string_list_add(&line->command, *argv++);
+    const char *compiler = path_basename(string_list_add(&line->command, *argv++));
     line->is_nvcc = strcmp(compiler, "nvcc") == 0 || fnmatch("nvcc[-.]*", compiler, 0) == 0;
     line->offloads = line->is_hipcc = after_prefix(compiler, "hipcc");
     line->first_argument = line->command.count;
     while (*argv && !parser.failed)
-        read_word(&parser, *argv++);
+        read_arg(&parser, *argv++);
     line->stops_early |= parser.pending != NULL; /* the compiler will refuse the line */
     if (!line->output)
-        line->output =
-            parser.folder ? words_format(&line->strings, "%s/a.out", parser.folder) : "a.out";
+        line->output = parser.directory
+                           ? string_list_format(&line->strings, "%s/a.out", parser.directory)
+                           : "a.out";
     if (line->is_nvcc && !line->static_cudart && !parser.cudart)
         line->static_cudart = "nvcc's default";
     else if (parser.cudart && strcmp(parser.cudart, "static") == 0)
@@ -337,9 +339,9 @@ bool link_line_read(struct link_line *line, char *const *argv) {
 }
 
 void link_line_free(struct link_line *line) {
-    struct words *lists[] = {&line->command,        &line->images,  &line->files,
-                             &line->libraries,      &line->folders, &line->vendor_libraries,
-                             &line->response_files, &line->strings};
+    struct string_list *lists[] = {
+        &line->command,     &line->images,           &line->files,          &line->libraries,
+        &line->directories, &line->vendor_libraries, &line->response_files, &line->strings};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        words_free(lists[i]);
+        string_list_free(lists[i]);
 }

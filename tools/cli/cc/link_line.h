@@ -2,7 +2,7 @@
 #ifndef TOOLS_CLI_CC_LINK_LINE_H
 #define TOOLS_CLI_CC_LINK_LINE_H
 
-#include "tools/cli/words.h"
+#include "tools/cli/common/string_list.h"
 
 enum strip {
     STRIP_NOTHING,
@@ -12,7 +12,7 @@ enum strip {
 
 struct link_line {
     /* The command, without its images, the options that strip, and nvcc's or hipcc's -o. */
-    struct words command;
+    struct string_list command;
     size_t first_argument; /* after the compiler, and any ccache before it */
     bool is_nvcc, is_hipcc;
     bool offloads; /* it is clang with GPU code, which may link through clang-linker-wrapper */
@@ -27,12 +27,13 @@ struct link_line {
     const char *output;
     const char *dependency_files[2]; /* the compiler's and the linker's, or null */
 
-    struct words images, response_files;
-    struct words files, libraries, folders; /* other inputs, and the values of -l and -L */
-    struct words vendor_libraries;          /* as the linker takes them */
-    const char *runtime;                    /* likewise a libfatrt that the line names, or null */
+    struct string_list images, response_files;
+    struct string_list files, libraries,
+        directories;                     /* other inputs, and the values of -l and -L */
+    struct string_list vendor_libraries; /* as the linker takes them */
+    const char *runtime;                 /* likewise a libfatrt that the line names, or null */
     const char *static_cudart, *shared_cudart; /* what asks for each, or null */
-    struct words strings;                      /* what the pointers above point to */
+    struct string_list strings;                /* what the pointers above point to */
 };
 
 /* nvcc and hipcc put their arguments into shell commands, badly quoted. */

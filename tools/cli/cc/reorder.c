@@ -1,7 +1,7 @@
 /* Reorders a linked file's .init_array, so that the registrations come first. */
 #include "tools/cli/cc/reorder.h"
 
-#include "tools/cli/command.h"
+#include "tools/cli/common/command.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -59,14 +59,14 @@ static bool write_slots(int file, const struct initializers *all, const struct i
     bool written = true;
     const struct initializer *slot = NULL;
     for (size_t i = 0; written && (slot = initializer_at(sorted, i)); i++) {
-        uint64_t place_at = initializer_at(all, i)->relocation_at;
+        uint64_t region_at = initializer_at(all, i)->relocation_at;
         Elf64_Rela entry = {all->address + i * sizeof(Elf64_Addr), all->relative_type,
                             (int64_t)slot->function};
         blob_append_uint(&values, slot->function, sizeof(Elf64_Addr));
         if (all_relocated)
             written = put(file, slot->relocation_at, &entry.r_offset, sizeof entry.r_offset);
-        else if (place_at)
-            written = put(file, place_at, &entry, sizeof entry);
+        else if (region_at)
+            written = put(file, region_at, &entry, sizeof entry);
     }
     written = written && !values.failed && put(file, all->offset, values.data, values.size);
     blob_free(&values);

@@ -2,7 +2,7 @@
 #ifndef TOOLS_CLI_CC_REORDER_H
 #define TOOLS_CLI_CC_REORDER_H
 
-#include "fatbin/inspect/initializers.h"
+#include "fatbin/inspect/elf/initializers.h"
 
 /* Changes the file at `path`, from which `all` was read. False after a complaint, which calls the
  * file `name`. */

@@ -1,9 +1,9 @@
 /* A temporary folder beside the output, in which the link is made. */
 #include "tools/cli/cc/workspace.h"
 
-#include "tools/cli/command.h"
-#include "tools/cli/output.h"
-#include "tools/cli/temporary.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/output.h"
+#include "tools/cli/common/temporary.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -32,31 +32,33 @@ const char *workspace_hand_over_directory(struct workspace *workspace, const cha
         complain("%s: cannot hand it to the compiler: %s", directory, strerror(errno));
         return NULL;
     }
-    words_format(&workspace->aliased, "%s/", directory);
-    words_format(&workspace->aliases, "/proc/%s/fd/%d/", self, file);
-    return words_format(&workspace->strings, "/proc/%s/fd/%d", self, file);
+    string_list_format(&workspace->aliased, "%s/", directory);
+    string_list_format(&workspace->aliases, "/proc/%s/fd/%d/", self, file);
+    return string_list_format(&workspace->strings, "/proc/%s/fd/%d", self, file);
 }
 
 const char *workspace_hand_over_file(struct workspace *workspace, const char *path) {
-    const char *name = last_part(path);
+    const char *name = path_basename(path);
     if (name == path)
         return path;
     const char *directory = workspace_hand_over_directory(
-        workspace, words_format(&workspace->strings, "%.*s", (int)(name - 1 - path), path));
-    return directory ? words_format(&workspace->strings, "%s/%s", directory, name) : NULL;
+        workspace, string_list_format(&workspace->strings, "%.*s", (int)(name - 1 - path), path));
+    return directory ? string_list_format(&workspace->strings, "%s/%s", directory, name) : NULL;
 }
 
 bool workspace_open(struct workspace *workspace, const char *output, bool is_for_a_shell) {
-    struct words *strings = &workspace->strings;
+    struct string_list *strings = &workspace->strings;
     workspace->output = workspace->linked = output;
     workspace->is_for_a_shell = is_for_a_shell;
-    workspace->is_direct = !last_part(output)[0] || output_is_no_file(output);
-    workspace->folder = temporary_folder(workspace->is_direct ? NULL : output, strings);
-    workspace->handed_folder =
-        workspace->folder ? workspace_hand_over_directory(workspace, workspace->folder) : NULL;
-    if (!workspace->handed_folder || workspace->is_direct)
-        return workspace->handed_folder;
-    workspace->linked = words_format(strings, "%s/%s", workspace->handed_folder, last_part(output));
+    workspace->is_direct = !path_basename(output)[0] || output_is_no_file(output);
+    workspace->directory = temporary_directory(workspace->is_direct ? NULL : output, strings);
+    workspace->handed_directory =
+        workspace->directory ? workspace_hand_over_directory(workspace, workspace->directory)
+                             : NULL;
+    if (!workspace->handed_directory || workspace->is_direct)
+        return workspace->handed_directory;
+    workspace->linked =
+        string_list_format(strings, "%s/%s", workspace->handed_directory, path_basename(output));
     char *name = strrchr(strings->items[strings->count - 1], '/');
     for (; is_for_a_shell && *name; name++)
         if (!is_plain(*name))
@@ -65,8 +67,8 @@ bool workspace_open(struct workspace *workspace, const char *output, bool is_for
 }
 
 const char *workspace_path(struct workspace *workspace, const char *name) {
-    return words_format(&workspace->strings, "%s/" TEMPORARY_PREFIX "%s", workspace->handed_folder,
-                        name);
+    return string_list_format(&workspace->strings, "%s/" TEMPORARY_PREFIX "%s",
+                              workspace->handed_directory, name);
 }
 
 /* Each `old` becomes `path`, as make reads it. */
@@ -95,7 +97,8 @@ bool workspace_correct_rule(struct workspace *workspace, const char *path) {
             replace_in_rule(&rule, workspace->linked, workspace->output);
         for (size_t i = 0; i < workspace->aliases.count; i++)
             replace_in_rule(&rule, workspace->aliases.items[i], workspace->aliased.items[i]);
-        const char *part = words_format(&workspace->strings, "%s/", last_part(workspace->folder));
+        const char *part =
+            string_list_format(&workspace->strings, "%s/", path_basename(workspace->directory));
         replace_in_rule(&rule, part, "");
         written =
             rule.failed ? complain("out of memory") : output_write_whole(path, blob_span(&rule));
@@ -106,22 +109,23 @@ bool workspace_correct_rule(struct workspace *workspace, const char *path) {
 
 /* Such as a map or split debug data, which a tool has named after the output. */
 static bool move_side_files(struct workspace *workspace) {
-    DIR *folder = opendir(workspace->folder);
+    DIR *directory = opendir(workspace->directory);
     bool moved = true;
-    for (const struct dirent *entry; folder && moved && (entry = readdir(folder));) {
+    for (const struct dirent *entry; directory && moved && (entry = readdir(directory));) {
         const char *name = entry->d_name;
         if (is_one_of(name, ". ..") || after_prefix(name, TEMPORARY_PREFIX) ||
-            strcmp(name, last_part(workspace->linked)) == 0)
+            strcmp(name, path_basename(workspace->linked)) == 0)
             continue;
-        const char *to = words_format(&workspace->strings, "%.*s%s",
-                                      (int)(last_part(workspace->output) - workspace->output),
-                                      workspace->output, name);
-        const char *from = words_format(&workspace->strings, "%s/%s", workspace->folder, name);
+        const char *to = string_list_format(
+            &workspace->strings, "%.*s%s",
+            (int)(path_basename(workspace->output) - workspace->output), workspace->output, name);
+        const char *from =
+            string_list_format(&workspace->strings, "%s/%s", workspace->directory, name);
         moved = (fnmatch("*.d", name, 0) != 0 || workspace_correct_rule(workspace, from)) &&
                 (rename(from, to) == 0 || cannot_write(to, errno));
     }
-    if (folder)
-        closedir(folder);
+    if (directory)
+        closedir(directory);
     return moved;
 }
 
@@ -150,8 +154,8 @@ bool workspace_commit(struct workspace *workspace) {
 }
 
 void workspace_close(struct workspace *workspace) {
-    temporary_folder_remove(workspace->folder);
-    words_free(&workspace->aliases);
-    words_free(&workspace->aliased);
-    words_free(&workspace->strings);
+    temporary_directory_remove(workspace->directory);
+    string_list_free(&workspace->aliases);
+    string_list_free(&workspace->aliased);
+    string_list_free(&workspace->strings);
 }

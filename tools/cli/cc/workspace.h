@@ -3,18 +3,19 @@
 #ifndef TOOLS_CLI_CC_WORKSPACE_H
 #define TOOLS_CLI_CC_WORKSPACE_H
 
-#include "tools/cli/words.h"
+#include "tools/cli/common/string_list.h"
 
 /* Starts zeroed. Each step complains of its own failure. */
 struct workspace {
     const char *output;
-    const char *folder;
-    const char *handed_folder; /* the same, as the compiler is given it */
-    const char *linked;        /* what the linker writes */
+    const char *directory;
+    const char *handed_directory; /* the same, as the compiler is given it */
+    const char *linked;           /* what the linker writes */
     bool is_direct; /* the output is something like /dev/null, which the linker writes itself */
-    bool is_for_a_shell;           /* the compiler puts its arguments into shell commands */
-    struct words aliases, aliased; /* paths under /proc, and the directories that they stand for */
-    struct words strings;
+    bool is_for_a_shell; /* the compiler puts its arguments into shell commands */
+    struct string_list aliases,
+        aliased; /* paths under /proc, and the directories that they stand for */
+    struct string_list strings;
 };
 
 bool workspace_open(struct workspace *workspace, const char *output, bool is_for_a_shell);

@@ -1,7 +1,7 @@
 /* The processes that a traced command leaves running. */
 #include "tools/cli/trace/orphans.h"
 
-#include "lifecycle/deadline.h"
+#include "util/process/deadline.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -16,8 +16,8 @@
 #define INTERVAL_MICROSECONDS 10000
 
 /* /proc/PID/stat starts "PID (NAME) STATE PARENT", and the name may hold anything. */
-static void add_if_child(const char *pid, const struct words *except, struct words *pids,
-                         struct words *labels) {
+static void add_if_child(const char *pid, const struct string_list *except,
+                         struct string_list *pids, struct string_list *labels) {
     char path[NAME_MAX + 16];
     struct blob stat = {0};
     snprintf(path, sizeof path, "/proc/%s/stat", pid);
@@ -27,14 +27,15 @@ static void add_if_child(const char *pid, const struct words *except, struct wor
     const char *end = name ? strrchr(name, ')') : NULL;
     if (end && strlen(end) > strlen(") S ") && end[2] != 'Z' &&
         strtol(end + strlen(") S "), NULL, 10) == getpid() &&
-        words_find(except, pid) == except->count) {
-        words_add(pids, pid);
-        words_format(labels, "%.*s (pid %s)", (int)(end - name - 1), name + 1, pid);
+        string_list_find(except, pid) == except->count) {
+        string_list_add(pids, pid);
+        string_list_format(labels, "%.*s (pid %s)", (int)(end - name - 1), name + 1, pid);
     }
     blob_free(&stat);
 }
 
-static void list_children(const struct words *except, struct words *pids, struct words *labels) {
+static void list_children(const struct string_list *except, struct string_list *pids,
+                          struct string_list *labels) {
     pid_t ended = 0;
     while ((ended = waitpid(-1, NULL, WNOHANG)) > 0) {
     }
@@ -46,21 +47,21 @@ static void list_children(const struct words *except, struct words *pids, struct
         closedir(processes);
 }
 
-void orphans_adopt(struct words *earlier) {
-    struct words labels = {0};
+void orphans_adopt(struct string_list *earlier) {
+    struct string_list labels = {0};
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    list_children(&(struct words){0}, earlier, &labels);
-    words_free(&labels);
+    list_children(&(struct string_list){0}, earlier, &labels);
+    string_list_free(&labels);
 }
 
-void orphans_wait(const struct words *earlier, struct words *running) {
-    struct words pids = {0};
+void orphans_wait(const struct string_list *earlier, struct string_list *running) {
+    struct string_list pids = {0};
     int64_t deadline = clock_now() + PATIENCE;
     for (list_children(earlier, &pids, running); running->count && clock_now() < deadline;
          list_children(earlier, &pids, running)) {
         usleep(INTERVAL_MICROSECONDS);
-        words_truncate(&pids, 0);
-        words_truncate(running, 0);
+        string_list_truncate(&pids, 0);
+        string_list_truncate(running, 0);
     }
-    words_free(&pids);
+    string_list_free(&pids);
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_CLI_TRACE_RENDER_H
 #define TOOLS_CLI_TRACE_RENDER_H
 
-#include "tools/cli/trace/logs.h"
+#include "tools/cli/trace/log_reader.h"
 
 #include <stdio.h>
 

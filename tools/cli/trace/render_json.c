@@ -1,17 +1,17 @@
 /* Shows the logs' model as JSON: the report, and the timeline. */
 #include "tools/cli/trace/render.h"
 
-#include "tools/cli/json.h"
-#include "tools/cli/output.h"
-#include "tools/cli/words.h"
+#include "tools/cli/common/json.h"
+#include "tools/cli/common/output.h"
+#include "tools/cli/common/string_list.h"
 
 static void put_lines(struct json *json, const char *key, const char *text) {
-    struct words lines = {0};
+    struct string_list lines = {0};
     json_open(json, key, '[');
     for (struct span rest = span_of_string(text); rest.size;)
-        json_string(json, NULL, words_add_span(&lines, span_cut(&rest, '\n')));
+        json_string(json, NULL, string_list_add_span(&lines, span_cut(&rest, '\n')));
     json_close(json, ']');
-    words_free(&lines);
+    string_list_free(&lines);
 }
 
 static void put_fields(struct json *json, const struct remark *remark) {

@@ -1,13 +1,13 @@
 /* Shows the logs' model as text. */
 #include "tools/cli/trace/render.h"
 
-#include "tools/cli/display.h"
-#include "tools/cli/words.h"
+#include "tools/cli/common/display.h"
+#include "tools/cli/common/string_list.h"
 
 #include <inttypes.h>
 
 enum {
-    MOST_LABELS = 8
+    MAX_LABELS = 8
 };
 
 const char *process_label(const struct logs *logs, const struct process *process,
@@ -53,7 +53,7 @@ static void render_remark(FILE *out, const struct logs *logs, const struct remar
         if (!*shown && (other == remark || is_alike(remark, other))) {
             *shown = true;
             count += other->count;
-            if (processes++ < MOST_LABELS) {
+            if (processes++ < MAX_LABELS) {
                 page_put_string(&page, processes > 1 ? "; " : "");
                 page_put_string(&page, process_label(logs, other->at.process, &label));
             }
@@ -61,8 +61,8 @@ static void render_remark(FILE *out, const struct logs *logs, const struct remar
         shown++;
     }
     display_lines(out, page.chars);
-    if (processes > MOST_LABELS)
-        fprintf(out, "; and %zu more", processes - MOST_LABELS);
+    if (processes > MAX_LABELS)
+        fprintf(out, "; and %zu more", processes - MAX_LABELS);
     if (count > processes)
         fprintf(out, " (%" PRIu64 " times)", count);
     fputs("\n\n", out);
@@ -81,10 +81,10 @@ void render_remarks(FILE *out, const struct logs *logs) {
 }
 
 static void render_rule_counts(FILE *out, const struct logs *logs) {
-    struct words rules = {0};
+    struct string_list rules = {0};
     LOGS_EACH (const struct remark, remark, logs->remarks)
         if (!remark->is_note)
-            words_add_once(&rules, remark->fields[FINDING_RULE]);
+            string_list_add_once(&rules, remark->fields[FINDING_RULE]);
     for (size_t i = 0; i < rules.count; i++) {
         uint64_t count = 0;
         LOGS_EACH (const struct remark, remark, logs->remarks)
@@ -94,7 +94,7 @@ static void render_rule_counts(FILE *out, const struct logs *logs) {
         display_name(out, rules.items[i]);
         fprintf(out, ": %" PRIu64 " time%s\n", count, plural(count));
     }
-    words_free(&rules);
+    string_list_free(&rules);
 }
 
 void render_summary(FILE *out, const struct logs *logs, const struct totals *totals) {

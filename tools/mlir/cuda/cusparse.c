@@ -2,8 +2,8 @@
 #include "tools/mlir/cuda/cusparse.h"
 
 #include "backend/vendor_library.h"
-#include "fatbin/span.h"
-#include "tools/mlir/table.h"
+#include "tools/mlir/object_table.h"
+#include "util/span.h"
 
 #include <stdlib.h>
 

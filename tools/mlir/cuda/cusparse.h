@@ -4,7 +4,7 @@
 
 #include "backend/vendor_library.h"
 #include "tools/mlir/cuda/cusparse_api.h"
-#include "tools/mlir/session.h"
+#include "tools/mlir/mgpu_call.h"
 
 struct cusparse {
     CUSPARSE_CALLS(VENDOR_POINTER)

@@ -2,7 +2,7 @@
 #ifndef TOOLS_MLIR_CUDA_CUSPARSE_API_H
 #define TOOLS_MLIR_CUDA_CUSPARSE_API_H
 
-#include "backend/cuda_api.h"
+#include "backend/cuda/cuda_api.h"
 
 typedef struct cusparseContext *sparse_handle;
 typedef struct cusparseDnVecDescr *dense_vector;

@@ -2,7 +2,7 @@
 #ifndef TOOLS_MLIR_CUDA_MGPU_CUDA_H
 #define TOOLS_MLIR_CUDA_MGPU_CUDA_H
 
-#include "backend/cuda_api.h"
+#include "backend/cuda/cuda_api.h"
 #include "tools/mlir/mgpu.h"
 
 EXPORTED void mgpuLaunchClusterKernel(mgpu_function function, int64_t cluster_x, int64_t cluster_y,

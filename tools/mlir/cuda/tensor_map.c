@@ -1,13 +1,13 @@
 /* Descriptors for the tensor memory accelerator. */
-#include "backend/cuda_driver.h"
-#include "fatbin/span.h"
+#include "backend/cuda/cuda_driver.h"
 #include "tools/mlir/cuda/mgpu_cuda.h"
-#include "tools/mlir/session.h"
+#include "tools/mlir/mgpu_call.h"
+#include "util/span.h"
 
 #include <inttypes.h>
 
 enum {
-    MOST_RANK = 5
+    MAX_RANK = 5
 };
 
 /* Dimensions count from the innermost, which has no stride. */
@@ -51,17 +51,17 @@ struct cuda_tensor_map *mgpuTensorMapEncodeTiledMemref(int64_t rank, const struc
                                                        int32_t fill, const int64_t *box) {
     /* u8, u16, u32, i32, u64, i64, f16, f32, f64, bf16, and three more of 32 bits */
     static const uint8_t widths[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
-    static const uint32_t steps[MOST_RANK] = {1, 1, 1, 1, 1};
-    uint64_t sizes[MOST_RANK] = {0};
-    uint64_t strides[MOST_RANK + 1] = {0};
-    uint32_t extents[MOST_RANK] = {0};
-    if (rank < 1 || rank > MOST_RANK || (size_t)type >= COUNT_OF(widths) ||
+    static const uint32_t steps[MAX_RANK] = {1, 1, 1, 1, 1};
+    uint64_t sizes[MAX_RANK] = {0};
+    uint64_t strides[MAX_RANK + 1] = {0};
+    uint32_t extents[MAX_RANK] = {0};
+    if (rank < 1 || rank > MAX_RANK || (size_t)type >= COUNT_OF(widths) ||
         memref->shape[2 * rank - 1] != 1) {
         mgpu_fail(__func__,
                   "a tensor map needs a rank of 1 to %d (not %" PRId64
                   "), a type of 0 to %zu (not %d), and "
                   "a last stride of 1.",
-                  MOST_RANK, rank, COUNT_OF(widths) - 1, type);
+                  MAX_RANK, rank, COUNT_OF(widths) - 1, type);
         return NULL;
     }
     for (int64_t i = 0; i < rank; i++) {

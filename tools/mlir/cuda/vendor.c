@@ -1,7 +1,7 @@
 /* The CUDA library's own part: its driver calls, and the launches that only it has. */
-#include "backend/cuda_driver.h"
+#include "backend/cuda/cuda_driver.h"
 #include "tools/mlir/cuda/mgpu_cuda.h"
-#include "tools/mlir/module.h"
+#include "tools/mlir/mgpu_module.h"
 
 const struct backend *const vendor = &cuda_backend;
 

@@ -1,6 +1,6 @@
 /* The ROCm library's own part: its driver calls, and the calls that only it has. */
-#include "backend/hip_driver.h"
-#include "tools/mlir/session.h"
+#include "backend/hip/hip_driver.h"
+#include "tools/mlir/mgpu_call.h"
 
 const struct backend *const vendor = &hip_backend;
 

@@ -1,10 +1,9 @@
 /* Writes the logs. */
 #include "tools/trace/output/event_log.h"
 
-#include "lifecycle/deadline.h"
-#include "lifecycle/log.h"
-#include "tools/trace/history.h"
-#include "tools/trace/session.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/session.h"
+#include "util/process/deadline.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_LOGGED = 10000 /* calls of each of the two sorts, in one process */
+    MAX_LOGGED = 10000 /* calls of each of the two sorts, in one process */
 };
 
 static struct text pattern, log_path, command;
@@ -33,7 +32,7 @@ struct number_text number_text(uint64_t number) {
 
 void event_log_note_fork(void) {
     process_name[0] = '\0';
-    room[0] = room[1] = pattern.length ? MOST_LOGGED : 0;
+    room[0] = room[1] = pattern.length ? MAX_LOGGED : 0;
 }
 
 /* Now, since a program may change its directory, or write its title over its arguments. */
@@ -91,7 +90,7 @@ void event_log_unwatched(const char *text) {
 }
 
 static void give_up_log(const char *path, const char *why) {
-    log_say(FATRT_LOG_WARN, "cannot write the log %s: %s", path, why);
+    message_warn("cannot write the log %s: %s", path, why);
     log_path.length = 0;
     room[0] = room[1] = 0;
 }
@@ -144,12 +143,12 @@ bool event_log_has_room(enum role role) {
     return atomic_load_explicit(room_for(role), memory_order_relaxed);
 }
 
-bool event_log_wants(const struct call *call) {
+bool event_log_wants(const struct traced_call *call) {
     return event_log_has_room(call->request.role) && session_used_gpu &&
            call->request.makes != KIND_STUB;
 }
 
-void event_log_call(const struct call *call, int64_t spent) {
+void event_log_call(const struct traced_call *call, int64_t spent) {
     static struct text subject;
     const struct request *request = &call->request;
     int64_t age = clock_now() - call->started;
@@ -159,7 +158,7 @@ void event_log_call(const struct call *call, int64_t spent) {
         text_clear(&subject);
         describe_handle(call->route.runtime,
                         request->makes && !call->code
-                            ? (struct handle){request->makes, call_product(call)}
+                            ? (struct handle){request->makes, traced_call_result(call)}
                             : request->uses[0],
                         &subject);
         struct number_text duration = number_text((uint64_t)spent);

@@ -3,15 +3,15 @@
 #ifndef TOOLS_TRACE_OUTPUT_EVENT_LOG_H
 #define TOOLS_TRACE_OUTPUT_EVENT_LOG_H
 
-#include "tools/trace/call.h"
+#include "tools/trace/intercept/traced_call.h"
 #include "tools/trace/output/message.h"
 
 #include <inttypes.h>
 
 /* These three are called without the output's lock. */
 bool event_log_has_room(enum role role);
-bool event_log_wants(const struct call *call);
-void event_log_call(const struct call *call, int64_t spent);
+bool event_log_wants(const struct traced_call *call);
+void event_log_call(const struct traced_call *call, int64_t spent);
 
 /* Nor do these, which only read the settings, and so suit a child of vfork. The last names a
  * process that is not watched. */

@@ -3,7 +3,7 @@
 #define TOOLS_TRACE_OUTPUT_FINDING_H
 
 #include "tools/trace/output/event_log.h"
-#include "tools/trace/places.h"
+#include "tools/trace/symbolize/symbolize.h"
 
 enum rule {
     RULE_NO_IMAGE,
@@ -27,7 +27,7 @@ enum rule {
 };
 
 /* There is one, and whoever has opened it holds the output's lock. */
-struct draft {
+struct finding_builder {
     struct blame blame;
     struct text message, cause, remedy, backtrace, last_calls;
     bool is_note;
@@ -37,10 +37,11 @@ struct draft {
 /* Null for a repeat, which is counted: the same rule, from the same place, about the same
  * `subject`. Null too where a vendor's library only met the trouble while it tidied up. Either way
  * the call is now explained. */
-struct draft *finding_open(enum rule rule, struct call *call, uint64_t subject);
+struct finding_builder *finding_open(enum rule rule, struct traced_call *call, uint64_t subject);
 
 /* For one that is about no call. `deed` may be null. */
-struct draft *finding_open_at(enum rule rule, const struct deed *deed, uint64_t subject);
+struct finding_builder *finding_open_at(enum rule rule, const struct call_site *site,
+                                        uint64_t subject);
 
 void finding_close(void);
 

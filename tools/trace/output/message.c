@@ -1,9 +1,8 @@
 /* Messages on standard error, and the lock under which all output is made. */
 #include "tools/trace/output/message.h"
 
-#include "lifecycle/deadline.h"
-#include "lifecycle/log.h"
-#include "tools/trace/session.h"
+#include "tools/trace/state/session.h"
+#include "util/process/deadline.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -58,11 +57,8 @@ void message_print(const struct page *text) {
     page_write(STDERR_FILENO, text);
 }
 
-/* In place of the runtime's log, for the tracker's code that is linked in. */
-void log_say(fatrt_log_level level, const char *format, ...) {
+void message_warn(const char *format, ...) {
     static struct text warning;
-    if (level > FATRT_LOG_WARN)
-        return;
     va_list args;
     va_start(args, format);
     output_lock();

@@ -1,10 +1,10 @@
 /* What a process says last: its totals, and what could not be seen. */
 #include "tools/trace/output/summary.h"
 
-#include "tools/trace/history.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/rules/rules.h"
-#include "tools/trace/session.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/session.h"
 
 static struct text blind_spots; /* as the summary's lines */
 static bool ended;
@@ -35,8 +35,8 @@ void summary_add_unwatched(const char *text) {
 
 static void write_summary(const char *ending) {
     static struct text text, repeats;
-    if (session_used_gpu && !ledger.drivers[FATRT_BACKEND_CUDA] &&
-        !ledger.drivers[FATRT_BACKEND_HIP] && !blind_spots.length)
+    if (session_used_gpu && !tracker.drivers[FATRT_BACKEND_CUDA] &&
+        !tracker.drivers[FATRT_BACKEND_HIP] && !blind_spots.length)
         summary_add_blind_spot("any work on a GPU: no driver was started");
     rules_note_library_times();
     struct totals totals = {findings_count(), history_call_count(), history_launch_count(),

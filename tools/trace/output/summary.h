@@ -2,7 +2,7 @@
 #ifndef TOOLS_TRACE_OUTPUT_SUMMARY_H
 #define TOOLS_TRACE_OUTPUT_SUMMARY_H
 
-#include "fatbin/text.h"
+#include "util/text.h"
 
 /* The text follows "not seen: ". Call without the books' lock. */
 void summary_add_blind_spot(const char *format, ...) PRINTF_LIKE(1);

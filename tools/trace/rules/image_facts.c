@@ -1,11 +1,11 @@
 /* What is in an image that a program hands to a driver. */
 #include "tools/trace/rules/image_facts.h"
 
-#include "fatbin/container_layout.h"
-#include "fatbin/cubin.h"
-#include "fatbin/match.h"
-#include "fatbin/ptx.h"
-#include "fatbin/reader.h"
+#include "fatbin/format/image_reader.h"
+#include "fatbin/format/nvidia/container_layout.h"
+#include "fatbin/format/nvidia/cubin.h"
+#include "fatbin/format/nvidia/ptx.h"
+#include "fatbin/match/match.h"
 #include "registration/hooks/hooks.h"
 
 #include <elf.h>
@@ -73,7 +73,7 @@ static void read_bytes(struct span bytes, const struct target *gpu, struct image
     if (any && is_loose)
         image_name(&image, &facts->list);
     else if (any)
-        match_list_images(bytes, is_amd_format(reader.format) ? MAKER_AMD : MAKER_NVIDIA,
+        match_list_images(bytes, is_amd_format(reader.format) ? VENDOR_AMD : VENDOR_NVIDIA,
                           &facts->list);
 }
 

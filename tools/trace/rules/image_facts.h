@@ -2,8 +2,8 @@
 #ifndef TOOLS_TRACE_RULES_IMAGE_FACTS_H
 #define TOOLS_TRACE_RULES_IMAGE_FACTS_H
 
-#include "fatbin/target.h"
-#include "fatbin/text.h"
+#include "fatbin/format/target.h"
+#include "util/text.h"
 
 struct image_facts {
     const void *start;             /* inside a compiler's wrapper, if it came in one */

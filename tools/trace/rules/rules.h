@@ -3,29 +3,29 @@
 #ifndef TOOLS_TRACE_RULES_RULES_H
 #define TOOLS_TRACE_RULES_RULES_H
 
-#include "tools/trace/books.h"
+#include "tools/trace/state/handle_table.h"
 
 /* state.c: fork, shutdown and faults; and which rule gets a call that has failed. */
-void rules_call_after_fork(struct call *call);
-void rules_explain_failure(struct call *call);
+void rules_call_after_fork(struct traced_call *call);
+void rules_explain_failure(struct traced_call *call);
 /* Whether the call may be a vendor's runtime tidying up, in a file without symbols to prove it. */
-bool rules_may_be_housekeeping(const struct call *call);
+bool rules_may_be_housekeeping(const struct traced_call *call);
 
 /* handles.c: before a call, the handles that may crash it; after its failure, all. */
-void rules_check_handles(struct call *call);
-void rules_blame_handles(struct call *call);
+void rules_check_handles(struct traced_call *call);
+void rules_blame_handles(struct traced_call *call);
 /* Whether this thread has checked the stream, and nothing has ended since. It takes no lock. */
-bool rules_stream_is_sound(const struct call *call, uintptr_t address);
+bool rules_stream_is_sound(const struct traced_call *call, uintptr_t address);
 
 /* registration.c: what a compiler's constructors do. */
-void rules_register(struct call *call, struct item *item, int64_t spent);
-void rules_blame_stub(struct call *call);
+void rules_register(struct traced_call *call, struct item *item, int64_t spent);
+void rules_blame_stub(struct traced_call *call);
 void rules_after_dlclose(const void *caller);
 
 /* images.c: code that is loaded, slowly or not at all. */
-void rules_load(struct call *call, struct item *item, int64_t spent);
-void rules_find(struct call *call, struct handle found, int64_t spent);
-void rules_blame_image(struct call *call);
+void rules_load(struct traced_call *call, struct item *item, int64_t spent);
+void rules_find(struct traced_call *call, struct handle found, int64_t spent);
+void rules_blame_image(struct traced_call *call);
 void rules_note_library_times(void);
 
 /* crash.c */

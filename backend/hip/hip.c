@@ -1,0 +1,219 @@
+/* The HIP backend, on HIP's module API. */
+#include "backend/hip/hip_context.h"
+#include "backend/hip/hip_driver.h"
+#include "fatbin/format/image.h"
+
+static vendor_code context_device(int *device) {
+    return hip.hipGetDevice(device);
+}
+
+static vendor_code context_wait(void) {
+    return hip.hipDeviceSynchronize();
+}
+
+static vendor_code exchange_capture_mode(int *mode) {
+    return hip.hipThreadExchangeStreamCaptureMode(mode);
+}
+
+/* A reset leaves a module loaded, but may free its managed variables. Unloading it would free those
+ * addresses again, whoever has them by then. */
+static bool is_safe_after_reset(struct span image) {
+    static const char managed[] = ".managed";
+    return format_of(image) == FORMAT_CODE_OBJECT &&
+           !memmem(image.data, image.size, managed, sizeof managed);
+}
+
+static vendor_code code_load(struct span image, struct jit_state *jit, struct native_code *code) {
+    (void)jit;
+    code->outlives_reset = is_safe_after_reset(image);
+    return hip.hipModuleLoadData(&code->module, image.data);
+}
+
+/* hipModuleUnload does not wait for the module's kernels. */
+static vendor_code code_unload(const struct native_code *code) {
+    vendor_code waited = hip_wait_gently(code->device);
+    vendor_code unloaded = hip.hipModuleUnload(code->module);
+    return unloaded || waited == VENDOR_OUT_OF_MEMORY ? unloaded : waited;
+}
+
+static vendor_code code_module(const struct native_code *code, struct native_module **module) {
+    *module = code->module;
+    return VENDOR_OK;
+}
+
+static vendor_code module_variable(struct native_module *module, const char *name, void **address,
+                                   size_t *size) {
+    return name[0] ? hip_forget(hip.hipModuleGetGlobal(address, size, module, name))
+                   : VENDOR_NOT_FOUND;
+}
+
+static vendor_code kernel_find(struct native_kernel *kernel) {
+    return kernel->name[0] ? hip_forget(hip.hipModuleGetFunction(&kernel->function, kernel->module,
+                                                                 kernel->name))
+                           : VENDOR_NOT_FOUND;
+}
+
+static vendor_code attribute_get(struct native_function *function, fatrt_kernel_attribute attribute,
+                                 int *value) {
+    static const int attributes[] = {
+        [FATRT_KERNEL_MAX_BLOCK_THREADS] = HIP_FUNCTION_BLOCK_THREADS,
+        [FATRT_KERNEL_STATIC_SHARED_BYTES] = HIP_FUNCTION_STATIC_SHARED,
+        [FATRT_KERNEL_CONSTANT_BYTES] = HIP_FUNCTION_CONSTANT,
+        [FATRT_KERNEL_LOCAL_BYTES] = HIP_FUNCTION_LOCAL,
+        [FATRT_KERNEL_REGISTERS] = HIP_FUNCTION_REGISTERS,
+        [FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES] = HIP_FUNCTION_DYNAMIC_SHARED};
+    *value = attribute == FATRT_KERNEL_SHARED_CARVEOUT ? -1 : 0;
+    return attribute < COUNT_OF(attributes)
+               ? hip.hipFuncGetAttribute(value, attributes[attribute], function)
+               : VENDOR_OK;
+}
+
+/* A kernel may always use all the shared memory, and the rest are hints for other hardware. */
+static vendor_code attribute_set(struct native_function *function, fatrt_kernel_attribute attribute,
+                                 int value) {
+    int most = value;
+    vendor_code code = attribute == FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES
+                           ? attribute_get(function, attribute, &most)
+                           : VENDOR_OK;
+    return code || value <= most ? code : VENDOR_INVALID_VALUE;
+}
+
+static vendor_code submit(const struct native_launch *launch) {
+    const fatrt_launch *request = launch->request;
+    fatrt_dim3 grid = request->grid;
+    fatrt_dim3 block = request->block;
+    void **args = (void **)(uintptr_t)request->args; /* HIP only reads them */
+    if (request->cluster.x > 1 || request->cluster.y > 1 || request->cluster.z > 1)
+        return VENDOR_NOT_SUPPORTED;
+    if (!(request->flags & FATRT_LAUNCH_COOPERATIVE))
+        return hip.hipModuleLaunchKernel(launch->function, grid.x, grid.y, grid.z, block.x, block.y,
+                                         block.z, request->shared_bytes, launch->stream, args,
+                                         NULL);
+    if (!hip.hipModuleLaunchCooperativeKernel)
+        return VENDOR_NOT_SUPPORTED;
+    return hip.hipModuleLaunchCooperativeKernel(launch->function, grid.x, grid.y, grid.z, block.x,
+                                                block.y, block.z, request->shared_bytes,
+                                                launch->stream, args);
+}
+
+/* HIP also gives the code of a fault when it only refuses a block above the kernel's launch bounds,
+ * or a cooperative launch. After a real fault, the next call fails too. */
+static vendor_code launch_kernel(const struct native_launch *launch) {
+    int ignored = 0;
+    vendor_code code = submit(launch);
+    if (code == HIP_LAUNCH_FAILED)
+        code = attribute_get(launch->function, FATRT_KERNEL_MAX_BLOCK_THREADS, &ignored);
+    else if (code != HIP_BAD_CONFIGURATION)
+        return code;
+    return code && code != HIP_BAD_CONFIGURATION ? code : VENDOR_INVALID_VALUE;
+}
+
+static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address) {
+    return memory == FATRT_MEMORY_PINNED    ? hip.hipHostMalloc(address, size, 0)
+           : memory == FATRT_MEMORY_MANAGED ? hip.hipMallocManaged(address, size, HIP_ATTACH_GLOBAL)
+                                            : hip.hipMalloc(address, size);
+}
+
+static vendor_code memory_free(fatrt_memory memory, void *address) {
+    return memory == MEMORY_REGISTERED     ? hip.hipHostUnregister(address)
+           : memory == FATRT_MEMORY_PINNED ? hip.hipHostFree(address)
+                                           : hip.hipFree(address);
+}
+
+static vendor_code memory_register(void *address, size_t size) {
+    return hip_forget(
+        hip.hipHostRegister(address, size, HIP_REGISTER_PORTABLE | HIP_REGISTER_MAPPED));
+}
+
+static vendor_code memory_device_address(void *address, void **on_device) {
+    return hip.hipHostGetDevicePointer(on_device, address, 0);
+}
+
+static vendor_code memory_copy(void *to, const void *from, size_t size,
+                               struct native_stream *stream) {
+    return hip.hipMemcpyAsync(to, from, size, HIP_COPY_ANY, stream);
+}
+
+static vendor_code memory_fill(void *to, uint8_t value, size_t size, struct native_stream *stream) {
+    return hip.hipMemsetAsync(to, value, size, stream);
+}
+
+static vendor_code stream_create(uint32_t flags, struct native_stream **stream) {
+    return hip.hipStreamCreateWithFlags(
+        stream, flags & FATRT_STREAM_NON_BLOCKING ? HIP_STREAM_NON_BLOCKING : 0);
+}
+
+static vendor_code stream_destroy(struct native_stream *stream) {
+    return hip.hipStreamDestroy(stream);
+}
+
+static vendor_code stream_wait(struct native_stream *stream, bool block) {
+    return block ? hip.hipStreamSynchronize(stream) : hip.hipStreamQuery(stream);
+}
+
+static vendor_code stream_wait_event(struct native_stream *stream, struct native_event *event) {
+    return hip.hipStreamWaitEvent(stream, event, 0);
+}
+
+static vendor_code event_create(uint32_t flags, struct native_event **event) {
+    return hip.hipEventCreateWithFlags(event, flags & FATRT_EVENT_TIMING ? 0 : HIP_EVENT_NO_TIMING);
+}
+
+static vendor_code event_destroy(struct native_event *event) {
+    return hip.hipEventDestroy(event);
+}
+
+static vendor_code event_record(struct native_event *event, struct native_stream *stream) {
+    return hip.hipEventRecord(event, stream);
+}
+
+static vendor_code event_wait(struct native_event *event, bool block) {
+    return block ? hip.hipEventSynchronize(event) : hip.hipEventQuery(event);
+}
+
+static vendor_code event_elapsed(struct native_event *start, struct native_event *end,
+                                 float *milliseconds) {
+    return hip.hipEventElapsedTime(milliseconds, start, end);
+}
+
+const struct backend hip_backend = {
+    .id = FATRT_BACKEND_HIP,
+    .fault_ends_all_devices = true,
+    .trap_may_abort = true,
+    .start = hip_start,
+    .error_name = hip_error_name,
+    .describe = hip_describe,
+    .primary_retain = hip_primary_retain,
+    .primary_release = hip_primary_release,
+    .context_id = hip_context_id,
+    .context_current = hip_context_current,
+    .context_push = hip_context_push,
+    .context_pop = hip_context_pop,
+    .context_device = context_device,
+    .context_wait = context_wait,
+    .exchange_capture_mode = exchange_capture_mode,
+    .relaxed_capture_mode = HIP_CAPTURE_RELAXED,
+    .code_load = code_load,
+    .code_unload = code_unload,
+    .code_module = code_module,
+    .module_variable = module_variable,
+    .kernel_find = kernel_find,
+    .attribute_get = attribute_get,
+    .attribute_set = attribute_set,
+    .launch = launch_kernel,
+    .memory_alloc = memory_alloc,
+    .memory_free = memory_free,
+    .memory_register = memory_register,
+    .memory_device_address = memory_device_address,
+    .memory_copy = memory_copy,
+    .memory_fill = memory_fill,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_wait = stream_wait,
+    .stream_wait_event = stream_wait_event,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_wait = event_wait,
+    .event_elapsed = event_elapsed,
+};

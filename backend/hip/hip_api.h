@@ -1,0 +1,101 @@
+/* The part of HIP's ABI that fatrt uses, so that no ROCm is needed to build it. It is the same in
+ * sonames 5, 6 and 7. tests/programs/vendor_headers.cpp holds it against the real header. */
+#ifndef BACKEND_HIP_HIP_API_H
+#define BACKEND_HIP_HIP_API_H
+
+#include <stddef.h>
+
+struct native_context;
+struct native_module;
+struct native_function;
+struct native_stream;
+struct native_event;
+
+/* X(our name, the vendor's name, value) */
+#define HIP_CONSTANTS(X)                                                                           \
+    X(HIP_BAD_CONFIGURATION, hipErrorInvalidConfiguration, 9)                                      \
+    X(HIP_LAUNCH_FAILED, hipErrorLaunchFailure, 719)                                               \
+    X(HIP_FUNCTION_BLOCK_THREADS, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                     \
+    X(HIP_FUNCTION_STATIC_SHARED, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                         \
+    X(HIP_FUNCTION_CONSTANT, HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, 2)                               \
+    X(HIP_FUNCTION_LOCAL, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                  \
+    X(HIP_FUNCTION_REGISTERS, HIP_FUNC_ATTRIBUTE_NUM_REGS, 4)                                      \
+    X(HIP_FUNCTION_DYNAMIC_SHARED, HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)            \
+    X(HIP_BUFFER_ID, HIP_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                           \
+    X(HIP_COPY_ANY, hipMemcpyDefault, 4)                                                           \
+    X(HIP_CAPTURE_RELAXED, hipStreamCaptureModeRelaxed, 2)                                         \
+    X(HIP_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1)                                            \
+    X(HIP_EVENT_NO_TIMING, hipEventDisableTiming, 2)                                               \
+    X(HIP_REGISTER_PORTABLE, hipHostRegisterPortable, 1)                                           \
+    X(HIP_REGISTER_MAPPED, hipHostRegisterMapped, 2)                                               \
+    X(HIP_ATTACH_GLOBAL, hipMemAttachGlobal, 1)
+
+#define HIP_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
+enum {
+    HIP_CONSTANTS(HIP_DEFINE_CONSTANT)
+};
+
+/* hipDeviceProp_t as HIP 5 has it. Later headers send the call to another symbol, and leave this
+ * layout to the old one. */
+struct hip_properties {
+    char name[256];
+    size_t memory_bytes, shared_bytes;
+    int registers, warp_size, block_threads;
+    int unused[13];
+    int multiprocessors;
+    int unused_too[14];
+    char target[256];
+    char rest[140];
+};
+
+/* X(symbol, parameters). All return an int. */
+#define HIP_REQUIRED_CALLS(X)                                                                      \
+    X(hipGetDeviceCount, (int *))                                                                  \
+    X(hipRuntimeGetVersion, (int *))                                                               \
+    X(hipGetLastError, (void))                                                                     \
+    X(hipGetDeviceProperties, (struct hip_properties *, int))                                      \
+    X(hipDevicePrimaryCtxRetain, (struct native_context **, int))                                  \
+    X(hipGetDevice, (int *))                                                                       \
+    X(hipSetDevice, (int))                                                                         \
+    X(hipDeviceSynchronize, (void))                                                                \
+    X(hipThreadExchangeStreamCaptureMode, (int *))                                                 \
+    X(hipPointerGetAttribute, (void *, int, void *))                                               \
+    X(hipModuleLoadData, (struct native_module **, const void *))                                  \
+    X(hipModuleUnload, (struct native_module *))                                                   \
+    X(hipModuleGetFunction, (struct native_function **, struct native_module *, const char *))     \
+    X(hipModuleGetGlobal, (void **, size_t *, struct native_module *, const char *))               \
+    X(hipFuncGetAttribute, (int *, int, struct native_function *))                                 \
+    X(hipModuleLaunchKernel,                                                                       \
+      (struct native_function *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
+       unsigned, struct native_stream *, void **, void **))                                        \
+    X(hipMalloc, (void **, size_t))                                                                \
+    X(hipMallocManaged, (void **, size_t, unsigned))                                               \
+    X(hipHostMalloc, (void **, size_t, unsigned))                                                  \
+    X(hipFree, (void *))                                                                           \
+    X(hipHostFree, (void *))                                                                       \
+    X(hipHostRegister, (void *, size_t, unsigned))                                                 \
+    X(hipHostUnregister, (void *))                                                                 \
+    X(hipHostGetDevicePointer, (void **, void *, unsigned))                                        \
+    X(hipMemcpyAsync, (void *, const void *, size_t, int, struct native_stream *))                 \
+    X(hipMemsetAsync, (void *, int, size_t, struct native_stream *))                               \
+    X(hipStreamCreateWithFlags, (struct native_stream **, unsigned))                               \
+    X(hipStreamDestroy, (struct native_stream *))                                                  \
+    X(hipStreamSynchronize, (struct native_stream *))                                              \
+    X(hipStreamQuery, (struct native_stream *))                                                    \
+    X(hipStreamWaitEvent, (struct native_stream *, struct native_event *, unsigned))               \
+    X(hipEventCreateWithFlags, (struct native_event **, unsigned))                                 \
+    X(hipEventDestroy, (struct native_event *))                                                    \
+    X(hipEventRecord, (struct native_event *, struct native_stream *))                             \
+    X(hipEventSynchronize, (struct native_event *))                                                \
+    X(hipEventQuery, (struct native_event *))                                                      \
+    X(hipEventElapsedTime, (float *, struct native_event *, struct native_event *))
+
+/* The first two are for MLIR alone, and the last came with HIP 5.5. */
+#define HIP_OPTIONAL_CALLS(X)                                                                      \
+    X(hipMemsetD16Async, (void *, unsigned short, size_t, struct native_stream *))                 \
+    X(hipMemsetD32Async, (void *, int, size_t, struct native_stream *))                            \
+    X(hipModuleLaunchCooperativeKernel,                                                            \
+      (struct native_function *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
+       unsigned, struct native_stream *, void **))
+
+#endif

@@ -1,0 +1,183 @@
+/* HIP's devices, as contexts that have an id.
+ *
+ * A hipCtx_t is the device itself, and nothing about it changes at a reset. But hipDeviceReset
+ * frees the device's allocations, and HIP never gives two allocations the same buffer id. So we
+ * keep one small allocation on each device, the marker, and a generation lasts as long as that
+ * does. */
+#include "backend/hip/hip_context.h"
+
+#include "backend/hip/hip_driver.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+struct marker {
+    void *address;
+    uint64_t buffer_id;
+    uint64_t serial; /* the context's id; 0 without a marker */
+};
+
+static struct {
+    struct native_context *_Atomic native;
+    struct marker marker;
+    unsigned retains;
+} devices[HIP_MAX_DEVICES];
+static uint64_t last_serial;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held only to copy or count */
+
+vendor_code hip_describe(int device, fatrt_device_info *info, struct target *target) {
+    /* With room, in case some build gives the old symbol the newer and larger struct. */
+    struct hip_properties properties[4] = {0};
+    struct native_context *native = NULL;
+    vendor_code code = hip.hipGetDeviceProperties(properties, device);
+    if (!code)
+        code = hip.hipRuntimeGetVersion((int *)&info->driver_version);
+    if (!code) /* which counts nothing, and makes nothing */
+        code = hip.hipDevicePrimaryCtxRetain(&native, device);
+    if (code)
+        return code;
+    devices[device].native = native;
+    struct span id = {(const uint8_t *)properties->target,
+                      strnlen(properties->target, sizeof properties->target)};
+    snprintf(info->name, sizeof info->name, "%.255s", properties->name);
+    info->memory_bytes = properties->memory_bytes;
+    info->multiprocessors = (uint32_t)properties->multiprocessors;
+    info->warp_size = (uint32_t)properties->warp_size;
+    info->max_block_threads = (uint32_t)properties->block_threads;
+    info->max_shared_bytes = (uint32_t)properties->shared_bytes;
+    /* A feature that we do not know is no reason to refuse the device. */
+    return target_parse_amd(id, target) || target_parse_amd(span_cut(&id, ':'), target)
+               ? VENDOR_OK
+               : VENDOR_NOT_SUPPORTED;
+}
+
+static int device_of(const struct native_context *context) {
+    for (int i = 0; i < HIP_MAX_DEVICES && devices[i].native; i++)
+        if (devices[i].native == context)
+            return i;
+    return -1;
+}
+
+vendor_code hip_context_current(struct native_context **context) {
+    int device = 0;
+    vendor_code code = hip.hipGetDevice(&device);
+    *context = !code && device < HIP_MAX_DEVICES ? devices[device].native : NULL;
+    return code;
+}
+
+/* hipCtxPopCurrent does not bring the earlier device back, so the stack is no use. */
+vendor_code hip_context_pop(struct native_context *previous) {
+    int device = device_of(previous);
+    return device < 0 ? VENDOR_INVALID_CONTEXT : hip.hipSetDevice(device);
+}
+
+vendor_code hip_context_push(struct native_context *context, struct native_context **previous) {
+    vendor_code code = hip_context_current(previous);
+    return code ? code : hip_context_pop(context);
+}
+
+enum {
+    ALLOCATE = 1,
+    FREE = 2
+};
+
+/* Takes those steps with one byte on the device, leaving a graph capture alone. */
+static vendor_code handle_byte(int device, unsigned steps, void **address) {
+    struct native_context *previous = NULL;
+    int mode = HIP_CAPTURE_RELAXED;
+    vendor_code code = hip_context_push(devices[device].native, &previous);
+    if (code)
+        return code;
+    code = hip.hipThreadExchangeStreamCaptureMode(&mode);
+    if (code == VENDOR_OK) {
+        code = steps & ALLOCATE ? hip.hipMalloc(address, 1) : VENDOR_OK;
+        code = !code && (steps & FREE) ? hip.hipFree(*address) : code;
+        hip.hipThreadExchangeStreamCaptureMode(&mode);
+    }
+    hip_context_pop(previous);
+    return code;
+}
+
+/* hipFree waits for every stream of the device, and hipDeviceSynchronize would ruin a capture. */
+vendor_code hip_wait_gently(int device) {
+    void *address = NULL;
+    return handle_byte(device, ALLOCATE | FREE, &address);
+}
+
+/* HIP writes 32 bits of it. */
+static vendor_code read_buffer_id(void *address, uint64_t *id) {
+    *id = 0;
+    return hip.hipPointerGetAttribute(id, HIP_BUFFER_ID, address);
+}
+
+/* Sets `serial` to 0 unless the marker is still there. */
+static vendor_code look_for(struct marker *marker) {
+    uint64_t id = 0;
+    vendor_code code = marker->address ? read_buffer_id(marker->address, &id) : VENDOR_OK;
+    if (code || id != marker->buffer_id)
+        marker->serial = 0;
+    if (code != VENDOR_INVALID_VALUE)
+        return code;
+    hip_forget(code);
+    return VENDOR_OK;
+}
+
+static struct marker marker_of(int device) {
+    pthread_mutex_lock(&lock);
+    struct marker marker = devices[device].marker;
+    pthread_mutex_unlock(&lock);
+    return marker;
+}
+
+vendor_code hip_context_id(struct native_context *context, uint64_t *id) {
+    int device = device_of(context);
+    if (device < 0)
+        return VENDOR_INVALID_CONTEXT;
+    struct marker marker = marker_of(device);
+    vendor_code code = look_for(&marker);
+    *id = marker.serial;
+    return code;
+}
+
+/* Threads race to replace a marker, and the loser frees its own. */
+static vendor_code replace_marker(int device, uint64_t old_serial) {
+    struct marker marker = {0};
+    vendor_code code = handle_byte(device, ALLOCATE, &marker.address);
+    if (code)
+        return code;
+    code = read_buffer_id(marker.address, &marker.buffer_id);
+    pthread_mutex_lock(&lock);
+    if (!code && devices[device].marker.serial == old_serial) {
+        marker.serial = ++last_serial;
+        devices[device].marker = marker;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!marker.serial)
+        handle_byte(device, FREE, &marker.address);
+    return code;
+}
+
+vendor_code hip_primary_retain(int device, struct native_context **context) {
+    struct marker marker = marker_of(device);
+    uint64_t old_serial = marker.serial;
+    vendor_code code = look_for(&marker);
+    if (!code && !marker.serial)
+        code = replace_marker(device, old_serial);
+    pthread_mutex_lock(&lock);
+    devices[device].retains += code == VENDOR_OK;
+    pthread_mutex_unlock(&lock);
+    *context = devices[device].native;
+    return code;
+}
+
+vendor_code hip_primary_release(int device) {
+    struct marker marker = {0};
+    pthread_mutex_lock(&lock);
+    if (--devices[device].retains == 0) {
+        marker = devices[device].marker;
+        devices[device].marker = (struct marker){0};
+    }
+    pthread_mutex_unlock(&lock);
+    vendor_code code = look_for(&marker);
+    return code || !marker.serial ? code : handle_byte(device, FREE, &marker.address);
+}

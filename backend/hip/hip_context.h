@@ -1,0 +1,18 @@
+/* HIP's devices, as contexts that have an id. */
+#ifndef BACKEND_HIP_HIP_CONTEXT_H
+#define BACKEND_HIP_HIP_CONTEXT_H
+
+#include "backend/backend.h"
+
+vendor_code hip_describe(int device, fatrt_device_info *info, struct target *target);
+vendor_code hip_primary_retain(int device, struct native_context **context);
+vendor_code hip_primary_release(int device);
+vendor_code hip_context_id(struct native_context *context, uint64_t *id);
+vendor_code hip_context_current(struct native_context **context);
+vendor_code hip_context_push(struct native_context *context, struct native_context **previous);
+vendor_code hip_context_pop(struct native_context *previous);
+
+/* Waits for all work on the device, in a way that leaves a graph capture alone. */
+vendor_code hip_wait_gently(int device);
+
+#endif

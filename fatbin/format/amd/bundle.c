@@ -1,0 +1,161 @@
+/* clang's offload bundles: reading their entries, and writing one. */
+#include "fatbin/format/amd/bundle.h"
+
+#include "fatbin/format/elf_frame.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    HASH_SIZE = 8,
+    NEWEST_PACKED_VERSION = 3
+};
+
+/* An ID is kind-arch-vendor-os-environment-target. Old tools leave the environment out, and a
+ * target may contain dashes. */
+struct image bundle_entry(struct span id, struct span payload) {
+    struct image image = {.id = id, .payload = payload, .size = payload.size};
+    bool host = span_is(span_cut(&id, '-'), "host");
+    struct span arch = span_cut(&id, '-');
+    span_cut(&id, '-');
+    span_cut(&id, '-');
+    if (!span_starts_with(id, "gfx") && !span_starts_with(id, "sm_"))
+        span_cut(&id, '-');
+    if (host && arch.size && arch.size < sizeof image.target.processor)
+        memcpy(image.target.processor, arch.data, arch.size);
+    else if (span_starts_with(arch, "nvptx") && !target_parse_nvidia(id, &image.target))
+        image.target.vendor = VENDOR_NVIDIA;
+    else if (!host && !span_starts_with(arch, "nvptx") && !target_parse_amd(id, &image.target))
+        image.target.vendor = span_is(arch, "amdgcn") ? VENDOR_AMD : VENDOR_OTHER;
+    image.kind = host ? IMAGE_HOST : image_kind_of(payload);
+    return image;
+}
+
+static bool read_packed(struct bundle_reader *reader, struct image *image, struct text *why) {
+    struct span rest = span_from(reader->bytes, reader->start);
+    struct cursor cursor = cursor_at(rest, strlen(PACKED_BUNDLE_MAGIC));
+    uint16_t version = cursor_u16(&cursor);
+    uint16_t method = cursor_u16(&cursor);
+    if (!cursor.overrun && (version == 0 || version > NEWEST_PACKED_VERSION || method > 1))
+        return refuse(why,
+                      "the compressed bundle at offset %" PRIu64
+                      " has an unknown version (%u) or method (%u)",
+                      reader->start, version, method);
+    size_t width = version == 3 ? 8 : 4;
+    uint64_t total = version == 1 ? rest.size : cursor_uint(&cursor, width);
+    uint64_t size = cursor_uint(&cursor, width);
+    cursor_take(&cursor, HASH_SIZE);
+    if (cursor.overrun || total <= cursor.at || total > rest.size || size == 0)
+        return refuse(why,
+                      "it is cut short or damaged: the compressed bundle at offset %" PRIu64
+                      " declares %" PRIu64 " bytes, and %zu are there",
+                      reader->start, total, rest.size);
+    *image = (struct image){.kind = IMAGE_PACKED_BUNDLE,
+                            .version_major = version,
+                            .compression = method ? COMPRESSION_ZSTD : COMPRESSION_ZLIB,
+                            .payload = span_slice(rest, cursor.at, total - cursor.at),
+                            .size = size,
+                            .entry = span_slice(rest, 0, total),
+                            .header_size = cursor.at};
+    reader->end = reader->start + total;
+    return true;
+}
+
+static bool open_bundle(struct bundle_reader *reader, struct text *why) {
+    struct cursor cursor = cursor_at(reader->bytes, reader->start);
+    if (!span_is(cursor_take(&cursor, strlen(BUNDLE_MAGIC)), BUNDLE_MAGIC))
+        return refuse(why, "offset %" PRIu64 " does not start an offload bundle", reader->start);
+    reader->entries_left = cursor_u64(&cursor);
+    reader->at = reader->end = cursor.at;
+    return (!cursor.overrun && reader->entries_left) ||
+           refuse(why, "the bundle at offset %" PRIu64 " is cut short or has no entries",
+                  reader->start);
+}
+
+struct bundle_row bundle_take_row(struct cursor *table) {
+    struct bundle_row row = {.offset = cursor_u64(table)};
+    row.size = cursor_u64(table);
+    row.id = cursor_take(table, cursor_u64(table));
+    return row;
+}
+
+static bool read_entry(struct bundle_reader *reader, struct image *image, struct text *why) {
+    struct span bundle = span_from(reader->bytes, reader->start);
+    struct cursor cursor = cursor_at(reader->bytes, reader->at);
+    struct bundle_row row = bundle_take_row(&cursor);
+    if (row.id.size == 0 || !span_holds(bundle, row.offset, row.size))
+        return refuse(why, "it is cut short or damaged: the bundle entry at offset %" PRIu64 " %s",
+                      reader->at, row.id.size ? "runs past the end" : "has no ID");
+    *image = bundle_entry(row.id, span_slice(bundle, row.offset, row.size));
+    uint64_t end = reader->start + row.offset + row.size;
+    end = end > cursor.at ? end : cursor.at;
+    reader->end = end > reader->end ? end : reader->end;
+    reader->at = cursor.at;
+    reader->entries_left--;
+    return true;
+}
+
+bool bundle_next(struct bundle_reader *reader, struct image *image, struct text *why) {
+    if (reader->failed)
+        return false;
+    if (reader->entries_left == 0) {
+        reader->start = span_skip_zeros(reader->bytes, reader->end);
+        if (reader->start == reader->bytes.size)
+            return false;
+        bool packed =
+            span_starts_with(span_from(reader->bytes, reader->start), PACKED_BUNDLE_MAGIC);
+        reader->failed = packed ? !read_packed(reader, image, why) : !open_bundle(reader, why);
+        if (packed || reader->failed)
+            return !reader->failed;
+    }
+    reader->failed = !read_entry(reader, image, why);
+    return !reader->failed;
+}
+
+static void put_row(struct blob *table, struct bundle_row row) {
+    blob_append_uint(table, row.offset, 8);
+    blob_append_uint(table, row.size, 8);
+    blob_append_uint(table, row.id.size, 8);
+    blob_append(table, row.id);
+}
+
+/* Its offset counts from the first payload, until the table's size is known. */
+static void add_row(struct bundle_writer *writer, struct span id, struct span payload) {
+    blob_pad(&writer->payloads, BUNDLE_ALIGNMENT);
+    put_row(&writer->table, (struct bundle_row){writer->payloads.size, payload.size, id});
+    blob_append(&writer->payloads, payload);
+    writer->count++;
+}
+
+void bundle_add(struct bundle_writer *writer, const struct image *image) {
+    char id[128];
+    if (writer->count == 0) { /* LLVM's tools want a host entry, even an empty one */
+        snprintf(id, sizeof id, "host-%s-unknown-linux-gnu-", host_machine_native()->name);
+        add_row(writer, span_of_string(id), (struct span){0});
+    }
+    snprintf(id, sizeof id, "%s-amdgcn-amd-amdhsa--%s", image->version_major > 3 ? "hipv4" : "hip",
+             target_name(&image->target).chars);
+    add_row(writer, image->id.size ? image->id : span_of_string(id), image->payload);
+}
+
+void bundle_write(const struct bundle_writer *writer, struct blob *out) {
+    uint64_t first = round_up(BUNDLE_HEADER_SIZE + writer->table.size, BUNDLE_ALIGNMENT);
+    out->failed |= writer->table.failed || writer->payloads.failed;
+    if (writer->count == 0 || out->failed)
+        return;
+    blob_append(out, span_of_string(BUNDLE_MAGIC));
+    blob_append_uint(out, writer->count, 8);
+    for (struct cursor table = cursor_at(blob_span(&writer->table), 0); cursor_more(&table);) {
+        struct bundle_row row = bundle_take_row(&table);
+        row.offset += first;
+        put_row(out, row);
+    }
+    blob_pad(out, BUNDLE_ALIGNMENT);
+    blob_append(out, blob_span(&writer->payloads));
+}
+
+void bundle_writer_free(struct bundle_writer *writer) {
+    blob_free(&writer->table);
+    blob_free(&writer->payloads);
+    writer->count = 0;
+}

@@ -1,0 +1,61 @@
+/* clang's offload bundles: reading their entries, and writing one. */
+#ifndef FATBIN_FORMAT_AMD_BUNDLE_H
+#define FATBIN_FORMAT_AMD_BUNDLE_H
+
+#include "fatbin/format/image.h"
+#include "util/blob.h"
+
+#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
+#define PACKED_BUNDLE_MAGIC "CCOB"
+
+enum {
+    BUNDLE_HEADER_SIZE = 32,
+    BUNDLE_ROW_SIZE = 24,   /* without its ID */
+    BUNDLE_ALIGNMENT = 4096 /* of each payload, as clang has it */
+};
+
+/* Walks one or more bundles that lie back to back, with or without zeros between and after them. A
+ * compressed bundle comes out whole, as one image of the kind IMAGE_PACKED_BUNDLE. Its version 1
+ * does not state where it ends, so that one takes the rest of the bytes. */
+struct bundle_reader {
+    struct span bytes;
+    uint64_t start, end; /* of the present bundle, as far as it has been read */
+    uint64_t at, entries_left;
+    bool failed;
+};
+
+static inline struct bundle_reader bundle_read(struct span bytes) {
+    return (struct bundle_reader){.bytes = bytes};
+}
+
+/* False at the end, and on bad framing, which sets `failed` and adds to `why`. */
+bool bundle_next(struct bundle_reader *reader, struct image *image, struct text *why);
+
+static inline bool bundle_is_unbounded(const struct image *image) {
+    return image->kind == IMAGE_PACKED_BUNDLE && image->version_major == 1;
+}
+
+struct bundle_row {
+    uint64_t offset, size;
+    struct span id;
+};
+
+struct bundle_row bundle_take_row(struct cursor *table);
+
+/* The image that has this ID, such as "hipv4-amdgcn-amd-amdhsa--gfx90a". */
+struct image bundle_entry(struct span id, struct span payload);
+
+/* Starts zeroed. */
+struct bundle_writer {
+    struct blob table, payloads;
+    uint64_t count;
+};
+
+/* Copies an entry of a bundle, or a loose code object. */
+void bundle_add(struct bundle_writer *writer, const struct image *image);
+
+/* Writes the bundle into an empty blob, if it has an image. */
+void bundle_write(const struct bundle_writer *writer, struct blob *out);
+void bundle_writer_free(struct bundle_writer *writer);
+
+#endif

@@ -1,0 +1,31 @@
+/* What an AMD code object says about itself. */
+#ifndef FATBIN_FORMAT_AMD_CODE_OBJECT_H
+#define FATBIN_FORMAT_AMD_CODE_OBJECT_H
+
+#include "fatbin/format/elf_frame.h"
+#include "fatbin/format/image.h"
+#include "util/blob.h"
+
+/* Checks the framing and reads the target. `version_major` is the code object's version. */
+bool code_object_describe(struct span bytes, struct image *image, struct text *why);
+
+/* Fails for an object that has yet to be linked, which HIP cannot load. */
+bool code_object_check_linked(struct span bytes, struct text *why);
+
+/* Walks the kernels in a code object's metadata. */
+struct kernel_reader {
+    struct cursor notes, next;
+    uint64_t left;        /* in the present note */
+    struct cursor record; /* of the kernel that was given last */
+};
+
+struct kernel_reader code_object_kernels(struct span bytes);
+
+/* False after the last. */
+bool code_object_next_kernel(struct kernel_reader *reader, struct span *name);
+
+/* Appends the sizes of that kernel's parameters, as 32-bit integers. False if they are not there.
+ */
+bool code_object_params(const struct kernel_reader *reader, struct blob *sizes);
+
+#endif

@@ -1,0 +1,19 @@
+/* Reads MessagePack, as far as a code object's metadata needs it. */
+#ifndef FATBIN_FORMAT_AMD_MSGPACK_H
+#define FATBIN_FORMAT_AMD_MSGPACK_H
+
+#include "util/span.h"
+
+/* Each takes one item. One of another type, like the end of the data, sets `overrun`. */
+uint64_t msgpack_number(struct cursor *cursor);
+struct span msgpack_string(struct cursor *cursor);
+/* Gives the number of elements, which follow. */
+uint64_t msgpack_array(struct cursor *cursor);
+
+/* Moves past one item, with all that it contains. */
+void msgpack_skip(struct cursor *cursor);
+
+/* For a cursor at a map: a cursor at the key's value, with `overrun` set if there is none. */
+struct cursor msgpack_find(struct cursor map, const char *key);
+
+#endif

@@ -1,0 +1,67 @@
+/* What code is built for, or what a GPU is. */
+#ifndef FATBIN_FORMAT_TARGET_H
+#define FATBIN_FORMAT_TARGET_H
+
+#include "util/span.h"
+
+enum vendor {
+    VENDOR_OTHER, /* a CPU, or not known */
+    VENDOR_NVIDIA,
+    VENDOR_AMD
+};
+
+enum feature {
+    FEATURE_ANY, /* left out; on a GPU, one that it does not have */
+    FEATURE_OFF,
+    FEATURE_ON
+};
+
+enum {
+    PROCESSOR_NAME_SIZE = 32,
+    TARGET_NAME_SIZE = 64
+};
+
+struct target {
+    enum vendor vendor;
+    /* NVIDIA's: sm_90a is 90 and 'a'. */
+    uint32_t number;
+    char suffix; /* 'a', 'f' or 0 */
+    /* The others'. */
+    char processor[PROCESSOR_NAME_SIZE];
+    enum feature sramecc, xnack;
+};
+
+struct target_name {
+    char chars[TARGET_NAME_SIZE];
+};
+
+static inline struct target target_sm(uint32_t number, char suffix) {
+    return (struct target){.vendor = VENDOR_NVIDIA, .number = number, .suffix = suffix};
+}
+
+/* "sm_90a", "gfx90a:xnack+", "x86_64" or "unknown" */
+struct target_name target_name(const struct target *target);
+
+/* Reads "gfx90a:sramecc+:xnack-". The processor need not be a known one. */
+bool target_parse_amd(struct span id, struct target *target);
+
+/* Reads "sm_90a". */
+bool target_parse_nvidia(struct span name, struct target *target);
+
+static inline bool target_is_named(const struct target *target) {
+    return target->number || target->processor[0];
+}
+
+bool target_equals(const struct target *left, const struct target *right);
+
+struct amd_processor {
+    uint8_t number; /* in a code object's e_flags */
+    const char *name;
+    const char *generic; /* the generic target that covers it, or null */
+};
+
+/* Null for a processor that fatrt does not know. */
+const struct amd_processor *amd_processor_by_number(unsigned number);
+const struct amd_processor *amd_processor_by_name(const char *name);
+
+#endif

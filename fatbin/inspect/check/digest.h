@@ -1,0 +1,20 @@
+/* What a check needs from inside an image. It is kept with the file, so that checks for several
+ * GPUs decompress each image once. */
+#ifndef FATBIN_INSPECT_CHECK_DIGEST_H
+#define FATBIN_INSPECT_CHECK_DIGEST_H
+
+#include "fatbin/inspect/file.h"
+
+struct image_digest {
+    uint64_t kernel_hash; /* of the kernels' names */
+    size_t kernel_count, variable_count;
+    uint32_t toolkit; /* of a cubin, as cubin_toolkit gives it */
+    char suffix;      /* of a cubin's target, as the cubin itself states it */
+    char damage[];    /* empty if the image could be read */
+};
+
+/* Reads each image for which `wanted` is set, unless an earlier call has. False if memory ran out.
+ */
+bool digests_read(const fatrt_file *file, const bool *wanted);
+
+#endif

@@ -1,0 +1,57 @@
+/* The oldest NVIDIA driver that runs an image. A newer minor version of the runtime or of a cubin's
+ * toolkit is forgiven within a major one, and that of PTX is not. */
+#include "fatbin/format/nvidia/cubin.h"
+#include "fatbin/inspect/check/check_state.h"
+#include "fatbin/inspect/check/gpu.h"
+
+#include <stdio.h>
+
+enum {
+    FIRST_DRIVER_WITH_ZSTD = 12040,
+    FIRST_DRIVER_WITH_CUBIN_ABI_8 = 12080
+};
+
+static void require(struct driver_need *need, uint32_t version, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static void require(struct driver_need *need, uint32_t version, const char *format, ...) {
+    if (version <= need->version)
+        return;
+    va_list args;
+    va_start(args, format);
+    need->version = version;
+    vsnprintf(need->reason, sizeof need->reason, format, args);
+    va_end(args);
+}
+
+static void require_for_cubin(struct driver_need *need, uint32_t toolkit) {
+    if (toolkit == CUBIN_TOOLKIT_12_8_OR_12_9)
+        require(need, FIRST_DRIVER_WITH_CUBIN_ABI_8, "its cubin has the ABI of CUDA 12.8");
+    else
+        require(need, toolkit / 10 * 1000, "its cubin is from CUDA %u", toolkit / 10);
+}
+
+struct driver_need driver_need_of(const struct check_state *state, size_t image) {
+    const struct found_image *found = file_image(state->file, image);
+    const struct image *code = &found->image;
+    const struct image_digest *digest = digest_of(state, image);
+    const struct linkage *linkage = &state->linkage;
+    struct driver_need need = {0};
+    if (state->gpu.vendor != VENDOR_NVIDIA)
+        return need;
+    if (code->kind == IMAGE_PTX)
+        require(&need, driver_for_ptx(10U * code->version_major + code->version_minor),
+                "its PTX has version %u.%u", code->version_major, code->version_minor);
+    require(&need, linkage->shared_cudart * 1000, "it links the CUDA %u runtime",
+            linkage->shared_cudart);
+    require(&need, linkage->static_cudart * 1000, "it holds the static CUDA %u runtime",
+            linkage->static_cudart);
+    if (digest)
+        require_for_cubin(&need, digest->toolkit);
+    /* A bare zstd frame is the program's to decompress. */
+    if (code->compression == COMPRESSION_ZSTD && code->entry.size)
+        require(&need, FIRST_DRIVER_WITH_ZSTD, "its image is compressed with zstd");
+    require(&need, gpu_first_driver(state->gpu.number), "no older driver knows sm_%u",
+            state->gpu.number);
+    return need;
+}

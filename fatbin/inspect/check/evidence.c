@@ -1,0 +1,165 @@
+/* Evidence that the code which a GPU cannot run was left out on purpose. */
+#include "fatbin/inspect/check/check_state.h"
+#include "fatbin/inspect/symbols/symbols.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+#define VENDOR_LIBRARY "this library of the GPU's vendor picks its kernels at run time"
+#define ARCH_SPECIFIC "it is built only for architecture-specific targets"
+#define VARIANT_RUNS "the program loads it itself, and has another build of it for this GPU"
+#define VARIANT_IS_SPECIFIC                                                                        \
+    "the program loads it itself, and has builds of it for architecture-specific targets"
+#define ONE_SOURCE "one source was compiled for each target, so its own #if leaves them out"
+
+/* The libraries that hold different kernels for different GPUs. auditwheel puts a hash after the
+ * name of one that it copies. */
+static const char vendor_libraries[] =
+    "^lib(checkpoint|cublas(Lt|Mp)?|cudnn(_[a-z_]+)?|cudss|cufft(w|Mp)?|cufile|cupti|curand|"
+    "cusolver(Mg|Mp)?|cusparse(Lt)?|cutensor(Mg)?|nccl|npp(c|s|i[a-z]+)|nvinfer(_[a-z_]+)?|nvjpeg|"
+    "nvperf_(host|target)|nvshmem_(host|device)|hipblaslt|hipsparselt|MIOpen|rccl|"
+    "roc(blas|fft|rand|solver|sparse))(_static[_a-z0-9]*)?([-.][0-9a-f]{8})?[.](a|so[.0-9]*)$";
+
+bool evidence_names_vendor_library(const struct check_state *state) {
+    const char *name = state->linkage.soname[0] ? state->linkage.soname
+                       : state->options.name    ? path_basename(state->options.name)
+                                                : "";
+    regex_t pattern;
+    if (!after_prefix(name, "lib"))
+        return false;
+    if (regcomp(&pattern, vendor_libraries, REG_EXTENDED | REG_NOSUB) != 0) {
+        state->check->out_of_memory = true;
+        return false;
+    }
+    bool matches = regexec(&pattern, name, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
+}
+
+static const struct found_container *container_of(const struct check_state *state,
+                                                  const fatrt_verdict *verdict) {
+    return file_container(state->file, verdict->container);
+}
+
+/* A library may hold a few kernels that happen to run on a GPU which it does not support. The
+ * containers that nvcc built for a list of targets show which it does. */
+static bool vendor_supports_gpu(const struct check_state *state) {
+    const fatrt_verdict *verdict = NULL;
+    bool has_list = false;
+    for (size_t i = 0; state->is_vendor_library && (verdict = verdict_at(state->check, i)); i++) {
+        const struct found_container *container = container_of(state, verdict);
+        if (container->is_program_data || container->info.image_count == 1)
+            continue;
+        if (verdict->outcome != FATRT_RUNS_NOT)
+            return true;
+        has_list |= !verdict->is_empty;
+    }
+    return state->is_vendor_library && !has_list;
+}
+
+/* nvcc -arch=sm_90a adds PTX for plain compute_90, so PTX counts only where there is no cubin. */
+static bool is_arch_specific(const struct check_state *state, const fatrt_container *container) {
+    bool has_cubin = false;
+    bool plain_cubin = false;
+    bool plain_other = false;
+    for (size_t i = container->first_image; i < end_of_images(container); i++) {
+        bool is_cubin = file_image(state->file, i)->image.kind == IMAGE_CUBIN;
+        has_cubin |= is_cubin;
+        *(is_cubin ? &plain_cubin : &plain_other) |= !verdict_target_of(state, i).suffix;
+    }
+    return has_cubin ? !plain_cubin : !plain_other;
+}
+
+/* Whether the images that have more kernels than the one that runs are all architecture-specific.
+ */
+static bool extra_kernels_are_arch_specific(const struct check_state *state,
+                                            const fatrt_verdict *verdict) {
+    const fatrt_container *container = &container_of(state, verdict)->info;
+    const struct image_digest *chosen = digest_of(state, verdict->image);
+    for (size_t i = container->first_image; i < end_of_images(container); i++) {
+        const struct image_digest *other = digest_of(state, i);
+        if (other && other->kernel_hash != chosen->kernel_hash &&
+            (!verdict_target_of(state, i).suffix ||
+             other->kernel_count < chosen->kernel_count + verdict->missing_count))
+            return false;
+    }
+    return true;
+}
+
+/* A container that the program loads through the driver's API, and so can choose by the GPU. */
+struct variant {
+    uint64_t kernel_hash;
+    fatrt_verdict *verdict;
+};
+
+static int compare_variants(const void *left, const void *right) {
+    uint64_t first = ((const struct variant *)left)->kernel_hash;
+    uint64_t second = ((const struct variant *)right)->kernel_hash;
+    return (first > second) - (first < second);
+}
+
+/* They all have the same kernels. */
+static void explain_variants(const struct check_state *state, const struct variant *variants,
+                             size_t count) {
+    const char *evidence = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (variants[i].verdict->outcome != FATRT_RUNS_NOT)
+            evidence = VARIANT_RUNS;
+        else if (!evidence && variants[i].verdict->evidence[0])
+            evidence = VARIANT_IS_SPECIFIC;
+    for (size_t i = 0; i < count && evidence; i++) {
+        fatrt_verdict *verdict = variants[i].verdict;
+        if (verdict->outcome == FATRT_RUNS_NOT && !verdict->evidence[0] &&
+            verdict_choose_image(state, &container_of(state, verdict)->info) == SIZE_MAX)
+            verdict->evidence = evidence;
+    }
+}
+
+static void find_variants(const struct check_state *state) {
+    struct blob list = {0};
+    fatrt_verdict *verdict = NULL;
+    for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {
+        const struct image_digest *digest = digest_of(state, verdict->image);
+        if (digest && digest->kernel_count && container_of(state, verdict)->is_program_data)
+            blob_append(&list, SPAN_OF(&((struct variant){digest->kernel_hash, verdict})));
+    }
+    struct variant *variants = (void *)list.data;
+    size_t count = list.size / sizeof *variants;
+    if (count)
+        qsort(variants, count, sizeof *variants, compare_variants);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && variants[end].kernel_hash == variants[first].kernel_hash)
+            end++;
+        explain_variants(state, variants + first, end - first);
+    }
+    state->check->out_of_memory |= list.failed;
+    blob_free(&list);
+}
+
+static const char *evidence_in_container(const struct check_state *state,
+                                         const fatrt_verdict *verdict) {
+    const struct found_container *container = container_of(state, verdict);
+    if (verdict->outcome != FATRT_RUNS_NOT)
+        return container->is_from_one_source                     ? ONE_SOURCE
+               : extra_kernels_are_arch_specific(state, verdict) ? ARCH_SPECIFIC
+                                                                 : "";
+    /* An image for this GPU that does not run was meant to. */
+    return verdict_choose_image(state, &container->info) == SIZE_MAX &&
+                   is_arch_specific(state, &container->info) &&
+                   symbols_are_readable(&file_image(state->file, verdict->image)->image)
+               ? ARCH_SPECIFIC
+               : "";
+}
+
+void evidence_gather(const struct check_state *state) {
+    const fatrt_check_info *info = &state->check->info;
+    bool by_vendor = vendor_supports_gpu(state);
+    fatrt_verdict *verdict = NULL;
+    if (info->coverage != FATRT_COVERAGE_SOME)
+        return;
+    for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
+        if (verdict_misses_code(verdict) && !verdict->is_damaged)
+            verdict->evidence = by_vendor ? VENDOR_LIBRARY : evidence_in_container(state, verdict);
+    if (!by_vendor)
+        find_variants(state);
+}

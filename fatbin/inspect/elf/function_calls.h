@@ -1,0 +1,21 @@
+/* Finds the direct calls in a function of a linked file, which need not have a symbol. */
+#ifndef FATBIN_INSPECT_ELF_FUNCTION_CALLS_H
+#define FATBIN_INSPECT_ELF_FUNCTION_CALLS_H
+
+#include "fatbin/inspect/elf/elf_file.h"
+
+struct machine_code {
+    uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
+    struct elf_section text, unwind_index;
+};
+
+struct machine_code machine_code_of(const struct elf_file *file, uint16_t machine);
+
+/* Whether the function at that address calls or jumps to one of the sorted addresses. False too if
+ * it has no unwind entry, which is what tells where it ends. */
+bool function_calls_any(const struct machine_code *code, uint64_t function, const uint64_t *targets,
+                        size_t count);
+
+int compare_addresses(const void *left, const void *right);
+
+#endif

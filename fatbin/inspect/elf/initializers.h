@@ -1,0 +1,46 @@
+/* The slots of a linked file's .init_array, and what each one runs. */
+#ifndef FATBIN_INSPECT_ELF_INITIALIZERS_H
+#define FATBIN_INSPECT_ELF_INITIALIZERS_H
+
+#include "util/blob.h"
+#include "util/text.h"
+
+enum initializer_role {
+    INITIALIZER_PROGRAM,   /* the program's own, or one that has no symbol */
+    INITIALIZER_TOOLCHAIN, /* of the compiler's libraries or of fatrt; it launches nothing */
+    INITIALIZER_MARKER,    /* of `fatrt cc`; what lies before it is the toolchain's */
+    INITIALIZER_CUDART,    /* of static cudart */
+    INITIALIZER_REGISTRATION,
+    INITIALIZER_EARLY_START
+};
+
+struct initializer {
+    enum initializer_role role;
+    const char *name;       /* in the file's bytes, or "" */
+    uint64_t function;      /* its address; 0 if it lies in another file */
+    uint64_t relocation_at; /* the file offset of the slot's Elf64_Rela; 0 if it has none */
+    bool is_symbolic;       /* the loader looks the function up by name */
+};
+
+struct initializers {
+    struct blob slots;        /* of struct initializer, in the order in which they run */
+    uint64_t address, offset; /* of the first slot */
+    uint32_t relative_type;   /* this machine's R_*_RELATIVE */
+    bool has_symbols;
+    size_t wrapper_count; /* of the compilers' wrappers, each of which has a constructor */
+};
+
+/* A file that is not linked has no slots. Free them whether or not this succeeds. */
+bool initializers_read(struct span bytes, struct initializers *initializers, struct text *why);
+
+/* Null past the last. */
+static inline struct initializer *initializer_at(const struct initializers *all, size_t index) {
+    return blob_item(&all->slots, index, sizeof(struct initializer));
+}
+
+/* By the name of its function. */
+enum initializer_role initializer_role_of(const char *name);
+
+size_t initializers_count(const struct initializers *all, enum initializer_role role);
+
+#endif

@@ -1,0 +1,59 @@
+/* What a linked file says about the libraries that it is and that it uses. */
+#include "fatbin/inspect/elf/linkage.h"
+
+/* A static cudart has no version string, but even stripped it keeps this message, and shortly
+ * before it the names of the driver calls that it looks up. */
+#define CUDART_MESSAGE "CUDA driver version is insufficient for CUDA runtime version"
+
+enum {
+    CUDART_NAMES_REACH = 64 << 10
+};
+
+static uint32_t static_cudart_in(struct span data) {
+    const uint8_t *message = span_find(data, CUDART_MESSAGE);
+    if (!message)
+        return 0;
+    size_t end = (size_t)(message - data.data);
+    struct span names = span_from(span_slice(data, 0, end),
+                                  end > CUDART_NAMES_REACH ? end - CUDART_NAMES_REACH : 0);
+    return span_find(names, "cuMemDiscardBatchAsync") ? 13
+           : span_find(names, "cuLibraryLoadData")    ? 12
+                                                      : 0;
+}
+
+/* auditwheel renames a library that it copies, as in libcudart-9335f6a2.so.12.1.105. */
+static uint32_t shared_cudart_named(const char *name) {
+    const char *version = after_prefix(name, "libcudart") ? strstr(name, ".so.") : NULL;
+    struct span digits = span_of_string(version ? version + strlen(".so.") : "");
+    uint64_t major = 0;
+    return span_take_number(&digits, &major) && major < 100 ? (uint32_t)major : 0;
+}
+
+struct linkage linkage_read_dynamic(const struct elf_file *file) {
+    struct linkage linkage = {.soname = ""};
+    Elf_Scn *section = elf_file_find_type(file, SHT_DYNAMIC);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    struct elf_table table = elf_file_table(file, SHT_DYNSYM);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        if (entry.d_tag == DT_SONAME)
+            linkage.soname = elf_table_name(&table, entry.d_un.d_val);
+        if (entry.d_tag == DT_NEEDED && !linkage.shared_cudart)
+            linkage.shared_cudart = shared_cudart_named(elf_table_name(&table, entry.d_un.d_val));
+    }
+    return linkage;
+}
+
+struct linkage linkage_read(struct span bytes) {
+    struct linkage linkage = {.soname = ""};
+    struct elf_file file = {0};
+    struct text ignored;
+    text_clear(&ignored);
+    if (span_starts_with(bytes, ELFMAG) && elf_file_open(bytes, &file, &ignored)) {
+        linkage = linkage_read_dynamic(&file);
+        linkage.static_cudart =
+            static_cudart_in(elf_file_section(&file, elf_file_find_name(&file, ".rodata")).bytes);
+    }
+    elf_end(file.elf);
+    return linkage;
+}

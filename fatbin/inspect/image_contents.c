@@ -1,0 +1,143 @@
+/* Readers, which decompress images and list their symbols. */
+#include "fatbin/inspect/image_contents.h"
+
+#include "fatbin/format/nvidia/ptx.h"
+#include "fatbin/inspect/codec/decompress.h"
+#include "fatbin/inspect/codec/decompress_stream.h"
+#include "fatbin/inspect/inspect_error.h"
+#include "fatbin/inspect/symbols/symbols.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    LARGEST_KEPT_BUFFER = 32 << 20
+};
+
+struct fatrt_reader {
+    const fatrt_file *file;
+    struct blob storage;
+    struct decompress_stream decoder;
+    struct symbols symbols;
+    struct blob listed; /* of fatrt_symbol */
+};
+
+fatrt_status fatrt_reader_open(const fatrt_file *file, fatrt_reader **reader) {
+    NEED_OUTPUT(reader);
+    NEED(file != NULL);
+    *reader = calloc(1, sizeof **reader);
+    if (!*reader)
+        return failure_no_memory();
+    (*reader)->file = file;
+    return FATRT_OK;
+}
+
+static void forget_image(fatrt_reader *reader) {
+    symbols_free(&reader->symbols);
+    blob_free(&reader->listed);
+    reader->storage.size = 0;
+    if (reader->storage.failed || reader->storage.capacity > LARGEST_KEPT_BUFFER)
+        blob_free(&reader->storage);
+}
+
+void fatrt_reader_close(fatrt_reader *reader) {
+    if (!reader)
+        return;
+    forget_image(reader);
+    blob_free(&reader->storage);
+    decompress_stream_free(&reader->decoder);
+    free(reader);
+}
+
+static bool expand(fatrt_reader *reader, const struct found_container *container,
+                   const struct found_image *found, struct image *plain, struct text *why) {
+    struct blob *storage = &reader->storage;
+    if (container->is_loose_ptx) {
+        if (!ptx_clean(plain->payload, storage, why))
+            return false;
+    } else if (container->packed.kind == IMAGE_PACKED_BUNDLE) {
+        if (!blob_extend(storage, plain->size))
+            return refuse(why, "out of memory for its %" PRIu64 " bytes", plain->size);
+        if (plain->size && !decompress_stream_read(&reader->decoder, &container->packed,
+                                                   found->packed_at, storage->data, storage->size))
+            return refuse(why, "its compressed data is damaged");
+    } else {
+        return plain->opaque || decompress(plain, storage, why);
+    }
+    plain->payload = blob_span(storage);
+    return true;
+}
+
+bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct text *why) {
+    const struct found_image *found = file_image(reader->file, index);
+    const struct found_container *container = file_container(reader->file, found->info.container);
+    forget_image(reader);
+    mapped_file_touch(container->source, found->info.stored_size);
+    *plain = found->image;
+    /* Checking PTX reads all of it, and a decoder has just vouched for its length. */
+    bool vouched = plain->kind == IMAGE_PTX && plain->compression;
+    return expand(reader, container, found, plain, why) && (vouched || image_check(plain, why));
+}
+
+static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struct text *why) {
+    const struct found_image *found = file_image(reader->file, index);
+    text_add(why, " (");
+    image_name(&found->image, why);
+    return failure(reader->storage.failed ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_INVALID_IMAGE,
+                   "offset %" PRIu64 ": %s)", found->info.offset, why->chars);
+}
+
+fatrt_status fatrt_reader_bytes(fatrt_reader *reader, size_t image, const void **data,
+                                size_t *size) {
+    NEED_OUTPUT(data);
+    NEED_OUTPUT(size);
+    NEED(reader != NULL && image < reader->file->info.image_count);
+    struct image plain;
+    struct text why;
+    text_clear(&why);
+    if (!reader_load(reader, image, &plain, &why))
+        return refuse_image(reader, image, &why);
+    *data = plain.payload.data;
+    *size = plain.kind == IMAGE_PTX && !plain.opaque
+                ? strnlen((const char *)plain.payload.data, plain.payload.size)
+                : plain.payload.size;
+    return FATRT_OK;
+}
+
+static void list_symbols(const struct symbol_list *list, struct blob *listed) {
+    for (size_t i = 0; i < list->count; i++) {
+        const struct symbol *symbol = &list->items[i];
+        fatrt_symbol *row = blob_add_item(listed, sizeof *row);
+        if (row)
+            *row = (fatrt_symbol){.name = symbol->name,
+                                  .size = symbol->size,
+                                  .kind = symbol->kind,
+                                  .has_params = symbol->params_known,
+                                  .param_count = symbol->params_known ? symbol->params.size / 4 : 0,
+                                  .param_sizes = (const void *)symbol->params.data};
+    }
+}
+
+fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image, size_t *count) {
+    NEED_OUTPUT(count);
+    NEED(reader != NULL && image < reader->file->info.image_count);
+    struct image plain;
+    struct text why;
+    text_clear(&why);
+    forget_image(reader);
+    if (!symbols_are_readable(&file_image(reader->file, image)->image))
+        return FATRT_OK;
+    if (!reader_load(reader, image, &plain, &why) ||
+        !symbols_read_image(&plain, &reader->symbols, &why))
+        return refuse_image(reader, image, &why);
+    list_symbols(&reader->symbols.kernels, &reader->listed);
+    list_symbols(&reader->symbols.variables, &reader->listed);
+    if (reader->listed.failed)
+        return failure_no_memory();
+    *count = reader->listed.size / sizeof(fatrt_symbol);
+    return FATRT_OK;
+}
+
+const fatrt_symbol *fatrt_reader_symbol(const fatrt_reader *reader, size_t index) {
+    return reader ? blob_item(&reader->listed, index, sizeof(fatrt_symbol)) : NULL;
+}

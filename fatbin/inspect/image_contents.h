@@ -1,0 +1,10 @@
+/* A reader's insides, for the parts of fatrt that want an image and not only its bytes. */
+#ifndef FATBIN_INSPECT_IMAGE_CONTENTS_H
+#define FATBIN_INSPECT_IMAGE_CONTENTS_H
+
+#include "fatbin/inspect/file.h"
+
+/* The image, decompressed and checked. It is valid until the reader's next call. */
+bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct text *why);
+
+#endif

@@ -1,0 +1,31 @@
+/* How the inspect library's public calls fail. */
+#ifndef FATBIN_INSPECT_INSPECT_ERROR_H
+#define FATBIN_INSPECT_INSPECT_ERROR_H
+
+#include "util/text.h"
+
+#include <fatrt/inspect.h>
+
+#include <string.h>
+
+void inspect_error_set(const char *format, ...) PRINTF_LIKE(1);
+
+/* Macros, so that compilers and analyzers see which status comes back. */
+#define failure(status, ...) (inspect_error_set(__VA_ARGS__), (fatrt_status)(status))
+#define failure_no_memory() failure(FATRT_ERROR_OUT_OF_MEMORY, "out of memory")
+
+/* Returns from a public function unless the condition holds. */
+#define NEED(condition)                                                                            \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return failure(FATRT_ERROR_INVALID_ARGUMENT, "%s needs %s", __func__, #condition);     \
+    } while (0)
+
+/* The same for an output, which is zeroed. */
+#define NEED_OUTPUT(pointer)                                                                       \
+    do {                                                                                           \
+        NEED((pointer) != NULL);                                                                   \
+        *(pointer) = 0;                                                                            \
+    } while (0)
+
+#endif

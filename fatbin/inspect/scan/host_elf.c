@@ -1,0 +1,125 @@
+/* Walks a host's object, library or executable, section by section. */
+#include "fatbin/format/amd/bundle.h"
+#include "fatbin/format/elf_frame.h"
+#include "fatbin/inspect/scan/walk.h"
+
+#include <stdlib.h>
+
+#define SHF_LARGE_MODEL 0x10000000 /* on x86-64 */
+
+struct section {
+    Elf64_Shdr header;
+    const char *name;
+};
+
+static int compare_sections(const void *left, const void *right) {
+    uint64_t first = ((const struct section *)left)->header.sh_offset;
+    uint64_t second = ((const struct section *)right)->header.sh_offset;
+    return (first > second) - (first < second);
+}
+
+/* Those that hold bytes, in the order of the file. */
+static void list_sections(const struct elf_frame *frame, struct blob *list) {
+    for (uint64_t i = 1; i < frame->section_count; i++) {
+        Elf64_Shdr header = elf_frame_section_at(frame, i);
+        if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL || header.sh_size == 0)
+            continue;
+        const char *name = elf_frame_section_name(frame, &header);
+        struct section *section = blob_add_item(list, sizeof *section);
+        if (section)
+            *section = (struct section){header, name};
+    }
+    if (list->size)
+        qsort(list->data, list->size / sizeof(struct section), sizeof(struct section),
+              compare_sections);
+}
+
+static bool holds_a_run(struct span name) {
+    return span_is(name, ".nv_fatbin") || span_is(name, "__nv_relfatbin") ||
+           span_is(name, ".hip_fatbin") || span_is(name, ".llvm.offloading");
+}
+
+/* With -fgpu-rdc, each entry of the object's one bundle is a section. */
+static void add_bundle_section(const struct region *region, uint64_t offset, size_t *container) {
+    if (*container + 1 != region->file->info.container_count || *container == SIZE_MAX) {
+        *container = region->file->info.container_count;
+        struct region bundle = *region;
+        bundle.section = BUNDLE_MAGIC;
+        bundle.relocatable = true;
+        file_add_container(&bundle, offset);
+    }
+    struct image image =
+        bundle_entry(span_from(span_of_string(region->section), strlen(BUNDLE_MAGIC)),
+                     region_from(region, offset));
+    file_add_image(region, &image);
+}
+
+static bool counts_for_linking(const struct elf_frame *frame, const struct section *section) {
+    uint64_t flags = section->header.sh_flags;
+    return (flags & SHF_ALLOC) &&
+           !(frame->header.e_machine == EM_X86_64 && (flags & SHF_LARGE_MODEL));
+}
+
+/* Compilers put a wrapper beside each container. `fatrt embed` and a device link make one container
+ * from several sources. */
+static bool has_only_compiled_containers(const struct elf_frame *frame) {
+    bool is_device_linked = elf_frame_section(frame, "__nv_relfatbin").size &&
+                            elf_frame_section(frame, ".nv_fatbin").size;
+    return (elf_frame_section(frame, ".nvFatBinSegment").size ||
+            elf_frame_section(frame, ".hipFatBinSegment").size) &&
+           !elf_frame_section(frame, ".fatrt_manifest").size && !is_device_linked;
+}
+
+static void walk_sections(const struct region *outer, uint64_t start,
+                          const struct elf_frame *frame) {
+    struct blob list = {0};
+    uint64_t done = start;
+    size_t bundle = SIZE_MAX;
+    const struct section *section = NULL;
+    bool is_compiled = has_only_compiled_containers(frame);
+    struct region data = *outer;
+    data.is_program_data = true;
+    list_sections(frame, &list);
+    outer->file->out_of_memory |= list.failed;
+    for (size_t i = 0; (section = blob_item(&list, i, sizeof *section)); i++) {
+        struct span name = span_of_string(section->name);
+        struct region region = *outer;
+        uint64_t offset = start + section->header.sh_offset;
+        if (offset < done) /* it overlaps the one before */
+            continue;
+        region.end = done = offset + section->header.sh_size;
+        region.section = section->name;
+        region.is_program_data = !holds_a_run(name) && !span_starts_with(name, BUNDLE_MAGIC);
+        region.is_from_one_source = is_compiled && !region.is_program_data;
+        region.relocatable = span_is(name, "__nv_relfatbin") ||
+                             (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
+        if (!counts_for_linking(frame, section) && outer->source == &outer->file->source)
+            outer->file->info.linked_size -= section->header.sh_size;
+        if (span_starts_with(name, BUNDLE_MAGIC))
+            add_bundle_section(&region, offset, &bundle);
+        else if (holds_a_run(name))
+            walk_run(&region, offset);
+        else if (!span_starts_with(name, ".debug_"))
+            walk_search(&region, offset);
+    }
+    blob_free(&list);
+    walk_search(&data, done > start ? done : start + 1); /* for data that was appended */
+}
+
+void walk_host_elf(const struct region *region, uint64_t offset) {
+    struct span bytes = region_from(region, offset);
+    struct elf_frame frame;
+    struct text why;
+    text_clear(&why);
+    /* A separate debug file keeps segments that it has no bytes for, and is not damaged. */
+    bool whole = elf_frame_open(bytes, &frame, &why);
+    if (frame.section_names.size) {
+        walk_sections(region, offset, &frame);
+        return;
+    }
+    bool foreign = bytes.size >= sizeof(Elf32_Ehdr) &&
+                   (bytes.data[EI_CLASS] == ELFCLASS32 || bytes.data[EI_DATA] == ELFDATA2MSB);
+    if (!whole && !foreign)
+        file_add_problem(region, offset, "%s", why.chars);
+    walk_search(region, offset + 1);
+}

@@ -1,0 +1,192 @@
+/* Tells a file's kind, and walks the formats that the runtime reads too. */
+#include "fatbin/inspect/scan/walk.h"
+
+#include "fatbin/format/amd/code_object.h"
+#include "fatbin/format/image_reader.h"
+#include "fatbin/format/nvidia/cubin.h"
+#include "fatbin/format/nvidia/ptx.h"
+
+void walk_add_checked(const struct region *region, const struct image *image) {
+    struct text why;
+    text_clear(&why);
+    const struct found_image *found = file_add_image(region, image);
+    if (!found)
+        return;
+    mapped_file_touch(region->source,
+                      image->kind == IMAGE_CUBIN && !image->compression ? 0 : image->payload.size);
+    if (image_check(image, &why))
+        return;
+    text_add(&why, " (");
+    image_name(image, &why);
+    file_add_problem(region, found->info.offset, "%s)", why.chars);
+}
+
+/* What is whole of a damaged container is kept, unless the hit may have been chance. */
+static bool end_container(const struct region *region, bool whole) {
+    fatrt_file *file = region->file;
+    const struct found_container *last = file_container(file, file->info.container_count - 1);
+    if (last && (last->info.image_count == 0 || (!whole && region->searching)))
+        file_drop_container(file);
+    return whole;
+}
+
+bool walk_container(const struct region *region, uint64_t *offset) {
+    struct container_reader reader = container_read(region_bytes(region));
+    struct text why;
+    uint64_t start = reader.at = (*offset)++;
+    text_clear(&why);
+    bool whole = container_open(&reader, &why) || file_add_problem(region, start, "%s", why.chars);
+    if (!whole && (region->searching || reader.container_end == 0))
+        return false;
+    file_add_container(region, start);
+    text_clear(&why);
+    for (struct image image;
+         reader.at < reader.container_end && container_next(&reader, &image, &why);)
+        walk_add_checked(region, &image);
+    if (reader.failed && whole)
+        whole = file_add_problem(region, reader.at, "%s", why.chars);
+    *offset = reader.at;
+    return end_container(region, whole);
+}
+
+bool walk_bundle(const struct region *region, uint64_t *offset) {
+    struct bundle_reader reader = bundle_read(region_bytes(region));
+    struct image image;
+    struct text why;
+    uint64_t total = 0;
+    text_clear(&why);
+    file_add_container(region, reader.end = *offset);
+    while (bundle_next(&reader, &image, &why)) {
+        /* Entries that shared their bytes could multiply the work. */
+        if ((total += image.size) > reader.end - reader.start) {
+            reader.failed = !refuse(&why, "the entries of the bundle overlap");
+            break;
+        }
+        walk_add_checked(region, &image);
+        if (reader.entries_left == 0)
+            break;
+    }
+    region->file->wasted += reader.failed ? total : 0;
+    uint64_t trouble = reader.at > *offset ? reader.at : *offset;
+    *offset = reader.failed ? trouble + 1 : reader.end;
+    return end_container(region,
+                         !reader.failed || file_add_problem(region, trouble, "%s", why.chars));
+}
+
+bool walk_gpu_elf(const struct region *region, uint64_t *offset) {
+    uint64_t start = (*offset)++;
+    struct span rest = region_from(region, start);
+    enum file_format format = format_of(rest);
+    struct elf_frame frame;
+    struct image image = {0};
+    struct text why;
+    text_clear(&why);
+    if (format != FORMAT_CUBIN && format != FORMAT_CODE_OBJECT)
+        return false;
+    if (!elf_frame_open(rest, &frame, &why)) {
+        region->file->wasted += elf_frame_table_bytes(&frame);
+        return file_add_problem(region, start, "%s", why.chars);
+    }
+    struct span bytes = region->searching ? span_slice(rest, 0, elf_frame_extent(&frame)) : rest;
+    /* A cubin of an ABI that we do not know is still one, for an unknown target. */
+    if (format == FORMAT_CUBIN)
+        cubin_describe(bytes, &image, &why);
+    else
+        code_object_describe(bytes, &image, &why);
+    file_add_container(region, start);
+    file_add_image(region, &image);
+    *offset = start + bytes.size;
+    return true;
+}
+
+/* What ptx_clean mends, and the driver does not. */
+static const char *flaw_of_ptx(struct span bytes) {
+    if (span_bom_size(bytes))
+        return "the driver refuses PTX that starts with a byte order mark (BOM)";
+    if (ptx_is_utf16(bytes))
+        return "the driver refuses PTX in UTF-16";
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] >= 0x80)
+            return "the driver refuses PTX that has characters beyond ASCII, even in a comment";
+    return NULL;
+}
+
+static void walk_ptx(const struct region *region, uint64_t offset) {
+    struct span bytes = region_from(region, offset);
+    struct blob clean = {0};
+    struct image image;
+    struct text why;
+    text_clear(&why);
+    if (ptx_clean(bytes, &clean, &why) && ptx_describe(blob_span(&clean), &image, &why)) {
+        struct found_container *container = file_add_container(region, offset);
+        image.payload = bytes;
+        image.size = bytes.size;
+        file_add_image(region, &image);
+        if (container) {
+            container->is_loose_ptx = true;
+            container->flaw = flaw_of_ptx(bytes);
+        }
+    } else {
+        file_add_problem(region, offset, "%s", why.chars);
+    }
+    blob_free(&clean);
+}
+
+/* Bitcode states its target only to a bitcode reader. */
+static void walk_bitcode(const struct region *region, uint64_t offset) {
+    struct span bytes = region_from(region, offset);
+    static const char *const triples[] = {"nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"};
+    for (size_t i = 0; i < COUNT_OF(triples); i++)
+        if (span_find(bytes, triples[i])) {
+            file_add_container(region, offset);
+            file_add_image(region, &(struct image){.kind = IMAGE_BITCODE,
+                                                   .target.vendor = i ? VENDOR_AMD : VENDOR_NVIDIA,
+                                                   .payload = bytes,
+                                                   .size = bytes.size});
+            return;
+        }
+}
+
+static walker *walker_in_run(struct span bytes) {
+    return format_of(span_slice(bytes, 0, 4)) == FORMAT_FATBIN ? walk_container
+           : span_starts_with(bytes, BUNDLE_MAGIC)             ? walk_bundle
+           : span_starts_with(bytes, PACKED_BUNDLE_MAGIC)      ? walk_packed_bundle
+           : span_starts_with(bytes, OFFLOAD_MAGIC)            ? walk_offload_binaries
+                                                               : NULL;
+}
+
+void walk_run(const struct region *region, uint64_t offset) {
+    while ((offset = span_skip_zeros(region_bytes(region), offset)) < region->end &&
+           !region->file->out_of_memory) {
+        walker *walk = walker_in_run(region_from(region, offset));
+        if (!walk)
+            file_add_problem(region, offset,
+                             "what follows is no fatbin container, bundle or offload binary");
+        if (!walk || !walk(region, &offset)) {
+            walk_search(region, offset);
+            return;
+        }
+    }
+}
+
+bool walk_recognizes(struct span bytes) {
+    return format_of(bytes) != FORMAT_UNKNOWN || walker_in_run(bytes) || is_archive(bytes) ||
+           image_kind_of(bytes) == IMAGE_BITCODE;
+}
+
+void walk_file(const struct region *region, uint64_t offset) {
+    struct span bytes = region_from(region, offset);
+    enum file_format format = format_of(bytes);
+    if (walker_in_run(bytes))
+        walk_run(region, offset);
+    else if (format == FORMAT_HOST_ELF)
+        walk_host_elf(region, offset);
+    else if (format == FORMAT_CUBIN || format == FORMAT_CODE_OBJECT)
+        walk_gpu_elf(region, &offset);
+    else if (format == FORMAT_PTX)
+        walk_ptx(region, offset);
+    else if (is_archive(bytes))
+        walk_archive(region, offset);
+    else if (image_kind_of(bytes) == IMAGE_BITCODE)
+        walk_bitcode(region, offset);
+}

@@ -1,0 +1,32 @@
+/* The walkers, each of which adds what one format holds to the file. */
+#ifndef FATBIN_INSPECT_SCAN_WALK_H
+#define FATBIN_INSPECT_SCAN_WALK_H
+
+#include "fatbin/inspect/file.h"
+
+#define OFFLOAD_MAGIC "\x10\xff\x10\xad"
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+
+bool walk_recognizes(struct span bytes);
+
+/* These take all from `offset` to the place's end. */
+void walk_file(const struct region *region, uint64_t offset); /* of any kind that is recognized */
+void walk_archive(const struct region *outer, uint64_t offset);
+void walk_host_elf(const struct region *region, uint64_t offset);
+/* Containers, bundles and offload binaries, with nothing but zeros between them. */
+void walk_run(const struct region *region, uint64_t offset);
+/* The same and bare images, among any other data. */
+void walk_search(const struct region *outer, uint64_t offset);
+
+bool is_archive(struct span bytes);
+
+/* These take one thing that starts at `*offset`, and move that past it. After false it has moved at
+ * least one byte, to where the trouble is. */
+typedef bool walker(const struct region *region, uint64_t *offset);
+walker walk_container, walk_bundle, walk_packed_bundle, walk_offload_binaries, walk_gpu_elf,
+    walk_zstd_frame;
+
+/* Adds an image, and a problem if its framing is damaged. */
+void walk_add_checked(const struct region *region, const struct image *image);
+
+#endif

@@ -1,0 +1,60 @@
+/* The kernels and variables of an image, and the readers that find them. */
+#ifndef FATBIN_INSPECT_SYMBOLS_SYMBOLS_H
+#define FATBIN_INSPECT_SYMBOLS_SYMBOLS_H
+
+#include "fatbin/format/image.h"
+#include "util/blob.h"
+
+#include <fatrt/inspect.h>
+
+struct symbol {
+    char *name;
+    fatrt_symbol_kind kind;
+    uint64_t size;      /* of a variable, or of a kernel's code */
+    bool params_known;  /* of a kernel */
+    struct blob params; /* their sizes, as 32-bit integers */
+};
+
+struct symbol_list {
+    struct symbol *items;
+    size_t count, capacity;
+    uint64_t name_bytes;
+};
+
+/* Starts zeroed. The readers leave both lists sorted by name. */
+struct symbols {
+    struct symbol_list kernels, variables;
+};
+
+static inline bool symbols_are_readable(const struct image *image) {
+    return !image->opaque && (image->kind == IMAGE_CUBIN || image->kind == IMAGE_PTX ||
+                              image->kind == IMAGE_CODE_OBJECT);
+}
+
+/* Takes an image that image_check accepts, and decompresses it if need be. It adds nothing if the
+ * symbols are not readable. */
+bool symbols_read_image(const struct image *image, struct symbols *symbols, struct text *why);
+
+/* The kernels of a shared object for the host backend, and its exported data. */
+bool symbols_read_host(struct span bytes, struct symbols *symbols, struct text *why);
+
+/* Null if the sorted list lacks the name. */
+struct symbol *symbol_find(const struct symbol_list *list, const char *name);
+
+/* Appends a blank symbol. Null, with the cause in `why`, if memory ran out. */
+struct symbol *symbol_add(struct symbol_list *list, struct span name, struct text *why);
+
+/* Sorts both lists. False, with the cause in `why`, if memory ran out while they were filled. */
+bool symbols_finish(struct symbols *symbols, struct text *why);
+
+void symbols_free(struct symbols *symbols);
+
+/* The readers behind symbols_read_image. */
+bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text *why);
+bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why);
+bool symbols_read_ptx(struct span bytes, struct symbols *symbols, struct text *why);
+
+/* Appends the tables in the form that manifest_open reads. */
+void manifest_write(const struct symbols *symbols, struct blob *out);
+
+#endif

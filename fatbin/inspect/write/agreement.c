@@ -1,0 +1,205 @@
+/* Whether images can stand for each other, as those of one module or container must. */
+#include "fatbin/inspect/write/agreement.h"
+
+#include "fatbin/format/image_abi.h"
+#include "fatbin/inspect/codec/decompress.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_NAMES = 5
+};
+
+struct target_entry {
+    size_t member;
+    char name[TARGET_NAME_SIZE + 32]; /* "cubin sm_80" */
+};
+
+static void add_params(struct text *out, const struct symbol *kernel) {
+    text_add(out, "(");
+    for (struct cursor sizes = cursor_at(blob_span(&kernel->params), 0); cursor_more(&sizes);) {
+        const char *gap = sizes.at ? ", " : "";
+        text_add(out, "%s%u", gap, cursor_u32(&sizes));
+    }
+    text_add(out, ")");
+}
+
+/* The label of the first image that states the kernel's parameters, or that has the variable. */
+static const char *first_to_declare(const struct agreement *agreement,
+                                    const struct symbol *symbol) {
+    const struct member_image *member = NULL;
+    bool is_kernel = symbol->kind == FATRT_SYMBOL_KERNEL;
+    for (size_t i = 0; (member = agreement_member(agreement, i)); i++) {
+        const struct symbol *found = symbol_find(
+            is_kernel ? &member->symbols.kernels : &member->symbols.variables, symbol->name);
+        if (found && (!is_kernel || found->params_known))
+            return member->label;
+    }
+    return "";
+}
+
+/* Compilers number their own variables, such as string literals, anew for each target. */
+static bool is_compiler_s_variable(const char *name) {
+    return after_prefix(name, "__") || strpbrk(name, "$.");
+}
+
+static bool merge_symbol(const struct agreement *agreement, const struct member_image *member,
+                         const struct symbol *symbol, struct symbol *merged, struct text *why) {
+    if (symbol->kind != FATRT_SYMBOL_KERNEL)
+        return symbol->size == merged->size || !symbol->size || !merged->size ||
+               is_compiler_s_variable(symbol->name) ||
+               refuse(why,
+                      "%s and %s disagree on the size of the variable %s: %" PRIu64 " and %" PRIu64
+                      " bytes",
+                      first_to_declare(agreement, symbol), member->label, symbol->name,
+                      merged->size, symbol->size);
+    if (symbol->params_known && !merged->params_known) {
+        merged->params_known = true;
+        blob_append(&merged->params, blob_span(&symbol->params));
+    }
+    if (!symbol->params_known || merged->params.failed ||
+        span_equals(blob_span(&symbol->params), blob_span(&merged->params)))
+        return true;
+    text_add(why, "%s and %s disagree on the parameters of the kernel %s, which have the sizes ",
+             first_to_declare(agreement, symbol), member->label, symbol->name);
+    add_params(why, merged);
+    text_add(why, " and ");
+    add_params(why, symbol);
+    return false;
+}
+
+/* `merged` must be sorted again afterwards. */
+static bool merge_list(const struct agreement *agreement, const struct member_image *member,
+                       const struct symbol_list *list, struct symbol_list *merged,
+                       struct text *why) {
+    size_t sorted_count = merged->count;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct symbol *symbol = &list->items[i];
+        if ((i && strcmp(symbol->name, list->items[i - 1].name) == 0) ||
+            strcmp(symbol->name, ASSERT_CHANNEL_NAME) == 0)
+            continue;
+        struct symbol_list sorted = {.items = merged->items, .count = sorted_count};
+        struct symbol *known = symbol_find(&sorted, symbol->name);
+        if (!known && (known = symbol_add(merged, span_of_string(symbol->name), why)))
+            known->size = symbol->size;
+        if (!known || !merge_symbol(agreement, member, symbol, known, why))
+            return false;
+    }
+    return true;
+}
+
+static bool merge_member(struct agreement *agreement, const struct member_image *member,
+                         struct text *why) {
+    struct symbols *merged = &agreement->merged;
+    size_t count = merged->kernels.count + merged->variables.count;
+    return merge_list(agreement, member, &member->symbols.kernels, &merged->kernels, why) &&
+           merge_list(agreement, member, &member->symbols.variables, &merged->variables, why) &&
+           (count == merged->kernels.count + merged->variables.count ||
+            symbols_finish(merged, why));
+}
+
+static struct member_image *add_member(struct agreement *agreement, const char *path,
+                                       const char *name, struct text *why) {
+    struct member_image *member = blob_add_item(&agreement->members, sizeof *member);
+    if (member && (path ? asprintf(&member->label, "%s (%s)", path, name)
+                        : asprintf(&member->label, "%s", name)) >= 0)
+        return member;
+    if (member)
+        member->label = NULL;
+    refuse(why, "out of memory");
+    return NULL;
+}
+
+static int compare_targets(const void *left, const void *right) {
+    return strcmp(((const struct target_entry *)left)->name,
+                  ((const struct target_entry *)right)->name);
+}
+
+/* The same image twice loses nothing. Images that are only ever linked may share a target. */
+static bool claim_target(struct agreement *agreement, const struct member_image *member,
+                         const char *name, struct text *why) {
+    struct target_entry *entry = malloc(sizeof *entry);
+    struct target_entry *const *found = NULL;
+    if (entry) {
+        entry->member = (size_t)(member - agreement_member(agreement, 0));
+        snprintf(entry->name, sizeof entry->name, "%.*s", (int)sizeof entry->name - 1, name);
+        found = tsearch(entry, &agreement->by_target, compare_targets);
+    }
+    if (!found || *found != entry)
+        free(entry);
+    if (!found)
+        return refuse(why, "out of memory");
+    const struct member_image *first = agreement_member(agreement, (*found)->member);
+    return first->hash == member->hash ||
+           refuse(why,
+                  "%s and %s are different code for one target, and only one of them would be "
+                  "loaded. Link them into one image, or keep them apart",
+                  first->label, member->label);
+}
+
+/* PTX is stored with one or more NULs after it. */
+static uint64_t hash_image(const struct image *plain) {
+    struct span bytes = plain->payload;
+    while (bytes.size && bytes.data[bytes.size - 1] == 0)
+        bytes.size--;
+    return span_hash(bytes, 0);
+}
+
+bool agreement_add_image(struct agreement *agreement, const char *path, const struct image *image,
+                         struct text *why) {
+    struct text name;
+    struct blob storage = {0};
+    struct image plain = *image;
+    text_clear(&name);
+    image_name(image, &name);
+    struct member_image *member = add_member(agreement, path, name.chars, why);
+    if (member)
+        member->can_load = image->kind != IMAGE_LTOIR && image->kind != IMAGE_BITCODE;
+    if (!member || !symbols_are_readable(image))
+        return member;
+    member->is_readable = true;
+    bool read = decompress(&plain, &storage, why) && (!storage.size || image_check(&plain, why)) &&
+                symbols_read_image(&plain, &member->symbols, why);
+    member->hash = read ? hash_image(&plain) : 0;
+    blob_free(&storage);
+    return read ? claim_target(agreement, member, name.chars, why) &&
+                      merge_member(agreement, member, why)
+                : refuse(why, " (%s)", name.chars);
+}
+
+bool agreement_add_host(struct agreement *agreement, const char *path, struct span bytes,
+                        struct text *why) {
+    struct member_image *member = add_member(agreement, path, "host", why);
+    if (member)
+        member->is_readable = member->can_load = true;
+    return member && symbols_read_host(bytes, &member->symbols, why) &&
+           merge_member(agreement, member, why);
+}
+
+bool agreement_describe_gap(const struct agreement *agreement, const struct member_image *member,
+                            struct text *out) {
+    const struct symbol_list *all = &agreement->merged.kernels;
+    size_t missing = 0;
+    text_clear(out);
+    text_add(out, "%s lacks kernels that other images have: ", member->label);
+    for (size_t i = 0; member->is_readable && i < all->count; i++)
+        if (!symbol_find(&member->symbols.kernels, all->items[i].name) && missing++ < MAX_NAMES)
+            text_add(out, "%s%s", missing > 1 ? ", " : "", all->items[i].name);
+    if (missing > MAX_NAMES)
+        text_add(out, " and %zu more", missing - MAX_NAMES);
+    return missing;
+}
+
+void agreement_free(struct agreement *agreement) {
+    struct member_image *member = NULL;
+    for (size_t i = 0; (member = blob_item(&agreement->members, i, sizeof *member)); i++) {
+        free(member->label);
+        symbols_free(&member->symbols);
+    }
+    blob_free(&agreement->members);
+    symbols_free(&agreement->merged);
+    tdestroy(agreement->by_target, free);
+}

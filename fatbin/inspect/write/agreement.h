@@ -1,0 +1,42 @@
+/* Whether images can stand for each other, as those of one module or container must. */
+#ifndef FATBIN_INSPECT_WRITE_AGREEMENT_H
+#define FATBIN_INSPECT_WRITE_AGREEMENT_H
+
+#include "fatbin/inspect/symbols/symbols.h"
+
+struct member_image {
+    char *label;      /* "a.fatbin (cubin sm_80)" */
+    uint64_t hash;    /* of its bytes, once decompressed */
+    bool is_readable; /* its symbols are known */
+    bool can_load;    /* it needs no link first */
+    struct symbols symbols;
+};
+
+/* Starts zeroed. */
+struct agreement {
+    struct blob members;   /* of struct member_image */
+    struct symbols merged; /* of all images together, each sorted by name */
+    void *by_target;       /* a tsearch tree */
+};
+
+/* These two refuse an image that is damaged, that has the target of an earlier and different one,
+ * or that gives a kernel other parameters or a variable another size. `path` may be null. */
+bool agreement_add_image(struct agreement *agreement, const char *path, const struct image *image,
+                         struct text *why);
+bool agreement_add_host(struct agreement *agreement, const char *path, struct span bytes,
+                        struct text *why);
+
+/* Null past the last. */
+static inline const struct member_image *agreement_member(const struct agreement *agreement,
+                                                          size_t index) {
+    return blob_item(&agreement->members, index, sizeof(struct member_image));
+}
+
+/* Whether the image lacks kernels that others have. If so, `out` gets a sentence that names them.
+ */
+bool agreement_describe_gap(const struct agreement *agreement, const struct member_image *member,
+                            struct text *out);
+
+void agreement_free(struct agreement *agreement);
+
+#endif

@@ -1,0 +1,154 @@
+/* Packs images into a fatbin or an offload bundle. */
+#include "fatbin/format/nvidia/container.h"
+#include "fatbin/inspect/codec/decompress.h"
+#include "fatbin/inspect/codec/md5.h"
+#include "fatbin/inspect/file.h"
+#include "fatbin/inspect/inspect_error.h"
+#include "fatbin/inspect/write/image_set.h"
+
+#include <inttypes.h>
+#include <lz4hc.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+enum {
+    ZSTD_LEVEL = 15,
+    PACKED_HEADER_SIZE = 24 /* of version 2, which every HIP that decompresses can read */
+};
+
+struct fatrt_pack {
+    struct image_set images;
+    struct blob result;
+    bool spoiled;
+};
+
+fatrt_status fatrt_pack_open(fatrt_pack **pack) {
+    NEED_OUTPUT(pack);
+    *pack = calloc(1, sizeof **pack);
+    return *pack ? FATRT_OK : failure_no_memory();
+}
+
+void fatrt_pack_close(fatrt_pack *pack) {
+    if (!pack)
+        return;
+    blob_free(&pack->result);
+    image_set_free(&pack->images);
+    free(pack);
+}
+
+fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
+    NEED(pack != NULL && !pack->spoiled && file != NULL);
+    struct span bytes = file->source.bytes;
+    enum file_format format = format_of(bytes);
+    bool amd = is_amd_format(format);
+    struct text why;
+    text_clear(&why);
+    if (format == FORMAT_HOST_ELF || format == FORMAT_UNKNOWN)
+        refuse(&why, "it is not a fatbin, a cubin, PTX, a code object or a bundle; take its images "
+                     "out with fatrt extract");
+    else if (amd ? pack->images.container.size : pack->images.bundle.count)
+        return failure(
+            FATRT_ERROR_INVALID_ARGUMENT,
+            "NVIDIA and AMD code cannot share a file; pack them apart, or use fatrt embed");
+    else if (image_set_add(&pack->images, file->path, bytes, &why))
+        return FATRT_OK;
+    pack->spoiled = true;
+    return failure(pack->images.container.failed ? FATRT_ERROR_OUT_OF_MEMORY
+                                                 : FATRT_ERROR_INVALID_IMAGE,
+                   "%s", why.chars);
+}
+
+/* Appends the compressed bytes. Its input is within what decompress takes back. */
+static void compress_into(struct blob *out, struct span plain, enum compression compression) {
+    size_t room = compression == COMPRESSION_ZSTD ? ZSTD_compressBound(plain.size)
+                                                  : (size_t)LZ4_compressBound((int)plain.size);
+    uint8_t *start = blob_extend(out, room);
+    if (!start)
+        return;
+    size_t size = compression == COMPRESSION_ZSTD
+                      ? ZSTD_compress(start, room, plain.data, plain.size, ZSTD_LEVEL)
+                      : (size_t)LZ4_compress_HC((const char *)plain.data, (char *)start,
+                                                (int)plain.size, (int)room, LZ4HC_CLEVEL_DEFAULT);
+    out->failed |= size == 0 || size > room;
+    out->size -= out->failed ? 0 : room - size;
+}
+
+static bool repack_entry(struct blob *out, const struct image *image, enum compression compression,
+                         struct text *why) {
+    struct blob storage = {0};
+    struct blob compressed = {0};
+    struct image stored = *image;
+    bool usable =
+        image->opaque || (decompress(&stored, &storage, why) && image_check(&stored, why) &&
+                          (!compression || decompress_check_size(stored.size, why)));
+    if (usable && compression && !image->opaque) {
+        if (stored.kind == IMAGE_PTX && span_string(stored.payload, 0)) /* without its padding */
+            stored.size = stored.payload.size = strlen((const char *)stored.payload.data) + 1;
+        compress_into(&compressed, stored.payload, compression);
+        stored.payload = blob_span(&compressed);
+        stored.compression = compression;
+    }
+    if (usable)
+        container_add_restored(out, image, &stored);
+    out->failed |= storage.failed || compressed.failed;
+    blob_free(&storage);
+    blob_free(&compressed);
+    return usable;
+}
+
+static fatrt_status write_container(fatrt_pack *pack, enum compression compression) {
+    struct container_reader reader = container_read(blob_span(&pack->images.container));
+    struct text why;
+    text_clear(&why);
+    for (struct image image; container_next(&reader, &image, &why);)
+        if (!repack_entry(&pack->result, &image, compression, &why)) {
+            text_add(&why, " (");
+            image_name(&image, &why);
+            return failure(FATRT_ERROR_INVALID_IMAGE, "%s)", why.chars);
+        }
+    return FATRT_OK;
+}
+
+static fatrt_status write_bundle(fatrt_pack *pack, enum compression compression) {
+    struct blob plain = {0};
+    struct blob *out = &pack->result;
+    if (compression == COMPRESSION_LZ4)
+        return failure(FATRT_ERROR_UNSUPPORTED, "an offload bundle cannot use LZ4; use zstd");
+    bundle_write(&pack->images.bundle, compression ? &plain : out);
+    bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - PACKED_HEADER_SIZE;
+    if (compression && fits) {
+        blob_append(out, span_of_string(PACKED_BUNDLE_MAGIC));
+        blob_append_uint(out, 2, 2); /* the version */
+        blob_append_uint(out, 1, 2); /* zstd */
+        blob_append_uint(out, 0, 4);
+        blob_append_uint(out, plain.size, 4);
+        blob_append_uint(out, md5_prefix(blob_span(&plain)), 8);
+        compress_into(out, blob_span(&plain), compression);
+        blob_patch_uint(out, 8, out->size, 4);
+    }
+    out->failed |= plain.failed;
+    blob_free(&plain);
+    return fits ? FATRT_OK
+                : failure(FATRT_ERROR_UNSUPPORTED, "a compressed bundle may have up to 4 GiB");
+}
+
+fatrt_status fatrt_pack_bytes(fatrt_pack *pack, fatrt_compression compression, const void **data,
+                              size_t *size) {
+    NEED_OUTPUT(data);
+    NEED_OUTPUT(size);
+    NEED(pack != NULL && !pack->spoiled &&
+         (pack->images.container.size || pack->images.bundle.count));
+    if (compression == FATRT_COMPRESSION_ZLIB || (unsigned)compression > FATRT_COMPRESSION_ZSTD)
+        return failure(FATRT_ERROR_UNSUPPORTED, "fatrt writes none, lz4 and zstd");
+    blob_free(&pack->result);
+    fatrt_status status = pack->images.bundle.count
+                              ? write_bundle(pack, (enum compression)compression)
+                              : write_container(pack, (enum compression)compression);
+    if (pack->result.failed)
+        return failure_no_memory();
+    if (status == FATRT_OK) {
+        *data = pack->result.data;
+        *size = pack->result.size;
+    }
+    return status;
+}

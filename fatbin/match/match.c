@@ -1,0 +1,90 @@
+/* Which image runs on which GPU, and what to say when none does. */
+#include "fatbin/match/match.h"
+
+#include "fatbin/format/image_reader.h"
+
+static bool runs_on_nvidia(const struct image *image, uint32_t sm) {
+    const struct target *target = &image->target;
+    if (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX)
+        return false;
+    if (target->suffix == 'a')
+        return target->number == sm;
+    if (image->kind == IMAGE_PTX && !target->suffix)
+        return target->number <= sm;
+    return target->number / 10 == sm / 10 && target->number <= sm;
+}
+
+static bool runs_on_amd(const struct image *image, const struct target *gpu) {
+    const struct target *target = &image->target;
+    const struct amd_processor *known = amd_processor_by_name(gpu->processor);
+    bool covered = strcmp(target->processor, gpu->processor) == 0 ||
+                   (known && known->generic && strcmp(target->processor, known->generic) == 0);
+    return image->kind == IMAGE_CODE_OBJECT && covered &&
+           (target->xnack == FEATURE_ANY || target->xnack == gpu->xnack) &&
+           (target->sramecc == FEATURE_ANY || target->sramecc == gpu->sramecc);
+}
+
+bool image_runs_on(const struct image *image, const struct target *gpu) {
+    if (image->target.vendor != gpu->vendor || !target_is_named(&image->target))
+        return false;
+    return gpu->vendor == VENDOR_NVIDIA ? runs_on_nvidia(image, gpu->number)
+                                        : runs_on_amd(image, gpu);
+}
+
+static uint64_t preference(const struct image *image) {
+    const struct target *target = &image->target;
+    bool native = image->kind != IMAGE_PTX && !strstr(target->processor, "-generic");
+    unsigned specificity = (target->suffix == 'a' ? 2U : target->suffix == 'f') +
+                           (target->xnack != FEATURE_ANY) + (target->sramecc != FEATURE_ANY);
+    return (uint64_t)native << 40 | (uint64_t)target->number << 2 | specificity;
+}
+
+bool image_is_preferred(const struct image *image, const struct image *other) {
+    return preference(image) > preference(other);
+}
+
+bool match_choose(struct span code, const struct target *gpu, struct image *chosen) {
+    struct image_reader reader = images_read(code);
+    struct text ignored;
+    text_clear(&ignored);
+    bool found = false;
+    for (struct image image; images_next(&reader, &image, &ignored);)
+        if (image_runs_on(&image, gpu) && (!found || image_is_preferred(&image, chosen))) {
+            *chosen = image;
+            found = true;
+        }
+    return found;
+}
+
+void match_remedy(const struct target *gpu, struct text *out) {
+    if (gpu->vendor == VENDOR_NVIDIA)
+        text_add(out, "Add -gencode arch=compute_%u,code=sm_%u.", gpu->number, gpu->number);
+    else
+        text_add(out, "Add --offload-arch=%s.", gpu->processor);
+}
+
+void match_list_images(struct span code, enum vendor vendor, struct text *out) {
+    enum {
+        MAX_LISTED = 24
+    };
+    struct image_reader reader = images_read(code);
+    size_t count = 0;
+    bool lacks_ptx = vendor == VENDOR_NVIDIA;
+    for (struct image image; images_next(&reader, &image, out);) {
+        lacks_ptx = lacks_ptx && image.kind != IMAGE_PTX;
+        if (image.kind != IMAGE_HOST && count++ < MAX_LISTED) {
+            text_add(out, "%s", count > 1 ? ", " : "");
+            image_name(&image, out);
+        }
+    }
+    if (count > MAX_LISTED)
+        text_add(out, ", %zu more", count - MAX_LISTED);
+    text_add(out, "%s", lacks_ptx ? " and no PTX" : "");
+}
+
+void match_explain_none(struct span code, const struct target *gpu, struct text *out) {
+    text_add(out, "it has ");
+    match_list_images(code, gpu->vendor, out);
+    text_add(out, ".\n");
+    match_remedy(gpu, out);
+}

@@ -1,0 +1,26 @@
+/* Which image runs on which GPU, and what to say when none does. */
+#ifndef FATBIN_MATCH_MATCH_H
+#define FATBIN_MATCH_MATCH_H
+
+#include "fatbin/format/image.h"
+
+bool image_runs_on(const struct image *image, const struct target *gpu);
+
+/* Of two images that run on a GPU, whether the first is taken: a cubin before PTX, native code
+ * before generic, and then the closer target. */
+bool image_is_preferred(const struct image *image, const struct image *other);
+
+/* The image of checked code that is loaded. NVIDIA's driver tries no other if the PTX that it chose
+ * turns out too new for it. */
+bool match_choose(struct span code, const struct target *gpu, struct image *chosen);
+
+/* "cubin sm_80, cubin sm_86 and no PTX" */
+void match_list_images(struct span code, enum vendor vendor, struct text *out);
+
+/* "it has cubin sm_80, cubin sm_86 and no PTX.\nAdd -gencode arch=compute_90,code=sm_90." */
+void match_explain_none(struct span code, const struct target *gpu, struct text *out);
+
+/* "Add -gencode arch=compute_90,code=sm_90." */
+void match_remedy(const struct target *gpu, struct text *out);
+
+#endif

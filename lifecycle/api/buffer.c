@@ -1,0 +1,166 @@
+/* Buffers, and copies to and from them. */
+#include "lifecycle/api/context.h"
+#include "lifecycle/core/resource.h"
+#include "lifecycle/fault/fault.h"
+
+static fatrt_status check_memory(const char *subject, fatrt_memory memory) {
+    if ((unsigned)memory <= FATRT_MEMORY_PINNED)
+        return FATRT_OK;
+    return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%d is not a kind of memory.", (int)memory);
+}
+
+fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size_t size,
+                                fatrt_buffer *buffer) {
+    OUTPUT(buffer);
+    CALL_BEGIN(call);
+    TRY(check_memory(__func__, memory));
+    TRY(context_use(&call, context));
+    if (size == 0)
+        return FATRT_OK;
+    TRY(call_enter_relaxed(&call));
+    struct resource model = {.kind = RESOURCE_BUFFER, .size = size, .memory = memory};
+    vendor_code code = call.ops->memory_alloc(memory, size, &model.address);
+    if (code)
+        return call_failed(&call, code, "allocate %zu bytes", size);
+    return resource_created(&call, &model, &buffer->id);
+}
+
+fatrt_status fatrt_buffer_adopt(fatrt_context context, fatrt_memory memory, void *address,
+                                size_t size, fatrt_ownership ownership, fatrt_buffer *buffer) {
+    OUTPUT(buffer);
+    CALL_BEGIN(call);
+    TRY(check_memory(__func__, memory));
+    if (!address && size == 0)
+        return context_use(&call, context);
+    REQUIRE(address);
+    struct resource model = {
+        .kind = RESOURCE_BUFFER, .address = address, .size = size, .memory = memory};
+    return resource_adopt(&call, context, ownership, &model, &buffer->id);
+}
+
+fatrt_status fatrt_buffer_free(fatrt_buffer buffer) {
+    return resource_release_handle(__func__, RESOURCE_BUFFER, buffer.id);
+}
+
+/* Admits new work on a range of the buffer, and gives its address. */
+static fatrt_status locate(struct call *call, fatrt_buffer buffer, size_t offset, size_t size,
+                           void **address) {
+    static const struct resource empty;
+    const struct resource *resource = &empty;
+    if (buffer.id)
+        TRY(resource_use(call, RESOURCE_BUFFER, buffer.id, ACTION_WORK, &resource));
+    if (offset > resource->size || size > resource->size - offset)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
+                    "%zu bytes at offset %zu do not fit in a buffer of %zu.", size, offset,
+                    resource->size);
+    *address = buffer.id ? (char *)resource->address + offset : NULL;
+    return FATRT_OK;
+}
+
+fatrt_status fatrt_buffer_address(fatrt_buffer buffer, void **address) {
+    OUTPUT(address);
+    CALL_BEGIN(call);
+    return locate(&call, buffer, 0, 0, address);
+}
+
+fatrt_status fatrt_buffer_size(fatrt_buffer buffer, size_t *size) {
+    OUTPUT(size);
+    CALL_BEGIN(call);
+    if (buffer.id == 0)
+        return FATRT_OK;
+    const struct resource *resource = call_pin(&call, HANDLE_BUFFER, buffer.id);
+    if (!resource)
+        return call_refusal(&call);
+    *size = resource->size;
+    return FATRT_OK;
+}
+
+/* With the null buffer, only the stream can tell the context. */
+static fatrt_status use_stream(struct call *call, fatrt_stream stream,
+                               struct native_stream **native) {
+    const struct resource *resource = NULL;
+    if (!call->generation && stream.id)
+        return resource_use(call, RESOURCE_STREAM, stream.id, ACTION_WORK, &resource);
+    return resource_use_stream(call, stream, native);
+}
+
+static fatrt_status copy(struct call *call, void *to, const void *from, size_t size,
+                         fatrt_stream stream, bool block) {
+    struct native_stream *native = NULL;
+    TRY(use_stream(call, stream, &native));
+    if (size == 0)
+        return FATRT_OK;
+    if (!to || !from)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject, "`data` is null.");
+    TRY(call_enter(call));
+    vendor_code code = call->ops->memory_copy(to, from, size, native);
+    if (code == VENDOR_OK && block)
+        code = fault_after_wait(call->device, call->ops->stream_wait(native, true));
+    return code ? call_failed(call, code, "copy %zu bytes", size) : FATRT_OK;
+}
+
+static fatrt_status write_buffer(const char *subject, fatrt_buffer buffer, size_t offset,
+                                 struct span data, fatrt_stream stream, bool block) {
+    CALL_BEGIN_AS(call, subject);
+    void *address = NULL;
+    TRY(locate(&call, buffer, offset, data.size, &address));
+    return copy(&call, address, data.data, data.size, stream, block);
+}
+
+static fatrt_status read_buffer(const char *subject, fatrt_buffer buffer, size_t offset, void *data,
+                                size_t size, fatrt_stream stream, bool block) {
+    CALL_BEGIN_AS(call, subject);
+    void *address = NULL;
+    TRY(locate(&call, buffer, offset, size, &address));
+    return copy(&call, data, address, size, stream, block);
+}
+
+fatrt_status fatrt_buffer_write(fatrt_buffer buffer, size_t offset, const void *data, size_t size) {
+    return write_buffer(__func__, buffer, offset, (struct span){data, size}, FATRT_DEFAULT_STREAM,
+                        true);
+}
+
+fatrt_status fatrt_buffer_write_async(fatrt_buffer buffer, size_t offset, const void *data,
+                                      size_t size, fatrt_stream stream) {
+    return write_buffer(__func__, buffer, offset, (struct span){data, size}, stream, false);
+}
+
+fatrt_status fatrt_buffer_read(fatrt_buffer buffer, size_t offset, void *data, size_t size) {
+    return read_buffer(__func__, buffer, offset, data, size, FATRT_DEFAULT_STREAM, true);
+}
+
+fatrt_status fatrt_buffer_read_async(fatrt_buffer buffer, size_t offset, void *data, size_t size,
+                                     fatrt_stream stream) {
+    return read_buffer(__func__, buffer, offset, data, size, stream, false);
+}
+
+fatrt_status fatrt_buffer_copy_async(fatrt_buffer to, size_t to_offset, fatrt_buffer from,
+                                     size_t from_offset, size_t size, fatrt_stream stream) {
+    CALL_BEGIN(call);
+    void *source = NULL;
+    void *target = NULL;
+    TRY(locate(&call, from, from_offset, size, &source));
+    const struct backend *source_backend = call.ops;
+    TRY(locate(&call, to, to_offset, size, &target));
+    if (source_backend && source_backend != call.ops)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__,
+                    "the buffers belong to different backends.");
+    if ((uintptr_t)source < (uintptr_t)target + size &&
+        (uintptr_t)target < (uintptr_t)source + size)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__, "the ranges overlap.");
+    return copy(&call, target, source, size, stream, false);
+}
+
+fatrt_status fatrt_buffer_fill_async(fatrt_buffer buffer, size_t offset, uint8_t value, size_t size,
+                                     fatrt_stream stream) {
+    CALL_BEGIN(call);
+    void *address = NULL;
+    struct native_stream *native = NULL;
+    TRY(locate(&call, buffer, offset, size, &address));
+    TRY(use_stream(&call, stream, &native));
+    if (size == 0)
+        return FATRT_OK;
+    TRY(call_enter(&call));
+    return call_result(&call, call.ops->memory_fill(address, value, size, native),
+                       "fill the buffer");
+}

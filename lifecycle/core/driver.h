@@ -1,0 +1,14 @@
+/* Choosing a backend and starting it. */
+#ifndef LIFECYCLE_CORE_DRIVER_H
+#define LIFECYCLE_CORE_DRIVER_H
+
+#include "lifecycle/core/call.h"
+
+/* Starts the backend if need be, and admits the call as new work on it. */
+fatrt_status driver_use(struct call *call, fatrt_backend backend, struct driver **driver);
+
+/* The same, for one of its devices. */
+fatrt_status driver_use_device(struct call *call, fatrt_backend backend, int ordinal,
+                               struct device **device);
+
+#endif

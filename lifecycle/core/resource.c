@@ -1,0 +1,162 @@
+/* What buffers, streams, events and code share: entering the books, being used, being released. */
+#include "lifecycle/core/resource.h"
+
+#include "lifecycle/api/context.h"
+#include "lifecycle/shutdown/process.h"
+
+#include <stdlib.h>
+
+static const enum handle_kind handle_kinds[RESOURCE_KINDS] = {[RESOURCE_EVENT] = HANDLE_EVENT,
+                                                              [RESOURCE_STREAM] = HANDLE_STREAM,
+                                                              [RESOURCE_BUFFER] = HANDLE_BUFFER,
+                                                              [RESOURCE_CODE] = HANDLE_MODULE};
+
+vendor_code resource_destroy_native(const struct backend *ops, const struct resource *resource) {
+    switch (resource->kind) {
+    case RESOURCE_EVENT:
+        return ops->event_destroy(resource->event);
+    case RESOURCE_STREAM:
+        return ops->stream_destroy(resource->stream);
+    case RESOURCE_BUFFER:
+        return ops->memory_free(resource->memory, resource->address);
+    default:
+        return ops->code_unload(&resource->code);
+    }
+}
+
+struct resource *resource_record(const struct call *call, const struct resource *model,
+                                 fatrt_ownership ownership, uint64_t *id) {
+    struct resource *resource = malloc(sizeof *resource);
+    if (!resource)
+        return NULL;
+    memcpy(resource, model, sizeof *resource);
+    resource->generation = call->generation;
+    resource->ownership = ownership;
+    resource->held = ownership == FATRT_OWN;
+    state_lock();
+    if (id)
+        *id = resource->id = handle_open(handle_kinds[model->kind], resource);
+    bool booked = !id || *id;
+    if (booked)
+        list_append(&tracker.resources[model->kind], &resource->link);
+    state_unlock();
+    if (booked)
+        return resource;
+    free(resource);
+    return NULL;
+}
+
+fatrt_status resource_created(struct call *call, const struct resource *model, uint64_t *id) {
+    if (resource_record(call, model, FATRT_OWN, id))
+        return FATRT_OK;
+    resource_destroy_native(call->ops, model);
+    return fail_no_memory(call->subject);
+}
+
+fatrt_status resource_check_ownership(const struct call *call, fatrt_ownership ownership) {
+    if (ownership == FATRT_OWN || ownership == FATRT_BORROW)
+        return FATRT_OK;
+    return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
+                "%d is neither FATRT_OWN nor FATRT_BORROW.", (int)ownership);
+}
+
+fatrt_status resource_adopt(struct call *call, fatrt_context context, fatrt_ownership ownership,
+                            const struct resource *model, uint64_t *id) {
+    TRY(resource_check_ownership(call, ownership));
+    TRY(context_use(call, context));
+    if (model->kind == RESOURCE_EVENT && call->ops->id == FATRT_BACKEND_HOST)
+        return fail(FATRT_ERROR_UNSUPPORTED, call->subject, "the host has no native events.");
+    return resource_record(call, model, ownership, id) ? FATRT_OK : fail_no_memory(call->subject);
+}
+
+fatrt_status resource_use(struct call *call, enum resource_kind kind, uint64_t id,
+                          enum action action, const struct resource **resource) {
+    *resource = call_pin(call, handle_kinds[kind], id);
+    return *resource ? call_check_context(call, (*resource)->generation, action)
+                     : call_refusal(call);
+}
+
+fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
+                                 struct native_stream **native) {
+    *native = NULL;
+    if (stream.id == 0)
+        return FATRT_OK;
+    const struct resource *resource = call_pin(call, HANDLE_STREAM, stream.id);
+    if (!resource)
+        return call_refusal(call);
+    if (resource->generation == call->generation) {
+        *native = resource->stream;
+        return FATRT_OK;
+    }
+    /* If its own context has gone, that is the better answer. */
+    CALL_BEGIN_AS(other, call->subject);
+    TRY(call_check_context(&other, resource->generation, ACTION_WORK));
+    return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
+                "the stream belongs to another context, on device %d.", other.device->ordinal);
+}
+
+/* Code that outlives its context is unloaded whatever became of that. */
+static fatrt_status check_library_release(struct call *call, const struct resource *library,
+                                          bool *deferred) {
+    struct device *device = library->generation->context->device;
+    struct context_state known;
+    call->action = ACTION_RELEASE;
+    TRY(call_observe(call, device, NULL, &known));
+    state_lock();
+    known.shut_down |= tracker_is_stuck(device->driver);
+    state_unlock();
+    known.shut_down |= !library->held && library->ownership == FATRT_OWN;
+    known.poisoned = known.poisoned && !is_library(library);
+    *deferred = known.shut_down;
+    return context_is_alive(known) ? call_relax(call) : call_answer(call, known);
+}
+
+static fatrt_status check_release(struct call *call, const struct resource *resource,
+                                  bool *deferred) {
+    if (outlives_context(resource))
+        return check_library_release(call, resource, deferred);
+    fatrt_status status = call_check_context(call, resource->generation, ACTION_RELEASE);
+    if (status == FATRT_OK && resource->held)
+        status = call_enter_relaxed(call);
+    /* A native object that may still exist is left for a shutdown to look at. */
+    struct context_state known = tracker_context_state(call->device, resource->generation, true);
+    *deferred = !known.forked && !known.lost;
+    return status;
+}
+
+fatrt_status resource_release(const char *subject, struct resource *resource) {
+    CALL_BEGIN_AS(call, subject);
+    bool deferred = false;
+    /* Unloading succeeds after a fault: CUDA still does it, and on HIP this scope excuses it. */
+    unsigned scope = outlives_context(resource);
+    call.thread->scope_depth += scope;
+    fatrt_status status = check_release(&call, resource, &deferred);
+    if (status == FATRT_OK && !call.skipped && atomic_exchange(&resource->held, false)) {
+        vendor_code code = resource_destroy_native(call.ops, resource);
+        if (code)
+            status = call_failed(&call, code, "release the %s",
+                                 handle_kind_name(handle_kinds[resource->kind]));
+    }
+    call.thread->scope_depth -= scope;
+    tracker_drop(resource, deferred || (outlives_context(resource) && status != FATRT_OK));
+    return status;
+}
+
+fatrt_status resource_release_handle(const char *subject, enum resource_kind kind, uint64_t id) {
+    CALL_BEGIN_AS(call, subject);
+    if (id == 0)
+        return FATRT_OK;
+    TRY(call_check_unpinned(&call, handle_kinds[kind], id));
+    state_lock();
+    struct resource *resource = handle_find(handle_kinds[kind], id);
+    bool variable = resource && resource->variable_of.id;
+    if (resource && !variable)
+        handle_close(id);
+    state_unlock();
+    if (!resource)
+        return handle_refuse(subject, handle_kinds[kind], id);
+    if (variable)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, subject,
+                    "the buffer is a module's variable, which goes with its module.");
+    return threads_wait_for(id) ? resource_release(subject, resource) : FATRT_OK;
+}

@@ -1,0 +1,54 @@
+/* The environment variables that steer the tracker. */
+#include "lifecycle/core/settings.h"
+
+#include "lifecycle/core/error.h"
+#include "util/process/environment.h"
+
+#define INIT_VARIABLE "FATRT_INIT"
+#define TIMEOUT_VARIABLE "FATRT_EXIT_TIMEOUT_MS"
+
+enum {
+    INIT_LAZY,
+    INIT_EARLY,
+    DEFAULT_TIMEOUT_MS = 5000
+};
+
+static int read_init(void) {
+    static const char *const modes[] = {[INIT_LAZY] = "lazy", [INIT_EARLY] = "early"};
+    return environment_match(environment_value(INIT_VARIABLE), modes, COUNT_OF(modes));
+}
+
+static bool read_timeout(uint32_t *milliseconds) {
+    struct span rest = environment_value(TIMEOUT_VARIABLE);
+    uint64_t number = DEFAULT_TIMEOUT_MS;
+    bool is_read =
+        !rest.size || (span_take_number(&rest, &number) && !rest.size && number <= UINT32_MAX);
+    *milliseconds = is_read ? (uint32_t)number : DEFAULT_TIMEOUT_MS;
+    return is_read;
+}
+
+static fatrt_status refuse_value(const char *subject, const char *name, const char *wanted) {
+    struct span value = environment_value(name);
+    return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%s=%.*s cannot be read.\nIt takes %s.",
+                name, (int)value.size, value.data, wanted);
+}
+
+fatrt_status settings_check(const char *subject) {
+    uint32_t timeout = 0;
+    if (read_init() == ENVIRONMENT_INVALID)
+        return refuse_value(subject, INIT_VARIABLE, "early or lazy");
+    if (!read_timeout(&timeout))
+        return refuse_value(subject, TIMEOUT_VARIABLE,
+                            "a whole number of milliseconds, such as 30000");
+    return FATRT_OK;
+}
+
+bool settings_start_early(void) {
+    return read_init() == INIT_EARLY;
+}
+
+uint32_t settings_exit_timeout_ms(void) {
+    uint32_t timeout = 0;
+    read_timeout(&timeout);
+    return timeout;
+}

@@ -1,0 +1,93 @@
+/* What each thread keeps: its pins, its teardown scope and its latest error. */
+#include "lifecycle/core/thread.h"
+
+#include "lifecycle/shutdown/process.h"
+#include "util/process/deadline.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+pthread_key_t thread_key;
+atomic_bool thread_key_is_valid;
+static struct list threads = LIST_EMPTY(threads);
+
+static void thread_ended(void *record) {
+    struct thread *thread = record;
+    state_lock();
+    list_unlink(&thread->link);
+    state_unlock();
+    free(thread);
+}
+
+bool threads_set_up(unsigned *copy_tag) {
+    thread_key_is_valid = pthread_key_create(&thread_key, thread_ended) == 0;
+    *copy_tag = thread_key;
+    return thread_key_is_valid;
+}
+
+struct thread *thread_create_record(void) {
+    if (!process_ready())
+        return NULL;
+    struct thread *thread = calloc(1, sizeof *thread);
+    if (!thread || pthread_setspecific(thread_key, thread) != 0) {
+        free(thread);
+        return NULL;
+    }
+    state_lock();
+    list_append(&threads, &thread->link);
+    state_unlock();
+    return thread;
+}
+
+bool thread_holds(const struct thread *thread, uint64_t id) {
+    for (size_t i = 0; i < MAX_PINS; i++) {
+        uint64_t pin = atomic_load(&thread->pins[i]);
+        if (pin == id || pin == 0)
+            return pin != 0;
+    }
+    return false;
+}
+
+static bool another_holds(uint64_t id) {
+    const struct thread *self = thread_if_known();
+    size_t holders = 0;
+    state_lock();
+    LIST_EACH (struct thread, thread, &threads)
+        holders += thread_holds(thread, id);
+    state_unlock();
+    return holders > (size_t)(self && thread_holds(self, id));
+}
+
+bool threads_wait_until(uint64_t id, int64_t deadline) {
+    for (unsigned pauses = 0; another_holds(id);)
+        if (!pause_before(deadline, &pauses))
+            return false;
+    return true;
+}
+
+bool threads_wait_for(uint64_t id) {
+    for (unsigned pauses = 0; another_holds(id); pause_before(INT64_MAX, &pauses))
+        if (process_is_exiting())
+            return false;
+    return true;
+}
+
+static void free_all_but(struct thread *kept) {
+    for (struct list *node; (node = list_pop(&threads));)
+        if ((struct thread *)node != kept)
+            free(node);
+    if (kept)
+        list_append(&threads, &kept->link);
+}
+
+void threads_forget_others(void) {
+    free_all_but(pthread_getspecific(thread_key));
+}
+
+void threads_free(void) {
+    thread_key_is_valid = false;
+    pthread_key_delete(thread_key);
+    state_lock();
+    free_all_but(NULL);
+    state_unlock();
+}

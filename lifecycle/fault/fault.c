@@ -1,0 +1,180 @@
+/* Faults: the records that failed assertions leave, and telling the program. */
+#include "lifecycle/fault/fault.h"
+
+#include "lifecycle/api/callback.h"
+#include "lifecycle/core/error.h"
+#include "lifecycle/shutdown/process.h"
+#include "util/process/log.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+_Static_assert(FATRT_ASSERT_REVISION == FATRT_ABI_REVISION, "the cache key covers the record");
+_Static_assert(sizeof(struct fault_page) <= FAULT_PAGE_SIZE, "it fits in its page");
+
+/* Read without the lock, by a signal handler too. */
+static struct fault_page *_Atomic pages;
+static struct sigaction earlier_action;
+static bool handling_abort, abort_handling_was_chosen;
+
+struct fault_page *fault_page_of(struct context *context) {
+    state_lock();
+    if (!context->fault_page) {
+        struct fault_page *page =
+            mmap(NULL, FAULT_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (page != MAP_FAILED) {
+            page->device = context->device;
+            page->next = pages;
+            pages = context->fault_page = page;
+        }
+    }
+    struct fault_page *page = context->fault_page;
+    state_unlock();
+    return page;
+}
+
+static bool take_record(const struct device *device, struct fatrt_assert_record *record) {
+    for (const struct fault_page *page = pages; page; page = page->next)
+        if (page->device->fault == device->fault && assert_record_take(&page->record, record))
+            return true;
+    return false;
+}
+
+vendor_code fault_after_wait(const struct device *device, vendor_code code) {
+    struct fatrt_assert_record record;
+    return code == VENDOR_OK && take_record(device, &record) ? VENDOR_ASSERTION_FAILED : code;
+}
+
+static fatrt_dim3 as_dim3(const unsigned position[3]) {
+    return (fatrt_dim3){position[0], position[1], position[2]};
+}
+
+/* `record` is null unless an assertion failed. */
+static void describe(const struct device *device, const struct fatrt_assert_record *record,
+                     struct text *out) {
+    vendor_code code = device->fault->code;
+    text_clear(out);
+    if (record)
+        assert_record_describe(record, false, out);
+    else
+        text_add(out, "a kernel faulted: %s (%d).", device->driver->ops->error_name(code), code);
+    text_add(out, "\nThe process must restart to use device %d again.", device->ordinal);
+}
+
+static void run_fault_callbacks(const struct device *device,
+                                const struct fatrt_assert_record *record, const char *message) {
+    struct text text;
+    fatrt_fault fault =
+        FATRT_STRUCT(fatrt_fault, .message = message, .backend = device->info.backend,
+                     .device = device->ordinal, .vendor_code = device->fault->code);
+    if (record) {
+        text_clear(&text);
+        assert_record_text(record, false, &text);
+        fault.line = record->line;
+        fault.file = record->file;
+        fault.function = assert_record_function(record);
+        fault.condition = record->condition;
+        fault.text = text.chars;
+        fault.block = as_dim3(record->block);
+        fault.thread = as_dim3(record->thread);
+    }
+    callbacks_fault(&fault);
+}
+
+fatrt_status fault_report(const char *subject, struct device *device, enum action action,
+                          bool in_teardown_scope) {
+    struct fatrt_assert_record copy;
+    const struct fatrt_assert_record *record = take_record(device, &copy) ? &copy : NULL;
+    struct text message;
+    describe(device, record, &message);
+    /* Finalizers drop what they are told, and so do most callers of a release. */
+    if (!in_teardown_scope && action != ACTION_RELEASE)
+        device->fault->seen = true;
+    if (!in_teardown_scope && !atomic_exchange(&device->fault->reported, true))
+        run_fault_callbacks(device, record, message.chars);
+    return fail_with_code(FATRT_ERROR_FAULT, device->fault->code, subject, "%s", message.chars);
+}
+
+static void print_if_unseen(struct device *device) {
+    struct fatrt_assert_record record;
+    struct text message;
+    bool asserted = take_record(device, &record);
+    if ((!asserted && !device->fault->code) || atomic_exchange(&device->fault->seen, true))
+        return;
+    describe(device, asserted ? &record : NULL, &message);
+    log_print_always("unhandled fault: %s", message.chars);
+}
+
+void faults_print_unseen(void) {
+    for (size_t i = 0; i < BACKEND_SLOTS; i++) {
+        struct driver *driver = tracker.drivers[i];
+        for (int ordinal = 0; driver && !driver->forked && ordinal < driver->device_count;
+             ordinal++)
+            print_if_unseen(&driver->devices[ordinal]);
+    }
+}
+
+fatrt_status fatrt_fault_print(int file) {
+    fatrt_status status = FATRT_OK;
+    int saved_errno = errno;
+    for (const struct fault_page *page = pages; page; page = page->next) {
+        struct fatrt_assert_record record;
+        struct text line;
+        if (!assert_record_take(&page->record, &record))
+            continue;
+        text_clear(&line);
+        assert_record_describe(&record, true, &line);
+        text_put_string(&line, "\n");
+        while (write(file, line.chars, line.length) < 0 && errno == EINTR) {
+        }
+        status = FATRT_ERROR_FAULT;
+    }
+    errno = saved_errno;
+    return status;
+}
+
+/* The signal is blocked here, so the raised one goes to the earlier action on return. */
+static void on_abort(int signal_number) {
+    fatrt_fault_print(STDERR_FILENO);
+    sigaction(signal_number, &earlier_action, NULL);
+    raise(signal_number);
+}
+
+/* Call with the lock. */
+static void handle_abort(bool enable) {
+    struct sigaction ours = {.sa_handler = on_abort, .sa_flags = SA_ONSTACK};
+    struct sigaction current;
+    sigaction(SIGABRT, NULL, &current);
+    bool on_top = current.sa_handler == on_abort;
+    /* A handler that was installed over ours may call it, so ours must not go in again. */
+    if (enable && !handling_abort)
+        handling_abort = sigaction(SIGABRT, &ours, &earlier_action) == 0;
+    else if (!enable && on_top)
+        handling_abort = sigaction(SIGABRT, &earlier_action, NULL) != 0;
+}
+
+fatrt_status fatrt_fault_print_on_abort(int enable) {
+    state_lock();
+    abort_handling_was_chosen = true;
+    handle_abort(enable);
+    state_unlock();
+    return FATRT_OK;
+}
+
+void faults_expect_abort(void) {
+    state_lock();
+    if (!abort_handling_was_chosen)
+        handle_abort(true);
+    state_unlock();
+}
+
+void faults_free(void) {
+    fatrt_fault_print_on_abort(0);
+    for (struct fault_page *next = atomic_exchange(&pages, NULL); next;) {
+        struct fault_page *page = next;
+        next = page->next;
+        munmap(page, FAULT_PAGE_SIZE);
+    }
+}

@@ -1,0 +1,133 @@
+/* A shutdown's two passes over everything in the books. */
+#include "lifecycle/shutdown/sweep.h"
+
+#include "lifecycle/core/resource.h"
+#include "lifecycle/fault/fault.h"
+#include "lifecycle/shutdown/drain.h"
+#include "lifecycle/shutdown/process.h"
+#include "util/process/log.h"
+
+static void note(struct device *device, vendor_code code, const char *doing) {
+    tracker_note_code(device, code);
+    if (code && context_is_alive(tracker_context_state(device, NULL, true)))
+        log_print(FATRT_LOG_WARN, "at shutdown, cannot %s on device %d: %s (%d)", doing,
+                  device->ordinal, device->driver->ops->error_name(code), code);
+}
+
+/* Whether the driver can be called at all. The gate is closed to everyone else by now. */
+static bool driver_is_up(const struct driver *driver) {
+    return !driver->forked && !driver->deinitialized;
+}
+
+/* Whether the native context is there, even if it is from before a restart. */
+static bool still_exists(struct generation *generation) {
+    struct device *device = generation->context->device;
+    if (!driver_is_up(device->driver) || generation->lost)
+        return false;
+    uint64_t id = 0;
+    vendor_code code = device->driver->ops->context_id(generation->native, &id);
+    if (!tracker_note_id(generation, code, id))
+        note(device, code, "identify a context");
+    /* After a fault a GPU releases nothing, but the host's memory can still be freed. */
+    return code == VENDOR_OK && !generation->lost &&
+           (!device->fault->code || device->info.backend == FATRT_BACKEND_HOST);
+}
+
+/* Contexts are never unlinked, so the lock is needed only to step. */
+static struct context *next_context(const struct context *context) {
+    state_lock();
+    struct list *next = context ? context->link.next : tracker.contexts.next;
+    state_unlock();
+    return next == &tracker.contexts ? NULL : (struct context *)next;
+}
+
+static bool drain(struct context *context, int64_t deadline, bool final) {
+    struct generation *generation = context->current;
+    if (!generation || generation->drained || !still_exists(generation))
+        return true;
+    vendor_code code = fault_after_wait(context->device, drain_until(generation, deadline));
+    bool running = code == VENDOR_NOT_READY;
+    if (!running)
+        note(context->device, code, "wait");
+    else if (final)
+        log_print(FATRT_LOG_WARN, "work is still running on device %d; nothing there is released",
+                  context->device->ordinal);
+    generation->drained = final && code == VENDOR_OK;
+    return !running;
+}
+
+bool sweep_drain(int64_t deadline, bool final) {
+    bool all = true;
+    for (struct context *context = next_context(NULL); context; context = next_context(context)) {
+        context->stuck = !drain(context, deadline, final);
+        all = all && !context->stuck;
+    }
+    return all;
+}
+
+static void release(const struct resource *resource, bool wait) {
+    struct generation *generation = resource->generation;
+    struct device *device = generation->context->device;
+    const struct backend *ops = device->driver->ops;
+    bool in_context = !outlives_context(resource);
+    if (in_context ? !still_exists(generation) : !driver_is_up(device->driver))
+        return;
+    int mode = ops->relaxed_capture_mode;
+    struct native_context *previous = NULL;
+    vendor_code code = in_context ? ops->context_push(generation->native, &previous) : VENDOR_OK;
+    if (code == VENDOR_OK) {
+        bool relaxed = ops->exchange_capture_mode(&mode) == VENDOR_OK;
+        if (wait && resource->kind == RESOURCE_STREAM)
+            note(device, ops->stream_wait(resource->stream, true), "wait");
+        code = resource_destroy_native(ops, resource);
+        if (relaxed)
+            ops->exchange_capture_mode(&mode);
+        if (in_context)
+            ops->context_pop(previous);
+    }
+    note(device, code, "release a resource");
+}
+
+/* While the gate is closed nobody else deletes a held resource, so it marks our place. */
+static void release_all(struct list *resources, bool wait) {
+    state_lock();
+    for (struct list *node = resources->next; node != resources;) {
+        struct resource *resource = (struct resource *)node;
+        const struct context *context = resource->generation->context;
+        bool in_use =
+            outlives_context(resource) ? tracker_is_stuck(context->device->driver) : context->stuck;
+        if (resource->held && !in_use) {
+            state_unlock();
+            release(resource, wait);
+            state_lock();
+            resource->held = false;
+        }
+        node = node->next;
+        if (resource->orphan && !resource->held)
+            tracker_delete(resource);
+    }
+    state_unlock();
+}
+
+static void release_context(struct context *context) {
+    struct device *device = context->device;
+    state_lock();
+    bool retained = context->retained && !context->stuck;
+    context->retained = context->retained && !retained;
+    state_unlock();
+    if (retained && driver_is_up(device->driver))
+        note(device, device->driver->ops->primary_release(device->ordinal), "release a context");
+}
+
+void sweep_release(bool wait) {
+    for (size_t kind = 0; kind < RESOURCE_KINDS; kind++)
+        release_all(&tracker.resources[kind], wait);
+    for (struct context *context = next_context(NULL); context; context = next_context(context)) {
+        struct generation *generation = context->current;
+        if (wait)
+            drain_abandon(context);
+        if (wait && generation && still_exists(generation))
+            generation->drained = true;
+        release_context(context);
+    }
+}

@@ -1,0 +1,26 @@
+/* The one place that decides what a call does when its context may be gone. */
+#include "lifecycle/state/policy.h"
+
+#include "util/span.h"
+
+fatrt_status policy_status(struct context_state known, enum action action, bool in_teardown_scope) {
+    bool release = action == ACTION_RELEASE;
+    bool wait = action == ACTION_WAIT;
+    if (known.forked)
+        return release ? FATRT_OK : FATRT_ERROR_FORKED;
+    if (known.poisoned)
+        return release && in_teardown_scope ? FATRT_OK : FATRT_ERROR_FAULT;
+    /* Work that a reset cut off has not drained, but cleanup has nothing to wait for. */
+    bool wait_is_over = known.lost ? in_teardown_scope : known.drained;
+    if (release || (wait && wait_is_over))
+        return FATRT_OK;
+    return known.shut_down ? FATRT_ERROR_SHUT_DOWN : FATRT_ERROR_CONTEXT_LOST;
+}
+
+bool is_sticky(int vendor_code) {
+    static const int codes[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (codes[i] == vendor_code)
+            return true;
+    return false;
+}

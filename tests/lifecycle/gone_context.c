@@ -1,0 +1,193 @@
+/* What fatrt answers in each situation of contract.c, with no crash. */
+#include "tests/support/situation.h"
+#include "tests/support/test.h"
+
+enum step {
+    UNLOAD_ADOPTED_MODULE,
+    UNLOAD_MODULE,
+    DESTROY_STREAM,
+    DESTROY_EVENT,
+    FREE_BUFFER,
+    STREAM_WAIT_EVENT,
+    WAIT_EVENT,
+    WAIT_STREAM,
+    CHECK_CONTEXT,
+    COPY,
+    EMPTY_COPY,
+    LAUNCH_ON_STREAM,
+    EMPTY_LAUNCH,
+    STEPS
+};
+
+enum {
+    LOST = FATRT_ERROR_CONTEXT_LOST,
+    DOWN = FATRT_ERROR_SHUT_DOWN,
+    FAULT = FATRT_ERROR_FAULT,
+    FORKED = FATRT_ERROR_FORKED
+};
+
+/* Outside a teardown scope, which the exiting thread is in once fatrt's handler has run. */
+static const struct {
+    int release, wait, work;
+} answers[SITUATIONS] = {
+    [HANDLER_AFTER_INIT] = {0, 0, 0},
+    [HANDLER_BEFORE_INIT] = {0, 0, DOWN},
+    [FINI_ARRAY] = {0, 0, DOWN},
+    [CONTEXT_DESTROYED] = {0, LOST, LOST},
+    [PRIMARY_RESET] = {0, LOST, LOST},
+    [RESET_AND_REUSED] = {0, LOST, LOST},
+    [KERNEL_TRAPPED] = {FAULT, FAULT, FAULT},
+    [FORKED_CHILD] = {0, FORKED, FORKED},
+};
+
+static struct objects {
+    fatrt_context context;
+    fatrt_module adopted, module;
+    fatrt_kernel kernel;
+    fatrt_stream stream;
+    fatrt_event event;
+    fatrt_buffer buffer;
+} made, fresh;
+static enum situation situation;
+static enum step first_step;
+static bool in_scope;
+
+static void make_into(struct objects *objects, void *native) {
+    cuda_module module = NULL;
+    cuda_context popped = NULL;
+    fatrt_context context = {0};
+    if (native)
+        OK(fatrt_context_from_native(FATRT_BACKEND_CUDA, native, &context));
+    objects->context = context = native ? context : primary();
+    OK(fatrt_context_native(context, &native));
+    RAW(cuCtxPushCurrent_v2(native));
+    RAW(cuModuleLoadData(&module, read_file(kernels_path()).data));
+    RAW(cuCtxPopCurrent_v2(&popped));
+    OK(fatrt_module_adopt(context, module, FATRT_NATIVE_MODULE, FATRT_OWN, &objects->adopted));
+    objects->module = load_kernels(context);
+    objects->kernel = kernel_of(load_kernels(context), context, "empty");
+    objects->stream = new_stream(context);
+    objects->event = new_event(context);
+    objects->buffer = new_buffer(context, 4096);
+    OK(fatrt_event_record(objects->event, objects->stream));
+}
+
+static void make(void *native) {
+    make_into(&made, native);
+}
+
+static void make_again(void) {
+    make_into(&fresh, NULL);
+    OK(fatrt_buffer_write(fresh.buffer, 0, &(int){42}, sizeof(int)));
+}
+
+/* The fault is met behind fatrt's back, so that the first step has to find it. */
+static void trap(void) {
+    void *native = NULL;
+    OK(fatrt_context_native(made.context, &native));
+    RAW(cuCtxSetCurrent(native));
+    launch_fault(made.context);
+    ck_assert_int_eq(raw.cuCtxSynchronize(), 719);
+}
+
+static fatrt_status take(enum step step) {
+    fatrt_launch launch = one_thread(made.stream, NULL, 0);
+    int value = 0;
+    launch.grid.x = step != EMPTY_LAUNCH;
+    switch (step) {
+    case UNLOAD_ADOPTED_MODULE:
+        return fatrt_module_unload(made.adopted);
+    case UNLOAD_MODULE:
+        return fatrt_module_unload(made.module);
+    case DESTROY_STREAM:
+        return fatrt_stream_destroy(made.stream);
+    case DESTROY_EVENT:
+        return fatrt_event_destroy(made.event);
+    case FREE_BUFFER:
+        return fatrt_buffer_free(made.buffer);
+    case STREAM_WAIT_EVENT:
+        return fatrt_stream_wait_event(made.stream, made.event);
+    case WAIT_EVENT:
+        return fatrt_event_wait(made.event);
+    case WAIT_STREAM:
+        return fatrt_stream_wait(made.stream);
+    case CHECK_CONTEXT:
+        return fatrt_context_check(made.context);
+    case COPY:
+    case EMPTY_COPY:
+        return fatrt_buffer_read(made.buffer, 0, &value, step == COPY ? sizeof value : 0);
+    default:
+        return fatrt_kernel_launch(made.kernel, made.context, &launch);
+    }
+}
+
+static int answer_for(enum step step) {
+    bool skipped = in_scope && situation != FORKED_CHILD;
+    if (step == UNLOAD_MODULE) /* it belongs to the process */
+        return 0;
+    if (step <= FREE_BUFFER)
+        return skipped ? 0 : answers[situation].release;
+    if (step <= WAIT_STREAM)
+        return skipped && situation != KERNEL_TRAPPED ? 0 : answers[situation].wait;
+    /* The primary context is alive again once new work has been done in it. */
+    if (step == CHECK_CONTEXT && situation == RESET_AND_REUSED)
+        return 0;
+    return answers[situation].work;
+}
+
+static void expect_step(enum step step) {
+    long calls = fake ? fake->calls : 0;
+    fatrt_status status = take(step);
+    if ((int)status != answer_for(step))
+        printf("step %d gave %s: %s\n", step, fatrt_status_name(status), fatrt_error_message());
+    bool may_call = situation == HANDLER_AFTER_INIT || step == UNLOAD_MODULE ||
+                    step >= LAUNCH_ON_STREAM || (situation == KERNEL_TRAPPED && step == first_step);
+    if (fake && !may_call && fake->calls != calls)
+        printf("step %d reached the driver\n", step);
+}
+
+/* One step meets the situation first. If it was no release, all the others follow. */
+static void clean_up(void) {
+    if (in_scope)
+        OK(fatrt_teardown_begin());
+    expect_step(first_step);
+    static const enum step rest[] = {
+        STREAM_WAIT_EVENT, WAIT_EVENT,       WAIT_STREAM,  CHECK_CONTEXT,         COPY,
+        EMPTY_COPY,        LAUNCH_ON_STREAM, EMPTY_LAUNCH, UNLOAD_ADOPTED_MODULE, UNLOAD_MODULE,
+        DESTROY_STREAM,    DESTROY_EVENT,    FREE_BUFFER};
+    for (size_t i = 0; i < COUNT_OF(rest) && first_step > FREE_BUFFER; i++)
+        expect_step(rest[i]);
+    if (situation == RESET_AND_REUSED)
+        ck_assert_int_eq(read_int(fresh.buffer), 42);
+    printf("done");
+}
+
+static void play_cell(int unused) {
+    (void)unused;
+    play(situation, &(struct actor){make, make_again, trap, clean_up});
+}
+
+/* Neither a release nor a call in a teardown scope counts as having seen a fault. */
+static void expect_cell(void) {
+    const struct outcome *outcome = in_child(play_cell, 0);
+    if (situation == KERNEL_TRAPPED && (in_scope || first_step <= FREE_BUFFER)) {
+        SHOWS(0, "again.\ndone", outcome);
+        ck_assert(after_prefix(outcome->output, "fatrt error: unhandled fault: a kernel faulted"));
+        ck_assert(!strstr(outcome->output, "step"));
+    } else {
+        ENDS(outcome, 0, "done");
+    }
+}
+
+TEST_EACH(each_cleanup_in_each_situation, ANY_GPU, SITUATIONS *WAIT_STREAM) {
+    situation = (enum situation)(_i / WAIT_STREAM);
+    first_step = (enum step)(_i % WAIT_STREAM);
+    expect_cell();
+}
+
+TEST_EACH(each_situation_inside_a_teardown_scope, ANY_GPU, SITUATIONS) {
+    situation = (enum situation)_i;
+    first_step = WAIT_STREAM;
+    in_scope = true;
+    expect_cell();
+}

@@ -1,0 +1,220 @@
+/* Shutting down and exiting: order, hooks, bounded waits, and starting again. */
+#include "tests/support/test.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+static struct text seen;
+
+static void note_hook(void *word) {
+    text_add(&seen, "%s%d ", (const char *)word, run_set(kernels_module(), primary(), 1));
+}
+
+static fatrt_callback add_hook(char *word, fatrt_module owner) {
+    fatrt_callback callback;
+    OK(fatrt_teardown_add(note_hook, word, owner, &callback));
+    return callback;
+}
+
+TEST(hooks_run_once_last_first_while_the_device_works, ANY_BACKEND) {
+    fatrt_module owner = load_kernels(primary());
+    fatrt_callback first = add_hook("a", FATRT_NO_MODULE);
+    fatrt_callback tied = add_hook("tied", owner);
+    OK(fatrt_callback_remove(add_hook("removed", FATRT_NO_MODULE)));
+    add_hook("b", kernels_module());
+    OK(fatrt_module_unload(owner));
+    ck_assert_str_eq(seen.chars, "tied101 ");
+    EXPECT(fatrt_callback_remove(tied), FATRT_ERROR_INVALID_HANDLE);
+    EXPECT(fatrt_teardown_add(note_hook, "late", owner, NULL), FATRT_ERROR_INVALID_HANDLE);
+    OK(fatrt_shutdown());
+    OK(fatrt_shutdown());
+    ck_assert_str_eq(seen.chars, "tied101 b101 a101 ");
+    OK(fatrt_callback_remove(first));
+}
+
+TEST(shutdown_releases_in_order, FAKE) {
+    fatrt_context context = primary();
+    load_kernels(context);
+    new_buffer(context, 4);
+    new_stream(context);
+    new_event(context);
+    OK(fatrt_shutdown());
+    ck_assert_str_eq(fake->releases, "eeesmlc"); /* the first two events marked the context */
+}
+
+TEST(library_starts_again_after_a_shutdown, ANY_BACKEND) {
+    fatrt_context context = primary();
+    fatrt_kernel set = kernel_of(kernels_module(), context, "set");
+    for (uint64_t round = 1; round <= 3; round++) {
+        fatrt_context_info info = {.struct_size = sizeof info};
+        fatrt_buffer buffer = new_buffer(context, sizeof(int));
+        fatrt_stream stream = new_stream(context);
+        fatrt_buffer bias;
+        OK(launch_set(set, context, FATRT_DEFAULT_STREAM, address_of(buffer), 1));
+        OK(fatrt_context_describe(context, &info));
+        ck_assert(read_int(buffer) == 101 && info.generation == round);
+        OK(fatrt_module_variable(kernels_module(), context, "bias", &bias));
+        OK(fatrt_buffer_write(bias, 0, &(int){0}, sizeof(int)));
+        launch_slow(kernels_module(), context, stream, 50);
+
+        OK(fatrt_shutdown());
+        ck_assert_uint_eq(stats().loaded_modules, 0);
+        OK(fatrt_stream_wait(stream));
+        EXPECT(launch_set(set, context, stream, NULL, 1), FATRT_ERROR_SHUT_DOWN);
+        ERROR_CONTAINS("fatrt_start");
+        OK(fatrt_stream_destroy(stream));
+        OK(fatrt_start(FATRT_BACKEND_DEFAULT));
+        EXPECT(fatrt_buffer_write(buffer, 0, "abc", 4), FATRT_ERROR_SHUT_DOWN);
+        OK(fatrt_buffer_free(buffer));
+    }
+}
+
+TEST_EACH(shutdown_that_times_out_releases_later, ANY_GPU, 2) {
+    if (mode == FAKE && _i) /* a driver that cannot mark a context */
+        fake->version = 12000;
+    fatrt_context context = primary();
+    fatrt_stream stream = new_stream(context);
+    fatrt_buffer buffer = new_buffer(context, 4);
+    launch_slow(kernels_module(), context, stream, 2000);
+    long allocations = fake ? fake->live[FAKE_MEMORY] : 0;
+    OK(fatrt_set_exit_timeout(50));
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    EXPECT(fatrt_stream_wait(stream), FATRT_ERROR_SHUT_DOWN);
+    OK(fatrt_buffer_free(buffer));
+    ck_assert_uint_eq(stats().loaded_modules, 1);
+    ck_assert(!fake || fake->live[FAKE_MEMORY] == allocations);
+    OK(fatrt_start(FATRT_BACKEND_DEFAULT));
+    OK(fatrt_set_exit_timeout(10000));
+    OK(fatrt_context_wait(context));
+    OK(fatrt_shutdown());
+    ck_assert_uint_eq(stats().loaded_modules, 0);
+}
+
+/* Long enough to tell waiting from not waiting. On a real GPU it still ends by itself. */
+static uint32_t endless(void) {
+    return mode == GPU ? 8000 : 60000;
+}
+
+static fatrt_buffer in_use;
+
+static void free_in_hook(void *unused) {
+    (void)unused;
+    OK(fatrt_buffer_free(in_use));
+    printf("hook ran");
+}
+
+static void *launch_endless(void *stream) {
+    launch_slow(kernels_module(), primary(), *(fatrt_stream *)stream, endless());
+    fatrt_stream_wait(*(fatrt_stream *)stream);
+    return NULL;
+}
+
+static void exit_behind_endless_work(int on_other_thread) {
+    static fatrt_stream stream;
+    pthread_t thread;
+    allow_leaks();
+    setenv("FATRT_EXIT_TIMEOUT_MS", " 200 ", 1);
+    stream = new_stream(primary());
+    in_use = new_buffer(primary(), 4);
+    OK(fatrt_module_preload(kernels_module(), primary()));
+    OK(fatrt_teardown_add(free_in_hook, NULL, FATRT_NO_MODULE, NULL));
+    if (on_other_thread) {
+        ck_assert(!pthread_create(&thread, NULL, launch_endless, &stream));
+        pthread_detach(thread);
+        usleep(300000);
+    } else {
+        launch_slow(kernels_module(), primary(), stream, endless());
+    }
+}
+
+TEST_EACH(exit_does_not_wait_out_a_persistent_kernel, ANY_BACKEND, 2) {
+    int64_t start = milliseconds_now();
+    ENDS(in_child(exit_behind_endless_work, _i || mode == HOST), 0, "hook ran");
+    ck_assert_int_lt(milliseconds_now() - start, endless());
+}
+
+static void read_in_hook(void *unused) {
+    (void)unused;
+    printf("%d", read_int(in_use));
+}
+
+static void exit_behind_slow_work(int unused) {
+    (void)unused;
+    fatrt_kernel set = kernel_of(kernels_module(), primary(), "set");
+    in_use = new_buffer(primary(), sizeof(int));
+    OK(fatrt_set_exit_timeout(50));
+    OK(fatrt_teardown_add(read_in_hook, NULL, FATRT_NO_MODULE, NULL));
+    launch_slow(kernels_module(), primary(), FATRT_DEFAULT_STREAM, 1000);
+    OK(launch_set(set, primary(), FATRT_DEFAULT_STREAM, address_of(in_use), 1));
+}
+
+TEST(hook_s_own_read_waits_beyond_the_limit, ANY_GPU) {
+    ENDS(in_child(exit_behind_slow_work, 0), 0, "101");
+}
+
+TEST_EACH(setting_that_cannot_be_read_fails_the_first_use, ANY_BACKEND, 4) {
+    static const char *const rows[][3] = {{"FATRT_EXIT_TIMEOUT_MS", "30s", "milliseconds"},
+                                          {"FATRT_EXIT_TIMEOUT_MS", "-1", "milliseconds"},
+                                          {"FATRT_EXIT_TIMEOUT_MS", "4294967296", "milliseconds"},
+                                          {"FATRT_INIT", "soon", "early or lazy"}};
+    fatrt_context context;
+    setenv(rows[_i][0], rows[_i][1], 1);
+    EXPECT(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context), FATRT_ERROR_INVALID_ARGUMENT);
+    ERROR_CONTAINS(rows[_i][0]);
+    ERROR_CONTAINS(rows[_i][2]);
+    unsetenv(rows[_i][0]);
+    primary();
+}
+
+static fatrt_stream draining;
+
+static void query_in_hook(void *unused) {
+    (void)unused;
+    printf("%s", fatrt_status_name(fatrt_stream_query(draining)));
+}
+
+static void exit_behind_short_work(int unused) {
+    (void)unused;
+    draining = new_stream(primary());
+    OK(fatrt_teardown_add(query_in_hook, NULL, FATRT_NO_MODULE, NULL));
+    launch_slow(kernels_module(), primary(), draining, 300);
+}
+
+TEST(exit_waits_for_work_before_the_hooks, ANY_GPU) {
+    ENDS(in_child(exit_behind_short_work, 0), 0, "FATRT_OK");
+}
+
+static void try_after_exit(void) {
+    fatrt_context context;
+    EXPECT(fatrt_start(FATRT_BACKEND_DEFAULT), FATRT_ERROR_SHUT_DOWN);
+    EXPECT(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context), FATRT_ERROR_SHUT_DOWN);
+    ERROR_CONTAINS("FATRT_INIT=early");
+    OK(fatrt_shutdown());
+    printf("refused");
+}
+
+static void exit_then_try(int unused) {
+    (void)unused;
+    atexit(try_after_exit);
+    primary();
+}
+
+TEST(nothing_restarts_after_the_exit_handler, ANY_BACKEND) {
+    ENDS(in_child(exit_then_try, 0), 0, "refused");
+}
+
+static void use_from_log(fatrt_log_level level, const char *message, void *callback) {
+    text_add(&seen, "%d %s|", (int)level, message);
+    EXPECT(fatrt_teardown_end(), FATRT_ERROR_INVALID_ARGUMENT); /* logged to nobody */
+    OK(fatrt_callback_remove(*(fatrt_callback *)callback));
+}
+
+TEST(log_callback_may_call_in_and_remove_itself, ANY_BACKEND) {
+    static fatrt_callback callback;
+    OK(fatrt_log_add(FATRT_LOG_ERROR, use_from_log, &callback, FATRT_NO_MODULE, &callback));
+    primary();
+    EXPECT(fatrt_stream_wait(FATRT_DEFAULT_STREAM), FATRT_ERROR_INVALID_HANDLE);
+    ERROR_CONTAINS("fatrt_stream_wait: the stream handle is null");
+    EXPECT(fatrt_event_wait((fatrt_event){0}), FATRT_ERROR_INVALID_HANDLE);
+    ck_assert_str_eq(seen.chars, "1 fatrt_stream_wait: the stream handle is null.|");
+}

@@ -1,0 +1,274 @@
+/* `fatrt cc`: runs a compiler, with the runtime added to its link. */
+#include "fatbin/format/image.h"
+#include "fatbin/inspect/mapped_file.h"
+#include "tools/cli/cc/embed_images.h"
+#include "tools/cli/cc/explain.h"
+#include "tools/cli/cc/reorder.h"
+#include "tools/cli/cc/response_file.h"
+#include "tools/cli/common/child.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/install_paths.h"
+#include "tools/cli/common/output.h"
+
+#include <fatrt/inspect.h>
+
+#include <elf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_COMMAND = 100000 /* in bytes; gcc puts it in one variable, which may have 128 KiB */
+};
+
+static const char usage[] =
+    "usage: fatrt cc [--early-init] COMPILER ARG...\n"
+    "\n"
+    "Runs nvcc, clang, hipcc, gcc or g++. If it links, the GPU code registers before any global\n"
+    "constructor and shows in fatrt's registry, and the images among the arguments (.fatbin,\n"
+    ".cubin, .ptx, .hsaco, .hipfb) are embedded. Other steps pass straight through.\n"
+    "\n"
+    "  --early-init  start the driver before the global constructors, so that their destructors\n"
+    "                still have it; a forked child then cannot use the GPU\n"
+    "\n"
+    "example: fatrt cc nvcc -arch=sm_90 main.cu kernels.cu -o app\n";
+
+struct link {
+    struct link_line line;
+    struct workspace workspace;
+    bool early_init;
+    struct string_list strings;
+};
+
+static void add_for_linker(struct link *link, const char *arg) {
+    string_list_add(&link->line.command, "-Xlinker");
+    string_list_add(&link->line.command, arg);
+}
+
+/* hipcc takes any word that ends in ".a" for an input of its own, and drops its -Xlinker. */
+static void add_archive(struct link *link, const char *path, const char *by_name) {
+    if (link->line.is_hipcc)
+        string_list_format(&link->line.command, "-Wl,--push-state,-Bstatic,%s,--pop-state",
+                           by_name);
+    else
+        add_for_linker(link, path);
+}
+
+/* An archive is searched only where it stands, so the hooks go last, and what they call goes after
+ * them again. nvcc has all that in one group, with cudart at its end. */
+static bool add_runtime(struct link *link) {
+    static const char *const calls[] = {"RegisterFatBinary", "UnregisterFatBinary",
+                                        "RegisterFunction", "RegisterVar", "RegisterManagedVar"};
+    static const char *const system[] = {"--push-state", "--as-needed", "-ldl",
+                                         "-lpthread",    "-lrt",        "--pop-state"};
+    struct link_line *line = &link->line;
+    const char *hooks = installed_library("libfatrt-cc.a", &link->strings);
+    const char *runtime = hooks ? installed_library("libfatrt.a", &link->strings) : NULL;
+    const char *headers = runtime ? installed_headers(&link->strings) : NULL;
+    if (!headers || !(headers = workspace_hand_over_directory(&link->workspace, headers)) ||
+        !(hooks = workspace_hand_over_file(&link->workspace, hooks)) ||
+        !(runtime =
+              workspace_hand_over_file(&link->workspace, line->runtime ? line->runtime : runtime)))
+        return false;
+    string_list_format(&line->command, "-I%s", headers);
+    for (size_t i = 0; i < 2 * COUNT_OF(calls); i++)
+        add_for_linker(link, string_list_format(&link->strings, "--wrap=__%s%s",
+                                                i % 2 ? "hip" : "cuda", calls[i / 2]));
+    if (line->is_shared)
+        add_for_linker(link, "--exclude-libs=libfatrt-cc.a");
+    if (link->early_init)
+        add_for_linker(link, "--undefined=fatrt_cc_early_start");
+    add_for_linker(link, string_list_format(&link->strings, "-L%.*s",
+                                            (int)(path_basename(hooks) - hooks - 1), hooks));
+    add_archive(link, hooks, "-lfatrt-cc");
+    if (line->runtime)
+        add_for_linker(link, runtime);
+    else
+        add_archive(link, runtime, "-lfatrt");
+    for (size_t i = 0; !line->is_nvcc && i < line->vendor_libraries.count; i++)
+        add_for_linker(link, line->vendor_libraries.items[i]);
+    for (size_t i = 0; !line->is_nvcc && i < COUNT_OF(system); i++)
+        add_for_linker(link, system[i]);
+    return true;
+}
+
+static bool add_images(struct link *link) {
+    struct string_list objects = {0};
+    bool added = images_embed(&link->line.images, &link->workspace, &objects);
+    for (size_t i = 0; i < objects.count; i++)
+        add_for_linker(link, objects.items[i]);
+    string_list_free(&objects);
+    return added;
+}
+
+/* gcc and clang name their side files after -o, so where possible only the linker is told of the
+ * workspace. clang-linker-wrapper would add its registration code once for each -o. */
+static bool redirect_output(struct link *link) {
+    struct link_line *line = &link->line;
+    if (line->offloads && !line->is_nvcc && line->records_side_files) {
+        if (link_line_uses_shell(line) && !is_plain_for_shell(line->output))
+            return complain(
+                "%s: hipcc would give this path to a shell, for the files that debug or "
+                "coverage data refers to; use one of letters, digits and _./+-",
+                line->output);
+        string_list_add(&line->command, "-dumpdir");
+        string_list_format(&line->command, "%s-", line->output);
+    }
+    if (line->is_nvcc || line->offloads) {
+        string_list_add(&line->command, "-o");
+        string_list_add(&line->command, link->workspace.linked);
+    } else if (!link->workspace.is_direct) {
+        add_for_linker(link, "-o");
+        add_for_linker(link, link->workspace.linked);
+    }
+    return true;
+}
+
+/* For a command that has grown from the words of a response file. */
+static bool shorten_command(struct link *link) {
+    struct link_line *line = &link->line;
+    size_t size = 0;
+    for (size_t i = 0; i < line->command.count; i++)
+        size += strlen(line->command.items[i]) + 1;
+    if (size <= LONGEST_COMMAND || line->is_nvcc)
+        return true;
+    const char *path = workspace_path(&link->workspace, "arguments");
+    bool written = response_write(path, line->command.items + line->first_argument);
+    string_list_truncate(&line->command, line->first_argument);
+    string_list_format(&line->command, "@%s", path);
+    return written;
+}
+
+static uint16_t host_elf_type(struct span bytes) {
+    struct cursor type = cursor_at(bytes, offsetof(Elf64_Ehdr, e_type));
+    return format_of(bytes) == FORMAT_HOST_ELF ? cursor_u16(&type) : ET_NONE;
+}
+
+static bool is_object(struct span bytes) {
+    return host_elf_type(bytes) == ET_REL;
+}
+
+/* A linker that was killed leaves zeros where the header was to go. */
+static bool is_linked(struct span bytes) {
+    return host_elf_type(bytes) == ET_EXEC || host_elf_type(bytes) == ET_DYN ||
+           span_is_zero(span_at_most(bytes, sizeof(Elf64_Ehdr)));
+}
+
+/* A program may have been a script before. */
+static bool is_program(struct span bytes) {
+    return is_linked(bytes) || !fatrt_file_recognize(bytes.data, bytes.size);
+}
+
+/* The linker cannot see these mistakes, since it writes elsewhere. */
+static bool check_output(const struct link_line *line) {
+    struct file_kind kind = {"a program or a shared library",
+                             strchr(path_basename(line->output), '.') ? is_linked : is_program};
+    struct string_list inputs = {0};
+    string_list_add(&inputs, line->command.items[0]);
+    string_list_add_all(&inputs, &line->files);
+    string_list_add_all(&inputs, &line->images);
+    string_list_add_all(&inputs, &line->response_files);
+    for (size_t i = 0; i < line->libraries.count; i++) {
+        const char *name = line->libraries.items[i];
+        for (size_t j = 0; j < line->directories.count; j++)
+            string_list_format(&inputs, name[0] == ':' ? "%s/%s" : "%s/lib%s.so",
+                               line->directories.items[j], name + (name[0] == ':'));
+    }
+    if (line->is_partial)
+        kind = (struct file_kind){"an object", is_object};
+    bool may_replace = output_may_replace(line->output, &kind, inputs.items);
+    string_list_free(&inputs);
+    return may_replace;
+}
+
+static bool put_in_order(const struct link *link) {
+    struct mapped_file linked = {0};
+    struct initializers initializers = {0};
+    struct text why;
+    text_clear(&why);
+    int error = mapped_file_open(&linked, link->workspace.linked, false);
+    bool fine = !error || complain("%s: cannot read it: %s", link->line.output, strerror(error));
+    if (fine && initializers_read(linked.bytes, &initializers, &why))
+        fine = explain_output(&link->line, linked.bytes, &initializers) &&
+               reorder_initializers(link->workspace.linked, link->line.output, &initializers);
+    else if (fine && initializers.wrapper_count)
+        fine = complain("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
+    blob_free(&initializers.slots);
+    mapped_file_close(&linked);
+    return fine;
+}
+
+static int strip_output(const struct link *link, struct blob *messages) {
+    const char *program = getenv("STRIP");
+    struct string_list command = {0};
+    string_list_add(&command, program && program[0] ? program : "strip");
+    string_list_add(&command, link->line.strip == STRIP_LOCALS ? "--discard-all" : "--strip-all");
+    string_list_add(&command, link->workspace.linked);
+    int status = child_run(command.items, messages);
+    string_list_free(&command);
+    return status;
+}
+
+static int run_link(struct link *link, struct blob *messages) {
+    struct link_line *line = &link->line;
+    if (!workspace_open(&link->workspace, line->output, link_line_uses_shell(line)) ||
+        !add_images(link) || !(line->is_partial || add_runtime(link)))
+        return EXIT_TROUBLE;
+    if (!redirect_output(link) || !shorten_command(link))
+        return EXIT_TROUBLE;
+    int status = child_run(line->command.items, messages);
+    if (status != 0)
+        explain_failure(line, blob_span(messages));
+    /* With an option such as -Wl,--version there is no output. */
+    if (status != 0 || link->workspace.is_direct || access(link->workspace.linked, F_OK) != 0)
+        return status;
+    if (!line->is_partial && !put_in_order(link))
+        return EXIT_TROUBLE;
+    if (line->strip != STRIP_NOTHING && (status = strip_output(link, messages)) != 0)
+        return status;
+    for (size_t i = 0; i < COUNT_OF(line->dependency_files); i++)
+        if (line->dependency_files[i] &&
+            !workspace_correct_rule(&link->workspace, line->dependency_files[i]))
+            return EXIT_TROUBLE;
+    return workspace_commit(&link->workspace) ? EXIT_FINE : EXIT_TROUBLE;
+}
+
+static int run_compiler(struct link *link, char *const *argv) {
+    const struct link_line *line = &link->line;
+    struct blob messages = {0};
+    if (line->stops_early || !line->has_inputs || (line->is_partial && line->images.count == 0))
+        return child_become(argv);
+    if (line->runs)
+        complain("nvcc -run would start the program before it is in order; leave -run out, and "
+                 "run %s afterwards",
+                 line->output);
+    if (line->runs || !check_output(line))
+        return EXIT_TROUBLE;
+    signals_hold();
+    int status = run_link(link, &messages);
+    workspace_close(&link->workspace);
+    blob_free(&messages);
+    signals_release();
+    return status;
+}
+
+static bool apply_option(void *data, int option) {
+    ((struct link *)data)->early_init = option == 'e';
+    return true;
+}
+
+int command_cc(int argc, char **argv) {
+    static const struct option options[] = {
+        {"early-init", no_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
+    struct link link = {0};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a COMPILER", options, apply_option, true}, argc,
+                      argv, &link, &status))
+        return status;
+    status = link_line_read(&link.line, argv + optind) ? run_compiler(&link, argv + optind)
+                                                       : EXIT_TROUBLE;
+    link_line_free(&link.line);
+    string_list_free(&link.strings);
+    return status;
+}

@@ -1,0 +1,156 @@
+/* What the objects and archives of a link say about relocatable device code. */
+#include "tools/cli/cc/link_inputs.h"
+
+#include "fatbin/inspect/elf/elf_file.h"
+#include "fatbin/inspect/elf/initializers.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct link_scan {
+    struct link_inputs *inputs;
+    struct span unresolved;
+    struct string_list defined, defined_in; /* the symbols that device links define */
+    struct string_list wanted, wanted_from; /* those that objects want, and which object */
+};
+
+static bool is_unresolved(const struct link_scan *scan, const char *name) {
+    return span_find(scan->unresolved, name);
+}
+
+static bool has_nvcc_code_for_lto(const struct elf_file *file) {
+    for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
+        const char *name = after_prefix(elf_file_section(file, next).name, ".gnu.lto_");
+        if (name && strstr(name, "__sti____cudaRegisterAll"))
+            return true;
+    }
+    return false;
+}
+
+static bool has_unnamed_registration(const struct elf_file *file, const struct elf_table *table) {
+    GElf_Sym symbol;
+    if (!elf_file_find_type(file, SHT_INIT_ARRAY) ||
+        !(elf_file_find_name(file, ".nvFatBinSegment") ||
+          elf_file_find_name(file, ".hipFatBinSegment")))
+        return false;
+    for (size_t i = 1; elf_table_symbol(table, i, &symbol); i++)
+        if (initializer_role_of(elf_table_name(table, symbol.st_name)) == INITIALIZER_REGISTRATION)
+            return false;
+    return true;
+}
+
+static void scan_object(struct link_scan *scan, const struct elf_file *file, const char *path,
+                        const char *object) {
+    struct link_inputs *inputs = scan->inputs;
+    struct elf_table table = elf_file_table(file, SHT_SYMTAB);
+    GElf_Sym symbol;
+    if (elf_file_find_name(file, OFFLOADING_SECTION))
+        string_list_add_once(&inputs->offloading, object);
+    if (has_nvcc_code_for_lto(file))
+        string_list_add_once(&inputs->host_lto, object);
+    else if (has_unnamed_registration(file, &table))
+        string_list_add_once(&inputs->stripped, object);
+    for (size_t i = 1; elf_table_symbol(&table, i, &symbol); i++) {
+        const char *name = elf_table_name(&table, symbol.st_name);
+        bool wanted = symbol.st_shndx == SHN_UNDEF;
+        if (after_prefix(name, LINKED_BINARY) && !wanted) {
+            string_list_add(&scan->defined, name);
+            string_list_add(&scan->defined_in, object);
+            string_list_add_once(&inputs->device_links, object);
+        } else if (after_prefix(name, LINKED_BINARY)) {
+            string_list_add_once(&inputs->cuda_files, path);
+            string_list_add(&scan->wanted, name);
+            string_list_add(&scan->wanted_from, object);
+        } else if (wanted && after_prefix(name, HIP_FATBIN) && is_unresolved(scan, name)) {
+            string_list_add_once(&inputs->hip_missing, object);
+        } else if (wanted && after_prefix(name, FATBIN_WRAPPER)) {
+            inputs->lost_an_object |= is_unresolved(scan, name);
+        }
+    }
+}
+
+static void scan_member(struct link_scan *scan, Elf *member, const char *path) {
+    struct string_list name = {0};
+    struct elf_file file = {.elf = member};
+    GElf_Ehdr header;
+    const Elf_Arhdr *region = elf_getarhdr(member);
+    file.bytes.data = (const uint8_t *)elf_rawfile(member, &file.bytes.size);
+    if (gelf_getehdr(member, &header) && header.e_type == ET_REL &&
+        elf_getshdrstrndx(member, &file.section_names) == 0)
+        scan_object(scan, &file, path,
+                    region ? string_list_format(&name, "%s(%s)", path, region->ar_name) : path);
+    string_list_free(&name);
+}
+
+/* False if there is no such file. */
+static bool scan_file(struct link_scan *scan, const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    Elf *whole = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    Elf_Cmd next = ELF_C_READ_MMAP;
+    for (Elf *member; whole && (member = elf_begin(file, next, whole)); elf_end(member)) {
+        scan_member(scan, member, path);
+        next = elf_next(member);
+    }
+    elf_end(whole);
+    close(file);
+    return true;
+}
+
+/* nvcc adds its device runtime to a device link by itself. */
+static void scan_library(struct link_scan *scan, const struct string_list *directories,
+                         const char *name) {
+    struct string_list paths = {0};
+    bool found = is_one_of(name, "cudadevrt");
+    for (size_t i = 0; i < directories->count && !found; i++)
+        found = scan_file(
+            scan, name[0] == ':'
+                      ? string_list_format(&paths, "%s/%s", directories->items[i], name + 1)
+                      : string_list_format(&paths, "%s/lib%s.a", directories->items[i], name));
+    string_list_free(&paths);
+}
+
+/* False for the members of an archive, which keep no time. A copy writes its files within a second
+ * of each other, in any order. */
+static bool is_newer(const char *object, const char *device_link) {
+    struct stat first;
+    struct stat second;
+    return stat(object, &first) == 0 && stat(device_link, &second) == 0 &&
+           first.st_mtime > second.st_mtime + 1;
+}
+
+void link_inputs_read(struct link_inputs *inputs, const struct link_line *line,
+                      struct span unresolved) {
+    struct link_scan scan = {.inputs = inputs, .unresolved = unresolved};
+    *inputs = (struct link_inputs){0};
+    elf_version(EV_CURRENT);
+    for (size_t i = 0; i < line->files.count; i++)
+        scan_file(&scan, line->files.items[i]);
+    for (size_t i = 0; i < line->libraries.count; i++)
+        scan_library(&scan, &line->directories, line->libraries.items[i]);
+    for (size_t i = 0; i < scan.wanted.count; i++) {
+        const char *object = scan.wanted_from.items[i];
+        size_t found = string_list_find(&scan.defined, scan.wanted.items[i]);
+        if (found < scan.defined.count && is_newer(object, scan.defined_in.items[found]))
+            string_list_add_once(&inputs->cuda_newer, object);
+        if (found == scan.defined.count && is_unresolved(&scan, scan.wanted.items[i]))
+            string_list_add_once(&inputs->cuda_missing, object);
+    }
+    string_list_free(&scan.defined_in);
+    string_list_free(&scan.defined);
+    string_list_free(&scan.wanted);
+    string_list_free(&scan.wanted_from);
+}
+
+void link_inputs_free(struct link_inputs *inputs) {
+    string_list_free(&inputs->device_links);
+    string_list_free(&inputs->cuda_files);
+    string_list_free(&inputs->cuda_missing);
+    string_list_free(&inputs->cuda_newer);
+    string_list_free(&inputs->hip_missing);
+    string_list_free(&inputs->offloading);
+    string_list_free(&inputs->stripped);
+    string_list_free(&inputs->host_lto);
+}

@@ -1,0 +1,100 @@
+/* What the commands share: messages and options. */
+#include "tools/cli/common/command.h"
+
+#include "tools/cli/common/display.h"
+#include "tools/cli/common/progress.h"
+
+#include <string.h>
+
+static void print_message(const char *severity, const char *format, va_list args)
+    __attribute__((format(printf, 2, 0)));
+
+static void print_message(const char *severity, const char *format, va_list args) {
+    struct text message;
+    text_clear(&message);
+    text_add_va(&message, format, args);
+    fflush(stdout);
+    flockfile(stderr);
+    progress_clear();
+    fprintf(stderr, "fatrt: %s: ", severity);
+    /* Where the format has no newline, any in the message is part of a name. */
+    (strchr(format, '\n') ? display_lines : display_name)(stderr, message.chars);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+bool complain(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print_message("error", format, args);
+    va_end(args);
+    return false;
+}
+
+void report(const char *severity, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print_message(severity, format, args);
+    va_end(args);
+}
+
+bool cannot_write(const char *path, int error) {
+    return complain("%s: cannot write it: %s", path, strerror(error));
+}
+
+void warn_user(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print_message("warning", format, args);
+    va_end(args);
+}
+
+static bool has_option(const struct syntax *syntax, int value) {
+    const struct option *option = syntax->options;
+    while (option->name && option->val != value)
+        option++;
+    return option->name;
+}
+
+static bool refuse_option(int option, char *const *argv) {
+    const char *word = argv[optind - 1];
+    if (option == ':')
+        return complain("%s needs a value", word);
+    if (strncmp(word, "--", 2) != 0 && optopt)
+        return complain("-%c is not an option; see fatrt %s --help", optopt, argv[0]);
+    return complain("%s is not an option; see fatrt %s --help", word, argv[0]);
+}
+
+bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status) {
+    const char *letters = has_option(syntax, 'o') ? "+:o:h" : "+:h";
+    letters += !syntax->runs_a_program;
+    *status = EXIT_TROUBLE;
+    for (int option; (option = getopt_long(argc, argv, letters, syntax->options, NULL)) != -1;) {
+        if (option == 'h') {
+            fputs(syntax->usage, stdout);
+            *status = EXIT_FINE;
+            return false;
+        }
+        if (option == ':' || option == '?' ? !refuse_option(option, argv)
+                                           : !syntax->apply(request, option))
+            return false;
+    }
+    static char standard_input[] = "/dev/stdin";
+    for (int i = optind; i < argc && !syntax->runs_a_program; i++)
+        if (strcmp(argv[i], "-") == 0)
+            argv[i] = standard_input;
+    return optind < argc ||
+           complain("%s is missing; see fatrt %s --help", syntax->operand, argv[0]);
+}
+
+int read_choice(const char *option, const char *const *choices, size_t count) {
+    struct text wanted;
+    text_clear(&wanted);
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(optarg, choices[i]) == 0)
+            return (int)i;
+        text_add(&wanted, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", choices[i]);
+    }
+    complain("%s takes %s, not \"%s\"", option, wanted.chars, optarg);
+    return -1;
+}

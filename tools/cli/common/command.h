@@ -1,0 +1,45 @@
+/* What the commands share: exit statuses, messages, options, and their entry points. */
+#ifndef TOOLS_CLI_COMMON_COMMAND_H
+#define TOOLS_CLI_COMMON_COMMAND_H
+
+#include "util/text.h"
+
+#include <getopt.h>
+
+enum {
+    EXIT_FINE = 0,
+    EXIT_NO = 1,     /* the answer is no */
+    EXIT_TROUBLE = 2 /* bad usage, or a file that cannot be read or written */
+};
+
+/* These write one line to standard error. complain returns false. */
+bool complain(const char *format, ...) PRINTF_LIKE(1);
+/* `severity` is "error" or "warning". */
+void report(const char *severity, const char *format, ...) PRINTF_LIKE(2);
+void warn_user(const char *format, ...) PRINTF_LIKE(1);
+/* Complains with an errno value. */
+bool cannot_write(const char *path, int error);
+
+/* A command's line. Each has --help, and -o if `output` is among its options. */
+struct syntax {
+    const char *usage;
+    const char *operand; /* "a PATH" */
+    const struct option *options;
+    /* Takes an option, with its value in optarg. It complains of a bad one. */
+    bool (*apply)(void *request, int option);
+    bool runs_a_program; /* so that the options end at the first operand */
+};
+
+/* Reads the options, and leaves optind at the operands, of which there is at least one. An operand
+ * "-" becomes /dev/stdin. After false the command is over, with `status`. */
+bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status);
+
+/* The index of optarg among the choices, in any case; else -1, after a complaint. */
+int read_choice(const char *option, const char *const *choices, size_t count);
+
+/* argv[0] is the command's name. Returns an exit status. */
+typedef int command_fn(int argc, char **argv);
+command_fn command_embed, command_list, command_check, command_size, command_extract, command_pack,
+    command_cc, command_repl, command_trace, command_report;
+
+#endif

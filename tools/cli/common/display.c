@@ -1,0 +1,109 @@
+/* Text for people, from names that may hold anything. */
+#include "tools/cli/common/display.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t utf8_decode(const char *text, uint32_t *code_point) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t length = bytes[0] < 0x80   ? 1
+                    : bytes[0] < 0xc0 ? 0
+                    : bytes[0] < 0xe0 ? 2
+                    : bytes[0] < 0xf0 ? 3
+                    : bytes[0] < 0xf8 ? 4
+                                      : 0;
+    uint32_t value = length > 1 ? bytes[0] & (0x7fU >> length) : bytes[0];
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3fU);
+    }
+    *code_point = value;
+    return value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000)
+               ? 0
+               : length;
+}
+
+/* The last two ranges reverse the direction of what follows. */
+static bool is_control(uint32_t c) {
+    return c < ' ' || (c >= 0x7f && c < 0xa0) || (c >= 0x202a && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+static void display(FILE *out, const char *text, bool newlines) {
+    const char *plain = text;
+    for (uint32_t c = 0; *text;) {
+        size_t length = utf8_decode(text, &c);
+        if (length && (!is_control(c) || (newlines && c == '\n'))) {
+            text += length;
+            continue;
+        }
+        fwrite(plain, 1, (size_t)(text - plain), out);
+        fprintf(out, "\\x%02x", (unsigned char)*text);
+        plain = ++text;
+    }
+    fputs(plain, out);
+}
+
+void display_name(FILE *out, const char *name) {
+    display(out, name, false);
+}
+
+void display_lines(FILE *out, const char *message) {
+    display(out, message, true);
+}
+
+void display_command(FILE *out, char *const *strings) {
+    static const char plain[] =
+        "%+,-./:=@_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    for (const char *gap = ""; *strings; strings++, gap = " ") {
+        const char *quote = (*strings)[0] && !(*strings)[strspn(*strings, plain)] ? "" : "'";
+        fprintf(out, "%s%s", gap, quote);
+        for (char *rest = *strings, *part; (part = strndup(rest, strcspn(rest, "'"))); rest++) {
+            display_name(out, part);
+            rest += strlen(part);
+            free(part);
+            if (!*rest)
+                break;
+            fputs("'\\''", out);
+        }
+        fputs(quote, out);
+    }
+}
+
+static demangle_fn *demangle;
+
+static void find_demangler(void) {
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+    if (library)
+        demangle = (demangle_fn *)dlsym(library, "__cxa_demangle");
+}
+
+demangle_fn *display_demangler(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    return pthread_once(&once, find_demangler) == 0 ? demangle : NULL;
+}
+
+void display_symbol(FILE *out, const char *mangled) {
+    char *name = NULL;
+    int status = 0;
+    if (after_prefix(mangled, "_Z") && display_demangler())
+        name = demangle(mangled, NULL, NULL, &status);
+    display_name(out, name ? name : mangled);
+    free(name);
+}
+
+struct size_text size_text(uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    struct size_text text;
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 999.5; unit++)
+        value /= 1000;
+    snprintf(text.chars, sizeof text.chars, "%.*f %s", unit && value < 99.95, value, units[unit]);
+    return text;
+}

@@ -1,0 +1,33 @@
+/* Text for people, from names that may hold anything. */
+#ifndef TOOLS_CLI_COMMON_DISPLAY_H
+#define TOOLS_CLI_COMMON_DISPLAY_H
+
+#include "util/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* The length of the valid UTF-8 sequence at `text`, and its code point; 0 if there is none. */
+size_t utf8_decode(const char *text, uint32_t *code_point);
+
+/* Writes a name, with control characters and stray bytes as \xNN. */
+void display_name(FILE *out, const char *name);
+/* The same, but for a message, whose newlines stay. */
+void display_lines(FILE *out, const char *message);
+/* The same for a symbol, which is demangled if libstdc++ is installed. */
+void display_symbol(FILE *out, const char *mangled);
+
+/* Null if it is not. */
+demangle_fn *display_demangler(void);
+
+/* Writes a command so that a shell would read the same words. */
+void display_command(FILE *out, char *const *strings);
+
+struct size_text {
+    char chars[16];
+};
+
+/* "912 B", "5.1 kB", "207 MB" */
+struct size_text size_text(uint64_t bytes);
+
+#endif

@@ -1,0 +1,76 @@
+/* Finds the files that were built or installed with this program. */
+#include "tools/cli/common/install_paths.h"
+
+#include "tools/cli/common/command.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* `make install` leaves this link to LIBDIR, so that one build serves any layout. */
+#define LIBRARY_LINK "libexec/fatrt/lib"
+
+static const char *find(const char *directory, const char *name, struct string_list *keeper) {
+    char self[PATH_MAX];
+    char linked[PATH_MAX];
+    if (!realpath("/proc/self/exe", self)) {
+        complain("cannot find where this program lies: /proc/self/exe: %s", strerror(errno));
+        return NULL;
+    }
+    const char *prefix = dirname(dirname(self));
+    bool is_linked = strcmp(directory, "lib") == 0 &&
+                     realpath(string_list_format(keeper, "%s/" LIBRARY_LINK, prefix), linked);
+    const char *path = is_linked ? string_list_format(keeper, "%s%s", linked, name)
+                                 : string_list_format(keeper, "%s/%s%s", prefix, directory, name);
+    if (access(path, R_OK) == 0)
+        return path;
+    complain("%s: %s; fatrt looks for its parts beside its own bin folder", path, strerror(errno));
+    return NULL;
+}
+
+const char *installed_library(const char *name, struct string_list *keeper) {
+    return find("lib", string_list_format(keeper, "/%s", name), keeper);
+}
+
+const char *installed_headers(struct string_list *keeper) {
+    return find("include", "", keeper);
+}
+
+static bool prepend(const char *variable, const char *item, struct string_list *keeper) {
+    const char *before = getenv(variable);
+    return setenv(variable,
+                  before && before[0] ? string_list_format(keeper, "%s:%s", item, before) : item,
+                  1) == 0 ||
+           complain("out of memory");
+}
+
+static bool is_literal_for_loader(const char *path) {
+    static const char *const tokens[] = {"ORIGIN", "LIB", "PLATFORM"};
+    for (const char *at = path; (at = strchr(at, '$')); at++)
+        if (span_starts_with_any(span_of_string(at + 1 + (at[1] == '{')), tokens, COUNT_OF(tokens)))
+            return false;
+    return !strpbrk(path, ":;");
+}
+
+/* LD_PRELOAD is parted at spaces too, so such a folder goes on the search path. */
+bool add_preload(const char *library) {
+    struct string_list strings = {0};
+    const char *path = installed_library(library, &strings);
+    bool set =
+        path &&
+        (is_literal_for_loader(path) ||
+         complain("%s: the loader cannot preload a path that has a colon, a semicolon, $ORIGIN, "
+                  "$LIB or $PLATFORM in it; install fatrt elsewhere",
+                  path));
+    if (set && strchr(path, ' '))
+        set = prepend("LD_LIBRARY_PATH",
+                      string_list_format(&strings, "%.*s", (int)(path_basename(path) - path), path),
+                      &strings) &&
+              prepend("LD_PRELOAD", library, &strings);
+    else if (set)
+        set = prepend("LD_PRELOAD", path, &strings);
+    string_list_free(&strings);
+    return set;
+}

@@ -1,0 +1,50 @@
+/* Files that are written whole or not at all. */
+#ifndef TOOLS_CLI_COMMON_OUTPUT_H
+#define TOOLS_CLI_COMMON_OUTPUT_H
+
+#include "util/span.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* Starts zeroed. Each step complains of its own failure. */
+struct output {
+    const char *path;
+    char *destination; /* `path`, with its symbolic links followed */
+    char *temporary;
+    FILE *file;
+};
+
+bool is_same_file(const char *path, const struct stat *other);
+
+/* Whether a rename to `path` would be wrong: it is "-", a folder, a device or a pipe, or a link
+ * such as /dev/stdout to a standard stream. */
+bool output_is_no_file(const char *path);
+
+/* A kind of file that a command writes, and so may replace. */
+struct file_kind {
+    const char *name; /* "a fatbin" */
+    bool (*matches)(struct span bytes);
+};
+
+/* Refuses a path that names one of `inputs`, which ends with a null, or a file that is neither
+ * empty nor of that kind. */
+bool output_may_replace(const char *path, const struct file_kind *kind, char *const *inputs);
+
+/* Gives the open file the owner, the mode and the ACL of the file at `path`, as far as we may.
+ * False if there is none. */
+bool copy_permissions(const char *path, int file);
+
+/* A symbolic link is followed, and a file that is replaced hands on its permissions. */
+bool output_open(struct output *output, const char *path);
+/* Ends the writing, and checks that all of it arrived. */
+bool output_close(struct output *output);
+/* Gives a closed output its real name. */
+bool output_commit(struct output *output);
+/* Removes whatever was not committed. */
+void output_discard(struct output *output);
+
+/* All the steps at once. Threads may call it. */
+bool output_write_whole(const char *path, struct span bytes);
+
+#endif

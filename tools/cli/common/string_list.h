@@ -1,0 +1,29 @@
+/* A list of strings, such as a command line. */
+#ifndef TOOLS_CLI_COMMON_STRING_LIST_H
+#define TOOLS_CLI_COMMON_STRING_LIST_H
+
+#include "util/blob.h"
+#include "util/text.h"
+
+/* Starts zeroed, and owns its strings. Running out of memory ends the program with status 2. */
+struct string_list {
+    char **items; /* with a null after the last, once there is one */
+    size_t count, capacity;
+};
+
+/* These return the copy. */
+const char *string_list_add(struct string_list *strings, const char *string);
+const char *string_list_add_span(struct string_list *strings, struct span string);
+const char *string_list_format(struct string_list *strings, const char *format, ...) PRINTF_LIKE(2);
+
+void string_list_add_all(struct string_list *strings, const struct string_list *more);
+void string_list_add_once(struct string_list *strings, const char *string);
+/* The index of the word, or else the count. */
+size_t string_list_find(const struct string_list *strings, const char *string);
+/* Keeps the first `count`. */
+void string_list_truncate(struct string_list *strings, size_t count);
+void string_list_free(struct string_list *strings);
+
+/* Whether `word` is among those of `list`, which are separated by spaces. */
+bool is_one_of(const char *string, const char *list);
+#endif

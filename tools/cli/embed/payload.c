@@ -1,0 +1,141 @@
+/* Reads the inputs of `fatrt embed`. */
+#include "tools/cli/embed/payload.h"
+
+#include "fatbin/format/elf_frame.h"
+#include "fatbin/inspect/write/image_set.h"
+#include "tools/cli/common/command.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_WARNINGS = 10
+};
+
+struct gathering {
+    struct payload *payload;
+    struct image_set images;
+    const char *host_path;
+};
+
+static bool refuse_size(const char *path) {
+    return complain("%s: with it the images pass %" PRIu64 " MiB, which is too large to link, "
+                    "since a program's code and data must fit in 2 GiB.\nCompress them (nvcc "
+                    "--compress-mode=size), or load them with fatrt_module_load_file.",
+                    path, PAYLOAD_LIMIT >> 20);
+}
+
+static bool check_sizes(char *const *paths, size_t count) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct stat status;
+        total += stat(paths[i], &status) == 0 ? (uint64_t)status.st_size : 0;
+        if (total > PAYLOAD_LIMIT)
+            return refuse_size(paths[i]);
+    }
+    return true;
+}
+
+static bool add_host(struct gathering *gathering, const char *path, struct blob *file,
+                     struct text *why) {
+    struct payload *payload = gathering->payload;
+    if (!elf_check_shared_object(blob_span(file), &payload->host_machine, why))
+        return false;
+    if (gathering->host_path)
+        return refuse(why,
+                      "a module has one host shared object, and %s is that; link the two into one",
+                      gathering->host_path);
+    struct agreement *agreement = &gathering->images.agreement;
+    size_t index = agreement->members.size / sizeof(struct member_image);
+    if (!agreement_add_host(agreement, path, blob_span(file), why))
+        return false;
+    const struct symbols *symbols = &agreement_member(agreement, index)->symbols;
+    if (symbols->kernels.count + symbols->variables.count == 0)
+        return refuse(why, "it is host code that exports no kernel; define host kernels with "
+                           "FATRT_HOST_KERNEL from fatrt/host.h");
+    gathering->host_path = path;
+    payload->host = *file;
+    *file = (struct blob){0};
+    return true;
+}
+
+/* The runtime has no decompressor, and older releases of HIP have none, so bundles are stored
+ * plain. */
+static bool add_file(struct gathering *gathering, const char *path) {
+    struct image_set *images = &gathering->images;
+    size_t left_out = images->host_entries_left_out;
+    struct blob file = {0};
+    struct text why;
+    text_clear(&why);
+    int error = blob_read_file(&file, path, PAYLOAD_LIMIT);
+    bool added = false;
+    if (error)
+        text_add(&why, "cannot read it: %s", strerror(error));
+    else if (format_of(blob_span(&file)) == FORMAT_HOST_ELF)
+        added = add_host(gathering, path, &file, &why);
+    else
+        added = image_set_add(images, path, blob_span(&file), &why);
+    blob_free(&file);
+    if (images->host_entries_left_out > left_out)
+        warn_user("%s: the host code in its bundle is left out", path);
+    if (error == EFBIG ||
+        images->container.size + images->bundle.payloads.size + gathering->payload->host.size >
+            PAYLOAD_LIMIT)
+        return refuse_size(path);
+    return added || complain("%s: %s", path, why.chars);
+}
+
+/* A kernel may be meant for some devices alone, and looking it up on another is a clear error. */
+static bool check_kernels(const struct agreement *agreement, bool must_be_the_same) {
+    const struct member_image *member = NULL;
+    struct text gap;
+    size_t gaps = 0;
+    bool any_can_load = false;
+    for (size_t i = 0; (member = agreement_member(agreement, i)); i++) {
+        any_can_load |= member->can_load;
+        if (!agreement_describe_gap(agreement, member, &gap))
+            continue;
+        if (must_be_the_same)
+            return complain("%s. Images of one name make one module; rename one of the files",
+                            gap.chars);
+        if (++gaps <= MAX_WARNINGS)
+            warn_user("%s", gap.chars);
+    }
+    if (gaps > MAX_WARNINGS)
+        warn_user("%zu more images lack kernels", gaps - MAX_WARNINGS);
+    return any_can_load ||
+           complain("no image is a cubin, PTX, a code object or host code. The driver does not run "
+                    "LTO-IR or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc "
+                    "--hip-link.");
+}
+
+bool payload_gather(struct payload *payload, char *const *paths, size_t count,
+                    bool needs_same_kernels) {
+    struct gathering gathering = {.payload = payload};
+    struct image_set *images = &gathering.images;
+    bool gathered = check_sizes(paths, count);
+    for (size_t i = 0; gathered && i < count; i++)
+        gathered = add_file(&gathering, paths[i]);
+    gathered = gathered && check_kernels(&images->agreement, needs_same_kernels);
+    if (gathered) {
+        bundle_write(&images->bundle, &payload->hip);
+        payload->cuda = images->container;
+        payload->symbols = images->agreement.merged;
+        images->container = (struct blob){0};
+        images->agreement.merged = (struct symbols){0};
+        manifest_write(&payload->symbols, &payload->manifest);
+    }
+    image_set_free(images);
+    return gathered &&
+           (!(payload->manifest.failed || payload->hip.failed) || complain("out of memory"));
+}
+
+void payload_free(struct payload *payload) {
+    blob_free(&payload->cuda);
+    blob_free(&payload->hip);
+    blob_free(&payload->host);
+    blob_free(&payload->manifest);
+    symbols_free(&payload->symbols);
+}

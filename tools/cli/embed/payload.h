@@ -1,0 +1,28 @@
+/* What `fatrt embed` stores: its inputs, checked and merged. */
+#ifndef TOOLS_CLI_EMBED_PAYLOAD_H
+#define TOOLS_CLI_EMBED_PAYLOAD_H
+
+#include "fatbin/inspect/symbols/symbols.h"
+
+/* Code reaches data with 32-bit offsets, so a linked file ends at 2 GiB. The rest is left for the
+ * program itself. */
+#define PAYLOAD_LIMIT (UINT64_C(2000) << 20)
+
+/* Starts zeroed. */
+struct payload {
+    struct blob cuda, hip, host, manifest;
+    uint16_t host_machine;  /* the e_machine of `host` */
+    struct symbols symbols; /* of all images together */
+};
+
+static inline size_t payload_size(const struct payload *payload) {
+    return payload->cuda.size + payload->hip.size + payload->host.size;
+}
+
+/* Complains of what it cannot use, and of images that disagree. An image that lacks kernels of the
+ * others gets a warning, unless `needs_same_kernels` makes that an error. */
+bool payload_gather(struct payload *payload, char *const *paths, size_t count,
+                    bool needs_same_kernels);
+void payload_free(struct payload *payload);
+
+#endif

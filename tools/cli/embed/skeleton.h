@@ -1,0 +1,47 @@
+/* Writes what `fatrt embed` generates. The logic stays in the library: a skeleton is bytes, a
+ * descriptor, and functions that pass the descriptor on. */
+#ifndef TOOLS_CLI_EMBED_SKELETON_H
+#define TOOLS_CLI_EMBED_SKELETON_H
+
+#include "fatbin/format/amd/bundle.h"
+#include "tools/cli/embed/payload.h"
+
+#include <stdio.h>
+
+/* The first line of a generated C file or header. */
+#define SKELETON_MARK "/* Written by `fatrt embed`; changes will be lost. */"
+
+#define SECTION_CUDA ".nv_fatbin"
+#define SECTION_HIP ".hip_fatbin"
+#define SECTION_HOST ".fatrt_host"
+#define SECTION_MANIFEST ".fatrt_manifest"
+
+/* Tools look for the bundles of a section at multiples of 4096. */
+static inline unsigned section_alignment(const char *name) {
+    return strcmp(name, SECTION_HIP) == 0 ? BUNDLE_ALIGNMENT : 8;
+}
+
+enum {
+    SKELETON_PRIORITY = 151 /* just after static cudart's own constructor */
+};
+
+/* Whether NAME_module would be one of the runtime's own names. */
+static inline bool skeleton_name_is_ours(const char *name) {
+    return strcmp(name, "fatrt") == 0 || strcmp(name, "fatrt_embedded") == 0;
+}
+
+struct skeleton {
+    const char *name; /* a C identifier */
+    unsigned priority;
+    bool uses_atexit;
+    uint16_t machine; /* the e_machine of an object */
+    const struct payload *payload;
+};
+
+void skeleton_write_header(const struct skeleton *skeleton, FILE *out);
+void skeleton_write_source(const struct skeleton *skeleton, FILE *out);
+
+/* Adds to `why` on failure. */
+bool skeleton_write_object(const struct skeleton *skeleton, int file, struct text *why);
+
+#endif

@@ -1,0 +1,23 @@
+/* Shows the check of one file against one GPU. */
+#ifndef TOOLS_CLI_INSPECT_CHECK_REPORT_H
+#define TOOLS_CLI_INSPECT_CHECK_REPORT_H
+
+#include "tools/cli/common/json.h"
+#include "tools/cli/inspect/inputs.h"
+
+struct checked {
+    const struct input *input;
+    const char *gpu;
+    const fatrt_check *check;
+    bool is_strict;
+};
+
+/* Containers with the same verdict for the same reason are shown together, unless `all` is set.
+ * Both complain of an image that they cannot read, and return false then. */
+bool verdicts_print(const struct checked *checked, bool all);
+bool verdicts_write(const struct checked *checked, struct json *json);
+
+/* The key "oldest_driver", unless the version is 0. */
+void verdicts_write_driver(struct json *json, uint32_t version);
+
+#endif

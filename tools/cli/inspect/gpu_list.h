@@ -1,0 +1,25 @@
+/* The GPUs that `fatrt check` asks about. */
+#ifndef TOOLS_CLI_INSPECT_GPU_LIST_H
+#define TOOLS_CLI_INSPECT_GPU_LIST_H
+
+#include <fatrt/inspect.h>
+
+#include <stdbool.h>
+
+enum {
+    MAX_GPUS = 128
+};
+
+/* Starts zeroed. A GPU that is given twice is kept once. */
+struct gpus {
+    fatrt_gpu_info list[MAX_GPUS];
+    size_t count;
+};
+
+/* Takes names with commas, semicolons or blanks between them. Both complain of a failure. */
+bool gpus_add_list(struct gpus *gpus, const char *names);
+
+/* Also sets `driver_version` to the NVIDIA driver's, if it is 0. */
+bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version);
+
+#endif

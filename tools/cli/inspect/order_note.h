@@ -1,0 +1,12 @@
+/* The note of `fatrt check` on initializers that run before a file's registrations. */
+#ifndef TOOLS_CLI_INSPECT_ORDER_NOTE_H
+#define TOOLS_CLI_INSPECT_ORDER_NOTE_H
+
+#include "tools/cli/common/json.h"
+#include "tools/cli/inspect/inputs.h"
+
+/* Both are silent about a file that is not linked, has no symbols, or is in order. */
+void order_note_print(const struct input *input, bool all);
+void order_note_write(const struct input *input, struct json *json);
+
+#endif

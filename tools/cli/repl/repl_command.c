@@ -1,0 +1,117 @@
+/* `fatrt repl`: starts clang-repl for CUDA, with the preload and the flags that it needs. */
+#include "tools/cli/common/child.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/install_paths.h"
+#include "tools/cli/common/temporary.h"
+#include "tools/cli/repl/toolkit.h"
+
+#include <fatrt/fatrt.h>
+
+#include <stdlib.h>
+
+#define WITHOUT_A_GPU "sm_75" /* the oldest that CUDA 13 has */
+
+static const char usage[] =
+    "usage: fatrt repl -- clang-repl [ARG...]\n"
+    "\n"
+    "Starts clang-repl for CUDA, so that an input can define a kernel and launch it, use earlier\n"
+    "inputs' device code and the math functions, and be undone. It adds --cuda, --cuda-path,\n"
+    "--offload-arch and the flags that <<<>>> needs, unless you give them.\n"
+    "\n"
+    "example: fatrt repl -- clang-repl-22 -Xcc -O2\n";
+
+struct session {
+    struct string_list arguments; /* the user's, but for --cuda-path */
+    const char *cuda_path;
+    bool has_cuda, has_arch, has_rdc;
+};
+
+/* LLVM takes an option with one dash or two, and its value after "=" or as the next word. */
+static const char *value_of(const char *word, const char *option) {
+    const char *rest = word[0] == '-' ? after_prefix(word + 1 + (word[1] == '-'), option) : NULL;
+    return rest && (rest[0] == '=' || !rest[0]) ? rest : NULL;
+}
+
+static void read_arguments(struct session *session, char *const *argv) {
+    for (; *argv; argv++) {
+        const char *path = value_of(*argv, "cuda-path");
+        session->has_cuda |= value_of(*argv, "cuda") != NULL;
+        session->has_arch |= value_of(*argv, "offload-arch") != NULL;
+        session->has_rdc |= (*argv)[0] == '-' && strstr(*argv, "gpu-rdc");
+        if (path && (path[0] || argv[1]))
+            session->cuda_path = path[0] ? path + 1 : *++argv;
+        else
+            string_list_add(&session->arguments, *argv);
+        if (value_of(*argv, "Xcc") && !value_of(*argv, "Xcc")[0] && argv[1]) {
+            session->has_rdc |= strstr(argv[1], "gpu-rdc") != NULL;
+            string_list_add(&session->arguments, *++argv);
+        }
+    }
+}
+
+/* PTX runs on later GPUs too, so the oldest serves all. */
+static void add_architecture(struct string_list *line) {
+    unsigned long oldest = 0;
+    int count = 0;
+    fatrt_device_count(FATRT_BACKEND_CUDA, &count);
+    for (int i = 0; i < count; i++) {
+        fatrt_device_info device = {.struct_size = sizeof device};
+        unsigned long number = fatrt_device_describe(FATRT_BACKEND_CUDA, i, &device) == FATRT_OK
+                                   ? strtoul(device.target + strlen("sm_"), NULL, 10)
+                                   : oldest;
+        oldest = oldest && oldest < number ? oldest : number;
+    }
+    if (oldest) {
+        string_list_format(line, "--offload-arch=sm_%lu", oldest);
+        return;
+    }
+    warn_user("no NVIDIA GPU was found, so launches will fail; compiling for " WITHOUT_A_GPU);
+    string_list_add(line, "--offload-arch=" WITHOUT_A_GPU);
+}
+
+static int run_session(const struct session *session, const char *program, const char *toolkit,
+                       bool must_return) {
+    struct string_list line = {0};
+    string_list_add(&line, program);
+    if (!session->has_cuda)
+        string_list_add(&line, "--cuda");
+    string_list_format(&line, "--cuda-path=%s", toolkit);
+    if (!session->has_arch)
+        add_architecture(&line);
+    if (!session
+             ->has_rdc) /* else <<<>>> does not compile; on the host side it stops registration */
+        string_list_add(&line, "--Xcc=-Xarch_device,-fgpu-rdc");
+    string_list_add(&line, "--Xcc=-Wno-unknown-cuda-version");
+    string_list_add_all(&line, &session->arguments);
+    int status = must_return ? child_run(line.items, NULL) : child_become(line.items);
+    string_list_free(&line);
+    return status;
+}
+
+int command_repl(int argc, char **argv) {
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    struct session session = {0};
+    struct string_list strings = {0};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "clang-repl", options, NULL, true}, argc, argv, NULL,
+                      &status))
+        return status;
+    read_arguments(&session, argv + optind + 1);
+    const char *toolkit = toolkit_find(session.cuda_path, &strings);
+    status = EXIT_TROUBLE;
+    if (toolkit && add_preload("libfatrt-repl.so")) {
+        if (toolkit_suits_clang_repl(toolkit)) {
+            status = run_session(&session, argv[optind], toolkit, false);
+        } else {
+            signals_hold();
+            const char *mirror = temporary_directory(NULL, &strings);
+            if (mirror && toolkit_mirror(toolkit, mirror))
+                status = run_session(&session, argv[optind], mirror, true);
+            temporary_directory_remove(mirror);
+            signals_release();
+        }
+    }
+    string_list_free(&session.arguments);
+    string_list_free(&strings);
+    return status;
+}

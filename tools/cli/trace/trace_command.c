@@ -1,0 +1,186 @@
+/* `fatrt trace`: runs a command under the preload, and sums up all its processes. */
+#include "tools/cli/common/child.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/install_paths.h"
+#include "tools/cli/common/temporary.h"
+#include "tools/cli/trace/orphans.h"
+#include "tools/cli/trace/render.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: fatrt trace [--guard] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
+    "\n"
+    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake in the\n"
+    "life of its modules, contexts and handles, it says who made it, what led to it, and the fix.\n"
+    "\n"
+    "  --guard             keep stale and repeated releases from the driver\n"
+    "  -o, --output FILE   add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable\n"
+    "  --error-exitcode N  exit with N, up to 255, after a finding or if a process was not\n"
+    "                      watched; else as the command does\n"
+    "\n"
+    "example: fatrt trace -o run.%q{RANK}.log -- torchrun --nproc-per-node 2 train.py\n";
+
+struct request {
+    bool guard;
+    const char *log;
+    int finding_status;
+};
+
+static bool apply(void *data, int option) {
+    struct request *request = data;
+    if (option == 'g')
+        request->guard = true;
+    if (option == 'o')
+        request->log = optarg;
+    if (option != 'e')
+        return true;
+    struct span rest = span_trim(span_of_string(optarg));
+    uint64_t number = 0;
+    if (!span_take_number(&rest, &number) || rest.size || number > 255)
+        return complain("--error-exitcode takes a number up to 255, not \"%s\"", optarg);
+    request->finding_status = (int)number;
+    return true;
+}
+
+static bool set(const char *variable, const char *value) {
+    return setenv(variable, value, 1) == 0 || complain("out of memory");
+}
+
+/* It is never emptied: other ranks may be writing to it already. */
+static bool open_log(const char *path) {
+    struct stat status;
+    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    int file = open(path, (is_pipe ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC, LOG_MODE);
+    if (file < 0)
+        return complain("cannot write the log %s: %s", path, strerror(errno));
+    if (is_pipe) /* left open, or its reader would see the end after the first record */
+        return true;
+    bool is_log = log_content(file) != HOLDS_OTHER;
+    close(file);
+    return is_log ||
+           complain("%s is no log, and is left as it is; name another file after -o", path);
+}
+
+/* As far as can be told before the processes that will fill in the name have started. */
+static bool prepare_log(const char *pattern) {
+    struct text path;
+    const char *first_gap = strstr(pattern, "%p");
+    if (!first_gap || (strstr(pattern, "%q") && strstr(pattern, "%q") < first_gap))
+        first_gap = strstr(pattern, "%q");
+    if (strcmp(pattern, "-") == 0)
+        return complain("-o -: standard output is the command's; name a file");
+    if (!expand_log_name(pattern, &path) || !pattern[0])
+        return complain("-o %s: %s", pattern, pattern[0] ? path.chars : "the name is empty");
+    if (!first_gap && !open_log(path.chars))
+        return false;
+    if (first_gap && !strchr(first_gap, '/') && access(dirname(path.chars), W_OK) != 0)
+        return complain("cannot write the log %s: %s", pattern, strerror(errno));
+    anchor_log_name(pattern, &path);
+    return set(LOG_VARIABLE, path.chars);
+}
+
+/* The file through which each process reports to us. One that has changed its user must reach it
+ * too, so anyone who knows its name may write to it; only the command's environment has that. */
+static const char *make_collector(const char *directory, struct string_list *strings) {
+    char absolute[PATH_MAX];
+    uint64_t secret[2];
+    if (!realpath(directory, absolute) || getentropy(secret, sizeof secret) != 0) {
+        cannot_write(directory, errno);
+        return NULL;
+    }
+    const char *path =
+        string_list_format(strings, "%s/%016" PRIx64 "%016" PRIx64, absolute, secret[0], secret[1]);
+    if (!open_log(path))
+        return NULL;
+    chmod(path, 0622); /* some file systems have no modes */
+    chmod(absolute, 0711);
+    return path;
+}
+
+/* AddressSanitizer refuses to start behind a preload. The user's own options come later, and win.
+ */
+static bool allow_sanitizers(struct string_list *strings) {
+    const char *options = getenv("ASAN_OPTIONS");
+    return set("ASAN_OPTIONS",
+               string_list_format(strings, "verify_asan_link_order=0:%s", options ? options : ""));
+}
+
+/* What only we can know goes into the log too, so that `fatrt report` says the same. */
+static void add_unwatched(struct logs *logs, const char *text) {
+    logs_add_unwatched(logs, text);
+    log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_UNWATCHED, text);
+}
+
+static int watch(const struct request *request, char *const *command, const char *collector,
+                 struct string_list *strings) {
+    struct logs logs = {0};
+    struct string_list earlier = {0};
+    struct string_list running = {0};
+    orphans_adopt(&earlier);
+    int status = child_run(command, NULL);
+    orphans_wait(&earlier, &running);
+    string_list_free(&earlier);
+    if (!child_pid())
+        return status;
+    if (!logs_read(&logs, collector))
+        add_unwatched(&logs, "anything: the command has removed our temporary file");
+    else if (logs.first_watched != (uint64_t)child_pid())
+        add_unwatched(&logs,
+                      string_list_format(strings,
+                                         "the process %s: the preload did not start in it, as in a "
+                                         "static or setuid program, or could not write to %s",
+                                         command[0], temporary_root()));
+    for (size_t i = 0; i < running.count; i++)
+        add_unwatched(&logs, string_list_format(
+                                 strings, "the rest of the process %s: it outlives the command",
+                                 running.items[i]));
+    struct totals totals = logs_conclude(&logs);
+    if (!logs_process_count(&logs) && !totals.unwatched)
+        log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_WATCHED,
+                           string_list_format(strings, "%d", (int)child_pid()));
+    render_summary(stderr, &logs, &totals);
+    logs_free(&logs);
+    string_list_free(&running);
+    return (totals.findings || totals.unwatched) && request->finding_status
+               ? request->finding_status
+               : status;
+}
+
+/* The preload could only warn of it. */
+static bool choose_guard(const struct request *request) {
+    return request->guard ? set(GUARD_VARIABLE, "1")
+                          : guard_setting() >= 0 || complain(GUARD_VARIABLE " takes " GUARD_VALUES);
+}
+
+int command_trace(int argc, char **argv) {
+    static const struct option options[] = {{"guard", no_argument, NULL, 'g'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"error-exitcode", required_argument, NULL, 'e'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct request request = {0};
+    struct string_list strings = {0};
+    int status = EXIT_FINE;
+    if (!read_options(&(struct syntax){usage, "a COMMAND", options, apply, true}, argc, argv,
+                      &request, &status))
+        return status;
+    if ((request.log && !prepare_log(request.log)) || !choose_guard(&request) ||
+        !add_preload("libfatrt-trace.so"))
+        return EXIT_TROUBLE;
+    signals_hold();
+    const char *directory = temporary_directory(NULL, &strings);
+    const char *collector = directory ? make_collector(directory, &strings) : NULL;
+    bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
+    status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_TROUBLE;
+    temporary_directory_remove(directory);
+    string_list_free(&strings);
+    return status; /* with the signals held: the command has had them, and its answer is ours */
+}

@@ -1,0 +1,33 @@
+/* The files that are loaded in the process. It reads the loader's tables and calls no dl function
+ * that has an error to give, so the program's dlerror stays as it was. */
+#ifndef TOOLS_PRELOAD_LOADED_OBJECTS_H
+#define TOOLS_PRELOAD_LOADED_OBJECTS_H
+
+#include "util/text.h"
+
+#include <link.h>
+#include <stdbool.h>
+
+/* Its pointers last as long as the file stays loaded. */
+struct loaded_object {
+    const char *path;
+    uintptr_t base, start, end;
+    const ElfW(Dyn) * dynamic;
+};
+
+/* In the loader's order, until `visit` gives true. Call without the books' lock. */
+bool objects_any(bool (*visit)(const struct loaded_object *object, void *state), void *state);
+bool object_holding(uintptr_t address, struct loaded_object *object);
+
+const char *object_soname(const struct loaded_object *object);
+bool object_needs(const struct loaded_object *object, const char *soname);
+/* The default version of a function that the object exports, or null. */
+void (*object_function(const struct loaded_object *object, const char *name))(void);
+bool object_is_ours(const struct loaded_object *object);
+
+/* Whether a file of that name is NVIDIA's or AMD's own. */
+bool is_vendor_file(const char *path);
+/* Whether it is libc, the loader or a sanitizer. */
+bool is_system_file(const char *path);
+
+#endif

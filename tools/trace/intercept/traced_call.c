@@ -1,0 +1,245 @@
+/* What happens around each call: the books are kept, and the rules are asked. */
+#include "tools/trace/intercept/traced_call.h"
+
+#include "tools/trace/intercept/resolver.h"
+#include "tools/trace/output/event_log.h"
+#include "tools/trace/rules/rules.h"
+#include "tools/trace/state/context_table.h"
+#include "tools/trace/state/handle_table.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/session.h"
+#include "tools/trace/symbolize/stack.h"
+#include "util/attributes.h"
+#include "util/process/deadline.h"
+
+#include <errno.h>
+
+enum {
+    MAX_ATTEMPTS = 256
+};
+
+static PER_THREAD struct nesting nesting;
+static PER_THREAD struct outermost outermost;
+
+struct call_site traced_call_site(const struct traced_call *call, bool deeply) {
+    struct call_site site = {call->outermost.hook, {call->outermost.caller}};
+    if (deeply || (call->fetched && traced_call_is_outermost(call) && resolver_was_used()))
+        stack_from(call->outermost.caller, site.frames, CALL_SITE_FRAMES);
+    return site;
+}
+
+static inline void enter(struct traced_call *call, enum role role, struct handle first) {
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    enum layer layer = call->hook->layer;
+    bool is_inside = nesting.frame > frame; /* and not a call that was left by longjmp */
+    if (is_inside) {
+        call->around = nesting;
+    } else {
+        call->around = (struct nesting){0};
+        outermost = (struct outermost){call->hook, call->caller,
+                                       first.kind == KIND_STUB ? first.address : 0,
+                                       call->route.runtime, role == ROLE_UNREGISTER};
+    }
+    call->forwarded = is_inside && nesting.layer == layer && nesting.role == role;
+    nesting = (struct nesting){frame, layer, role, false};
+}
+
+static bool is_registration(const struct traced_call *call) {
+    return call->request.role == ROLE_REGISTER || call->request.role == ROLE_UNREGISTER;
+}
+
+/* cudart's handles are booked where it passes them to the driver. */
+static bool releases_from_table(const struct traced_call *call) {
+    return call->request.role == ROLE_UNREGISTER ||
+           (call->request.role == ROLE_RELEASE && call->hook->layer != LAYER_CUDART);
+}
+
+static bool is_timed(const struct traced_call *call) {
+    enum role role = call->request.role;
+    return role == ROLE_LOAD || role == ROLE_FIND || role == ROLE_REGISTER || event_log_wants(call);
+}
+
+static void prepare(struct traced_call *call) {
+    enum role role = call->request.role;
+    if (!session_started)
+        session_start();
+    if (!session_used_gpu && !is_registration(call) && role != ROLE_RELEASE && role != ROLE_LET_GO)
+        session_note_use();
+    history_note_begin(call);
+    const struct driver *driver = driver_of_call(call);
+    if (driver && driver->forked && !is_registration(call))
+        rules_call_after_fork(call);
+    else if (call->hook->layer != LAYER_CUDART || role == ROLE_UNREGISTER)
+        rules_check_handles(call);
+    if (releases_from_table(call)) {
+        struct call_site site = traced_call_site(call, role == ROLE_UNREGISTER);
+        call->released_serial =
+            handle_table_begin_release(call->route.runtime, call->request.uses[0], &site);
+    }
+    if (is_timed(call))
+        call->started = clock_now();
+}
+
+static void complete_call(struct traced_call *call) {
+    call->outermost = outermost;
+    call->explained = call->withheld = false;
+    call->attempts = 0;
+    call->started = 0;
+    call->released_serial = 0;
+}
+
+static bool admit(struct traced_call *call) {
+    int saved_errno = errno;
+    complete_call(call);
+    call->code = call->route.function ? VENDOR_OK : VENDOR_NOT_INITIALIZED;
+    call->forwarded |= !call->route.function;
+    if (!call->forwarded)
+        prepare(call);
+    nesting.explained = call->explained || call->around.explained;
+    errno = saved_errno;
+    return call->route.function && !call->withheld;
+}
+
+bool traced_call_begin(struct traced_call *call) {
+    enter(call, call->request.role, call->request.uses[0]);
+    return admit(call);
+}
+
+/* A pointer has no generation, so the guard keeps what comes at an old address, and asks again. */
+static bool hold_old_address(struct traced_call *call) {
+    struct facts old;
+    const struct request *request = &call->request;
+    if (call->code != VENDOR_OK && call->attempts) { /* the last that was held will have to do */
+        memcpy(request->output, &call->held, sizeof call->held);
+        call->code = VENDOR_OK;
+        return false;
+    }
+    if (call->code != VENDOR_OK || (request->traits & ONE_ATTEMPT) || !context_table_current(call))
+        return false;
+    call->held = traced_call_result(call);
+    return handle_table_find(call->route.runtime, (struct handle){request->makes, call->held},
+                             &old) &&
+           item_is_lost(&old.item) && !old.item.released &&
+           old.item.handle.kind == request->makes && ++call->attempts < MAX_ATTEMPTS;
+}
+
+bool traced_call_again(struct traced_call *call) {
+    enum role role = call->request.role;
+    if (!session_guards || call->forwarded || (role != ROLE_CREATE && role != ROLE_LOAD))
+        return false;
+    int saved_errno = errno;
+    bool again = hold_old_address(call);
+    errno = saved_errno;
+    return again;
+}
+
+static void record_result(struct traced_call *call, int64_t spent) {
+    const struct request *request = &call->request;
+    struct item item = {.handle = {request->makes, traced_call_result(call)},
+                        .runtime = call->route.runtime,
+                        .traits = request->traits,
+                        .size = request->size};
+    if (!item.handle.address)
+        return;
+    if (request->role == ROLE_REGISTER) {
+        rules_register(call, &item, spent);
+        return;
+    }
+    if (!(request->traits & OUTLIVES_RESET) && request->makes != KIND_CONTEXT)
+        item.generation = context_table_current(call);
+    if (request->role == ROLE_LOAD)
+        rules_load(call, &item, spent);
+    else
+        handle_table_add(&item, request->role == ROLE_FIND ? request->uses[0] : (struct handle){0},
+                         request->name, NULL);
+    if (request->role == ROLE_FIND)
+        rules_find(call, item.handle, spent);
+}
+
+static void record_success(struct traced_call *call, int64_t spent) {
+    const struct request *request = &call->request;
+    bool below_cudart = call->hook->layer != LAYER_CUDART;
+    if (below_cudart && !is_registration(call) && !driver_of_call(call))
+        context_table_note_start(call);
+    if (request->makes)
+        record_result(call, spent);
+    else if (request->role == ROLE_RESET ||
+             (below_cudart &&
+              (request->role == ROLE_RETAIN || request->role == ROLE_LET_GO ||
+               (request->role == ROLE_RELEASE && request->uses[0].kind == KIND_CONTEXT))))
+        context_table_note_change(call);
+}
+
+vendor_code traced_call_end(struct traced_call *call) {
+    int saved_errno = errno;
+    call->explained |= nesting.explained;
+    if (!call->forwarded) {
+        int64_t spent = call->started ? clock_now() - call->started : 0;
+        history_note_end(call);
+        if (call->released_serial)
+            handle_table_settle_release(call->route.runtime, call->request.uses[0],
+                                        call->released_serial, call->code == VENDOR_OK);
+        if (call->code == VENDOR_OK && !call->withheld)
+            record_success(call, spent);
+        if (call->started && event_log_wants(call))
+            event_log_call(call, spent);
+        if (call->code != VENDOR_OK && call->code != VENDOR_NOT_READY)
+            rules_explain_failure(call);
+    }
+    nesting = call->around;
+    nesting.explained |= call->explained;
+    errno = saved_errno;
+    return call->code;
+}
+
+/* Whether `prepare` would have nothing to do but add it to the history. */
+static bool is_routine(const struct traced_call *call, struct handle stream) {
+    const struct driver *driver = driver_of_call(call);
+    return call->route.function && !call->forwarded && !call->around.explained &&
+           session_used_gpu && driver && !driver->forked && !event_log_has_room(ROLE_LAUNCH) &&
+           (!stream.address || rules_stream_is_sound(call, stream.address));
+}
+
+static void complete_request(struct traced_call *call) {
+    const struct handle *uses = call->request.uses;
+    call->request = (struct request){.role = ROLE_LAUNCH, .uses = {uses[0], uses[1]}};
+}
+
+bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
+                              struct handle stream) {
+    call->request.role = ROLE_LAUNCH;
+    call->request.makes = KIND_NONE;
+    call->request.uses[0] = launched;
+    call->request.uses[1] = stream;
+    enter(call, ROLE_LAUNCH, launched);
+    call->routine = is_routine(call, stream);
+    if (UNLIKELY(!call->routine)) {
+        complete_request(call);
+        return admit(call);
+    }
+    history_note_begin(call);
+    return true;
+}
+
+vendor_code traced_call_end_launch(struct traced_call *call) {
+    if (UNLIKELY(!call->routine))
+        return traced_call_end(call);
+    if (UNLIKELY(call->code != VENDOR_OK || nesting.explained)) {
+        complete_request(call);
+        complete_call(call);
+        return traced_call_end(call);
+    }
+    history_note_end(call);
+    nesting = call->around;
+    return VENDOR_OK;
+}
+
+/* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */
+void traced_call_note_refusal(struct traced_call *call, vendor_code code) {
+    const struct driver *driver = driver_of_call(call);
+    if (!driver || !driver->forked || !resolver_may_be_static_cudart(call))
+        return;
+    traced_call_begin(call);
+    call->code = code;
+    traced_call_end(call);
+}

@@ -1,0 +1,166 @@
+/* One call of the program's to a vendor's library, as the preload sees it. */
+#ifndef TOOLS_TRACE_INTERCEPT_TRACED_CALL_H
+#define TOOLS_TRACE_INTERCEPT_TRACED_CALL_H
+
+#include "backend/backend.h"
+
+/* Room for it is set aside at start-up, so that a signal handler may use it. */
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+
+enum layer {
+    LAYER_DRIVER,
+    LAYER_CUDART, /* whose handles are the driver's, and are booked there */
+    LAYER_HIP,
+    LAYERS
+};
+
+/* A function that the preload stands in front of. */
+struct hook {
+    const char *name;
+    enum layer layer;
+    int since; /* the version for which cuGetProcAddress gives it */
+};
+
+enum kind {
+    KIND_NONE,
+    KIND_CONTEXT,
+    KIND_STREAM,
+    KIND_EVENT,
+    KIND_MODULE,
+    KIND_LIBRARY,
+    KIND_KERNEL,
+    KIND_MEMORY,
+    KIND_PINNED,
+    KIND_REGISTERED,
+    KIND_IMPORTED,
+    KIND_RESERVED,
+    KIND_POINTER, /* into memory of any of those kinds */
+    KIND_BINARY,  /* what a compiler's constructor registers */
+    KIND_STUB,    /* the host's address for a kernel of that */
+    KINDS
+};
+
+enum role {
+    ROLE_USE,
+    ROLE_ASK, /* seen only when it is refused */
+    ROLE_LAUNCH,
+    ROLE_START,
+    ROLE_CREATE,
+    ROLE_LOAD,
+    ROLE_FIND, /* something that belongs to the first handle, and ends with it */
+    ROLE_RELEASE,
+    ROLE_RETAIN, /* these three are about a primary context */
+    ROLE_LET_GO,
+    ROLE_RESET,
+    ROLE_REGISTER,
+    ROLE_UNREGISTER
+};
+
+enum trait {
+    OUTLIVES_RESET = 1,
+    ONE_ATTEMPT = 2, /* making it again would not give another address */
+    STREAM_ORDERED = 4 | OUTLIVES_RESET | ONE_ATTEMPT /* a graph may free it many times */
+};
+
+struct handle {
+    enum kind kind;
+    uintptr_t address;
+};
+
+/* What a call is about. catch/ has these for each hook. */
+struct request {
+    enum role role;
+    struct handle uses[3]; /* the first is the one that is released or launched */
+    enum kind makes;
+    unsigned traits;
+    void *output; /* holds the address of what it makes, once the call has succeeded */
+    size_t size;
+    const void *image;
+    const char *path, *name;
+    int device;
+};
+
+/* Where a call goes on to. */
+struct route {
+    void (*function)(void);
+    struct runtime *runtime;
+};
+
+enum {
+    CALL_SITE_FRAMES = 16
+};
+
+/* A call that a later finding may have to name. */
+struct call_site {
+    const struct hook *hook; /* null if it was not seen */
+    const void *frames[CALL_SITE_FRAMES];
+};
+
+/* The call that the program itself made, which may cause others in a lower layer. */
+struct outermost {
+    const struct hook *hook;
+    const void *caller;
+    uintptr_t stub;
+    const struct runtime *runtime;
+    bool unregisters;
+};
+
+/* The calls that a thread is inside. It is copied, not linked, since a program may leave a call by
+ * longjmp. */
+struct nesting {
+    uintptr_t frame; /* of the innermost; 0 if there is none */
+    enum layer layer;
+    enum role role;
+    bool explained; /* a finding has been made */
+};
+
+struct traced_call {
+    struct request request;
+    const struct hook *hook;
+    struct route route;
+    const void *caller;
+    bool fetched; /* through dlsym or cuGetProcAddress */
+    vendor_code code;
+
+    struct nesting around;
+    struct outermost outermost;
+    bool forwarded; /* by another preload, and booked already */
+    bool explained, withheld;
+    bool routine; /* a launch that nothing is known against; most fields are unset */
+    unsigned attempts;
+    int64_t started;
+    uint64_t history_slot, released_serial;
+    uintptr_t held; /* the last address that the guard has kept from the program */
+};
+
+/* A hook sets the first five fields, and then:
+ *     if (traced_call_begin(call)) do call->code = real(...); while (traced_call_again(call));
+ *     return traced_call_end(call); */
+bool traced_call_begin(struct traced_call *call);
+bool traced_call_again(struct traced_call *call);
+vendor_code traced_call_end(struct traced_call *call);
+
+/* In place of those, for a launch, which must cost little. The hook leaves `request` unset. */
+bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
+                              struct handle stream);
+vendor_code traced_call_end_launch(struct traced_call *call);
+
+/* In place of them all, for a call that is too frequent to book and has failed. */
+void traced_call_note_refusal(struct traced_call *call, vendor_code code);
+
+static inline bool traced_call_is_outermost(const struct traced_call *call) {
+    return !call->around.frame;
+}
+
+/* The address of what the call has made. */
+static inline uintptr_t traced_call_result(const struct traced_call *call) {
+    uintptr_t address = 0;
+    if (call->request.output)
+        memcpy(&address, call->request.output, sizeof address);
+    return address;
+}
+
+/* Where the call was made. It unwinds only if `deeply`, or to get out of a static cudart. */
+struct call_site traced_call_site(const struct traced_call *call, bool deeply);
+
+#endif

@@ -1,0 +1,137 @@
+/* How a finding and a summary read, in the preload and in the fatrt program. */
+#include "tools/trace/log_format/log_format.h"
+
+#include "util/process/environment.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SYMBOL_CHARS "$0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+
+/* Room is kept for a newline and a NUL. */
+static void page_put(struct page *page, const char *chars, size_t length) {
+    size_t limit = PAGE_CAPACITY - (length == 1 && chars[0] == '\n' ? 1 : 2);
+    size_t room = page->length < limit ? limit - page->length : 0;
+    length = length < room ? length : room;
+    memcpy(page->chars + page->length, chars, length);
+    page->length += length;
+    page->chars[page->length] = '\0';
+}
+
+void page_put_string(struct page *page, const char *string) {
+    page_put(page, string, strlen(string));
+}
+
+void page_put_field(struct page *page, const char *string) {
+    static const char digits[] = "0123456789abcdef";
+    page_put_string(page, "\t");
+    for (; *string; string++) {
+        unsigned char c = (unsigned char)*string;
+        if (c < ' ' || c == '\\' || c == LOG_MARK[0])
+            page_put(page, (char[]){'\\', 'x', digits[c >> 4], digits[c & 15]}, 4);
+        else
+            page_put(page, string, 1);
+    }
+}
+
+int64_t wall_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+void page_begin_record(struct page *page, const char *process, int64_t age, const char *kind) {
+    char numbers[48];
+    snprintf(numbers, sizeof numbers, "\t%" PRId64 "\t%ld", wall_clock() - age,
+             syscall(SYS_gettid));
+    page->length = 0;
+    page_put_string(page, LOG_MARK LOG_VERSION);
+    page_put_field(page, process);
+    page_put_string(page, numbers);
+    page_put_field(page, kind);
+}
+
+bool page_write(int file, const struct page *page) {
+    for (size_t done = 0; done < page->length;) {
+        ssize_t count = write(file, page->chars + done, page->length - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+int guard_setting(void) {
+    static const char *const answers[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+    int answer = environment_match(environment_value(GUARD_VARIABLE), answers, COUNT_OF(answers));
+    return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
+}
+
+static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangle) {
+    enum {
+        LONGEST_SHOWN = 200
+    };
+    char symbol[1024];
+    char *name = NULL;
+    int status = 0;
+    if (demangle && strncmp(word, "_Z", 2) == 0 && length < sizeof symbol) {
+        snprintf(symbol, sizeof symbol, "%.*s", (int)length, word);
+        name = demangle(symbol, NULL, NULL, &status);
+    }
+    page_put(page, name ? name : word, name ? strnlen(name, LONGEST_SHOWN) : length);
+    if (name && strlen(name) > LONGEST_SHOWN)
+        page_put_string(page, "...");
+    free(name);
+}
+
+static void put_lines(struct page *page, const char *text, demangle_fn *demangle) {
+    while (*text) {
+        size_t length = strspn(text, SYMBOL_CHARS);
+        if (*text == '\n')
+            page_put_string(page, "\n          ");
+        else
+            put_word(page, text, length ? length : 1, demangle);
+        text += length ? length : 1;
+    }
+    page_put_string(page, "\n");
+}
+
+void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
+                      demangle_fn *demangle) {
+    static const struct {
+        enum finding_field field;
+        const char *label;
+    } parts[] = {{FINDING_BACKTRACE, "  where:  "},
+                 {FINDING_LAST_CALLS, "  calls:  "},
+                 {FINDING_CAUSE, "  cause:  "},
+                 {FINDING_REMEDY, "  remedy: "}};
+    page_put_string(page, is_note ? "note: " : "");
+    page_put_string(page, fields[FINDING_RULE]);
+    page_put_string(page, ": ");
+    put_lines(page, fields[FINDING_MESSAGE], demangle);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (fields[parts[i].field][0]) {
+            page_put_string(page, parts[i].label);
+            put_lines(page, fields[parts[i].field], demangle);
+        }
+}
+
+void describe_process(uint64_t pid, const char *rank, struct text *out) {
+    if (rank[0])
+        text_add(out, "rank %s, ", rank);
+    text_add(out, "pid %" PRIu64, pid);
+}
+
+void describe_totals(const struct totals *totals, struct text *out) {
+    if (totals->findings)
+        text_add(out, "%" PRIu64 " finding%s", totals->findings, plural(totals->findings));
+    else
+        text_add(out, "%s", totals->blind ? "nothing found, but not all was seen," : "no findings");
+    text_add(out, " in %" PRIu64 " call%s and %" PRIu64 " launch%s", totals->calls,
+             plural(totals->calls), totals->launches, totals->launches == 1 ? "" : "es");
+}

@@ -1,0 +1,111 @@
+/* What the preload and the fatrt program must agree on: the variables, the log's format, and how a
+ * finding reads. docs/trace.md describes the format. Nothing here allocates, unless it demangles.
+ */
+#ifndef TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
+#define TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
+
+#include "util/span.h"
+#include "util/text.h"
+
+#define GUARD_VARIABLE "FATRT_TRACE_GUARD"
+#define LOG_VARIABLE "FATRT_TRACE_LOG"
+/* A second log, without calls, from which `fatrt trace` makes one summary for all processes. */
+#define COLLECTOR_VARIABLE "FATRT_TRACE_COLLECTOR"
+
+#define LOG_MARK "@fatrt-trace/"
+#define LOG_VERSION "1"
+
+/* The last field of a process's record. Without it, the command has all its arguments. */
+#define ARGUMENTS_LEFT_OUT "no-arguments"
+
+/* After the number of a finding or a note, its record has these. Each may be empty. */
+enum finding_field {
+    FINDING_RULE,
+    FINDING_MESSAGE,
+    FINDING_LIBRARY,
+    FINDING_FUNCTION,
+    FINDING_CAUSE,
+    FINDING_REMEDY,
+    FINDING_BACKTRACE, /* these two have a line for each item */
+    FINDING_LAST_CALLS,
+    FINDING_FIELDS
+};
+
+enum {
+    PAGE_CAPACITY = 64 << 10
+};
+
+/* Text that leaves in one write, so that processes do not mix their lines. */
+struct page {
+    size_t length;
+    char chars[PAGE_CAPACITY];
+};
+
+void page_put_string(struct page *page, const char *string);
+/* A tab, and the string as a field of the log. */
+void page_put_field(struct page *page, const char *string);
+
+/* Starts a record of the log, which happened `age` nanoseconds ago. */
+void page_begin_record(struct page *page, const char *process, int64_t age, const char *kind);
+
+/* False, with errno set, if not all of it was written. */
+bool page_write(int file, const struct page *page);
+
+/* Nanoseconds since 1970. */
+int64_t wall_clock(void);
+
+/* Ends with a newline. `demangle` may be null. */
+void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
+                      demangle_fn *demangle);
+
+/* "pid 12" or "rank 3, pid 12" */
+void describe_process(uint64_t pid, const char *rank, struct text *out);
+
+struct totals {
+    uint64_t findings, calls, launches;
+    bool blind;     /* something was not seen */
+    bool unwatched; /* so much that a finding may be missing */
+};
+
+/* "2 findings in 120 calls and 3 launches" */
+void describe_totals(const struct totals *totals, struct text *out);
+
+/* Replaces %p, %q{VARIABLE} and %% in the name of a log. After a failure, `out` says why. */
+bool expand_log_name(const char *pattern, struct text *out);
+
+/* Puts the current folder before a relative pattern. */
+void anchor_log_name(const char *pattern, struct text *out);
+
+enum log_content {
+    HOLDS_NOTHING, /* or it is no regular file */
+    HOLDS_LOG,
+    HOLDS_OTHER
+};
+
+enum log_content log_content(int file);
+bool log_holds_other(const char *path);
+
+/* It names files, hosts and kernels, and so is its owner's until they share it. */
+#define LOG_MODE 0600
+
+/* Appends in one write. `flags` may be O_CREAT. False, with errno set, after a failure. */
+bool log_append(const char *path, int flags, const struct page *page);
+
+/* These records are about the whole run, and belong to no process. */
+#define RECORD_WATCHED "watched"     /* the preload was in the process with this pid */
+#define RECORD_UNWATCHED "unwatched" /* a process that may have made any mistake unseen */
+
+/* Appends such a record to the collector, or to the log with that pattern for a name. Either may be
+ * empty or null. It takes no lock and changes no variable, and so suits a child of vfork. */
+void log_append_for_run(const char *collector, const char *pattern, const char *kind,
+                        const char *field);
+
+/* The guard's setting: 1, 0, or -1 if it cannot be read. */
+int guard_setting(void);
+#define GUARD_VALUES "1, on, yes or true, or 0, off, no or false"
+
+/* The program, and the script if that is an interpreter, of words that are parted by `separator`.
+ * Other arguments may be secrets. With `is_here`, the words are this process's. */
+void describe_command(struct span words, char separator, bool is_here, struct text *out);
+
+#endif

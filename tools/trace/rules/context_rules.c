@@ -1,0 +1,148 @@
+/* The rules about a whole driver: it is a forked parent's, it has shut down, or a kernel has
+ * faulted.
+ */
+#include "tools/trace/rules/rules.h"
+
+#include "tools/trace/intercept/resolver.h"
+#include "tools/trace/output/finding.h"
+#include "tools/trace/state/context_table.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/session.h"
+#include "tools/trace/state/vendor_runtime.h"
+
+#include <unistd.h>
+
+static bool is_release(const struct traced_call *call) {
+    return call->request.role == ROLE_RELEASE || call->request.role == ROLE_LET_GO;
+}
+
+bool rules_may_be_housekeeping(const struct traced_call *call) {
+    enum kind kind = call->request.uses[0].kind;
+    bool is_cudart_s_own = call->request.role == ROLE_LET_GO ||
+                           (is_release(call) && (kind == KIND_MODULE || kind == KIND_LIBRARY));
+    return (call->outermost.unregisters && !traced_call_is_outermost(call)) ||
+           (is_cudart_s_own && call->fetched && call->hook->layer == LAYER_DRIVER &&
+            resolver_was_used());
+}
+
+void rules_call_after_fork(struct traced_call *call) {
+    const struct start *start = context_table_start(call);
+    bool harmless = call->hook->layer == LAYER_HIP && call->request.role == ROLE_START;
+    bool reported = !traced_call_is_outermost(call) && call->around.explained;
+    call->withheld = session_guards && is_release(call);
+    call->explained = true;
+    struct finding_builder *builder = harmless || reported || rules_may_be_housekeeping(call)
+                                          ? NULL
+                                          : finding_open(RULE_USE_AFTER_FORK, call, 0);
+    if (!builder)
+        return;
+    text_add(&builder->message, "%s was called in a forked child, which cannot use the GPU",
+             builder->blame.call);
+    text_add(&builder->cause, "process %d had started the driver before it forked, in ",
+             start->process);
+    describe_call_site(&start->site, &builder->cause);
+    text_add(&builder->remedy, "%s",
+             is_release(call)
+                 ? "leave the parent's handles alone in the child, and end it with _exit"
+                 : "fork before the first GPU call, or exec in the child (in Python, the start "
+                   "method \"spawn\")");
+    finding_close();
+}
+
+static void report_shutdown(struct traced_call *call) {
+    bool only_cudart = call->hook->layer == LAYER_CUDART;
+    const struct start *start = context_table_start(call);
+    struct finding_builder *builder = finding_open(RULE_USE_AFTER_SHUTDOWN, call, 0);
+    if (!builder)
+        return;
+    text_add(&builder->message, "%s was called after %s had shut down", builder->blame.call,
+             only_cudart ? "cudart" : "the driver");
+    text_add(&builder->cause,
+             "exit runs its handlers last in, first out, and the one that ends the "
+             "GPU was installed after this one");
+    if (start->process) {
+        text_add(&builder->cause, ", in ");
+        describe_call_site(&start->site, &builder->cause);
+    }
+    text_add(&builder->remedy,
+             "release it before main returns, or start the GPU before its owner is "
+             "constructed, as `fatrt cc --early-init` does");
+    finding_close();
+}
+
+static void report_first_fault(struct traced_call *call, const struct device *device) {
+    struct finding_builder *builder = finding_open(RULE_FIRST_FAULT, call, (uintptr_t)device);
+    if (!builder)
+        return;
+    text_add(&builder->message, "%s gave ", builder->blame.call);
+    runtime_describe_code(runtime_to_ask(call), call->code, &builder->message);
+    text_add(&builder->message,
+             ": a kernel has faulted on device %d, which this process cannot use again",
+             device->ordinal);
+    text_add(&builder->cause,
+             "launches run later than their calls, so it is one of the last, shown oldest first:");
+    history_describe_launches(&builder->cause);
+    text_add(&builder->remedy, "run it with %s=1, which makes the launch itself fail",
+             call->hook->layer == LAYER_HIP ? "HIP_LAUNCH_BLOCKING" : "CUDA_LAUNCH_BLOCKING");
+    finding_close();
+}
+
+static void report_consequence(struct traced_call *call, vendor_code first) {
+    struct finding_builder *builder = finding_open(RULE_AFTER_FAULT, call, 0);
+    if (!builder)
+        return;
+    text_add(&builder->message, "%s gave %d, a consequence of the first fault (%d)",
+             builder->blame.call, call->code, first);
+    finding_close();
+}
+
+/* HIP gives 719 for a block above the launch bounds too, and that does not last. */
+static bool judge_fault(struct traced_call *call, struct driver *driver) {
+    struct device *device = &driver->devices[runtime_device(runtime_to_ask(call))];
+    bool is_fault = is_sticky(call->code) &&
+                    !(call->hook->layer == LAYER_HIP && call->request.role == ROLE_LAUNCH);
+    if (is_fault)
+        tracker_note_code(device, call->code);
+    if (!tracker_context_state(device, NULL, true).poisoned)
+        return false;
+    if (is_fault && !atomic_exchange(&device->fault->seen, true))
+        report_first_fault(call, device);
+    else if (!rules_may_be_housekeeping(call))
+        report_consequence(call, device->fault->code);
+    return true;
+}
+
+/* _Fork and clone run no handlers. */
+static bool judge_unseen_fork(struct traced_call *call, struct driver *driver) {
+    if (call->code != VENDOR_NOT_INITIALIZED || context_table_start(call)->process == getpid())
+        return false;
+    tracker_note_code(driver->devices, call->code);
+    rules_call_after_fork(call);
+    return true;
+}
+
+/* cudart takes a stub that it does not know for a kernel's handle, and passes it to the driver. */
+static bool may_have_launched_a_stub(const struct traced_call *call) {
+    return call->request.uses[0].kind == KIND_STUB ||
+           (call->request.role == ROLE_LAUNCH && call->code == VENDOR_INVALID_HANDLE &&
+            traced_call_is_outermost(call) && resolver_may_be_static_cudart(call));
+}
+
+void rules_explain_failure(struct traced_call *call) {
+    struct driver *driver = driver_of_call(call);
+    if (!call->explained && may_have_launched_a_stub(call))
+        rules_blame_stub(call);
+    if (call->code == VENDOR_DEINITIALIZED) {
+        if (!call->explained && !rules_may_be_housekeeping(call))
+            report_shutdown(call);
+        if (session_guards && is_release(call))
+            call->code = VENDOR_OK;
+        return;
+    }
+    if (call->explained ||
+        (driver && (judge_unseen_fork(call, driver) || judge_fault(call, driver))))
+        return;
+    rules_blame_image(call);
+    if (!call->explained && call->hook->layer != LAYER_CUDART && !rules_may_be_housekeeping(call))
+        rules_blame_handles(call);
+}

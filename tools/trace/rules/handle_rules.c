@@ -1,0 +1,207 @@
+/* The rules about one handle: it is of another kind or another runtime, it has been released, or
+ * its context is gone. */
+#include "tools/trace/rules/rules.h"
+
+#include "tools/trace/output/finding.h"
+#include "tools/trace/state/context_table.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/session.h"
+#include "tools/trace/state/vendor_runtime.h"
+
+enum {
+    REMEMBERED_STREAMS = 8
+};
+
+static PER_THREAD struct sound_stream {
+    uintptr_t address;
+    const struct runtime *runtime;
+    uint64_t epoch;
+} sound_streams[REMEMBERED_STREAMS];
+
+static struct finding_builder *open_about(enum rule rule, struct traced_call *call,
+                                          struct handle handle) {
+    struct finding_builder *builder = finding_open(rule, call, handle.kind);
+    if (builder) {
+        text_add(&builder->message, "%s was given ", builder->blame.call);
+        describe_handle(call->route.runtime, handle, &builder->message);
+    }
+    return builder;
+}
+
+static void close_about(const struct traced_call *call, struct finding_builder *builder) {
+    if (call->withheld)
+        text_add(&builder->message, "; the guard has kept the call from the driver");
+    finding_close();
+}
+
+static void describe_ending(const struct generation *generation, struct text *out) {
+    struct call_site ending = context_table_ending(generation);
+    text_add(out, "the context on device %d was ended by ", generation->context->device->ordinal);
+    describe_call_site(&ending, out);
+}
+
+static void report_wrong_kind(struct traced_call *call, struct handle handle,
+                              const struct item *item) {
+    struct finding_builder *builder = open_about(RULE_WRONG_HANDLE_KIND, call, item->handle);
+    if (!builder)
+        return;
+    text_add(&builder->message, " in place of the %s that it takes", kind_name(handle.kind));
+    text_add(&builder->cause, "the %s that was given that address has not been released",
+             kind_name(item->handle.kind));
+    text_add(&builder->remedy,
+             "use the call that goes with its kind, and look for a cast or for swapped arguments");
+    close_about(call, builder);
+}
+
+static void report_other_runtime(struct traced_call *call, struct handle handle,
+                                 const struct item *item) {
+    struct finding_builder *builder = open_about(RULE_TWO_RUNTIMES, call, handle);
+    if (!builder)
+        return;
+    text_add(&builder->message, ", which %s does not know", call->route.runtime->object.path);
+    text_add(&builder->cause, "it was made by another copy of the runtime, %s",
+             item->runtime->object.path);
+    text_add(&builder->remedy, "have every library in the process use one copy");
+    close_about(call, builder);
+}
+
+static void report_lost(struct traced_call *call, struct handle handle, const struct item *item) {
+    struct finding_builder *builder = open_about(RULE_STALE_HANDLE, call, handle);
+    if (!builder)
+        return;
+    text_add(&builder->message, ", whose context is gone");
+    describe_ending(item->generation, &builder->cause);
+    text_add(&builder->remedy,
+             "release it before the context ends, or forget it then: it has gone with the context");
+    close_about(call, builder);
+}
+
+/* Its release may have been meant for the one that had the address before the reset. */
+static void report_displaced(struct traced_call *call, struct handle handle,
+                             const struct item *item) {
+    struct finding_builder *builder = open_about(RULE_STALE_HANDLE, call, handle);
+    if (!builder)
+        return;
+    text_add(&builder->message,
+             ", which has been released, probably through an older handle with the same address");
+    describe_ending(item->displaced, &builder->cause);
+    text_add(&builder->cause, "\nthe address was then handed out again, and released by ");
+    describe_call_site(&item->release, &builder->cause);
+    text_add(&builder->remedy,
+             "forget handles when their context ends; --guard finds the stale release itself");
+    close_about(call, builder);
+}
+
+static void report_released(struct traced_call *call, struct handle handle, const struct item *item,
+                            bool releases) {
+    struct finding_builder *builder =
+        open_about(releases ? RULE_DOUBLE_RELEASE : RULE_STALE_HANDLE, call, handle);
+    if (!builder)
+        return;
+    text_add(&builder->message, ", which has been released%s", releases ? " already" : "");
+    if (item->released_kind == item->handle.kind)
+        text_add(&builder->cause, "it was released by ");
+    else
+        text_add(&builder->cause, "its %s was unloaded by ", kind_name(item->released_kind));
+    describe_call_site(&item->release, &builder->cause);
+    text_add(&builder->remedy, "%s",
+             releases ? "give it one owner, and clear the handle when it is released"
+                      : "release it only after its last use");
+    close_about(call, builder);
+}
+
+static bool is_from_other_runtime(const struct traced_call *call, const struct item *item) {
+    const struct runtime *runtime = call->route.runtime;
+    return item->runtime != runtime && !item->runtime->closed && item->runtime->object.start &&
+           runtime->object.start;
+}
+
+/* False if nothing is known against it. `ahead` is whether the call is still to be made. */
+static bool judge(struct traced_call *call, size_t index, bool ahead) {
+    struct handle handle = call->request.uses[index];
+    enum role role = call->request.role;
+    bool releases = index == 0 && (role == ROLE_RELEASE || role == ROLE_UNREGISTER);
+    struct facts facts;
+    const struct item *item = &facts.item;
+    if (handle.kind == KIND_POINTER ? !handle_table_find_around(handle.address, &facts)
+                                    : !handle_table_find(call->route.runtime, handle, &facts))
+        return false;
+    if (item->generation && !item->released)
+        context_table_check(call, item->generation);
+    bool is_dead = item->released || item_is_lost(item);
+    bool same_kind = handle.kind == KIND_POINTER || handle.kind == item->handle.kind;
+    /* Memory is judged by the driver, whose rules on kinds and pools are looser than ours. */
+    bool is_memory = handle.kind >= KIND_MEMORY && handle.kind <= KIND_POINTER;
+    if ((is_dead && !same_kind) ||
+        (ahead && is_memory && (!is_dead || item->traits == STREAM_ORDERED)))
+        return false;
+    call->withheld |= ahead && is_dead && releases && session_guards;
+    if (item->released && item->displaced && is_memory)
+        report_displaced(call, handle, item);
+    else if (item->released)
+        report_released(call, handle, item, releases);
+    else if (is_dead)
+        report_lost(call, handle, item);
+    else if (!same_kind)
+        report_wrong_kind(call, handle, item);
+    else if (is_from_other_runtime(call, item))
+        report_other_runtime(call, handle, item);
+    else
+        return false;
+    return true;
+}
+
+static struct sound_stream *place_for(uintptr_t address) {
+    return &sound_streams[address * 0x9e3779b97f4a7c15U >> 61];
+}
+
+bool rules_stream_is_sound(const struct traced_call *call, uintptr_t address) {
+    const struct sound_stream *known = place_for(address);
+    return is_default_stream((const struct native_stream *)address) ||
+           (known->address == address && known->epoch == handle_table_stream_epoch &&
+            known->runtime == call->route.runtime);
+}
+
+static void check_stream(struct traced_call *call, size_t index) {
+    uintptr_t address = call->request.uses[index].address;
+    uint64_t epoch = handle_table_stream_epoch;
+    if (!rules_stream_is_sound(call, address) && !judge(call, index, true))
+        *place_for(address) = (struct sound_stream){address, call->route.runtime, epoch};
+}
+
+/* The driver follows a stream or an event without looking, and cudart a binary. It checks the rest,
+ * and we wait for its answer, since it hands some of those out in ways that we do not see. */
+void rules_check_handles(struct traced_call *call) {
+    const struct request *request = &call->request;
+    for (size_t i = 0; i < COUNT_OF(request->uses); i++) {
+        enum kind kind = request->uses[i].kind;
+        bool guarded = i == 0 && request->role == ROLE_RELEASE && session_guards;
+        if (kind == KIND_STREAM && !guarded)
+            check_stream(call, i);
+        else if (kind == KIND_EVENT || (i == 0 && request->role == ROLE_UNREGISTER) ||
+                 (guarded && !rules_may_be_housekeeping(call)))
+            judge(call, i, true);
+    }
+}
+
+static void report_extra_release(struct traced_call *call) {
+    struct finding_builder *builder = finding_open(RULE_DOUBLE_RELEASE, call, 0);
+    if (!builder)
+        return;
+    text_add(&builder->message,
+             "%s was called for device %d more often than its primary context was retained",
+             builder->blame.call, call->request.device);
+    text_add(&builder->cause,
+             "an earlier release brought the count to 0, and ended the context for all its users");
+    text_add(&builder->remedy, "release it once for each retain");
+    finding_close();
+}
+
+void rules_blame_handles(struct traced_call *call) {
+    const struct request *request = &call->request;
+    if (request->role == ROLE_LET_GO && call->code == VENDOR_INVALID_CONTEXT)
+        report_extra_release(call);
+    for (size_t i = 0; i < COUNT_OF(request->uses) && !call->explained; i++)
+        if (request->uses[i].kind != KIND_NONE && request->uses[i].kind != KIND_STUB)
+            judge(call, i, false);
+}

@@ -1,0 +1,40 @@
+/* The watched program's drivers and contexts, in the tracker's ledger. Call without the lock. */
+#ifndef TOOLS_TRACE_STATE_CONTEXT_TABLE_H
+#define TOOLS_TRACE_STATE_CONTEXT_TABLE_H
+
+#include "lifecycle/state/tracker.h"
+#include "tools/trace/intercept/traced_call.h"
+
+#include <sys/types.h>
+
+static inline fatrt_backend backend_of(const struct traced_call *call) {
+    return call->hook->layer == LAYER_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
+}
+
+/* Null until a call to it has succeeded. */
+static inline struct driver *driver_of_call(const struct traced_call *call) {
+    return tracker.drivers[backend_of(call)];
+}
+
+struct start {
+    struct call_site site;
+    pid_t process;
+};
+
+/* Who started the call's driver. */
+const struct start *context_table_start(const struct traced_call *call);
+
+/* These two book what a call that has succeeded did to the driver, and to its contexts. */
+void context_table_note_start(const struct traced_call *call);
+void context_table_note_change(const struct traced_call *call);
+
+/* The calling thread's, or null. */
+struct generation *context_table_current(const struct traced_call *call);
+
+/* Asks the driver whether a reset has passed unseen. */
+void context_table_check(const struct traced_call *call, struct generation *generation);
+
+/* What ended a generation that is lost. */
+struct call_site context_table_ending(const struct generation *generation);
+
+#endif

@@ -1,0 +1,154 @@
+/* The latest calls and launches of all threads. */
+#include "tools/trace/state/history.h"
+
+#include "tools/trace/state/handle_table.h"
+
+#include <inttypes.h>
+
+enum {
+    RING_SIZE = 64,
+    MAX_LINES = 8,
+    UNFINISHED = -1
+};
+
+/* Threads that lap each other may mix two calls' fields, which are only ever shown. */
+struct event {
+    const struct hook *hook;
+    const struct runtime *runtime;
+    enum kind kind;
+    vendor_code code;
+    uintptr_t address;
+};
+
+struct ring {
+    _Atomic uint64_t count;
+    struct event events[RING_SIZE];
+};
+
+static struct ring calls, launches;
+
+#define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+
+static uint64_t add(struct ring *ring, const struct traced_call *call) {
+    uint64_t slot = atomic_fetch_add_explicit(&ring->count, 1, memory_order_relaxed) % RING_SIZE;
+    struct event *event = &ring->events[slot];
+    STORE(event->hook, call->hook);
+    STORE(event->runtime, call->route.runtime);
+    STORE(event->kind, call->request.uses[0].kind);
+    STORE(event->address, call->request.uses[0].address);
+    STORE(event->code, UNFINISHED);
+    return slot;
+}
+
+static bool is_kept(const struct traced_call *call) {
+    return traced_call_is_outermost(call) && call->request.makes != KIND_STUB;
+}
+
+void history_note_begin(struct traced_call *call) {
+    if (is_kept(call))
+        call->history_slot = add(&calls, call);
+    if (call->request.role == ROLE_LAUNCH && call->hook->layer != LAYER_CUDART)
+        add(&launches, call);
+}
+
+void history_note_end(const struct traced_call *call) {
+    if (is_kept(call))
+        STORE(calls.events[call->history_slot].code, call->code);
+}
+
+void history_clear(void) {
+    calls.count = 0;
+    launches.count = 0;
+}
+
+uint64_t history_call_count(void) {
+    return calls.count;
+}
+
+uint64_t history_launch_count(void) {
+    return launches.count;
+}
+
+const char *kind_name(enum kind kind) {
+    static const char *const names[KINDS] = {[KIND_NONE] = "",
+                                             [KIND_CONTEXT] = "context",
+                                             [KIND_STREAM] = "stream",
+                                             [KIND_EVENT] = "event",
+                                             [KIND_MODULE] = "module",
+                                             [KIND_LIBRARY] = "library",
+                                             [KIND_KERNEL] = "kernel",
+                                             [KIND_MEMORY] = "device memory",
+                                             [KIND_PINNED] = "pinned host memory",
+                                             [KIND_REGISTERED] = "registered host memory",
+                                             [KIND_IMPORTED] = "IPC memory",
+                                             [KIND_RESERVED] = "reserved address range",
+                                             [KIND_POINTER] = "pointer",
+                                             [KIND_BINARY] = "fat binary",
+                                             [KIND_STUB] = "kernel"};
+    return names[kind];
+}
+
+void describe_handle(const struct runtime *runtime, struct handle handle, struct text *out) {
+    static struct facts facts;
+    bool is_kernel = handle.kind == KIND_KERNEL || handle.kind == KIND_STUB;
+    if (is_kernel && handle_table_find(runtime, handle, &facts) &&
+        facts.item.handle.kind == handle.kind && facts.name[0])
+        text_add(out, "kernel %s", facts.name);
+    else if (handle.kind != KIND_NONE)
+        text_add(out, "%s 0x%" PRIxPTR, kind_name(handle.kind), handle.address);
+}
+
+static struct event event_at(const struct ring *ring, uint64_t index) {
+    const struct event *event = &ring->events[index % RING_SIZE];
+    return (struct event){LOAD(event->hook), LOAD(event->runtime), LOAD(event->kind),
+                          LOAD(event->code), LOAD(event->address)};
+}
+
+struct run {
+    struct event event;
+    unsigned length;
+};
+
+/* Newest first. */
+static size_t fold(const struct ring *ring, struct run runs[MAX_LINES]) {
+    uint64_t end = ring->count;
+    size_t count = 0;
+    for (uint64_t back = 1; back <= end && back <= RING_SIZE; back++) {
+        struct event event = event_at(ring, end - back);
+        const struct event *later = count ? &runs[count - 1].event : NULL;
+        if (later && later->hook == event.hook && later->address == event.address &&
+            later->code == event.code)
+            runs[count - 1].length++;
+        else if (count == MAX_LINES)
+            break;
+        else if (event.hook)
+            runs[count++] = (struct run){event, 1};
+    }
+    return count;
+}
+
+static void describe(const struct ring *ring, struct text *out) {
+    struct run runs[MAX_LINES];
+    for (size_t count = fold(ring, runs); count--;) {
+        const struct event *event = &runs[count].event;
+        text_add(out, "%s", out->length ? "\n" : "");
+        if (ring == &calls || !event->kind)
+            text_add(out, "%s%s", event->hook->name, event->kind ? " on " : "");
+        describe_handle(event->runtime, (struct handle){event->kind, event->address}, out);
+        if (ring == &calls && event->code == UNFINISHED)
+            text_add(out, ", which has not returned");
+        else if (ring == &calls && event->code)
+            text_add(out, ", which gave %d", event->code);
+        if (runs[count].length > 1)
+            text_add(out, ", %u times", runs[count].length);
+    }
+}
+
+void history_describe_calls(struct text *out) {
+    describe(&calls, out);
+}
+
+void history_describe_launches(struct text *out) {
+    describe(&launches, out);
+}

@@ -1,0 +1,22 @@
+/* The latest calls and launches of all threads, for a crash or a fault to show. */
+#ifndef TOOLS_TRACE_STATE_HISTORY_H
+#define TOOLS_TRACE_STATE_HISTORY_H
+
+#include "tools/trace/intercept/traced_call.h"
+
+void history_note_begin(struct traced_call *call);
+void history_note_end(const struct traced_call *call);
+void history_clear(void);
+
+uint64_t history_call_count(void);
+uint64_t history_launch_count(void);
+
+/* One line for each, oldest first, with repeats folded. Call them with a draft open. */
+void history_describe_calls(struct text *out);
+void history_describe_launches(struct text *out);
+
+/* "stream 0x5581", or a kernel's name; nothing for no handle. */
+void describe_handle(const struct runtime *runtime, struct handle handle, struct text *out);
+const char *kind_name(enum kind kind);
+
+#endif

@@ -1,0 +1,142 @@
+/* The watch over one process: its settings, its start at the first GPU call, fork, and its end. */
+#include "tools/trace/state/session.h"
+
+#include "lifecycle/state/tracker.h"
+#include "tools/trace/intercept/exec.h"
+#include "tools/trace/intercept/route.h"
+#include "tools/trace/intercept/signals.h"
+#include "tools/trace/output/event_log.h"
+#include "tools/trace/output/finding.h"
+#include "tools/trace/output/summary.h"
+#include "tools/trace/rules/rules.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/vendor_runtime.h"
+#include "tools/trace/symbolize/symbolize.h"
+#include "util/process/lock.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Atomic enum phase session_phase;
+atomic_bool session_started, session_used_gpu;
+bool session_guards;
+PER_THREAD bool session_in_haste;
+
+static _Atomic pid_t owner;
+static pid_t first_process; /* in a child, the loader's lock may be held for ever */
+
+static void before_fork(void) {
+    output_lock();
+    state_lock();
+}
+
+static void after_fork(void) {
+    state_unlock();
+    output_unlock();
+}
+
+static void after_fork_in_child(void) {
+    owner = getpid();
+    session_used_gpu = false;
+    tracker_note_fork();
+    history_clear();
+    event_log_note_fork();
+    findings_clear();
+    summary_clear();
+    after_fork();
+}
+
+/* Before the program can change its folder or its environment, unless it calls the GPU sooner. */
+static void read_settings(void) {
+    static bool done;
+    output_lock();
+    if (!done) {
+        session_guards = guard_setting() == 1;
+        if (guard_setting() < 0)
+            message_warn("the guard is off, since " GUARD_VARIABLE " takes " GUARD_VALUES);
+        exec_read_settings();
+        event_log_read_settings();
+    }
+    done = true;
+    output_unlock();
+}
+
+void session_start(void) {
+    pid_t nobody = 0;
+    read_settings();
+    if (!atomic_compare_exchange_strong(&owner, &nobody, getpid()))
+        return;
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    signals_wrap();
+    session_started = true;
+}
+
+void session_note_use(void) {
+    output_lock();
+    event_log_begin();
+    output_unlock();
+    session_used_gpu = true;
+}
+
+bool session_is_ours(void) {
+    return owner == getpid();
+}
+
+void session_note_dlclose(const void *caller) {
+    routes_note_dlclose();
+    runtimes_note_dlclose();
+    if (session_started)
+        rules_after_dlclose(caller);
+}
+
+/* A shared cudart would have passed the registration through our hooks. */
+static bool note_static_cudart(const struct loaded_object *object, void *unused) {
+    (void)unused;
+    if (is_system_file(object->path) || !file_has_section(object->path, ".nvFatBinSegment"))
+        return false;
+    summary_add_blind_spot("the calls of %s, whose static cudart never reached a driver",
+                           path_basename(object->path));
+    return true;
+}
+
+/* Asked now, since after its exit handler the driver gives 4 whether or not it was ever started. */
+void session_note_exit(void) {
+    session_phase = PHASE_EXITING;
+    if (tracker.drivers[FATRT_BACKEND_CUDA] || getpid() != first_process)
+        return;
+    if (runtime_driver_is_running()) {
+        summary_add_unwatched(
+            "the CUDA driver's calls: it was started, but not through the preload. "
+            "RTLD_DEEPBIND and dlvsym go around it");
+    } else if (!session_started && event_log_is_wanted()) {
+        output_lock();
+        objects_any(note_static_cudart, NULL);
+        output_unlock();
+    }
+}
+
+void session_end(int status, bool in_haste) {
+    char ending[32];
+    if (!session_is_ours())
+        return;
+    session_in_haste = in_haste;
+    snprintf(ending, sizeof ending, "exit %d", status & 0xff);
+    summary_end(ending);
+}
+
+static void on_last_exit_handler(int status, void *unused) {
+    (void)unused;
+    session_end(status, false);
+}
+
+/* A handler that is installed this early, and is not tied to our library, runs after every
+ * library's destructors. */
+__attribute__((constructor)) static void prepare(void) {
+    int saved_errno = errno;
+    first_process = getpid();
+    read_settings();
+    on_exit(on_last_exit_handler, NULL);
+    errno = saved_errno;
+}

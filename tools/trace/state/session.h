@@ -1,0 +1,34 @@
+/* The watch over one process: its settings, its start at the first GPU call, fork, and its end. */
+#ifndef TOOLS_TRACE_STATE_SESSION_H
+#define TOOLS_TRACE_STATE_SESSION_H
+
+#include "tools/trace/intercept/traced_call.h"
+
+#include <stdatomic.h>
+
+enum phase {
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_EXITING
+};
+
+extern _Atomic enum phase session_phase;
+extern atomic_bool session_started;
+extern bool session_guards;
+/* Whether this very process has done more than register, unregister and release. */
+extern atomic_bool session_used_gpu;
+/* Set where the thread may hold any lock, and must not wait for one or allocate. */
+extern PER_THREAD bool session_in_haste;
+
+void session_start(void);
+void session_note_use(void);
+
+/* False before the start, and in a child that has our memory but was not made by fork(). */
+bool session_is_ours(void);
+
+void session_note_dlclose(const void *caller);
+/* Before the exit handlers, and after them or at _exit. */
+void session_note_exit(void);
+void session_end(int status, bool in_haste);
+
+#endif

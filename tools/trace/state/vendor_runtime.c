@@ -1,0 +1,116 @@
+/* The copies of the vendors' libraries in the process, and the questions that we put to them. */
+#include "tools/trace/state/vendor_runtime.h"
+
+#include "util/process/lock.h"
+
+#include <stdlib.h>
+
+static struct runtime *_Atomic runtimes;
+
+bool is_library_of(enum layer layer, const struct loaded_object *object) {
+    /* Python wheels add a hash to a soname. */
+    static const char *const prefixes[LAYERS][2] = {
+        {"libcuda.so", "libcuda-"}, {"libcudart.", "libcudart-"}, {"libamdhip64.", "libamdhip64-"}};
+    return span_starts_with_any(span_of_string(object_soname(object)), prefixes[layer],
+                                COUNT_OF(prefixes[layer]));
+}
+
+struct search {
+    enum layer layer;
+    struct loaded_object found;
+};
+
+static bool take_if_of_layer(const struct loaded_object *object, void *state) {
+    struct search *search = state;
+    if (!is_library_of(search->layer, object))
+        return false;
+    search->found = *object;
+    return true;
+}
+
+static struct runtime *new_runtime(enum layer layer, const struct loaded_object *object) {
+    size_t path_size = strlen(object->path) + 1;
+    struct runtime *runtime = calloc(1, sizeof *runtime + path_size);
+    if (!runtime)
+        return NULL;
+    runtime->layer = layer;
+    runtime->object = *object;
+    runtime->object.path = memcpy(runtime + 1, object->path, path_size);
+#define FIND(name, parameters) runtime->name = (int(*) parameters)object_function(object, #name);
+    QUESTIONS(FIND)
+    runtime->next = runtimes;
+    runtimes = runtime;
+    return runtime;
+}
+
+struct runtime *runtime_behind(enum layer layer, const struct loaded_object *object) {
+    static struct runtime unknown[LAYERS] = {{.layer = LAYER_DRIVER, .object.path = ""},
+                                             {.layer = LAYER_CUDART, .object.path = ""},
+                                             {.layer = LAYER_HIP, .object.path = ""}};
+    struct search search = {layer, *object};
+    if (!is_library_of(layer, object) && !objects_any(take_if_of_layer, &search))
+        return &unknown[layer];
+    state_lock();
+    struct runtime *runtime = runtimes;
+    while (runtime && (runtime->closed || runtime->object.start != search.found.start))
+        runtime = runtime->next;
+    if (!runtime)
+        runtime = new_runtime(layer, &search.found);
+    state_unlock();
+    return runtime ? runtime : &unknown[layer];
+}
+
+const struct runtime *runtime_to_ask(const struct traced_call *call) {
+    const struct runtime *runtime = call->route.runtime;
+    return runtime->layer == LAYER_CUDART ? runtime_behind(LAYER_DRIVER, &runtime->object)
+                                          : runtime;
+}
+
+void runtimes_note_dlclose(void) {
+    for (struct runtime *runtime = runtimes; runtime; runtime = runtime->next) {
+        struct loaded_object now;
+        if (!runtime->closed && (!object_holding(runtime->object.start, &now) ||
+                                 strcmp(now.path, runtime->object.path) != 0))
+            runtime->closed = true;
+    }
+}
+
+int runtime_device(const struct runtime *runtime) {
+    int (*ask)(int *) = runtime->hipGetDevice ? runtime->hipGetDevice : runtime->cuCtxGetDevice;
+    int device = 0;
+    return ask && ask(&device) == VENDOR_OK && device >= 0 && device < MAX_DEVICES ? device : 0;
+}
+
+bool runtime_target(const struct runtime *runtime, int device, struct target *target) {
+    int major = 0;
+    int minor = 0;
+    if (runtime->hipGetDeviceProperties) {
+        struct hip_properties properties[4] = {0}; /* as backend/hip/hip_context.c explains */
+        return runtime->hipGetDeviceProperties(properties, device) == VENDOR_OK &&
+               target_parse_amd(span_of_string(properties->target), target);
+    }
+    if (!runtime->cuDeviceGetAttribute ||
+        runtime->cuDeviceGetAttribute(&major, CUDA_DEVICE_MAJOR, device) != VENDOR_OK ||
+        runtime->cuDeviceGetAttribute(&minor, CUDA_DEVICE_MINOR, device) != VENDOR_OK)
+        return false;
+    *target = target_sm((uint32_t)(10 * major + minor), 0);
+    return true;
+}
+
+void runtime_describe_code(const struct runtime *runtime, vendor_code code, struct text *out) {
+    const char *name = NULL;
+    if (runtime->cuGetErrorName && runtime->cuGetErrorName(code, &name) == VENDOR_OK && name)
+        text_add(out, "%s (%d)", name, code);
+    else
+        text_add(out, "error %d", code);
+}
+
+bool runtime_driver_is_running(void) {
+    struct search search = {.layer = LAYER_DRIVER};
+    if (!objects_any(take_if_of_layer, &search))
+        return false;
+    int (*ask)(cuda_context *) =
+        (int (*)(cuda_context *))object_function(&search.found, "cuCtxGetCurrent");
+    cuda_context context = NULL;
+    return ask && ask(&context) == VENDOR_OK;
+}

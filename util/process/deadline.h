@@ -1,0 +1,26 @@
+/* Polling with a time limit. */
+#ifndef UTIL_PROCESS_DEADLINE_H
+#define UTIL_PROCESS_DEADLINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND INT64_C(1000000)
+
+static inline int64_t clock_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 * MILLISECOND + now.tv_nsec;
+}
+
+/* Sleeps a little longer each time, up to a millisecond. False once `deadline` has passed. */
+static inline bool pause_before(int64_t deadline, unsigned *pauses) {
+    if (clock_now() >= deadline)
+        return false;
+    struct timespec pause = {.tv_nsec = 1000L << (*pauses < 10 ? (*pauses)++ : 10)};
+    nanosleep(&pause, NULL);
+    return true;
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* Reads the FATRT_* variables, ignoring case, and spaces or quotes around the value. */
+#ifndef UTIL_PROCESS_ENVIRONMENT_H
+#define UTIL_PROCESS_ENVIRONMENT_H
+
+#include "util/span.h"
+
+enum {
+    ENVIRONMENT_UNSET = -1,
+    ENVIRONMENT_INVALID = -2
+};
+
+/* Empty if the variable is unset, and in a setuid program. */
+struct span environment_value(const char *name);
+
+/* The index of `value` among `choices`, or one of the two constants. */
+int environment_match(struct span value, const char *const *choices, size_t count);
+
+#endif

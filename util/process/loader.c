@@ -1,0 +1,90 @@
+/* What the dynamic loader can tell about an object. */
+#include "util/process/loader.h"
+
+#include "util/process/dynamic_section.h"
+#include "util/text.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+struct question {
+    const struct link_map *object;
+    bool loaded_with_program;
+};
+
+static const char *dynamic_string(const struct link_map *object, uint64_t offset) {
+    return (const char *)dynamic_table(object->l_ld, object->l_addr, DT_STRTAB) + offset;
+}
+
+static bool answers_to(const struct link_map *object, const char *name) {
+    uint64_t soname = dynamic_value(object->l_ld, DT_SONAME);
+    return strcmp(path_basename(object->l_name), path_basename(name)) == 0 ||
+           (soname && strcmp(dynamic_string(object, soname), name) == 0);
+}
+
+/* The position of the last of the object's direct dependencies in the loader's list. */
+static size_t last_dependency(const struct link_map *first, const struct link_map *object) {
+    size_t last = 0;
+    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag != DT_NEEDED)
+            continue;
+        const char *name = dynamic_string(object, entry->d_un.d_val);
+        const struct link_map *found = first;
+        size_t position = 0;
+        for (; found && !answers_to(found, name); found = found->l_next)
+            position++;
+        last = found && position > last ? position : last;
+    }
+    return last;
+}
+
+/* The list starts with the program, its preloads and all that they need; what dlopen adds comes
+ * after. This runs under dl_iterate_phdr only because that holds the list still. */
+static int answer(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)info;
+    (void)size;
+    struct question *question = data;
+    const struct link_map *first = question->object;
+    while (first->l_prev)
+        first = first->l_prev;
+    if (first->l_name[0]) /* a dlmopen namespace has no program */
+        return 1;
+    const struct link_map *object = first;
+    for (size_t position = 0, end = 0; object && position <= end; position++) {
+        question->loaded_with_program |= object == question->object;
+        size_t last = last_dependency(first, object);
+        end = last > end ? last : end;
+        object = object->l_next;
+    }
+    return 1;
+}
+
+static const struct link_map *object_at(const void *address) {
+    Dl_info info;
+    struct link_map *object = NULL;
+    return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+}
+
+bool loader_is_present(void) {
+    return _r_debug.r_ldbase;
+}
+
+bool loader_lists_first(const void *first, const void *second) {
+    const struct link_map *wanted = object_at(first);
+    const struct link_map *object = object_at(second);
+    while (object && object != wanted)
+        object = object->l_prev;
+    return object;
+}
+
+bool loader_can_unload(const void *address) {
+    const struct link_map *object = object_at(address);
+    if (!object)
+        return true; /* memory of a JIT */
+    if (dynamic_value(object->l_ld, DT_FLAGS_1) & DF_1_NODELETE)
+        return false;
+    struct question question = {object, false};
+    dl_iterate_phdr(answer, &question);
+    return !question.loaded_with_program;
+}
