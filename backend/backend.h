@@ -1,4 +1,5 @@
-/* What a backend does: one table of operations, with no policy. */
+/* The interface of a backend (CUDA, HIP or host): a table of operations that call the driver.
+ * Whether a call is safe is decided in lifecycle/. */
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
@@ -13,7 +14,7 @@
 #error "fatrt needs glibc, as the GPU drivers do"
 #endif
 
-/* Memory of our own that memory_register has made known to a device; memory_free undoes that. */
+/* Our own host memory, which memory_register has mapped for a device. memory_free unmaps it. */
 #define MEMORY_REGISTERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 1))
 
 enum {
@@ -22,7 +23,7 @@ enum {
     JIT_MAX_OPTIONS = 12
 };
 
-/* Every backend answers in CUDA's numbering. */
+/* Every backend returns its errors as CUresult values. */
 typedef int vendor_code;
 enum {
     VENDOR_OK = 0,
@@ -55,7 +56,7 @@ struct native_function;
 struct native_stream;
 struct native_event;
 
-/* NULL, the legacy stream and the per-thread stream, which all mean one of the current context. */
+/* NULL, the legacy stream and the per-thread stream all mean a stream of the current context. */
 static inline bool is_default_stream(const struct native_stream *stream) {
     return (uintptr_t)stream <= 2;
 }
@@ -71,8 +72,9 @@ struct start_report {
     vendor_code code;
     int device_count;
     struct text why;
-    /* An address in a library that does not say when it has shut down, but may crash. */
-    const void *silent_library;
+    /* An address in the vendor's library, if that library may crash and not return an error once
+     * its destructors have run. The exit handler uses it to find out whether they have. */
+    const void *library_address;
 };
 
 struct jit_options {
@@ -80,7 +82,8 @@ struct jit_options {
     uint32_t max_registers, flags;
 };
 
-/* The driver may compile again for each new context, so all this lives as long as the library. */
+/* The driver may JIT-compile again for each new context, so this must live as long as the
+ * library. */
 struct jit_state {
     struct jit_options options;
     int keys[JIT_MAX_OPTIONS];
@@ -88,13 +91,13 @@ struct jit_state {
     char errors[JIT_LOG_SIZE], report[JIT_LOG_SIZE];
 };
 
-/* Loaded code: a library of the process, or a module of one context. */
+/* Loaded code: a library, which belongs to the process, or a module of one context. */
 struct native_code {
     struct native_library *library;
     struct native_module *module;
-    int file; /* behind a host library; 0 for none */
+    int file; /* the memfd of a host library; 0 for none */
     int device;
-    bool outlives_reset; /* a module that must still be unloaded then */
+    bool outlives_reset; /* a module that must be unloaded even after a reset */
 };
 
 struct native_kernel {
@@ -103,25 +106,25 @@ struct native_kernel {
     const char *name;
 };
 
-/* A launch that is running on the host, for the sake of an assertion that fails in it. */
+/* A launch that is running on the host. A failed assertion jumps to `abort_point`. */
 struct host_launch {
-    jmp_buf landing;
+    jmp_buf abort_point;
     const fatrt_dim3 *block;
 };
 
 struct native_launch {
-    struct host_launch **host; /* where the calling thread keeps its own */
+    struct host_launch **host; /* the calling thread's current host launch */
     const fatrt_launch *request;
     struct native_function *function;
     struct native_stream *stream;
 };
 
-/* An operation that takes no context works in the current one. An optional one may be null, or give
- * VENDOR_NOT_SUPPORTED. */
+/* An operation that takes no context works in the current one. An optional operation may be null,
+ * or return VENDOR_NOT_SUPPORTED. */
 struct backend {
     fatrt_backend id;
     bool fault_ends_all_devices;
-    bool trap_may_abort; /* the process, in place of failing a call */
+    bool trap_may_abort; /* a trap may abort the process and not just fail a call */
     /* May run on several threads at once, and again after a failure. */
     enum start_outcome (*start)(struct start_report *report);
     const char *(*error_name)(vendor_code code);
@@ -131,15 +134,16 @@ struct backend {
     vendor_code (*primary_release)(int device);
     /* Null where every context is a primary one. */
     vendor_code (*primary_is_active)(int device, bool *active);
-    /* Null stands for the current context, or gives VENDOR_INVALID_CONTEXT. */
+    /* A null context means the current one. A backend may instead return VENDOR_INVALID_CONTEXT for
+     * it. */
     vendor_code (*context_id)(struct native_context *context, uint64_t *id);
     vendor_code (*context_current)(struct native_context **context);
     vendor_code (*context_push)(struct native_context *context, struct native_context **previous);
     vendor_code (*context_pop)(struct native_context *previous);
     vendor_code (*context_device)(int *device);
     vendor_code (*context_wait)(void);
-    /* Records an event behind all the context's work. Optional. */
-    vendor_code (*context_mark)(struct native_context *context, struct native_event *event);
+    /* Records an event that completes after all the context's work. Optional. */
+    vendor_code (*context_record_event)(struct native_context *context, struct native_event *event);
     /* Swaps this thread's graph capture mode with `mode`. */
     vendor_code (*exchange_capture_mode)(int *mode);
     int relaxed_capture_mode;

@@ -1,4 +1,4 @@
-/* Opening a vendor's library, and finding its entry points. */
+/* Opens a vendor's library and finds its entry points. */
 #include "backend/vendor_library.h"
 
 #include <errno.h>
@@ -14,7 +14,8 @@ enum start_outcome vendor_open(const char *const *sonames, size_t count, void **
         *library = dlopen(sonames[i], RTLD_NOW | RTLD_LOCAL);
         const char *error = *library ? NULL : dlerror();
         struct span rest = span_of_string(error ? error : sonames[i]);
-        /* The loader's message starts with a path, or with a dependency, if it found the file. */
+        /* If the file was found, the loader's message starts with its path or with a dependency's
+         * name. */
         if (!span_is(span_cut(&rest, ':'), sonames[i])) {
             text_add(why, "%s", error);
             return START_FAILED;
@@ -33,7 +34,7 @@ bool vendor_device_is_forbidden(const char *path, struct text *why) {
 }
 
 void vendor_publish(struct publication *publication, void *table, const void *found, size_t size) {
-    dlerror(); /* an optional symbol's absence is not the program's error */
+    dlerror(); /* clear the error of a missing optional symbol */
     if (!atomic_exchange(&publication->claimed, true)) {
         memcpy(table, found, size);
         publication->stored = true;

@@ -1,4 +1,4 @@
-/* Opening a vendor's library, and finding its entry points. */
+/* Opens a vendor's library and finds its entry points. */
 #ifndef BACKEND_VENDOR_LIBRARY_H
 #define BACKEND_VENDOR_LIBRARY_H
 
@@ -7,8 +7,8 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
-/* For lists of X(symbol, parameters): a struct's fields; filling `found` from `library`; and
- * noting in `missing` a symbol that is not there. */
+/* Macros for lists of X(symbol, parameters). They declare a struct's fields, fill `found` from
+ * `library`, and set `missing` to the name of a symbol that was not found. */
 #define VENDOR_POINTER(name, parameters) int(*name) parameters;
 #define VENDOR_RESOLVE(name, parameters)                                                           \
     found.name = __extension__(int(*) parameters) dlsym(library, #name);
@@ -19,8 +19,8 @@
 enum start_outcome vendor_open(const char *const *sonames, size_t count, void **library,
                                struct text *why);
 
-/* Whether the kernel driver's device file is there, but closed to this user. If so, `why` says it.
- */
+/* Whether the kernel driver's device file exists but this user may not open it. If so, it adds that
+ * to `why`. */
 bool vendor_device_is_forbidden(const char *path, struct text *why);
 
 /* Starts zeroed. */
@@ -28,8 +28,8 @@ struct publication {
     atomic_bool claimed, stored;
 };
 
-/* Threads that race to start a driver find the same addresses, and one of them stores those. The
- * others wait for that copy alone, which cannot block. */
+/* Copies `found` to `table` once. Threads that race to start a driver find the same addresses, so
+ * one copies and the others wait for that copy, which cannot block. */
 void vendor_publish(struct publication *publication, void *table, const void *found, size_t size);
 
 #endif

@@ -1,4 +1,5 @@
-/* Arms the channel through which a module's assertions reach the host. */
+/* Arms a module's assertions: fills in its fatrt_assert_channel variable with the addresses where a
+ * failed assertion is recorded. */
 #include "fatbin/format/image_abi.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/fault/fault.h"
@@ -15,27 +16,28 @@ static void host_position(unsigned *block) {
 static void host_stop(void) {
     const struct thread *thread = thread_if_known();
     if (thread && thread->host_launch)
-        _longjmp(thread->host_launch->landing, 1);
+        _longjmp(thread->host_launch->abort_point, 1);
 }
 
-/* Books memory that has no handle, and that a shutdown releases. */
-static fatrt_status keep(struct call *call, fatrt_memory memory, void *address) {
-    struct resource model = {
+/* Records memory that has no handle, for a shutdown to release. */
+static fatrt_status record_for_shutdown(struct call *call, fatrt_memory memory, void *address) {
+    struct resource prototype = {
         .kind = RESOURCE_BUFFER, .orphan = true, .address = address, .memory = memory};
-    return resource_created(call, &model, NULL);
+    return resource_created(call, &prototype, NULL);
 }
 
 static fatrt_status map_record(struct call *call, struct fault_page *page, void **on_device) {
     vendor_code code = call->ops->memory_register(page, FAULT_PAGE_SIZE);
     if (code == VENDOR_OK)
-        TRY(keep(call, MEMORY_REGISTERED, page));
+        TRY(record_for_shutdown(call, MEMORY_REGISTERED, page));
     if (code == VENDOR_OK || code == VENDOR_ALREADY_REGISTERED)
         code = call->ops->memory_device_address(page, on_device);
     return call_result(call, code, "map the assertion record");
 }
 
-/* All the modules of a context share one record, and so one claim word. */
-static fatrt_status open_generation(struct call *call, struct native_stream *stream) {
+/* All the modules of a context share one record, and one claim word that picks the thread to write
+ * it. */
+static fatrt_status set_up_generation(struct call *call, struct native_stream *stream) {
     struct generation *generation = call->generation;
     struct fault_page *page = fault_page_of(generation->context);
     void *record = NULL;
@@ -47,7 +49,7 @@ static fatrt_status open_generation(struct call *call, struct native_stream *str
     TRY(map_record(call, page, &record));
     vendor_code code = call->ops->memory_alloc(FATRT_MEMORY_DEVICE, sizeof(unsigned), &claim);
     if (code == VENDOR_OK) {
-        TRY(keep(call, FATRT_MEMORY_DEVICE, claim));
+        TRY(record_for_shutdown(call, FATRT_MEMORY_DEVICE, claim));
         code = call->ops->memory_fill(claim, 0, sizeof(unsigned), stream);
     }
     TRY(call_result(call, code ? code : call->ops->stream_wait(stream, true),
@@ -79,7 +81,7 @@ static fatrt_status arm(struct call *call, const struct module *module, char *ad
                     "revision %d.\nCompile it again with this runtime's fatrt/device.h.",
                     channel.revision, FATRT_ASSERT_REVISION);
     if (!call->generation->claim)
-        TRY(open_generation(call, stream));
+        TRY(set_up_generation(call, stream));
     channel.claim = (uintptr_t)call->generation->claim;
     channel.record = (uintptr_t)call->generation->record;
     if (call->ops->id == FATRT_BACKEND_HOST) {
@@ -89,14 +91,15 @@ static fatrt_status arm(struct call *call, const struct module *module, char *ad
     return copy(call, address, &channel, sizeof channel, stream);
 }
 
-fatrt_status channel_arm(struct call *call, struct module *module, struct native_module *native) {
+fatrt_status assert_channel_arm(struct call *call, struct module *module,
+                                struct native_module *native) {
     if (module->origin == FATRT_MODULE_ADOPTED || module->armed_in == call->generation)
         return FATRT_OK;
     void *address = NULL;
     size_t size = 0;
     vendor_code code = call->ops->module_variable(native, ASSERT_CHANNEL_NAME, &address, &size);
     if (code != VENDOR_NOT_FOUND) {
-        /* A stream of its own neither waits for running kernels nor joins a graph capture. */
+        /* A separate stream neither waits for running kernels nor joins a graph capture. */
         struct native_stream *stream = NULL;
         TRY(call_result(call,
                         code ? code : call->ops->stream_create(FATRT_STREAM_NON_BLOCKING, &stream),

@@ -1,4 +1,5 @@
-/* Modules that a compiler's code registers with the program's own vendor runtime. */
+/* Records the modules that nvcc's or clang's generated code registers with the program's own cudart
+ * or HIP runtime. */
 #include "lifecycle/core/sized.h"
 #include "lifecycle/shutdown/process.h"
 #include "registration/module.h"
@@ -25,11 +26,12 @@ struct compiled {
     fatrt_compiled given; /* without its name */
     fatrt_module module;
     unsigned fork_depth;
-    bool in_tree; /* this and the names are under the lock */
+    bool in_tree; /* this and `names` are under the state lock */
     struct names names[NAME_KINDS];
 };
 
-/* Under the lock. A module's symbols follow it, so nearly every lookup is for the latest. */
+/* Under the state lock. A module's symbols are registered right after it, so nearly every lookup
+ * finds `latest`. */
 static void *by_handle;
 static struct compiled *latest;
 
@@ -82,12 +84,13 @@ uint32_t compiled_name_count(const struct compiled *compiled, enum name_kind kin
     return count;
 }
 
-static fatrt_status refuse_unknown(const char *subject, fatrt_vendor_handle handle) {
+static fatrt_status fail_unknown_handle(const char *subject, fatrt_vendor_handle handle) {
     return fail(FATRT_ERROR_NOT_FOUND, subject, "no module is registered with the handle %p.",
                 (void *)handle);
 }
 
-/* Returns the record that has the handle now, which is another's if that was there first. */
+/* Returns the record that now has the handle, which is an earlier one if the handle was registered
+ * already. */
 static const struct compiled *publish(struct module *module) {
     struct compiled *compiled = module->compiled;
     state_lock();
@@ -150,7 +153,7 @@ static inline fatrt_status add_name(const char *subject, fatrt_vendor_handle han
     state_unlock();
     return has_room   ? FATRT_OK
            : compiled ? fail_no_memory(subject)
-                      : refuse_unknown(subject, handle);
+                      : fail_unknown_handle(subject, handle);
 }
 
 fatrt_status fatrt_compiled_add_kernel(fatrt_vendor_handle handle, const char *name) {
@@ -163,7 +166,8 @@ fatrt_status fatrt_compiled_add_variable(fatrt_vendor_handle handle, const char 
     return add_name(__func__, handle, NAME_VARIABLE, name);
 }
 
-/* Copies the record's fixed part, and with `take` makes it this thread's to unregister. */
+/* Copies the record. With `take` it also removes it from the tree, so that only this thread
+ * unregisters it. */
 static bool look_up(fatrt_vendor_handle handle, bool take, struct compiled *copy) {
     state_lock();
     struct compiled *compiled = find(handle);
@@ -181,15 +185,16 @@ fatrt_status fatrt_compiled_unregister(fatrt_vendor_handle handle, uint32_t flag
     if (flags & ~(uint32_t)FATRT_COMPILED_AFTER_FINI)
         return fail(FATRT_ERROR_UNSUPPORTED, __func__, "the flags %#x are unknown.", flags);
     if (!look_up(handle, false, &record))
-        return refuse_unknown(__func__, handle);
-    /* In a child, HIP's unregistration waits for a device that is the parent's. But a vendor
-     * runtime must not be left pointing into an object that is going away. */
+        return fail_unknown_handle(__func__, handle);
+    /* In a forked child, HIP's unregistration would wait for the parent's device, so we skip it.
+     * The exception is dlclose: the vendor's runtime must not keep pointers into an unmapped
+     * object. */
     if (record.fork_depth != process_fork_depth() &&
         !((flags & FATRT_COMPILED_AFTER_FINI) && loader_can_unload(record.given.wrapper)))
         return FATRT_OK;
     TRY(module_check_idle(&call, record.module));
     if (!look_up(handle, true, &record))
-        return refuse_unknown(__func__, handle);
+        return fail_unknown_handle(__func__, handle);
     module_retire(__func__, record.module, true);
     record.given.unregister(handle);
     return FATRT_OK;

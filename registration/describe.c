@@ -1,4 +1,5 @@
-/* What a module has: for a program that asks, and for the message of a lookup that fails. */
+/* Describes a module and lists its names, for the public calls and for the message of a failed
+ * lookup. */
 #include "lifecycle/core/sized.h"
 #include "registration/module.h"
 
@@ -26,7 +27,7 @@ void module_report_missing(const struct call *call, const struct module *module,
     name_reader *name_at = name_readers[kernel ? NAME_KERNEL : NAME_VARIABLE];
     struct manifest manifest;
     struct text hint;
-    module_open_manifest(module, &manifest); /* the load has checked it */
+    module_open_manifest(module, &manifest); /* it was validated at load */
     bool elsewhere = false;
     for (size_t i = 0; name_at(&manifest, i) && !elsewhere; i++)
         elsewhere = strcmp(name_at(&manifest, i), name) == 0;
@@ -46,7 +47,7 @@ fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info)
     CALL_BEGIN(call);
     const struct module *found = module_pin(&call, module);
     if (!found)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     struct manifest manifest;
     TRY(module_open_manifest(found, &manifest));
     fatrt_module_info ours = {.name = found->name,
@@ -65,12 +66,12 @@ fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info)
     return FATRT_OK;
 }
 
-static fatrt_status give_name(const char *subject, fatrt_module handle, enum name_kind kind,
-                              size_t index, const char **name) {
+static fatrt_status get_name(const char *subject, fatrt_module handle, enum name_kind kind,
+                             size_t index, const char **name) {
     CALL_BEGIN_AS(call, subject);
     const struct module *module = module_pin(&call, handle);
     if (!module)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     struct manifest manifest;
     TRY(module_open_manifest(module, &manifest));
     *name = module->compiled ? compiled_name(module->compiled, kind, index)
@@ -81,10 +82,10 @@ static fatrt_status give_name(const char *subject, fatrt_module handle, enum nam
 
 fatrt_status fatrt_module_kernel_name(fatrt_module module, size_t index, const char **name) {
     OUTPUT(name);
-    return give_name(__func__, module, NAME_KERNEL, index, name);
+    return get_name(__func__, module, NAME_KERNEL, index, name);
 }
 
 fatrt_status fatrt_module_variable_name(fatrt_module module, size_t index, const char **name) {
     OUTPUT(name);
-    return give_name(__func__, module, NAME_VARIABLE, index, name);
+    return get_name(__func__, module, NAME_VARIABLE, index, name);
 }

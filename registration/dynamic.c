@@ -1,4 +1,4 @@
-/* Modules that a program loads, adopts and unloads at run time. */
+/* The public calls that load, adopt and unload modules at run time. */
 #include "lifecycle/api/context.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/core/sized.h"
@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-#define LARGEST_FILE (UINT64_C(4) << 30)
+#define MAX_FILE_SIZE (UINT64_C(4) << 30)
 
 static fatrt_status read_options(const char *subject, const fatrt_load_options *given,
                                  fatrt_load_options *options) {
@@ -71,7 +71,7 @@ fatrt_status fatrt_module_load_file(fatrt_context context, const char *path,
     ours.name = ours.name ? ours.name : path;
     struct blob file = {0};
     char buffer[128];
-    int error = blob_read_file(&file, path, LARGEST_FILE);
+    int error = blob_read_file(&file, path, MAX_FILE_SIZE);
     fatrt_status status = error ? fail(error == ENOMEM ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_IO,
                                        path, "cannot read it: %s.",
                                        error == EFBIG ? "it is over the limit of 4 GiB"
@@ -96,21 +96,21 @@ fatrt_status fatrt_module_adopt(fatrt_context context, void *native, fatrt_nativ
     TRY(module_check_native_kind(__func__, kind));
     TRY(resource_check_ownership(&call, ownership));
     TRY(context_use(&call, context));
-    struct resource model = {.kind = RESOURCE_CODE};
-    model.code = kind == FATRT_NATIVE_LIBRARY ? (struct native_code){.library = native}
-                                              : (struct native_code){.module = native};
-    model.code.device = call.device->ordinal;
-    if (model.code.library && call.ops->id == FATRT_BACKEND_HIP)
+    struct resource prototype = {.kind = RESOURCE_CODE};
+    prototype.code = kind == FATRT_NATIVE_LIBRARY ? (struct native_code){.library = native}
+                                                  : (struct native_code){.module = native};
+    prototype.code.device = call.device->ordinal;
+    if (prototype.code.library && call.ops->id == FATRT_BACKEND_HIP)
         return fail(FATRT_ERROR_UNSUPPORTED, __func__, "on HIP, adopt a FATRT_NATIVE_MODULE.");
     struct module *adopted = module_new(FATRT_MODULE_ADOPTED, "adopted module");
     if (!adopted)
         return fail_no_memory(__func__);
-    struct resource *code = adopted->code = resource_record(&call, &model, ownership, NULL);
+    struct resource *code = adopted->code = resource_record(&call, &prototype, ownership, NULL);
     fatrt_status status = code ? publish(&call, adopted, module) : fail_no_memory(__func__);
     if (status == FATRT_OK)
         return FATRT_OK;
     if (code)
-        code->held = false; /* it stays the caller's */
+        code->held = false; /* the caller keeps ownership */
     module_delete(adopted);
     return status;
 }
@@ -119,7 +119,7 @@ static fatrt_status check_unloadable(fatrt_module handle) {
     CALL_BEGIN_AS(call, "fatrt_module_unload");
     const struct module *module = module_pin(&call, handle);
     if (!module)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     if (module->origin == FATRT_MODULE_LOADED || module->origin == FATRT_MODULE_ADOPTED)
         return FATRT_OK;
     return fail(

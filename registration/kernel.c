@@ -1,4 +1,4 @@
-/* Finding a kernel, binding it to contexts, and its attributes. */
+/* Finds kernels, loads them into contexts, and gets and sets their attributes. */
 #include "registration/kernel.h"
 
 #include "lifecycle/api/context.h"
@@ -86,7 +86,7 @@ fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context 
                           const struct kernel **kernel, struct binding **binding) {
     struct kernel *pinned = call_pin(call, HANDLE_KERNEL, handle.id);
     if (!pinned)
-        return call_refusal(call);
+        return call_pin_error(call);
     *kernel = pinned;
     call->subject = pinned->module->name;
     TRY(context_use(call, context));
@@ -121,7 +121,7 @@ fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, con
     CALL_BEGIN(call);
     struct module *owner = module_pin(&call, module);
     if (!owner)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     TRY(context_use(&call, context));
     state_lock();
     struct kernel *found =

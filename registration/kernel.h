@@ -1,15 +1,15 @@
-/* A kernel, and what it is in each context. */
+/* A kernel, and its native function in each context. */
 #ifndef REGISTRATION_KERNEL_H
 #define REGISTRATION_KERNEL_H
 
 #include "registration/module.h"
 
-/* A kernel in one generation of one context. */
+/* A binding: the kernel as loaded into one generation of one context. */
 struct binding {
     struct binding *next;
     const struct generation *generation;
     struct native_function *function;
-    _Atomic uint32_t shared_limit; /* the dynamic shared memory that it has been allowed */
+    _Atomic uint32_t shared_limit; /* the dynamic shared memory that it may use so far */
     bool params_known;
     size_t param_count;
     size_t param_sizes[];
@@ -18,7 +18,7 @@ struct binding {
 struct kernel {
     struct symbol_key key;
     struct module *module;
-    struct binding *_Atomic bindings; /* newest first; read without the lock */
+    struct binding *_Atomic bindings; /* newest first; read without the state lock */
     char name[];
 };
 
@@ -30,7 +30,8 @@ static inline struct binding *kernel_binding(const struct kernel *kernel,
     return binding;
 }
 
-/* Pins the kernel, admits new work in the context, and loads the kernel there if need be. */
+/* Pins the kernel, checks that the context accepts new work, and loads the kernel there if need
+ * be. */
 fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,
                           const struct kernel **kernel, struct binding **binding);
 

@@ -58,7 +58,7 @@ static fatrt_status check_args(const struct kernel *kernel, const struct binding
     return FATRT_OK;
 }
 
-/* Opts in to all that the device has at once, so that racing threads set the same value. */
+/* Opts in to the device's maximum at once, so that racing threads set the same value. */
 __attribute__((cold, noinline)) static fatrt_status allow_shared(struct call *call,
                                                                  const struct kernel *kernel,
                                                                  struct binding *binding,
@@ -68,20 +68,20 @@ __attribute__((cold, noinline)) static fatrt_status allow_shared(struct call *ca
     TRY(call_result(
         call, call->ops->attribute_get(binding->function, FATRT_KERNEL_STATIC_SHARED_BYTES, &fixed),
         "query the kernel"));
-    uint32_t most = call->device->info.max_shared_bytes - (uint32_t)fixed;
-    if (wanted > most)
+    uint32_t max = call->device->info.max_shared_bytes - (uint32_t)fixed;
+    if (wanted > max)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
                     "%s asks for %u bytes of dynamic shared memory, and device %d leaves it %u.",
-                    kernel->name, wanted, call->device->ordinal, most);
+                    kernel->name, wanted, call->device->ordinal, max);
     TRY(call_result(call,
                     call->ops->attribute_set(binding->function,
-                                             FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES, (int)most),
+                                             FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES, (int)max),
                     "allow more shared memory"));
-    binding->shared_limit = most;
+    binding->shared_limit = max;
     return FATRT_OK;
 }
 
-/* What a launch's handles stand for. */
+/* The objects behind a launch's handles. */
 struct checked_launch {
     const struct kernel *kernel;
     struct binding *binding;
@@ -94,48 +94,51 @@ static inline bool has_id(const struct backend *ops, struct native_context *cont
     return ops->context_id(context, &id) == VENDOR_OK && id == generation->native_id;
 }
 
-/* The driver's own launch code pushes ours out of the instruction cache each time, so our cost is
- * mostly the length of our path. This is `admit` in a straight line, for the case that all is well
- * and loaded. It decides nothing: at the first doubt it gives false, and `admit` starts over. */
+/* The driver's launch code evicts ours from the instruction cache each time, so our cost is mostly
+ * the length of our path. This is take_slow_path in straight-line code, for a live context and a
+ * loaded kernel. It reports no errors: in any other case it returns false, and the slow path starts
+ * over. */
 static inline bool try_fast_path(struct call *call, fatrt_kernel kernel, fatrt_context context,
                                  struct checked_launch *checked) {
     uint64_t stream_id = checked->native.request->stream.id;
     if (UNLIKELY(call->first_pin))
         return false;
     thread_pin_for_work(call->thread, kernel.id, stream_id);
-    const struct context *place = handle_find(HANDLE_CONTEXT, context.id);
+    const struct context *found = handle_find(HANDLE_CONTEXT, context.id);
     const struct resource *stream = handle_find(HANDLE_STREAM, stream_id);
     checked->kernel = handle_find(HANDLE_KERNEL, kernel.id);
-    if (UNLIKELY(!place || !checked->kernel))
+    if (UNLIKELY(!found || !checked->kernel))
         return false;
-    struct generation *generation = place->current;
-    const struct backend *ops = place->device->driver->ops;
+    struct generation *generation = found->current;
+    const struct backend *ops = found->device->driver->ops;
     checked->binding = kernel_binding(checked->kernel, generation);
-    if (UNLIKELY(
-            !checked->binding || (stream_id && (!stream || stream->generation != generation)) ||
-            !context_is_alive(tracker_context_state(place->device, generation, !tracker.closed))))
+    if (UNLIKELY(!checked->binding ||
+                 (stream_id && (!stream || stream->generation != generation)) ||
+                 !context_is_alive(
+                     tracker_context_state(found->device, generation, !tracker.shut_down))))
         return false;
     checked->native.stream = stream ? stream->stream : NULL;
-    /* The default stream needs the context current. If it is, one question settles both; but the
-     * driver takes a microsecond to say that none is, so only a thread that had it last time asks.
-     */
+    /* The default stream needs the context to be current. Asking for the current context's id
+     * checks both that and that it is alive. But the driver takes a microsecond if no context is
+     * current, so we try it only if it was current in this thread's last call. */
     bool current = is_default_stream(checked->native.stream) && call->thread->found_current &&
                    has_id(ops, NULL, generation);
     if (UNLIKELY(!current && !has_id(ops, generation->native, generation)))
         return false;
     call->entered = current;
     call->subject = checked->kernel->module->name;
-    call->gate_open = true;
+    call->has_driver_access = true;
     call->action = ACTION_WORK;
-    call->device = place->device;
+    call->device = found->device;
     call->generation = generation;
     call->ops = ops;
     return true;
 }
 
-__attribute__((cold, noinline)) static fatrt_status admit(struct call *call, fatrt_kernel kernel,
-                                                          fatrt_context context,
-                                                          struct checked_launch *checked) {
+__attribute__((cold, noinline)) static fatrt_status take_slow_path(struct call *call,
+                                                                   fatrt_kernel kernel,
+                                                                   fatrt_context context,
+                                                                   struct checked_launch *checked) {
     thread_unpin_to(call->thread, call->first_pin);
     TRY(kernel_enter(call, kernel, context, &checked->kernel, &checked->binding));
     return resource_use_stream(call, checked->native.request->stream, &checked->native.stream);
@@ -144,7 +147,7 @@ __attribute__((cold, noinline)) static fatrt_status admit(struct call *call, fat
 __attribute__((cold, noinline)) static fatrt_status
 launch_failed(struct call *call, const struct checked_launch *checked, vendor_code code) {
     const struct native_launch *launch = &checked->native;
-    /* A driver may want the context current even though the stream names it. */
+    /* A driver may need the context to be current even though the stream identifies it. */
     if (!call->entered && (code == VENDOR_INVALID_CONTEXT || code == VENDOR_INVALID_HANDLE ||
                            code == VENDOR_CONTEXT_DESTROYED)) {
         TRY(call_enter(call));
@@ -153,16 +156,16 @@ launch_failed(struct call *call, const struct checked_launch *checked, vendor_co
     fatrt_dim3 grid = launch->request->grid;
     fatrt_dim3 block = launch->request->block;
     fatrt_status status = FATRT_OK;
-    int most = 0;
+    int max = 0;
     if (code == VENDOR_OK || call_recheck_context(call, code, &status))
         return status;
     TRY(call_enter(call));
-    call->ops->attribute_get(launch->function, FATRT_KERNEL_MAX_BLOCK_THREADS, &most);
+    call->ops->attribute_get(launch->function, FATRT_KERNEL_MAX_BLOCK_THREADS, &max);
     return call_failed(call, code,
                        "launch %s with a grid of %u x %u x %u and blocks of %u x %u x %u (it "
                        "allows %d threads)",
                        checked->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                       most);
+                       max);
 }
 
 __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
@@ -178,14 +181,14 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
     struct checked_launch checked = {
         .native = {.request = launch, .host = &call.thread->host_launch}};
     if (!try_fast_path(&call, kernel, context, &checked))
-        TRY(admit(&call, kernel, context, &checked));
+        TRY(take_slow_path(&call, kernel, context, &checked));
     TRY(check_shape(checked.kernel, launch));
     TRY(check_args(checked.kernel, checked.binding, launch));
     if (UNLIKELY(is_empty(launch->grid)))
         return FATRT_OK;
     if (launch->shared_bytes > checked.binding->shared_limit)
         TRY(allow_shared(&call, checked.kernel, checked.binding, launch->shared_bytes));
-    /* Any other stream names its context, and pushing one takes a lock in the driver. */
+    /* Any other stream identifies its context, and pushing a context takes a lock in the driver. */
     if (!call.entered && is_default_stream(checked.native.stream))
         TRY(call_enter(&call));
     checked.native.function = checked.binding->function;

@@ -7,12 +7,13 @@
 
 #include <stdlib.h>
 
-/* The module's code that serves the call's context, or null. */
+/* The module's loaded code that works in the call's context, or null. */
 static struct resource *module_code(const struct call *call, const struct module *module) {
     for (struct resource *code = module->code; code; code = code->next_code) {
         const struct generation *home = code->generation;
-        if (is_library(code) ? driver_of(home) == call->device->driver && home->run == tracker.run
-                             : home == call->generation)
+        if (is_library(code)
+                ? driver_of(home) == call->device->driver && home->restarts == tracker.restarts
+                : home == call->generation)
             return code;
     }
     return NULL;
@@ -33,8 +34,8 @@ static fatrt_status publish(struct call *call, struct module *module, struct res
     return FATRT_OK;
 }
 
-/* A module that outlives a reset keeps its variables' values. A new load starts them afresh, so the
- * old one is of no more use. */
+/* A module that outlives a reset keeps its variables' values. We load it again to reinitialize
+ * them, so the old copy is unloaded. */
 static void unload_superseded(const struct call *call, const struct module *module) {
     for (struct resource *code = module->code; code; code = code->next_code)
         if (code->code.outlives_reset && code->generation->context == call->generation->context &&
@@ -50,26 +51,26 @@ static fatrt_status load_code(struct call *call, struct module *module) {
     struct span image;
     TRY(images_choose(call, module, &image));
     unload_superseded(call, module);
-    struct resource model = {.kind = RESOURCE_CODE, .code.device = call->device->ordinal};
-    model.jit = calloc(1, sizeof *model.jit);
-    if (!model.jit)
+    struct resource prototype = {.kind = RESOURCE_CODE, .code.device = call->device->ordinal};
+    prototype.jit = calloc(1, sizeof *prototype.jit);
+    if (!prototype.jit)
         return fail_no_memory(module->name);
-    model.jit->options = module->jit;
+    prototype.jit->options = module->jit;
     struct native_module *native = NULL;
-    vendor_code code = call->ops->code_load(image, model.jit, &model.code);
+    vendor_code code = call->ops->code_load(image, prototype.jit, &prototype.code);
     bool loaded = code == VENDOR_OK;
-    if (loaded) /* the driver keeps its verdict on an image until a context asks for it */
-        code = call->ops->code_module(&model.code, &native);
-    if (!code && model.jit->report[0])
-        log_print(FATRT_LOG_INFO, "%s: %s", module->name, model.jit->report);
-    struct resource *booked = code ? NULL : resource_record(call, &model, FATRT_OWN, NULL);
-    if (booked)
-        return publish(call, module, booked);
+    if (loaded) /* the driver reports a bad image only once a context asks for the module */
+        code = call->ops->code_module(&prototype.code, &native);
+    if (!code && prototype.jit->report[0])
+        log_print(FATRT_LOG_INFO, "%s: %s", module->name, prototype.jit->report);
+    struct resource *recorded = code ? NULL : resource_record(call, &prototype, FATRT_OWN, NULL);
+    if (recorded)
+        return publish(call, module, recorded);
     if (loaded)
-        call->ops->code_unload(&model.code);
-    fatrt_status status =
-        code ? images_explain(call, module, model.jit->errors, code) : fail_no_memory(module->name);
-    free(model.jit);
+        call->ops->code_unload(&prototype.code);
+    fatrt_status status = code ? images_explain(call, module, prototype.jit->errors, code)
+                               : fail_no_memory(module->name);
+    free(prototype.jit);
     return status;
 }
 
@@ -94,14 +95,14 @@ fatrt_status module_load(struct call *call, struct module *module, struct native
         return fail(FATRT_ERROR_SHUT_DOWN, module->name, "fatrt shut down during the load.");
     vendor_code result = call->ops->code_module(&code->code, native);
     return result ? images_explain(call, module, code->jit ? code->jit->errors : "", result)
-                  : channel_arm(call, module, *native);
+                  : assert_channel_arm(call, module, *native);
 }
 
 fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context context,
                           struct module **module, struct native_module **native) {
     *module = module_pin(call, handle);
     if (!*module)
-        return call_refusal(call);
+        return call_pin_error(call);
     TRY(context_use(call, context));
     return module_load(call, *module, native);
 }

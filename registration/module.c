@@ -1,4 +1,4 @@
-/* A module's record: making it, its trees of symbols, and ending it. */
+/* Creates and deletes modules, and keeps their trees of symbols. */
 #include "registration/module.h"
 
 #include "lifecycle/api/callback.h"
@@ -50,7 +50,7 @@ struct symbol_key *symbol_publish(void **tree, struct symbol_key *key, enum hand
     return key->id ? key : NULL;
 }
 
-/* Stops with false at a symbol that another thread is still using at exit. */
+/* Returns false at exit if another thread is still using a symbol. */
 static bool delete_symbols(void **tree, void (*release)(void *)) {
     while (*tree) {
         struct symbol_key *key = *(struct symbol_key **)*tree; /* a node starts with its key */
@@ -68,7 +68,8 @@ static bool delete_symbols(void **tree, void (*release)(void *)) {
 fatrt_status module_delete(struct module *module) {
     if (!delete_symbols(&module->kernels, kernel_free) || !delete_symbols(&module->variables, free))
         return FATRT_OK;
-    /* Unloading waits for running kernels without a limit. At exit the tracker does it instead. */
+    /* Unloading waits for running kernels without a limit, so at exit it is left to the
+     * shutdown. */
     bool leave = module->origin == FATRT_MODULE_EMBEDDED && process_is_exiting();
     fatrt_status status = FATRT_OK;
     for (struct resource *next = module->code; next;) {
@@ -97,7 +98,7 @@ fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink
         list_unlink(&module->entry.link);
     state_unlock();
     if (!module)
-        return handle_refuse(subject, HANDLE_MODULE, handle.id);
+        return fail_invalid_handle(subject, HANDLE_MODULE, handle.id);
     log_print(FATRT_LOG_DEBUG, "unregister %s", module->name);
     bool unused = threads_wait_for(handle.id);
     callbacks_remove_owned(handle);

@@ -1,4 +1,5 @@
-/* A module: its images, the code loaded from them, and the symbols found in that code. */
+/* The internal form of a module: its images, the code loaded from them, and the symbols found in
+ * that code. */
 #ifndef REGISTRATION_MODULE_H
 #define REGISTRATION_MODULE_H
 
@@ -6,12 +7,12 @@
 #include "lifecycle/core/call.h"
 #include "util/blob.h"
 
-/* A module's place in the registry. For an embedded module it lies in the descriptor, so that
- * registering allocates nothing; the module itself is made at first use. */
+/* A module's entry in the registry. For an embedded module it is inside the descriptor, so that
+ * registering allocates nothing, and `struct module` is created at first use. */
 struct __attribute__((may_alias)) registry_entry {
     struct list link;
     _Atomic uint64_t module_id;
-    uint32_t flags; /* registry.c's, under the lock */
+    uint32_t flags; /* private to registry.c, under the state lock */
 };
 
 /* What the trees of kernels and of variables are sorted by. */
@@ -28,7 +29,7 @@ enum name_kind {
 };
 
 struct module {
-    struct registry_entry entry; /* unless it is embedded */
+    struct registry_entry entry; /* unused if it is embedded */
     fatrt_module handle;
     fatrt_module_origin origin;
     const char *name;
@@ -36,11 +37,11 @@ struct module {
     struct span manifest;
     struct jit_options jit;
     struct blob storage;       /* the image of a module loaded at run time */
-    struct compiled *compiled; /* null unless that is its origin */
+    struct compiled *compiled; /* null unless FATRT_MODULE_COMPILED */
 
-    struct resource *_Atomic code;             /* newest first; added to under the lock */
-    const struct generation *_Atomic armed_in; /* the last, whether or not it has assertions */
-    void *kernels, *variables;                 /* tsearch trees, under the lock */
+    struct resource *_Atomic code;             /* newest first; added to under the state lock */
+    const struct generation *_Atomic armed_in; /* where assert_channel_arm last ran */
+    void *kernels, *variables;                 /* tsearch trees, under the state lock */
 };
 
 /* A module with a copy of `name` and no handle yet. Null if memory ran out. */
@@ -54,30 +55,31 @@ fatrt_status module_check_idle(const struct call *call, fatrt_module module);
 
 fatrt_status module_check_native_kind(const char *subject, fatrt_native_module_kind kind);
 
-/* Runs the module's hooks, ends its handle and deletes it. With `unlink`, its own entry leaves the
- * registry as the handle ends. */
+/* Runs the module's teardown hooks, closes its handle and deletes it. With `unlink`, its `entry`
+ * leaves the registry as the handle is closed. */
 fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink);
 
-/* Pins the module, and makes it the subject of the call's messages. Null as for call_pin. */
+/* Pins the module, and prefixes the call's messages with its name. Fails as call_pin does. */
 struct module *module_pin(struct call *call, fatrt_module handle);
 
-/* Pins the module, admits new work in the context, and loads the module there. */
+/* Pins the module, checks that the context accepts new work, and loads the module there. */
 fatrt_status module_enter(struct call *call, fatrt_module handle, fatrt_context context,
                           struct module **module, struct native_module **native);
 
-/* Loads the module into the context that the call was admitted to, and makes that current. */
+/* Loads the module into the call's context, and makes that context current. */
 fatrt_status module_load(struct call *call, struct module *module, struct native_module **native);
 
 /* Arms the module's assertions, if it has any, in the context that is current. */
-fatrt_status channel_arm(struct call *call, struct module *module, struct native_module *native);
+fatrt_status assert_channel_arm(struct call *call, struct module *module,
+                                struct native_module *native);
 
 fatrt_status module_open_manifest(const struct module *module, struct manifest *manifest);
 
-/* Records the error of a lookup, naming what the module has instead. */
+/* Records the error of a failed lookup, with the names that the module does have. */
 void module_report_missing(const struct call *call, const struct module *module, bool kernel,
                            const char *name);
 
-/* The symbol with that key, or null. Call these two with the lock. */
+/* The symbol with that key, or null. Call this and symbol_publish with the state lock. */
 struct symbol_key *symbol_lookup(void *const *tree, const struct symbol_key *key);
 
 /* Adds the symbol and opens its handle. Returns the symbol now in the tree, which is another if
@@ -89,7 +91,7 @@ void kernel_free(void *key);
 
 /* Adds a module that was loaded or adopted to the registry. The null handle if memory ran out. */
 fatrt_module registry_add(struct module *module);
-/* The same, for a caller that has the lock. */
+/* The same, for a caller that holds the state lock. */
 fatrt_module registry_link(struct module *module);
 
 /* Null past the last. */

@@ -1,4 +1,4 @@
-/* A module's images: checking them, choosing one for a device, and saying why none loads. */
+/* Checks a module's images, chooses one for a device, and explains why none loads. */
 #include "registration/module_images.h"
 
 #include "fatbin/format/amd/code_object.h"
@@ -6,7 +6,7 @@
 #include "fatbin/match/match.h"
 
 enum {
-    FIRST_HIP_THAT_UNPACKS = 60300000
+    FIRST_HIP_THAT_DECOMPRESSES = 60300000
 };
 
 /* NVIDIA code of every form is kept as one container, like an embedded module's. */
@@ -53,12 +53,12 @@ static fatrt_status no_image(const struct call *call, const struct module *modul
                           device->info.name, device->info.target, has.chars);
 }
 
-static fatrt_status refuse_image(const struct module *module, const struct text *why) {
+static fatrt_status fail_invalid_image(const struct module *module, const struct text *why) {
     return fail(FATRT_ERROR_INVALID_IMAGE, module->name, "its image is unusable: %s.", why->chars);
 }
 
-/* HIP 5 aborts on a bundle that has nothing for the device, so HIP gets the one code object. Only a
- * compressed bundle, which we cannot look into, goes to it whole. */
+/* HIP 5 aborts on a bundle that has nothing for the device, so we pass only the matching code
+ * object. A compressed bundle is passed whole, since we cannot read it. */
 static fatrt_status choose_for_hip(const struct call *call, const struct module *module,
                                    struct span *chosen) {
     struct image_reader reader = images_read(*chosen);
@@ -67,18 +67,20 @@ static fatrt_status choose_for_hip(const struct call *call, const struct module 
     text_clear(&why);
     if (match_choose(*chosen, &call->device->target, &image)) {
         *chosen = image.payload;
-        return code_object_check_linked(*chosen, &why) ? FATRT_OK : refuse_image(module, &why);
+        return code_object_check_linked(*chosen, &why) ? FATRT_OK
+                                                       : fail_invalid_image(module, &why);
     }
     if (!images_next(&reader, &image, &why) || image.kind != IMAGE_PACKED_BUNDLE)
         return no_image(call, module, VENDOR_OK);
-    if (!bundle_is_unbounded(&image) && call->device->info.driver_version >= FIRST_HIP_THAT_UNPACKS)
+    if (!bundle_is_unbounded(&image) &&
+        call->device->info.driver_version >= FIRST_HIP_THAT_DECOMPRESSES)
         return FATRT_OK;
     return fail(FATRT_ERROR_UNSUPPORTED, module->name,
                 "a compressed bundle loads at run time only if it has version 2 or later, and HIP "
                 "is 6.3 or later.\nEmbed it, or build it without --offload-compress.");
 }
 
-/* `embed` and the run-time loader have read the payloads. This is what can be checked again without
+/* `fatrt embed` or images_keep has checked the payloads. This checks only what it can without
  * paging in a large image. */
 fatrt_status images_choose(const struct call *call, const struct module *module,
                            struct span *chosen) {
@@ -92,7 +94,7 @@ fatrt_status images_choose(const struct call *call, const struct module *module,
         return no_image(call, module, VENDOR_OK);
     bool host = call->ops->id == FATRT_BACKEND_HOST;
     if (host ? !elf_check_shared_object(image, &machine, &why) : !images_check(image, false, &why))
-        return refuse_image(module, &why);
+        return fail_invalid_image(module, &why);
     if (host && machine != host_machine_native()->elf_machine)
         return fail(FATRT_ERROR_NO_IMAGE, module->name,
                     "no image runs on this %s host: its host kernels are for %s.",
@@ -105,7 +107,7 @@ bool images_params(const struct call *call, const struct module *module, const c
     struct manifest manifest;
     struct span stored;
     struct image image;
-    module_open_manifest(module, &manifest); /* the load has checked it */
+    module_open_manifest(module, &manifest); /* it was validated at load */
     if (manifest_params(&manifest, kernel, &stored)) {
         blob_append(sizes, stored);
         return true;

@@ -1,4 +1,5 @@
-/* The list of modules, and the life of an embedded module's descriptor. */
+/* The registry, which lists all modules, and the calls that register and retire an embedded
+ * module's descriptor. */
 #include "lifecycle/shutdown/process.h"
 #include "lifecycle/shutdown/teardown.h"
 #include "registration/module.h"
@@ -28,7 +29,7 @@ static const fatrt_embedded *descriptor_of(const struct registry_entry *entry) {
     return (const void *)((const char *)entry - offsetof(fatrt_embedded, runtime));
 }
 
-/* Later fields are for what an older runtime can do without, so they are not looked at. */
+/* Fields that later releases add must be optional, so unknown ones are ignored. */
 static fatrt_status check(const char *subject, const fatrt_embedded *descriptor) {
     if (!process_ready())
         return FATRT_ERROR_OUT_OF_MEMORY;
@@ -74,7 +75,7 @@ static struct span span_of(fatrt_bytes bytes) {
     return (struct span){bytes.data, bytes.size};
 }
 
-/* Makes the module of a registered descriptor, if it has none. Call with the lock. */
+/* Creates the module of a registered descriptor, if it has none. Call with the state lock. */
 static fatrt_module module_of(struct registry_entry *entry) {
     if (entry->module_id || (entry->flags & RETIRED))
         return (fatrt_module){entry->module_id};
@@ -185,7 +186,7 @@ fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *c
     return FATRT_OK;
 }
 
-/* When this copy of fatrt is closed, the modules that its plugin did not unload go with it. */
+/* When this copy of fatrt is closed, unloads the modules that its plugin left loaded. */
 __attribute__((destructor(PRIORITY_REGISTRY))) static void close_registry(void) {
     while (!process_is_exiting()) {
         state_lock();

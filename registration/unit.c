@@ -1,4 +1,4 @@
-/* The life of a unit: open, commit, undo. */
+/* The public calls that open, fill, commit and undo a unit. */
 #include "registration/unit.h"
 
 #include "lifecycle/core/sized.h"
@@ -33,7 +33,7 @@ fatrt_status fatrt_unit_open(fatrt_unit previous, const char *name, fatrt_unit *
     CALL_BEGIN(call);
     struct unit *before = previous.id ? unit_pin(&call, previous) : NULL;
     if (previous.id && !before)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     size_t size = strlen(name) + 1;
     struct unit *opened = calloc(1, sizeof *opened + size);
     if (!opened)
@@ -64,13 +64,13 @@ static bool append(struct blob *list, const void *item, size_t size) {
     return appended;
 }
 
-static fatrt_status refuse_state(const struct unit *unit) {
+static fatrt_status fail_committed(const struct unit *unit) {
     return fail(FATRT_ERROR_INVALID_ARGUMENT, unit->name,
                 "the unit has been committed.\nOpen another for the next input.");
 }
 
 static fatrt_status added_or_why_not(const struct unit *unit, bool open, bool added) {
-    return added ? FATRT_OK : open ? fail_no_memory(unit->name) : refuse_state(unit);
+    return added ? FATRT_OK : open ? fail_no_memory(unit->name) : fail_committed(unit);
 }
 
 fatrt_status fatrt_unit_add_image(fatrt_unit unit, const void *image, size_t size,
@@ -80,7 +80,7 @@ fatrt_status fatrt_unit_add_image(fatrt_unit unit, const void *image, size_t siz
     struct unit *found = unit_pin(&call, unit);
     struct unit_image item = {0};
     if (!found)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     TRY(sized_read(__func__, options, &item.options, sizeof item.options));
     item.options.struct_size = sizeof item.options;
     blob_append_string(&item.bytes, item.options.name ? item.options.name : found->name);
@@ -100,7 +100,7 @@ fatrt_status fatrt_unit_add_address(fatrt_unit unit, const void *address, const 
     CALL_BEGIN(call);
     struct unit *found = unit_pin(&call, unit);
     if (!found)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     state_lock();
     struct unit_address item = {address, found->names.size};
     bool open = found->state == UNIT_OPEN;
@@ -116,7 +116,7 @@ fatrt_status fatrt_unit_add_constructor(fatrt_unit unit, uint32_t priority, fatr
     CALL_BEGIN(call);
     struct unit *found = unit_pin(&call, unit);
     if (!found)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     state_lock();
     struct constructor item = {priority, found->constructors.size, fn, user};
     bool open = found->state == UNIT_OPEN;
@@ -158,7 +158,7 @@ fatrt_status fatrt_unit_at_exit(fatrt_unit unit, fatrt_teardown_fn fn, void *use
     struct unit *found = unit_pin(&call, unit);
     fatrt_callback hook = {0};
     if (!found)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     state_lock();
     bool has_hook = found->hook.id;
     state_unlock();
@@ -187,7 +187,7 @@ static void unit_free(struct unit *unit) {
     free(unit);
 }
 
-/* For the thread that has put the unit into a state in which no other can undo it. */
+/* Undoes the unit. The caller must have claimed it. */
 static fatrt_status end_unit(struct unit *unit) {
     fatrt_status status = FATRT_OK;
     bool in_scope = fatrt_teardown_begin() == FATRT_OK;
@@ -217,15 +217,16 @@ static fatrt_status end_unit(struct unit *unit) {
     return status;
 }
 
-/* Takes the unit from one of the states in the mask into `next`. It returns with no pin, so that
- * the program's functions may then shut fatrt down or release what they like. */
+/* Moves the unit from one of the states in the mask to `next`, which reserves it for this thread.
+ * It returns with no pin held, so that the program's constructors and exit handlers may shut fatrt
+ * down or release any handle. */
 static fatrt_status claim(const char *subject, fatrt_unit handle, unsigned states,
                           enum unit_state next, struct unit **claimed) {
     CALL_BEGIN_AS(call, subject);
     TRY(call_check_unpinned(&call, HANDLE_UNIT, handle.id));
     struct unit *unit = unit_pin(&call, handle);
     if (!unit)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     state_lock();
     bool followed = unit->followers;
     *claimed = !followed && (states >> unit->state & 1) ? unit : NULL;
@@ -234,7 +235,7 @@ static fatrt_status claim(const char *subject, fatrt_unit handle, unsigned state
     state_unlock();
     if (*claimed)
         return FATRT_OK;
-    return next == UNIT_LOADING ? refuse_state(unit)
+    return next == UNIT_LOADING ? fail_committed(unit)
                                 : fail(FATRT_ERROR_BUSY, unit->name, "it cannot be undone %s.",
                                        followed ? "before the units that follow it"
                                                 : "while it is being committed or undone");
@@ -306,7 +307,7 @@ fatrt_status fatrt_unit_undo(fatrt_unit unit) {
     return end_unit(claimed);
 }
 
-/* When this copy of fatrt is closed. The registry unloads their modules. */
+/* Runs when this copy of fatrt is closed. The registry unloads the units' modules. */
 __attribute__((destructor(PRIORITY_REGISTRY))) static void free_units(void) {
     for (struct list *node; !process_is_exiting() && (node = list_pop(&units));)
         unit_free((struct unit *)node);

@@ -1,4 +1,5 @@
-/* A unit: what one input of an interpreter has added. */
+/* The internal form of a unit: the images, constructors and exit handlers of one input of an
+ * interpreter. */
 #ifndef REGISTRATION_UNIT_H
 #define REGISTRATION_UNIT_H
 
@@ -26,18 +27,18 @@ struct unit_address {
 };
 
 struct unit {
-    struct list link; /* among all units */
+    struct list link; /* in the list of all units */
     fatrt_unit handle;
-    struct unit *previous; /* which cannot be undone while this one lasts */
+    struct unit *previous; /* it cannot be undone while this one exists */
     _Atomic enum unit_state state;
-    /* Under the lock. */
+    /* Under the state lock. */
     size_t followers;
     struct blob images, addresses, names, constructors, exit_handlers;
-    fatrt_callback hook; /* that will run the exit handlers at a shutdown, or null */
+    fatrt_callback hook; /* runs the exit handlers at a shutdown; may be null */
     char name[];
 };
 
-/* Pins the unit, and makes it the subject of the call's messages. Null as for call_pin. */
+/* Pins the unit, and prefixes the call's messages with its name. Fails as call_pin does. */
 struct unit *unit_pin(struct call *call, fatrt_unit handle);
 
 #endif

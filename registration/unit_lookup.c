@@ -1,7 +1,7 @@
 /* Finds names and addresses in a unit and those before it. */
 #include "registration/unit.h"
 
-/* Asks the backend, since an image that is loaded at run time has no table of ours. */
+/* Asks the backend, since an image that is loaded at run time has no manifest. */
 static fatrt_status module_has(fatrt_module handle, fatrt_context context, enum name_kind kind,
                                const char *name, bool *has) {
     CALL_BEGIN(call);
@@ -20,7 +20,7 @@ static fatrt_status module_has(fatrt_module handle, fatrt_context context, enum 
 static fatrt_status pin_registered(struct call *call, fatrt_unit handle, const struct unit **unit) {
     *unit = unit_pin(call, handle);
     if (!*unit)
-        return call_refusal(call);
+        return call_pin_error(call);
     return (*unit)->state >= UNIT_CONSTRUCTING ? FATRT_OK
                                                : fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
                                                       "the unit is not committed yet.");

@@ -1,4 +1,4 @@
-/* A module's variables, as buffers that it owns. */
+/* Looks up a module's variables, and presents each as a buffer that the module owns. */
 #include "lifecycle/shutdown/process.h"
 #include "registration/module.h"
 

@@ -1,4 +1,4 @@
-/* A growing run of bytes. */
+/* A blob: a byte buffer that grows as it is appended to. */
 #include "util/blob.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* A growing run of bytes. */
+/* A blob: a byte buffer that grows as it is appended to. */
 #ifndef UTIL_BLOB_H
 #define UTIL_BLOB_H
 
@@ -27,7 +27,8 @@ int blob_read_file(struct blob *blob, const char *path, uint64_t limit);
 int blob_read(struct blob *blob, int file, uint64_t limit);
 void blob_free(struct blob *blob);
 
-/* For a blob that is an array: appends a zeroed item, or finds one. Null if there is none. */
+/* For a blob used as an array: these append a zeroed item, and get an item by index. They return
+ * null on failure or past the end. */
 void *blob_add_item(struct blob *blob, size_t item_size);
 
 static inline void *blob_item(const struct blob *blob, size_t index, size_t item_size) {

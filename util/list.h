@@ -1,11 +1,11 @@
-/* A circular list whose nodes lie inside their items. */
+/* An intrusive circular doubly linked list. */
 #ifndef UTIL_LIST_H
 #define UTIL_LIST_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* may_alias, since the registry keeps one in a descriptor's array of integers. */
+/* It is may_alias because the registry stores a node in a descriptor's array of integers. */
 struct __attribute__((may_alias)) list {
     struct list *previous, *next;
 };

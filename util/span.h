@@ -1,4 +1,5 @@
-/* Bounds-checked reading of untrusted little-endian bytes. */
+/* Bounds-checked reading of untrusted bytes. A span is a byte range, and a cursor reads
+ * little-endian values from one. */
 #ifndef UTIL_SPAN_H
 #define UTIL_SPAN_H
 
@@ -61,7 +62,7 @@ static inline const uint8_t *span_find(struct span bytes, const char *text) {
     return bytes.size ? memmem(bytes.data, bytes.size, text, strlen(text)) : NULL;
 }
 
-/* The size of the UTF-8 byte order mark that an editor has put first, or 0. */
+/* The size of the UTF-8 byte order mark at the start of the text, or 0 if it has none. */
 static inline size_t span_bom_size(struct span text) {
     return span_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
 }
@@ -91,7 +92,7 @@ static inline bool span_is_zero(struct span bytes) {
     return span_skip_zeros(bytes, 0) == bytes.size;
 }
 
-/* Takes from `rest` what comes before the separator, and the separator. */
+/* Returns what comes before the first separator, and advances `rest` past the separator. */
 static inline struct span span_cut(struct span *rest, char separator) {
     struct span first = {rest->data, 0};
     while (first.size < rest->size && rest->data[first.size] != (uint8_t)separator)
@@ -100,7 +101,7 @@ static inline struct span span_cut(struct span *rest, char separator) {
     return first;
 }
 
-/* Takes up to 18 decimal digits. False if there are none. */
+/* Parses up to 18 decimal digits and advances `rest`. Returns false if there are none. */
 static inline bool span_take_number(struct span *rest, uint64_t *number) {
     size_t count = 0;
     for (*number = 0;
@@ -111,7 +112,7 @@ static inline bool span_take_number(struct span *rest, uint64_t *number) {
     return count;
 }
 
-/* Without the blanks and quotes around it. */
+/* Removes whitespace and quotes from both ends. */
 static inline struct span span_trim(struct span word) {
     static const char wrapping[] = " \t\r\n\"'";
     while (word.size && strchr(wrapping, word.data[0]))
@@ -167,8 +168,8 @@ static inline bool cursor_more(const struct cursor *cursor) {
     return !cursor->overrun && cursor->at < cursor->bytes.size;
 }
 
-/* Goes on from the hash of earlier bytes, or from 0. It is not for storing, or against an attacker.
- */
+/* Continues from `hash`, which is 0 at the start. The result must not be stored, and does not
+ * resist deliberate collisions. */
 static inline uint64_t span_hash(struct span bytes, uint64_t hash) {
     hash += bytes.size + 1;
     for (size_t at = 0; at < bytes.size; at += sizeof hash) {

@@ -1,4 +1,4 @@
-/* Messages, built without allocating. */
+/* Builds messages in a fixed buffer, without allocating. */
 #include "util/text.h"
 
 #include <stdio.h>
@@ -9,8 +9,9 @@ void text_clear(struct text *text) {
     text->chars[0] = '\0';
 }
 
-/* Takes in what was written after the old end, of the `wanted` bytes. */
-static void accept(struct text *text, size_t wanted) {
+/* Extends the text over the `wanted` bytes just written at its end, then truncates and sanitizes
+ * it. */
+static void finish_append(struct text *text, size_t wanted) {
     size_t start = text->length;
     text->length += wanted;
     if (text->length >= TEXT_CAPACITY) {
@@ -30,7 +31,7 @@ static void accept(struct text *text, size_t wanted) {
 void text_put(struct text *text, const char *chars, size_t length) {
     size_t room = TEXT_CAPACITY - 1 - text->length;
     memcpy(text->chars + text->length, chars, length < room ? length : room);
-    accept(text, length);
+    finish_append(text, length);
 }
 
 void text_put_string(struct text *text, const char *string) {
@@ -39,7 +40,7 @@ void text_put_string(struct text *text, const char *string) {
 
 void text_add_va(struct text *text, const char *format, va_list args) {
     int wanted = vsnprintf(text->chars + text->length, TEXT_CAPACITY - text->length, format, args);
-    accept(text, wanted < 0 ? 0 : (size_t)wanted);
+    finish_append(text, wanted < 0 ? 0 : (size_t)wanted);
 }
 
 void text_add(struct text *text, const char *format, ...) {

@@ -1,4 +1,4 @@
-/* Messages, built without allocating. */
+/* Builds messages in a fixed buffer, without allocating. */
 #ifndef UTIL_TEXT_H
 #define UTIL_TEXT_H
 
@@ -13,8 +13,9 @@ enum {
     TEXT_CAPACITY = 4096
 };
 
-/* Starts with text_clear. What does not fit is cut and marked with "...". Control characters other
- * than newline and tab become '?', since names from an image must not drive a terminal. */
+/* Initialize it with text_clear. What does not fit is cut and marked with "...". Control characters
+ * other than newline and tab become '?', so that a name from an image cannot send commands to a
+ * terminal. */
 struct text {
     size_t length;
     char chars[TEXT_CAPACITY];
@@ -44,7 +45,7 @@ static inline const char *after_prefix(const char *word, const char *prefix) {
     return strncmp(word, prefix, length) == 0 ? word + length : NULL;
 }
 
-/* As __cxa_demangle. */
+/* The type of __cxa_demangle. */
 typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
 
 static inline const char *plural(size_t count) {

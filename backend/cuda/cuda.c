@@ -1,4 +1,4 @@
-/* The CUDA backend, on the driver's library API. */
+/* The CUDA backend, which loads code with the driver's cuLibrary functions. */
 #include "backend/cuda/cuda_driver.h"
 
 #include <stdlib.h>
@@ -62,7 +62,7 @@ __attribute__((hot)) static vendor_code context_current(cuda_context *context) {
 }
 
 static vendor_code context_push(cuda_context context, cuda_context *previous) {
-    *previous = NULL; /* the driver's stack has it */
+    *previous = NULL; /* the driver's context stack remembers it */
     return cuda.cuCtxPushCurrent_v2(context);
 }
 
@@ -78,7 +78,7 @@ static vendor_code context_wait(void) {
     return cuda.cuCtxSynchronize();
 }
 
-static vendor_code context_mark(cuda_context context, cuda_event event) {
+static vendor_code context_record_event(cuda_context context, cuda_event event) {
     return cuda.cuCtxRecordEvent ? cuda.cuCtxRecordEvent(context, event) : VENDOR_NOT_SUPPORTED;
 }
 
@@ -305,7 +305,7 @@ const struct backend cuda_backend = {
     .context_pop = context_pop,
     .context_device = context_device,
     .context_wait = context_wait,
-    .context_mark = context_mark,
+    .context_record_event = context_record_event,
     .exchange_capture_mode = exchange_capture_mode,
     .relaxed_capture_mode = CUDA_CAPTURE_RELAXED,
     .code_load = code_load,

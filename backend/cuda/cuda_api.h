@@ -1,5 +1,5 @@
-/* The part of the CUDA driver's ABI that fatrt uses, so that no toolkit is needed to build it.
- * tests/programs/vendor_headers.cpp holds it against the real header. */
+/* The part of the CUDA driver's ABI that fatrt uses, declared here so that building needs no
+ * toolkit. tests/programs/vendor_headers.cpp checks it against the real header. */
 #ifndef BACKEND_CUDA_CUDA_API_H
 #define BACKEND_CUDA_CUDA_API_H
 
@@ -132,7 +132,8 @@ struct cuda_launch_config {
     X(cuEventQuery, (cuda_event))                                                                  \
     X(cuEventElapsedTime, (float *, cuda_event, cuda_event))
 
-/* The first three are for MLIR alone. The others came with CUDA 12.4, and the last with 12.5. */
+/* The first three are used only by the MLIR runtime. The next four came with CUDA 12.4, and the
+ * last with 12.5. */
 #define CUDA_OPTIONAL_CALLS(X)                                                                     \
     X(cuMemsetD16Async, (cuda_address, unsigned short, size_t, cuda_stream))                       \
     X(cuMemsetD32Async, (cuda_address, unsigned, size_t, cuda_stream))                             \

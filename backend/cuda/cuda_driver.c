@@ -35,21 +35,22 @@ static const char *resolve(void *library) {
     return missing;
 }
 
-/* The stub answers every call with its own error, and a driver gives its version unstarted. */
+/* The toolkit's stub fails every call, while a real driver reports its version even before
+ * cuInit. */
 static bool is_driver(const char *path) {
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     int (*get_version)(int *) =
         library ? __extension__(int (*)(int *)) dlsym(library, "cuDriverGetVersion") : NULL;
-    bool answers = get_version && get_version != cuda.cuDriverGetVersion &&
-                   get_version(&(int){0}) == VENDOR_OK;
-    if (library && !answers)
+    bool works = get_version && get_version != cuda.cuDriverGetVersion &&
+                 get_version(&(int){0}) == VENDOR_OK;
+    if (library && !works)
         dlclose(library);
     dlerror();
-    return answers;
+    return works;
 }
 
-/* Looks on along the loader's search path. */
-static bool find_driver_behind(void *stub, char path[PATH_MAX]) {
+/* Looks for a real driver along the dynamic loader's search path. */
+static bool find_hidden_driver(void *stub, char path[PATH_MAX]) {
     Dl_serinfo sizes;
     Dl_serinfo *search =
         dlinfo(stub, RTLD_DI_SERINFOSIZE, &sizes) == 0 ? malloc(sizes.dls_size) : NULL;
@@ -66,14 +67,14 @@ static bool find_driver_behind(void *stub, char path[PATH_MAX]) {
     return found;
 }
 
-/* A stub is harmless on a machine that only builds. In front of a driver it would send the work to
- * the CPU. */
+/* A stub is harmless on a machine that only builds. If it hides a real driver it is an error, since
+ * the work would silently go to the CPU. */
 static enum start_outcome report_stub(void *stub, struct start_report *report) {
     Dl_info file = {.dli_fname = SONAME};
     char driver[PATH_MAX];
     dladdr(__extension__(const void *) cuda.cuInit, &file);
     text_add(&report->why, "%s is the toolkit's stub, not a driver", file.dli_fname);
-    if (find_driver_behind(stub, driver))
+    if (find_hidden_driver(stub, driver))
         text_add(&report->why, ", and it hides %s", driver);
     else if (access(KERNEL_DRIVER, F_OK) == 0 || access(WSL_DRIVER, F_OK) == 0)
         text_add(&report->why, ", though this machine has one");

@@ -1,4 +1,4 @@
-/* The HIP backend, on HIP's module API. */
+/* The HIP backend, which loads code with HIP's hipModule functions. */
 #include "backend/hip/hip_context.h"
 #include "backend/hip/hip_driver.h"
 #include "fatbin/format/image.h"
@@ -16,7 +16,7 @@ static vendor_code exchange_capture_mode(int *mode) {
 }
 
 /* A reset leaves a module loaded, but may free its managed variables. Unloading it would free those
- * addresses again, whoever has them by then. */
+ * addresses again, when they may belong to another allocation. */
 static bool is_safe_after_reset(struct span image) {
     static const char managed[] = ".managed";
     return format_of(image) == FORMAT_CODE_OBJECT &&
@@ -31,7 +31,7 @@ static vendor_code code_load(struct span image, struct jit_state *jit, struct na
 
 /* hipModuleUnload does not wait for the module's kernels. */
 static vendor_code code_unload(const struct native_code *code) {
-    vendor_code waited = hip_wait_gently(code->device);
+    vendor_code waited = hip_wait_device(code->device);
     vendor_code unloaded = hip.hipModuleUnload(code->module);
     return unloaded || waited == VENDOR_OUT_OF_MEMORY ? unloaded : waited;
 }
@@ -43,13 +43,13 @@ static vendor_code code_module(const struct native_code *code, struct native_mod
 
 static vendor_code module_variable(struct native_module *module, const char *name, void **address,
                                    size_t *size) {
-    return name[0] ? hip_forget(hip.hipModuleGetGlobal(address, size, module, name))
+    return name[0] ? hip_clear_error(hip.hipModuleGetGlobal(address, size, module, name))
                    : VENDOR_NOT_FOUND;
 }
 
 static vendor_code kernel_find(struct native_kernel *kernel) {
-    return kernel->name[0] ? hip_forget(hip.hipModuleGetFunction(&kernel->function, kernel->module,
-                                                                 kernel->name))
+    return kernel->name[0] ? hip_clear_error(hip.hipModuleGetFunction(&kernel->function,
+                                                                      kernel->module, kernel->name))
                            : VENDOR_NOT_FOUND;
 }
 
@@ -68,14 +68,15 @@ static vendor_code attribute_get(struct native_function *function, fatrt_kernel_
                : VENDOR_OK;
 }
 
-/* A kernel may always use all the shared memory, and the rest are hints for other hardware. */
+/* On HIP a kernel may always use all the shared memory, and the other attributes are hints for
+ * NVIDIA GPUs. */
 static vendor_code attribute_set(struct native_function *function, fatrt_kernel_attribute attribute,
                                  int value) {
-    int most = value;
+    int max = value;
     vendor_code code = attribute == FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES
-                           ? attribute_get(function, attribute, &most)
+                           ? attribute_get(function, attribute, &max)
                            : VENDOR_OK;
-    return code || value <= most ? code : VENDOR_INVALID_VALUE;
+    return code || value <= max ? code : VENDOR_INVALID_VALUE;
 }
 
 static vendor_code submit(const struct native_launch *launch) {
@@ -96,8 +97,9 @@ static vendor_code submit(const struct native_launch *launch) {
                                                 launch->stream, args);
 }
 
-/* HIP also gives the code of a fault when it only refuses a block above the kernel's launch bounds,
- * or a cooperative launch. After a real fault, the next call fails too. */
+/* HIP returns hipErrorLaunchFailure for a fault, but also when it merely rejects a cooperative
+ * launch or a block above the kernel's launch bounds. Only after a real fault does the next call
+ * fail too. */
 static vendor_code launch_kernel(const struct native_launch *launch) {
     int ignored = 0;
     vendor_code code = submit(launch);
@@ -121,7 +123,7 @@ static vendor_code memory_free(fatrt_memory memory, void *address) {
 }
 
 static vendor_code memory_register(void *address, size_t size) {
-    return hip_forget(
+    return hip_clear_error(
         hip.hipHostRegister(address, size, HIP_REGISTER_PORTABLE | HIP_REGISTER_MAPPED));
 }
 

@@ -1,5 +1,6 @@
-/* The part of HIP's ABI that fatrt uses, so that no ROCm is needed to build it. It is the same in
- * sonames 5, 6 and 7. tests/programs/vendor_headers.cpp holds it against the real header. */
+/* The part of HIP's ABI that fatrt uses, declared here so that building needs no ROCm. It is the
+ * same in sonames 5, 6 and 7. tests/programs/vendor_headers.cpp checks it against the real
+ * header. */
 #ifndef BACKEND_HIP_HIP_API_H
 #define BACKEND_HIP_HIP_API_H
 
@@ -35,8 +36,8 @@ enum {
     HIP_CONSTANTS(HIP_DEFINE_CONSTANT)
 };
 
-/* hipDeviceProp_t as HIP 5 has it. Later headers send the call to another symbol, and leave this
- * layout to the old one. */
+/* hipDeviceProp_t as in HIP 5. Later headers redirect hipGetDeviceProperties to a new symbol, and
+ * the old symbol keeps this layout. */
 struct hip_properties {
     char name[256];
     size_t memory_bytes, shared_bytes;
@@ -90,7 +91,7 @@ struct hip_properties {
     X(hipEventQuery, (struct native_event *))                                                      \
     X(hipEventElapsedTime, (float *, struct native_event *, struct native_event *))
 
-/* The first two are for MLIR alone, and the last came with HIP 5.5. */
+/* The first two are used only by the MLIR runtime. The last came with HIP 5.5. */
 #define HIP_OPTIONAL_CALLS(X)                                                                      \
     X(hipMemsetD16Async, (void *, unsigned short, size_t, struct native_stream *))                 \
     X(hipMemsetD32Async, (void *, int, size_t, struct native_stream *))                            \

@@ -1,9 +1,9 @@
-/* HIP's devices, as contexts that have an id.
+/* Presents each HIP device as a context whose id changes at a reset, as on CUDA.
  *
  * A hipCtx_t is the device itself, and nothing about it changes at a reset. But hipDeviceReset
  * frees the device's allocations, and HIP never gives two allocations the same buffer id. So we
- * keep one small allocation on each device, the marker, and a generation lasts as long as that
- * does. */
+ * keep one small allocation on each device, the marker, and a generation lasts as long as its
+ * marker. */
 #include "backend/hip/hip_context.h"
 
 #include "backend/hip/hip_driver.h"
@@ -26,13 +26,13 @@ static uint64_t last_serial;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held only to copy or count */
 
 vendor_code hip_describe(int device, fatrt_device_info *info, struct target *target) {
-    /* With room, in case some build gives the old symbol the newer and larger struct. */
+    /* Spare room, in case some build of HIP writes the newer and larger struct. */
     struct hip_properties properties[4] = {0};
     struct native_context *native = NULL;
     vendor_code code = hip.hipGetDeviceProperties(properties, device);
     if (!code)
         code = hip.hipRuntimeGetVersion((int *)&info->driver_version);
-    if (!code) /* which counts nothing, and makes nothing */
+    if (!code) /* on HIP this only returns the handle */
         code = hip.hipDevicePrimaryCtxRetain(&native, device);
     if (code)
         return code;
@@ -45,7 +45,7 @@ vendor_code hip_describe(int device, fatrt_device_info *info, struct target *tar
     info->warp_size = (uint32_t)properties->warp_size;
     info->max_block_threads = (uint32_t)properties->block_threads;
     info->max_shared_bytes = (uint32_t)properties->shared_bytes;
-    /* A feature that we do not know is no reason to refuse the device. */
+    /* A target feature that we do not know is no reason to reject the device. */
     return target_parse_amd(id, target) || target_parse_amd(span_cut(&id, ':'), target)
                ? VENDOR_OK
                : VENDOR_NOT_SUPPORTED;
@@ -65,7 +65,7 @@ vendor_code hip_context_current(struct native_context **context) {
     return code;
 }
 
-/* hipCtxPopCurrent does not bring the earlier device back, so the stack is no use. */
+/* hipCtxPopCurrent does not restore the previous device, so we do not use HIP's context stack. */
 vendor_code hip_context_pop(struct native_context *previous) {
     int device = device_of(previous);
     return device < 0 ? VENDOR_INVALID_CONTEXT : hip.hipSetDevice(device);
@@ -81,8 +81,8 @@ enum {
     FREE = 2
 };
 
-/* Takes those steps with one byte on the device, leaving a graph capture alone. */
-static vendor_code handle_byte(int device, unsigned steps, void **address) {
+/* Allocates one byte on the device, frees it, or both, without invalidating a graph capture. */
+static vendor_code allocate_or_free_byte(int device, unsigned steps, void **address) {
     struct native_context *previous = NULL;
     int mode = HIP_CAPTURE_RELAXED;
     vendor_code code = hip_context_push(devices[device].native, &previous);
@@ -98,27 +98,27 @@ static vendor_code handle_byte(int device, unsigned steps, void **address) {
     return code;
 }
 
-/* hipFree waits for every stream of the device, and hipDeviceSynchronize would ruin a capture. */
-vendor_code hip_wait_gently(int device) {
+/* hipFree waits for every stream of the device. hipDeviceSynchronize would invalidate a capture. */
+vendor_code hip_wait_device(int device) {
     void *address = NULL;
-    return handle_byte(device, ALLOCATE | FREE, &address);
+    return allocate_or_free_byte(device, ALLOCATE | FREE, &address);
 }
 
-/* HIP writes 32 bits of it. */
+/* HIP writes only 32 bits of `id`. */
 static vendor_code read_buffer_id(void *address, uint64_t *id) {
     *id = 0;
     return hip.hipPointerGetAttribute(id, HIP_BUFFER_ID, address);
 }
 
 /* Sets `serial` to 0 unless the marker is still there. */
-static vendor_code look_for(struct marker *marker) {
+static vendor_code check_marker(struct marker *marker) {
     uint64_t id = 0;
     vendor_code code = marker->address ? read_buffer_id(marker->address, &id) : VENDOR_OK;
     if (code || id != marker->buffer_id)
         marker->serial = 0;
     if (code != VENDOR_INVALID_VALUE)
         return code;
-    hip_forget(code);
+    hip_clear_error(code);
     return VENDOR_OK;
 }
 
@@ -134,7 +134,7 @@ vendor_code hip_context_id(struct native_context *context, uint64_t *id) {
     if (device < 0)
         return VENDOR_INVALID_CONTEXT;
     struct marker marker = marker_of(device);
-    vendor_code code = look_for(&marker);
+    vendor_code code = check_marker(&marker);
     *id = marker.serial;
     return code;
 }
@@ -142,7 +142,7 @@ vendor_code hip_context_id(struct native_context *context, uint64_t *id) {
 /* Threads race to replace a marker, and the loser frees its own. */
 static vendor_code replace_marker(int device, uint64_t old_serial) {
     struct marker marker = {0};
-    vendor_code code = handle_byte(device, ALLOCATE, &marker.address);
+    vendor_code code = allocate_or_free_byte(device, ALLOCATE, &marker.address);
     if (code)
         return code;
     code = read_buffer_id(marker.address, &marker.buffer_id);
@@ -153,14 +153,14 @@ static vendor_code replace_marker(int device, uint64_t old_serial) {
     }
     pthread_mutex_unlock(&lock);
     if (!marker.serial)
-        handle_byte(device, FREE, &marker.address);
+        allocate_or_free_byte(device, FREE, &marker.address);
     return code;
 }
 
 vendor_code hip_primary_retain(int device, struct native_context **context) {
     struct marker marker = marker_of(device);
     uint64_t old_serial = marker.serial;
-    vendor_code code = look_for(&marker);
+    vendor_code code = check_marker(&marker);
     if (!code && !marker.serial)
         code = replace_marker(device, old_serial);
     pthread_mutex_lock(&lock);
@@ -178,6 +178,6 @@ vendor_code hip_primary_release(int device) {
         devices[device].marker = (struct marker){0};
     }
     pthread_mutex_unlock(&lock);
-    vendor_code code = look_for(&marker);
-    return code || !marker.serial ? code : handle_byte(device, FREE, &marker.address);
+    vendor_code code = check_marker(&marker);
+    return code || !marker.serial ? code : allocate_or_free_byte(device, FREE, &marker.address);
 }

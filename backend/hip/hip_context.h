@@ -1,4 +1,4 @@
-/* HIP's devices, as contexts that have an id. */
+/* Presents each HIP device as a context whose id changes at a reset, as on CUDA. */
 #ifndef BACKEND_HIP_HIP_CONTEXT_H
 #define BACKEND_HIP_HIP_CONTEXT_H
 
@@ -12,7 +12,7 @@ vendor_code hip_context_current(struct native_context **context);
 vendor_code hip_context_push(struct native_context *context, struct native_context **previous);
 vendor_code hip_context_pop(struct native_context *previous);
 
-/* Waits for all work on the device, in a way that leaves a graph capture alone. */
-vendor_code hip_wait_gently(int device);
+/* Waits for all work on the device, without invalidating a graph capture. */
+vendor_code hip_wait_device(int device);
 
 #endif

@@ -25,7 +25,7 @@ static const char *resolve(void *library) {
     return missing;
 }
 
-/* HIP says "no device" whatever is in the way. */
+/* HIP reports "no device" whatever the cause, so look for the cause here. */
 static enum start_outcome report_no_device(struct start_report *report, int version) {
     text_add(&report->why, "HIP %d.%d sees no device", version / 10000000, version / 100000 % 100);
     if (vendor_device_is_forbidden(KERNEL_DRIVER, &report->why))
@@ -62,6 +62,6 @@ enum start_outcome hip_start(struct start_report *report) {
     }
     if (report->device_count > HIP_MAX_DEVICES)
         report->device_count = HIP_MAX_DEVICES;
-    report->silent_library = __extension__(const void *) hip.hipGetDeviceCount;
+    report->library_address = __extension__(const void *) hip.hipGetDeviceCount;
     return START_OK;
 }

@@ -20,8 +20,8 @@ extern struct hip_driver hip;
 enum start_outcome hip_start(struct start_report *report);
 const char *hip_error_name(vendor_code code);
 
-/* For a failure that is an answer, and that the program's own hipGetLastError should not find. */
-static inline vendor_code hip_forget(vendor_code code) {
+/* Clears an error that we expect, so that the program's own hipGetLastError does not return it. */
+static inline vendor_code hip_clear_error(vendor_code code) {
     if (code)
         hip.hipGetLastError();
     return code;

@@ -1,4 +1,5 @@
-/* The host backend: one device whose work is done on the calling thread before the call returns. */
+/* The host backend: one CPU device, whose work runs on the calling thread before the call
+ * returns. */
 #include "backend/host/host_code.h"
 #include "fatbin/format/elf_frame.h"
 
@@ -22,7 +23,7 @@ struct native_event {
     _Atomic uint64_t nanoseconds; /* 0 until it is recorded */
 };
 
-/* The context and the streams have no state, only an address. */
+/* The context and the streams have no state, so all their handles point here. */
 static char identity;
 
 static enum start_outcome start(struct start_report *report) {
@@ -90,8 +91,8 @@ static vendor_code nothing_to_do(void) {
     return VENDOR_OK;
 }
 
-/* Device 0, and capture mode 0. */
-static vendor_code give_zero(int *value) {
+/* Serves as context_device (device 0) and as exchange_capture_mode (mode 0). */
+static vendor_code return_zero(int *value) {
     *value = 0;
     return VENDOR_OK;
 }
@@ -135,7 +136,7 @@ static vendor_code run_blocks(const struct native_launch *launch, void *shared) 
     struct host_launch running = {.block = &block.index};
     struct host_launch *outer = *launch->host; /* a kernel may launch another */
     *launch->host = &running;
-    if (_setjmp(running.landing)) {
+    if (_setjmp(running.abort_point)) {
         *launch->host = outer;
         return VENDOR_ASSERTION_FAILED;
     }
@@ -245,7 +246,8 @@ static vendor_code event_record(struct native_event *event, struct native_stream
     return VENDOR_OK;
 }
 
-static vendor_code context_mark(struct native_context *context, struct native_event *event) {
+static vendor_code context_record_event(struct native_context *context,
+                                        struct native_event *event) {
     (void)context;
     return event_record(event, NULL);
 }
@@ -277,10 +279,10 @@ const struct backend host_backend = {
     .context_current = context_current,
     .context_push = context_push,
     .context_pop = check_context,
-    .context_device = give_zero,
+    .context_device = return_zero,
     .context_wait = nothing_to_do,
-    .context_mark = context_mark,
-    .exchange_capture_mode = give_zero,
+    .context_record_event = context_record_event,
+    .exchange_capture_mode = return_zero,
     .code_load = host_code_load,
     .code_unload = host_code_unload,
     .code_module = host_code_module,

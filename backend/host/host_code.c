@@ -1,4 +1,4 @@
-/* The host backend's code: shared objects opened from memory, and their symbols. */
+/* Loads the host backend's shared objects from memory, and finds their symbols. */
 #include "backend/host/host_code.h"
 
 #include "fatbin/format/image_abi.h"
@@ -17,8 +17,8 @@ enum {
     PATH_SIZE = 192
 };
 
-/* Returns a descriptor above the standard three, or -1 with errno set. */
-static int file_with(struct span image) {
+/* Writes the image to a memfd. Returns a descriptor above 2, or -1 with errno set. */
+static int write_memfd(struct span image) {
     int first = memfd_create("fatrt-host-kernels", MFD_CLOEXEC);
     if (first < 0)
         return -1;
@@ -35,9 +35,9 @@ static int file_with(struct span image) {
     return file;
 }
 
-/* dlopen knows an object by its path, and keeps some objects after dlclose, so a descriptor's
- * number is not unique enough: the path also spells the inode, in slashes and dots. It names the
- * process by number, since to a debugger "self" is the debugger. */
+/* dlopen identifies an object by its path, and keeps some objects after dlclose, so a reused
+ * descriptor number could find an old object. The path therefore also encodes the inode's bits, as
+ * "/" and "./". It uses the process id, since in a debugger /proc/self is the debugger. */
 static bool unique_path(int file, char path[PATH_SIZE]) {
     struct stat status;
     char process[16] = {0};
@@ -56,7 +56,7 @@ static const char *without_path(const char *message, const char *path) {
 
 vendor_code host_code_load(struct span image, struct jit_state *jit, struct native_code *code) {
     char path[PATH_SIZE];
-    int file = file_with(image);
+    int file = write_memfd(image);
     if (file >= 0 && unique_path(file, path)) {
         code->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         if (!code->library)
@@ -93,7 +93,7 @@ static vendor_code find_symbol(struct native_module *module, const char *prefix,
         return VENDOR_OUT_OF_MEMORY;
     snprintf(symbol, size, "%s%s", prefix, name);
     *address = dlsym(module, symbol);
-    dlerror(); /* not the program's error */
+    dlerror(); /* clear it, so that the program's dlerror does not see it */
     free(symbol);
     return *address ? VENDOR_OK : VENDOR_NOT_FOUND;
 }

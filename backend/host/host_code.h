@@ -1,4 +1,4 @@
-/* The host backend's code: shared objects opened from memory, and their symbols. */
+/* Loads the host backend's shared objects from memory, and finds their symbols. */
 #ifndef BACKEND_HOST_HOST_CODE_H
 #define BACKEND_HOST_HOST_CODE_H
 

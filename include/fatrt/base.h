@@ -1,4 +1,4 @@
-/* What every other header needs: versions, statuses, handles, error details and the log. */
+/* Declarations that every other header needs: versions, statuses, handles, errors and the log. */
 #ifndef FATRT_BASE_H
 #define FATRT_BASE_H
 
@@ -11,7 +11,7 @@
 #define FATRT_VERSION                                                                              \
     (FATRT_VERSION_MAJOR * 10000 + FATRT_VERSION_MINOR * 100 + FATRT_VERSION_PATCH)
 
-/* The revision of what compiled kernels and the runtime agree on. It is part of the cache key. */
+/* The revision of the ABI between compiled kernels and the runtime. It is part of the cache key. */
 #define FATRT_ABI_REVISION 1
 
 /* Only the build of the shared library defines this, to export the calls. */
@@ -32,8 +32,8 @@ typedef enum fatrt_status {
     FATRT_ERROR_IO = 4,            /* a file could not be read */
     FATRT_ERROR_UNSUPPORTED = 5,   /* by this release, this driver or this backend */
     FATRT_ERROR_NO_DEVICE = 6,     /* no such device, no vendor library, or no current context */
-    FATRT_ERROR_DRIVER = 7,        /* the driver refused; see fatrt_error_vendor_code() */
-    FATRT_ERROR_INVALID_IMAGE = 8, /* cut short, badly framed, or not GPU code */
+    FATRT_ERROR_DRIVER = 7,        /* a driver call failed; see fatrt_error_vendor_code() */
+    FATRT_ERROR_INVALID_IMAGE = 8, /* truncated, malformed, or not GPU code */
     FATRT_ERROR_NO_IMAGE = 9,      /* none of the module's images runs on this device */
     FATRT_ERROR_JIT = 10,          /* PTX did not compile; the message holds the JIT's log */
     FATRT_ERROR_NOT_FOUND = 11,    /* no kernel or variable of that name */
@@ -95,8 +95,8 @@ typedef struct fatrt_callback {
 
 /* Who releases a native object that is given to fatrt. */
 typedef enum fatrt_ownership {
-    FATRT_BORROW = 0, /* you do, after its last use through fatrt */
-    FATRT_OWN = 1     /* fatrt does; if the adopting call fails, it is still yours */
+    FATRT_BORROW = 0, /* you release it, after its last use through fatrt */
+    FATRT_OWN = 1     /* fatrt releases it, unless the adopting call fails */
 } fatrt_ownership;
 
 /* The FATRT_VERSION of the library that is running. */
@@ -117,9 +117,9 @@ FATRT_API int fatrt_error_vendor_code(void);
 
 typedef enum fatrt_log_level {
     FATRT_LOG_ERROR = 1, /* every failed call */
-    FATRT_LOG_WARN = 2,  /* trouble that no call could return */
+    FATRT_LOG_WARN = 2,  /* problems that no call could return */
     FATRT_LOG_INFO = 3,  /* backends starting, contexts lost, shutdown */
-    FATRT_LOG_DEBUG = 4  /* modules registering and loading, excused calls */
+    FATRT_LOG_DEBUG = 4  /* modules registering and loading, skipped calls */
 } fatrt_log_level;
 
 /* May be called on any thread, on several at once. `message` is valid during the call. */

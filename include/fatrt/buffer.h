@@ -23,9 +23,9 @@ typedef enum fatrt_memory {
 FATRT_API fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size_t size,
                                           fatrt_buffer *buffer);
 
-/* New work. Wraps memory that you allocated in the present generation of `context`, so adopt it at
- * once. To be owned, `address` must be the start of a plain allocation of the kind `memory`. A
- * null address with size 0 gives the null handle. */
+/* New work. Wraps memory that you allocated in `context`. fatrt assumes that the context has not
+ * been reset since, so adopt it at once. To be owned, `address` must be the start of a plain
+ * allocation of the kind `memory`. A null address with size 0 gives the null handle. */
 FATRT_API fatrt_status fatrt_buffer_adopt(fatrt_context context, fatrt_memory memory, void *address,
                                           size_t size, fatrt_ownership ownership,
                                           fatrt_buffer *buffer);
@@ -40,14 +40,14 @@ FATRT_API fatrt_status fatrt_buffer_address(fatrt_buffer buffer, void **address)
 /* The size in bytes. Calls no driver. */
 FATRT_API fatrt_status fatrt_buffer_size(fatrt_buffer buffer, size_t *size);
 
-/* New work. They copy on the default stream, after the work that it orders, and return when the
+/* New work. These copy on the default stream, after the work that it waits for, and return when the
  * copy is complete. */
 FATRT_API fatrt_status fatrt_buffer_write(fatrt_buffer buffer, size_t offset, const void *data,
                                           size_t size);
 FATRT_API fatrt_status fatrt_buffer_read(fatrt_buffer buffer, size_t offset, void *data,
                                          size_t size);
 
-/* New work. They queue the copy on `stream`. Leave `data` alone until the stream has done it. */
+/* New work. These queue the copy on `stream`. Do not touch `data` until the copy is complete. */
 FATRT_API fatrt_status fatrt_buffer_write_async(fatrt_buffer buffer, size_t offset,
                                                 const void *data, size_t size, fatrt_stream stream);
 FATRT_API fatrt_status fatrt_buffer_read_async(fatrt_buffer buffer, size_t offset, void *data,

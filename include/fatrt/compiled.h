@@ -19,8 +19,8 @@ typedef struct fatrt_compiled {
     size_t struct_size;
     const char *name; /* copied */
     fatrt_vendor_handle handle;
-    const void *wrapper;                            /* what the vendor was given */
-    void (*unregister)(fatrt_vendor_handle handle); /* the vendor's */
+    const void *wrapper;                            /* the argument of that call */
+    void (*unregister)(fatrt_vendor_handle handle); /* the vendor's function */
 } fatrt_compiled;
 
 /* Adds the module to the registry, unless its handle is there already. */

@@ -27,8 +27,9 @@ typedef struct fatrt_device_info {
 
 typedef struct fatrt_context_info {
     size_t struct_size;
-    /* Starts at 1 and grows when the context is found reset, and when it is used again after a
-     * shutdown. Either has put device and constant variables back to their initial values. */
+    /* Counts the context's lifetimes. It starts at 1 and grows when the context is found reset, and
+     * when it is used again after a shutdown. Either has put device and constant variables back to
+     * their initial values. */
     uint64_t generation;
     fatrt_backend backend;
     int device;
@@ -53,7 +54,7 @@ FATRT_API fatrt_status fatrt_context_primary(fatrt_backend backend, int device,
  * changes. FATRT_ERROR_NO_DEVICE if there is none. On the host it is the primary context. */
 FATRT_API fatrt_status fatrt_context_current(fatrt_backend backend, fatrt_context *context);
 
-/* New work. The handle for a living CUcontext, which stays yours: fatrt never destroys it. */
+/* New work. The handle for an existing CUcontext, which stays yours: fatrt never destroys it. */
 FATRT_API fatrt_status fatrt_context_from_native(fatrt_backend backend, void *native,
                                                  fatrt_context *context);
 
@@ -65,16 +66,16 @@ FATRT_API fatrt_status fatrt_context_describe(fatrt_context context, fatrt_conte
 
 /* A key for your own cache of compiled kernels, such as "cuda-sm_90-driver13000-abi1": backend,
  * target, driver version and FATRT_ABI_REVISION. It is safe in a file name. The library owns the
- * string and keeps it for good. Calls no driver. */
+ * string, which stays valid. Calls no driver. */
 FATRT_API fatrt_status fatrt_context_cache_key(fatrt_context context, const char **key);
 
-/* Wait. Returns when all work in the context is done, fatrt's or not. Like cuCtxSynchronize, it
- * ruins a graph capture in progress. */
+/* Wait. Returns when all work in the context is done, including work that fatrt did not queue. Like
+ * cuCtxSynchronize, it invalidates a graph capture in progress. */
 FATRT_API fatrt_status fatrt_context_wait(fatrt_context context);
 
 /* FATRT_OK if the context is alive; else why not: FATRT_ERROR_FORKED, _FAULT, _SHUT_DOWN or
- * _CONTEXT_LOST. It never blocks, and never revives a context: a primary context that was reset
- * stays lost until its next new work. A fault is known once some call has met it. */
+ * _CONTEXT_LOST. It never blocks, and never reactivates a context: a primary context that was reset
+ * stays lost until its next new work. A fault is known once some call has received it. */
 FATRT_API fatrt_status fatrt_context_check(fatrt_context context);
 
 #ifdef __cplusplus

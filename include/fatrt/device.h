@@ -21,7 +21,8 @@ enum fatrt_assert_kind {
     FATRT_ASSERT_STRING = 7 /* an offset into `strings` */
 };
 
-/* Lies in host memory, and starts zeroed. Longer texts are cut; of a path, the end is kept. */
+/* The record is in host memory, and starts zeroed. Longer strings are truncated, and a path keeps
+ * its end. */
 struct fatrt_assert_record {
     unsigned ready; /* set to 1 last */
     unsigned line;
@@ -55,7 +56,7 @@ FATRT_STATIC_ASSERT_(__builtin_offsetof(struct fatrt_assert_record, file) == 104
 FATRT_STATIC_ASSERT_(__builtin_offsetof(struct fatrt_assert_channel, claim) == 8);
 #endif
 
-/* The runtime wants the layout alone. */
+/* The runtime includes only the layouts above. */
 #ifndef FATRT_ASSERT_LAYOUT_ONLY
 
 /* Unless `condition` holds, reports the printf format and its up to eight arguments, which are
@@ -140,7 +141,7 @@ struct fatrt_value_ {
 };
 
 /* A kernel needs as many registers as any function that it may call, and above 32 fewer of its
- * threads run at once. So the facts stay in memory, and are read one at a time. */
+ * threads run at once. So these fields stay in memory, and are read one at a time. */
 struct fatrt_failure_ {
     const char *file, *function, *condition, *format;
     const struct fatrt_value_ *values;
@@ -187,7 +188,7 @@ FATRT_INLINE_ struct fatrt_value_ FATRT_CONVERTER_(double)(double x) {
     return value;
 }
 
-/* What each kind of processor does for the protocol. */
+/* The protocol's primitives for each kind of processor. */
 #if defined(__CUDA_ARCH__)
 #define FATRT_CHANNEL_ (&fatrt_assert_channel)
 #ifdef __clang__
@@ -366,8 +367,9 @@ static FATRT_ANYWHERE_ FATRT_NOINLINE_ __attribute__((noreturn, unused)) void fa
 
 static FATRT_ANYWHERE_ FATRT_NOINLINE_ __attribute__((noreturn, unused)) void
 fatrt_fail_(fatrt_facts_at_ facts) {
-    /* The winner works inside the loop in which the others wait, so that a wave that runs in
-     * lockstep gets to it. The limit is some tens of seconds, in case the winner has died. */
+    /* The thread that wins the claim writes the record inside the loop in which the others wait, so
+     * that it makes progress in a wave that runs in lockstep. The loop ends after some tens of
+     * seconds, in case that thread has died. */
     FATRT_ROLLED_
     for (unsigned waits = 0; waits < 1U << 25; waits++) {
         volatile unsigned *claim = fatrt_claim_word_();

@@ -1,5 +1,8 @@
-/* What the code written by `fatrt embed` calls. A compiler may emit the same calls itself; see
- * docs/formats.md. Programs use the generated header instead. */
+/* The calls that the code from `fatrt embed` makes. A compiler may emit the same calls itself; see
+ * docs/formats.md. Programs use the generated header instead.
+ *
+ * A descriptor is new, registered or retired. A retired one has been unregistered, and cannot be
+ * used again. */
 #ifndef FATRT_EMBEDDED_H
 #define FATRT_EMBEDDED_H
 
@@ -17,7 +20,7 @@ typedef struct fatrt_bytes {
 /* A static, writable descriptor. Any of its byte ranges may be empty. */
 typedef struct fatrt_embedded {
     size_t struct_size;
-    uint64_t runtime[4]; /* zero at first; the runtime's own */
+    uint64_t runtime[4]; /* zero at first; private to the runtime */
     const char *name;
     /* Calls atexit() with a function that calls fatrt_embedded_exit. That call must be made from
      * the object that holds the descriptor, so that its dlclose runs it. Null without atexit. */
@@ -34,11 +37,11 @@ typedef struct fatrt_embedded {
 FATRT_API fatrt_status fatrt_embedded_register(fatrt_embedded *descriptor);
 
 /* The descriptor's module, registered now if the constructor has not run yet. On failure it is a
- * handle that every call refuses. */
+ * handle that every call rejects. */
 FATRT_API fatrt_module fatrt_embedded_module(fatrt_embedded *descriptor);
 
-/* For the atexit handler. Retires the descriptor, unless the process is exiting and the tracker's
- * own handler has yet to run: then the module stays usable until fatrt_embedded_fini. */
+/* For the atexit handler. Retires the descriptor, unless the process is exiting and fatrt's own
+ * exit handler has yet to run: then the module stays usable until fatrt_embedded_fini. */
 FATRT_API fatrt_status fatrt_embedded_exit(fatrt_embedded *descriptor);
 
 /* For .fini_array, without a priority. dlclose runs this before the atexit handler and exit runs

@@ -1,4 +1,4 @@
-/* The fatrt runtime: GPU code into a host program and out again.
+/* The fatrt runtime: registers, loads, launches and unloads the GPU code of a host program.
  *
  * Rules for every call:
  *  - It returns a fatrt_status. On failure, fatrt_error_message() says why.

@@ -1,5 +1,4 @@
-/* Hearing of a kernel's fault, other than from the call that fails. Kernels assert with device.h.
- */
+/* Callbacks and signal-safe printing for kernel faults. Kernels assert with device.h. */
 #ifndef FATRT_FAULT_H
 #define FATRT_FAULT_H
 
@@ -9,10 +8,11 @@
 extern "C" {
 #endif
 
-/* The library's, and valid during the callback. Later releases may add fields at the end. */
+/* The library owns this, and it is valid during the callback. Later releases may add fields at the
+ * end. */
 typedef struct fatrt_fault {
     size_t struct_size;
-    const char *message; /* all of it, as the failing call gives it */
+    const char *message; /* the whole message, as the failing call gives it */
     fatrt_backend backend;
     int device;
     int vendor_code;

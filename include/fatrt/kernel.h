@@ -67,7 +67,7 @@ FATRT_API fatrt_status fatrt_kernel_set_attribute(fatrt_kernel kernel, fatrt_con
                                                   fatrt_kernel_attribute attribute, int value);
 
 /* New work. The kernel's CUfunction in this generation of `context`, which cuLaunchKernel and
- * cudaLaunchKernel both accept; on the host, its fatrt_host_kernel. It stays the module's. */
+ * cudaLaunchKernel both accept; on the host, its fatrt_host_kernel. The module still owns it. */
 FATRT_API fatrt_status fatrt_kernel_native(fatrt_kernel kernel, fatrt_context context,
                                            void **native);
 

@@ -11,11 +11,12 @@
  *   reset or destroyed  OK               CONTEXT_LOST (*)           CONTEXT_LOST
  *   alive               the driver's     the driver's               the driver's
  *
- * (*) OK inside a teardown scope. New work revives a primary context that was reset, and modules
- * and kernels work there again; its old buffers, streams and events stay lost.
+ * (*) OK inside a teardown scope. New work reactivates a primary context that was reset, and
+ * modules and kernels work there again; its old buffers, streams and events stay lost. A context is
+ * poisoned once a kernel has faulted on its device.
  *
- * A release ends its handle whatever the table says. It waits for calls on other threads that use
- * the handle, and gives FATRT_ERROR_BUSY, with the handle intact, inside such a call.
+ * A release invalidates its handle whatever the table says. It waits for calls on other threads
+ * that use the handle. Inside such a call it gives FATRT_ERROR_BUSY, and the handle stays valid.
  */
 #ifndef FATRT_LIFECYCLE_H
 #define FATRT_LIFECYCLE_H
@@ -38,9 +39,8 @@ FATRT_API fatrt_status fatrt_start(fatrt_backend backend);
  * may be using at its next shutdown. FATRT_ERROR_BUSY inside a callback or a host kernel. */
 FATRT_API fatrt_status fatrt_shutdown(void);
 
-/* Sets the longest that a shutdown or an exit waits for running work. This overrides
- * FATRT_EXIT_TIMEOUT_MS, whose default is 5000. A hook's own calls have no limit. Always FATRT_OK.
- */
+/* Sets how long a shutdown or an exit waits for running work. This overrides FATRT_EXIT_TIMEOUT_MS,
+ * whose default is 5000. A hook's own calls have no limit. It always returns FATRT_OK. */
 FATRT_API fatrt_status fatrt_set_exit_timeout(uint32_t milliseconds);
 
 typedef void (*fatrt_teardown_fn)(void *user);
@@ -52,7 +52,8 @@ typedef void (*fatrt_teardown_fn)(void *user);
 FATRT_API fatrt_status fatrt_teardown_add(fatrt_teardown_fn fn, void *user, fatrt_module owner,
                                           fatrt_callback *callback);
 
-/* Opens and closes a teardown scope on this thread, around a finalization. Scopes nest. Closing
+/* Opens and closes a teardown scope on this thread. Put one around cleanup that cannot act on an
+ * error, such as a finalizer; the table above shows which calls then succeed. Scopes nest. Closing
  * one that is not open gives FATRT_ERROR_INVALID_ARGUMENT. */
 FATRT_API fatrt_status fatrt_teardown_begin(void);
 FATRT_API fatrt_status fatrt_teardown_end(void);
@@ -63,8 +64,8 @@ typedef struct fatrt_stats {
      * count as buffers. */
     uint64_t buffers, streams, events;
     uint64_t loaded_modules; /* that a backend holds now */
-    uint64_t contexts;       /* that fatrt has met */
-    uint64_t excused_calls;  /* that succeeded because their context was gone */
+    uint64_t contexts;       /* that fatrt has used */
+    uint64_t excused_calls;  /* skipped calls: they succeeded because their context was gone */
 } fatrt_stats;
 
 /* Set `stats->struct_size` first. Calls no driver. */

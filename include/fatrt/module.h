@@ -60,8 +60,8 @@ typedef enum fatrt_native_module_kind {
 
 /* New work. Loads a fatbin, a cubin or PTX (with or without a final NUL), an AMD code object or
  * offload bundle, or a shared object for the host backend. The bytes are checked and copied. PTX is
- * compiled for `context` now, so that errors come here; the module then serves any context of that
- * backend. `options` may be null. */
+ * compiled for `context` now, so that errors come here; the module then works in any context of
+ * that backend. `options` may be null. */
 FATRT_API fatrt_status fatrt_module_load(fatrt_context context, const void *image, size_t size,
                                          const fatrt_load_options *options, fatrt_module *module);
 
@@ -76,10 +76,10 @@ FATRT_API fatrt_status fatrt_module_adopt(fatrt_context context, void *native,
                                           fatrt_native_module_kind kind, fatrt_ownership ownership,
                                           fatrt_module *module);
 
-/* Release. Runs the hooks tied to the module, waits for running kernels, and unloads it. Its
- * kernel and variable handles end with it, so a graph that captured one of its kernels must not
- * be launched again. Unloading the null handle succeeds. FATRT_ERROR_INVALID_ARGUMENT for an
- * embedded or compiled module. */
+/* Release. Runs the hooks tied to the module, waits for running kernels, and unloads it. Its kernel
+ * and variable handles become invalid, and a graph that captured one of its kernels must not be
+ * launched again. Unloading the null handle succeeds. FATRT_ERROR_INVALID_ARGUMENT for an embedded
+ * or compiled module. */
 FATRT_API fatrt_status fatrt_module_unload(fatrt_module module);
 
 /* New work. Loads all the module's kernels into `context` now. A later lazy load would wait for
@@ -87,7 +87,7 @@ FATRT_API fatrt_status fatrt_module_unload(fatrt_module module);
 FATRT_API fatrt_status fatrt_module_preload(fatrt_module module, fatrt_context context);
 
 /* New work. Finds a kernel by its name in the image, which for C++ is the mangled one, and loads it
- * into `context`. The module owns the handle, which serves any context and outlives resets.
+ * into `context`. The module owns the handle, which works in any context and outlives resets.
  * FATRT_ERROR_NOT_FOUND if there is no such kernel. */
 FATRT_API fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context,
                                            const char *name, fatrt_kernel *kernel);
@@ -99,7 +99,7 @@ FATRT_API fatrt_status fatrt_module_variable(fatrt_module module, fatrt_context 
                                              const char *name, fatrt_buffer *variable);
 
 /* New work. The module's CUlibrary, or its CUmodule in `context`; on the host, its dlopen handle
- * for either kind. It stays the module's. FATRT_ERROR_UNSUPPORTED for a library on HIP or of an
+ * for either kind. The module still owns it. FATRT_ERROR_UNSUPPORTED for a library on HIP or of an
  * adopted CUmodule, where there is none. */
 FATRT_API fatrt_status fatrt_module_native(fatrt_module module, fatrt_context context,
                                            fatrt_native_module_kind kind, void **native);

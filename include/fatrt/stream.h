@@ -8,8 +8,8 @@
 extern "C" {
 #endif
 
-/* FATRT_DEFAULT_STREAM is accepted wherever another argument tells the context. To wait for the
- * default stream or to query it, adopt the native stream NULL with FATRT_BORROW. */
+/* FATRT_DEFAULT_STREAM is accepted wherever another argument identifies the context. To wait for
+ * the default stream or to query it, adopt the native stream NULL with FATRT_BORROW. */
 
 enum {
     FATRT_STREAM_NON_BLOCKING = 1 << 0 /* not ordered against the default stream */
@@ -40,8 +40,8 @@ FATRT_API fatrt_status fatrt_stream_wait(fatrt_stream stream);
 /* Wait. The same without blocking: FATRT_ERROR_NOT_READY while work is running. */
 FATRT_API fatrt_status fatrt_stream_query(fatrt_stream stream);
 
-/* Wait. Holds the stream's later work until the event has happened; the caller does not block.
- * The event may belong to another context of the same backend. */
+/* Wait. Makes the stream's later work wait for the event; the caller does not block. The event may
+ * belong to another context of the same backend. */
 FATRT_API fatrt_status fatrt_stream_wait_event(fatrt_stream stream, fatrt_event event);
 
 /* New work. `flags` is 0 or FATRT_EVENT_TIMING. */
@@ -59,17 +59,17 @@ FATRT_API fatrt_status fatrt_event_destroy(fatrt_event event);
 /* New work. The CUevent, which is also a cudaEvent_t. */
 FATRT_API fatrt_status fatrt_event_native(fatrt_event event, void **native);
 
-/* New work. The event happens when the work now in `stream`, of the same context, is done. */
+/* New work. The event completes when the work now in `stream`, of the same context, is done. */
 FATRT_API fatrt_status fatrt_event_record(fatrt_event event, fatrt_stream stream);
 
-/* Wait. Returns when the event has happened, and at once if it was never recorded. */
+/* Wait. Returns when the event has completed, and at once if it was never recorded. */
 FATRT_API fatrt_status fatrt_event_wait(fatrt_event event);
 
-/* Wait. The same without blocking: FATRT_ERROR_NOT_READY until it has happened. */
+/* Wait. The same without blocking: FATRT_ERROR_NOT_READY until it has completed. */
 FATRT_API fatrt_status fatrt_event_query(fatrt_event event);
 
-/* New work. The time between two recorded timing events of one context. FATRT_ERROR_NOT_READY
- * until both have happened. */
+/* New work. The time between two recorded timing events of one context. FATRT_ERROR_NOT_READY until
+ * both have completed. */
 FATRT_API fatrt_status fatrt_event_elapsed(fatrt_event start, fatrt_event end, float *milliseconds);
 
 #ifdef __cplusplus

@@ -52,7 +52,7 @@ FATRT_API fatrt_status fatrt_unit_add_constructor(fatrt_unit unit, uint32_t prio
 FATRT_API fatrt_status fatrt_unit_at_exit(fatrt_unit unit, fatrt_teardown_fn fn, void *user);
 
 /* New work. Loads and registers the images, and then runs the constructors. If that fails, the unit
- * is undone and its handle ends. The statuses are those of fatrt_module_load, and
+ * is undone and its handle becomes invalid. The statuses are those of fatrt_module_load, and
  * FATRT_ERROR_CONSTRUCTOR. A unit without images does not look at `context`. */
 FATRT_API fatrt_status fatrt_unit_commit(fatrt_unit unit, fatrt_context context);
 

@@ -1,4 +1,4 @@
-/* Buffers, and copies to and from them. */
+/* The public calls that allocate, free, copy and fill buffers. */
 #include "lifecycle/api/context.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/fault/fault.h"
@@ -18,11 +18,11 @@ fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size
     if (size == 0)
         return FATRT_OK;
     TRY(call_enter_relaxed(&call));
-    struct resource model = {.kind = RESOURCE_BUFFER, .size = size, .memory = memory};
-    vendor_code code = call.ops->memory_alloc(memory, size, &model.address);
+    struct resource prototype = {.kind = RESOURCE_BUFFER, .size = size, .memory = memory};
+    vendor_code code = call.ops->memory_alloc(memory, size, &prototype.address);
     if (code)
         return call_failed(&call, code, "allocate %zu bytes", size);
-    return resource_created(&call, &model, &buffer->id);
+    return resource_created(&call, &prototype, &buffer->id);
 }
 
 fatrt_status fatrt_buffer_adopt(fatrt_context context, fatrt_memory memory, void *address,
@@ -33,16 +33,17 @@ fatrt_status fatrt_buffer_adopt(fatrt_context context, fatrt_memory memory, void
     if (!address && size == 0)
         return context_use(&call, context);
     REQUIRE(address);
-    struct resource model = {
+    struct resource prototype = {
         .kind = RESOURCE_BUFFER, .address = address, .size = size, .memory = memory};
-    return resource_adopt(&call, context, ownership, &model, &buffer->id);
+    return resource_adopt(&call, context, ownership, &prototype, &buffer->id);
 }
 
 fatrt_status fatrt_buffer_free(fatrt_buffer buffer) {
     return resource_release_handle(__func__, RESOURCE_BUFFER, buffer.id);
 }
 
-/* Admits new work on a range of the buffer, and gives its address. */
+/* Checks that the buffer's context accepts new work and that the range fits, and gives the range's
+ * address. */
 static fatrt_status locate(struct call *call, fatrt_buffer buffer, size_t offset, size_t size,
                            void **address) {
     static const struct resource empty;
@@ -70,12 +71,12 @@ fatrt_status fatrt_buffer_size(fatrt_buffer buffer, size_t *size) {
         return FATRT_OK;
     const struct resource *resource = call_pin(&call, HANDLE_BUFFER, buffer.id);
     if (!resource)
-        return call_refusal(&call);
+        return call_pin_error(&call);
     *size = resource->size;
     return FATRT_OK;
 }
 
-/* With the null buffer, only the stream can tell the context. */
+/* The null buffer has no context, so the call then uses the stream's. */
 static fatrt_status use_stream(struct call *call, fatrt_stream stream,
                                struct native_stream **native) {
     const struct resource *resource = NULL;

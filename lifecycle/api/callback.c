@@ -1,4 +1,4 @@
-/* The program's callbacks: for the log, faults and teardown. */
+/* Adds, runs and removes the program's log callbacks, fault callbacks and teardown hooks. */
 #include "lifecycle/api/callback.h"
 
 #include "lifecycle/core/call.h"
@@ -18,11 +18,11 @@ struct callback {
     bool handle_given;
 };
 
-static struct list receivers = LIST_EMPTY(receivers); /* of the log, and of faults */
+static struct list receivers = LIST_EMPTY(receivers); /* log and fault callbacks */
 static struct list hooks = LIST_EMPTY(hooks);
 /* Hooks that have run, whose handles can still be removed. */
-static struct list spent = LIST_EMPTY(spent);
-static struct list *const lists[] = {&receivers, &hooks, &spent};
+static struct list finished_hooks = LIST_EMPTY(finished_hooks);
+static struct list *const lists[] = {&receivers, &hooks, &finished_hooks};
 static uint64_t last_serial;
 static _Atomic fatrt_log_level wanted_level;
 
@@ -33,20 +33,20 @@ static void update_wanted_level(void) {
     wanted_level = level;
 }
 
-static fatrt_status add(const char *subject, struct callback model, fatrt_callback *handle) {
+static fatrt_status add(const char *subject, struct callback prototype, fatrt_callback *handle) {
     CALL_BEGIN_AS(call, subject);
-    if (model.owner.id && !call_pin(&call, HANDLE_MODULE, model.owner.id))
-        return call_refusal(&call);
+    if (prototype.owner.id && !call_pin(&call, HANDLE_MODULE, prototype.owner.id))
+        return call_pin_error(&call);
     struct callback *callback = malloc(sizeof *callback);
     if (!callback)
         return fail_no_memory(subject);
-    *callback = model;
+    *callback = prototype;
     callback->handle_given = handle;
     state_lock();
     uint64_t id = callback->id = handle_open(HANDLE_CALLBACK, callback);
     callback->serial = ++last_serial;
     if (id)
-        list_append(model.hook ? &hooks : &receivers, &callback->link);
+        list_append(prototype.hook ? &hooks : &receivers, &callback->link);
     update_wanted_level();
     state_unlock();
     if (!id) {
@@ -85,7 +85,7 @@ fatrt_status fatrt_teardown_add(fatrt_teardown_fn fn, void *user, fatrt_module o
     return add(__func__, (struct callback){.owner = owner, .hook = fn, .user = user}, callback);
 }
 
-/* Callbacks are run from a copy, so the record can go before the wait for their pins. */
+/* A callback runs from a copy, so its record can be freed before we wait for it to return. */
 static bool remove_callback(uint64_t id) {
     state_lock();
     struct callback *callback = handle_find(HANDLE_CALLBACK, id);
@@ -106,7 +106,7 @@ fatrt_status fatrt_callback_remove(fatrt_callback callback) {
     CALL_BEGIN(call);
     if (callback.id == 0 || remove_callback(callback.id))
         return FATRT_OK;
-    return handle_refuse(__func__, HANDLE_CALLBACK, callback.id);
+    return fail_invalid_handle(__func__, HANDLE_CALLBACK, callback.id);
 }
 
 static uint64_t find_owned(fatrt_module owner) {
@@ -128,7 +128,8 @@ static bool want_log(fatrt_log_level level) {
     return level <= wanted_level;
 }
 
-/* Pins and copies the first receiver added after `copy` that wants the level; 0 is for all. */
+/* Pins and copies the first log or fault callback that was added after `copy` and accepts `level`.
+ * Level 0 matches every callback. */
 static bool next_receiver(struct thread *thread, fatrt_log_level level, struct callback *copy) {
     bool found = false;
     state_lock();
@@ -166,7 +167,7 @@ void callbacks_fault(const fatrt_fault *fault) {
     }
 }
 
-/* Pins and copies the last hook of `owner`, and marks it spent. */
+/* Pins and copies the last hook of `owner`, and moves it to `finished_hooks`. */
 static bool take_hook(struct thread *thread, fatrt_module owner, struct callback *copy) {
     state_lock();
     struct list *node = hooks.previous;
@@ -176,7 +177,7 @@ static bool take_hook(struct thread *thread, fatrt_module owner, struct callback
     if (found) {
         *copy = *(struct callback *)node;
         list_unlink(node);
-        list_append(&spent, node);
+        list_append(&finished_hooks, node);
     }
     state_unlock();
     return found;
@@ -200,7 +201,7 @@ void callbacks_run_hooks(fatrt_module owner) {
 
 void callbacks_cancel_hooks(void) {
     for (struct list *node; (node = list_pop(&hooks));)
-        list_append(&spent, node);
+        list_append(&finished_hooks, node);
 }
 
 void callbacks_free(void) {

@@ -1,4 +1,4 @@
-/* Contexts and their generations. */
+/* The public calls on contexts. They start a new generation after a reset or a restart. */
 #include "lifecycle/api/context.h"
 
 #include "lifecycle/core/driver.h"
@@ -9,9 +9,10 @@
 
 #include <stdlib.h>
 
-/* A reset keeps our count on a primary context, but only another retain wakes it. */
-static fatrt_status wake_primary(struct call *call, struct context *context,
-                                 struct native_context **native) {
+/* A reset keeps the primary context's retain count, but only another retain makes it active again.
+ * We hold one retain at most, so an extra one is released. */
+static fatrt_status reactivate_primary(struct call *call, struct context *context,
+                                       struct native_context **native) {
     int ordinal = context->device->ordinal;
     TRY(call_result(call, call->ops->primary_retain(ordinal, native), "retain the context"));
     state_lock();
@@ -23,47 +24,50 @@ static fatrt_status wake_primary(struct call *call, struct context *context,
                : FATRT_OK;
 }
 
-/* Replaces `ended`, unless another thread has. */
-static fatrt_status renew(struct call *call, struct context *context, struct generation *ended) {
+/* Starts the generation that follows `ended`, unless another thread has done so. */
+static fatrt_status start_generation(struct call *call, struct context *context,
+                                     struct generation *ended) {
     struct native_context *native = ended ? ended->native : NULL;
     uint64_t id = 0;
     call->generation = NULL;
     TRY(call_relax(call));
     if (context->primary) {
-        TRY(wake_primary(call, context, &native));
+        TRY(reactivate_primary(call, context, &native));
         TRY(call_result(call, call->ops->context_id(native, &id), "identify the context"));
     } else if (ended) {
-        id = ended->native_id; /* the next look shows whether it has survived */
+        id = ended->native_id; /* the next check shows whether the context still exists */
     }
     state_lock();
-    bool renewed = context->current != ended || tracker_add_generation(context, native, id);
-    if (renewed && ended && !context->primary && ended->lost)
+    bool started = context->current != ended || tracker_add_generation(context, native, id);
+    if (started && ended && !context->primary && ended->lost)
         context->current->lost = true;
     state_unlock();
-    return renewed ? FATRT_OK : fail_no_memory(call->subject);
+    return started ? FATRT_OK : fail_no_memory(call->subject);
 }
 
 static fatrt_status use_context(struct call *call, struct context *context, enum action action) {
     struct generation *generation = context->current;
-    struct context_state known;
+    struct context_state state;
     call->action = ACTION_WORK;
-    TRY(call_observe(call, context->device, generation, &known));
-    if (generation && context_is_alive(known)) {
+    TRY(call_query_state(call, context->device, generation, &state));
+    if (generation && context_is_alive(state)) {
         call->action = action;
         return FATRT_OK;
     }
-    bool usable = context_is_alive(tracker_context_state(context->device, NULL, call->gate_open));
-    bool restarted = !generation || generation->run != tracker.run;
+    bool usable =
+        context_is_alive(tracker_context_state(context->device, NULL, call->has_driver_access));
+    bool restarted = !generation || generation->restarts != tracker.restarts;
     if (usable && (restarted || (context->primary && action == ACTION_WORK)))
-        TRY(renew(call, context, generation));
+        TRY(start_generation(call, context, generation));
     generation = context->current;
-    known.shut_down = true; /* if it has no generation by now, that is why */
-    return generation ? call_check_context(call, generation, action) : call_answer(call, known);
+    state.shut_down = true; /* only a shutdown can have left it without a generation */
+    return generation ? call_check_context(call, generation, action)
+                      : call_apply_policy(call, state);
 }
 
 static fatrt_status find(const char *subject, fatrt_context handle, struct context **context) {
     *context = handle_find(HANDLE_CONTEXT, handle.id);
-    return *context ? FATRT_OK : handle_refuse(subject, HANDLE_CONTEXT, handle.id);
+    return *context ? FATRT_OK : fail_invalid_handle(subject, HANDLE_CONTEXT, handle.id);
 }
 
 fatrt_status context_use(struct call *call, fatrt_context handle) {
@@ -72,7 +76,7 @@ fatrt_status context_use(struct call *call, fatrt_context handle) {
     return use_context(call, context, ACTION_WORK);
 }
 
-/* Call with the lock. */
+/* Call with the state lock. */
 static struct context *add_context(struct device *device, bool primary) {
     struct context *context = tracker_add_context(device, primary);
     if (!context || (context->handle.id = handle_open(HANDLE_CONTEXT, context)))
@@ -114,8 +118,8 @@ static fatrt_status find_device_of(struct call *call, struct driver *driver,
     return driver_use_device(call, driver->ops->id, ordinal, device);
 }
 
-/* The driver names a primary context only to one who retains it, so an inactive one is not asked
- * for: that would create it. */
+/* Finds out whether `native` is the device's primary context. Only a retain gives that context's
+ * handle, and retaining an inactive one would create it, so we check first that it is active. */
 static fatrt_status check_primary(struct call *call, const struct native_context *native,
                                   bool *primary) {
     int ordinal = call->device->ordinal;
@@ -159,7 +163,8 @@ static fatrt_status open_native(struct call *call, struct driver *driver,
     state_lock();
     struct context *known = tracker_find_context(driver, native);
     state_unlock();
-    /* cudaDeviceReset leaves the primary context current, though it has no id until it wakes. */
+    /* cudaDeviceReset leaves the primary context current, but it has no id until it is active
+     * again. */
     bool dead = code == VENDOR_CONTEXT_DESTROYED || code == VENDOR_INVALID_CONTEXT;
     if (known && (dead ? known->primary : !code && known->current->native_id == id)) {
         TRY(use_context(call, known, ACTION_WORK));
@@ -244,5 +249,5 @@ fatrt_status fatrt_context_check(fatrt_context context) {
     TRY(find(__func__, context, &found));
     struct generation *generation = found->current;
     return generation ? call_check_context(&call, generation, ACTION_WORK)
-                      : handle_refuse(__func__, HANDLE_CONTEXT, context.id);
+                      : fail_invalid_handle(__func__, HANDLE_CONTEXT, context.id);
 }

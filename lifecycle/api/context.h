@@ -1,11 +1,11 @@
-/* Contexts and their generations. */
+/* Turns a context handle into a context that a call can use. */
 #ifndef LIFECYCLE_API_CONTEXT_H
 #define LIFECYCLE_API_CONTEXT_H
 
 #include "lifecycle/core/call.h"
 
-/* Admits the call as new work in the context, which gets a new generation if a reset or a restart
- * has ended the last one. */
+/* Checks that the context accepts new work, and makes it the call's context. If a reset or a
+ * shutdown has ended its last generation, this starts a new one. */
 fatrt_status context_use(struct call *call, fatrt_context handle);
 
 #endif

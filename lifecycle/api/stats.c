@@ -1,4 +1,4 @@
-/* What a program can ask about the books. */
+/* The public calls that count and list the tracker's resources. */
 #include "lifecycle/core/call.h"
 #include "lifecycle/core/sized.h"
 #include "lifecycle/shutdown/process.h"

@@ -1,4 +1,4 @@
-/* Streams and events. */
+/* The public calls on streams and events. */
 #include "lifecycle/api/context.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/fault/fault.h"
@@ -6,19 +6,20 @@
 static fatrt_status create(const char *subject, fatrt_context context, enum resource_kind kind,
                            uint32_t flags, uint64_t *id) {
     CALL_BEGIN_AS(call, subject);
-    struct resource model = {.kind = kind};
+    struct resource prototype = {.kind = kind};
     bool stream = kind == RESOURCE_STREAM;
     if (flags & ~(stream ? (uint32_t)FATRT_STREAM_NON_BLOCKING : (uint32_t)FATRT_EVENT_TIMING))
         return fail(FATRT_ERROR_UNSUPPORTED, subject, "the flags %#x are unknown.", flags);
     TRY(context_use(&call, context));
     TRY(call_enter(&call));
-    TRY(stream ? call_result(&call, call.ops->stream_create(flags, &model.stream), "make a stream")
-               : call_result(&call, call.ops->event_create(flags, &model.event), "make an event"));
-    return resource_created(&call, &model, id);
+    TRY(stream
+            ? call_result(&call, call.ops->stream_create(flags, &prototype.stream), "make a stream")
+            : call_result(&call, call.ops->event_create(flags, &prototype.event), "make an event"));
+    return resource_created(&call, &prototype, id);
 }
 
-static fatrt_status give_native(const char *subject, enum resource_kind kind, uint64_t id,
-                                void **native) {
+static fatrt_status get_native(const char *subject, enum resource_kind kind, uint64_t id,
+                               void **native) {
     CALL_BEGIN_AS(call, subject);
     const struct resource *resource = NULL;
     TRY(resource_use(&call, kind, id, ACTION_WORK, &resource));
@@ -58,8 +59,8 @@ fatrt_status fatrt_stream_adopt(fatrt_context context, void *native, fatrt_owner
     if (ownership == FATRT_OWN && is_default_stream(native))
         return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__,
                     "a default stream cannot be owned.\nUse FATRT_BORROW.");
-    struct resource model = {.kind = RESOURCE_STREAM, .stream = native};
-    return resource_adopt(&call, context, ownership, &model, &stream->id);
+    struct resource prototype = {.kind = RESOURCE_STREAM, .stream = native};
+    return resource_adopt(&call, context, ownership, &prototype, &stream->id);
 }
 
 fatrt_status fatrt_stream_destroy(fatrt_stream stream) {
@@ -68,7 +69,7 @@ fatrt_status fatrt_stream_destroy(fatrt_stream stream) {
 
 fatrt_status fatrt_stream_native(fatrt_stream stream, void **native) {
     OUTPUT(native);
-    return stream.id ? give_native(__func__, RESOURCE_STREAM, stream.id, native) : FATRT_OK;
+    return stream.id ? get_native(__func__, RESOURCE_STREAM, stream.id, native) : FATRT_OK;
 }
 
 fatrt_status fatrt_stream_wait(fatrt_stream stream) {
@@ -107,8 +108,8 @@ fatrt_status fatrt_event_adopt(fatrt_context context, void *native, fatrt_owners
     OUTPUT(event);
     REQUIRE(native);
     CALL_BEGIN(call);
-    struct resource model = {.kind = RESOURCE_EVENT, .event = native};
-    return resource_adopt(&call, context, ownership, &model, &event->id);
+    struct resource prototype = {.kind = RESOURCE_EVENT, .event = native};
+    return resource_adopt(&call, context, ownership, &prototype, &event->id);
 }
 
 fatrt_status fatrt_event_destroy(fatrt_event event) {
@@ -117,7 +118,7 @@ fatrt_status fatrt_event_destroy(fatrt_event event) {
 
 fatrt_status fatrt_event_native(fatrt_event event, void **native) {
     OUTPUT(native);
-    return give_native(__func__, RESOURCE_EVENT, event.id, native);
+    return get_native(__func__, RESOURCE_EVENT, event.id, native);
 }
 
 fatrt_status fatrt_event_record(fatrt_event event, fatrt_stream stream) {

@@ -1,4 +1,5 @@
-/* One public call: its pins, its leave to reach the driver, and the thread state it borrows. */
+/* Before each driver call, checks in the tracker that the call is still safe. Also turns the
+ * driver's errors into statuses. */
 #include "lifecycle/core/call.h"
 
 #include "lifecycle/fault/fault.h"
@@ -13,7 +14,7 @@ void call_restore_thread(struct call *call) {
 }
 
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id) {
-    /* One place is kept for the gate. */
+    /* One slot is reserved for PIN_DRIVER_ACCESS. */
     if (call->thread->pin_count >= MAX_PINS - 1) {
         call->out_of_pins = true;
         error_record(0, call->subject,
@@ -24,12 +25,12 @@ void *call_pin(struct call *call, enum handle_kind kind, uint64_t id) {
         thread_pin(call->thread, id);
     void *object = handle_find(kind, id);
     if (!object)
-        handle_refuse(call->subject, kind, id);
+        fail_invalid_handle(call->subject, kind, id);
     return object;
 }
 
 fatrt_status call_check_unpinned(const struct call *call, enum handle_kind kind, uint64_t id) {
-    if (!thread_holds(call->thread, id))
+    if (!thread_has_pinned(call->thread, id))
         return FATRT_OK;
     return fail(FATRT_ERROR_BUSY, call->subject,
                 "the %s is in use by the call that this one is nested in.\nRelease it after that "
@@ -37,17 +38,18 @@ fatrt_status call_check_unpinned(const struct call *call, enum handle_kind kind,
                 handle_kind_name(kind));
 }
 
-bool call_pass_gate(struct call *call) {
+bool call_acquire_driver_access(struct call *call) {
     struct thread *thread = call->thread;
-    if (call->gate_open || tracker.closed || !thread_pin(thread, PIN_GATE))
-        return call->gate_open;
-    call->gate_open = !tracker.closed;
-    if (!call->gate_open)
+    if (call->has_driver_access || tracker.shut_down || !thread_pin(thread, PIN_DRIVER_ACCESS))
+        return call->has_driver_access;
+    call->has_driver_access = !tracker.shut_down;
+    if (!call->has_driver_access)
         thread_unpin_to(thread, thread->pin_count - 1);
-    return call->gate_open;
+    return call->has_driver_access;
 }
 
-static fatrt_status report(const struct call *call, vendor_code code, const char *doing) {
+static fatrt_status fail_with_driver_error(const struct call *call, vendor_code code,
+                                           const char *doing) {
     fatrt_status status = code == VENDOR_OUT_OF_MEMORY   ? FATRT_ERROR_OUT_OF_MEMORY
                           : code == VENDOR_INVALID_VALUE ? FATRT_ERROR_INVALID_ARGUMENT
                           : code == VENDOR_NOT_SUPPORTED ? FATRT_ERROR_UNSUPPORTED
@@ -56,11 +58,11 @@ static fatrt_status report(const struct call *call, vendor_code code, const char
                           call->device->ordinal, call->ops->error_name(code), code);
 }
 
-/* Returns the driver's code if that leaves open whether the context is alive. */
-static vendor_code gather(struct call *call, struct context_state *known) {
+/* Returns the driver's error if it does not show whether the context is alive. */
+static vendor_code query_state(struct call *call, struct context_state *state) {
     struct generation *generation = call->generation;
-    *known = tracker_context_state(call->device, generation, call_pass_gate(call));
-    if (!generation || !context_is_alive(*known))
+    *state = tracker_context_state(call->device, generation, call_acquire_driver_access(call));
+    if (!generation || !context_is_alive(*state))
         return VENDOR_OK;
     uint64_t id = 0;
     vendor_code code = call->ops->context_id(generation->native, &id);
@@ -68,29 +70,30 @@ static vendor_code gather(struct call *call, struct context_state *known) {
         return VENDOR_OK;
     if (!tracker_note_id(generation, code, id))
         return code;
-    *known = tracker_context_state(call->device, generation, true);
+    *state = tracker_context_state(call->device, generation, true);
     return VENDOR_OK;
 }
 
-fatrt_status call_observe(struct call *call, struct device *device, struct generation *generation,
-                          struct context_state *known) {
+fatrt_status call_query_state(struct call *call, struct device *device,
+                              struct generation *generation, struct context_state *state) {
     call->device = device;
     call->generation = generation;
     call->ops = device->driver->ops;
-    vendor_code code = gather(call, known);
-    return code ? report(call, code, "tell whether the context is alive") : FATRT_OK;
+    vendor_code code = query_state(call, state);
+    return code ? fail_with_driver_error(call, code, "tell whether the context is alive")
+                : FATRT_OK;
 }
 
 static fatrt_status explain_shutdown(const struct call *call) {
     const fatrt_status status = FATRT_ERROR_SHUT_DOWN;
-    if (call->generation && call->generation->context->stuck)
+    if (call->generation && call->generation->context->drain_timed_out)
         return fail(status, call->subject, "fatrt shut down while work was running on device %d.",
                     call->device->ordinal);
     if (process_is_exiting() || call->device->driver->deinitialized)
         return fail(status, call->subject,
                     "the process is exiting, and the device has been shut down.\nClean up in a "
                     "teardown hook, or set FATRT_INIT=early so that global destructors run first.");
-    if (tracker.closed)
+    if (tracker.shut_down)
         return fail(status, call->subject, "fatrt has been shut down.\nCall fatrt_start first.");
     return fail(status, call->subject,
                 "this handle's context has been shut down since its last use.");
@@ -114,14 +117,14 @@ static fatrt_status explain(const struct call *call, fatrt_status status) {
                 device->ordinal);
 }
 
-fatrt_status call_answer(struct call *call, struct context_state known) {
-    fatrt_status status = policy_status(known, call->action, thread_in_teardown(call->thread));
+fatrt_status call_apply_policy(struct call *call, struct context_state state) {
+    fatrt_status status = policy_status(state, call->action, thread_in_teardown(call->thread));
     if (status != FATRT_OK)
         return explain(call, status);
     if (!call->skipped) {
         tracker.skipped_calls++;
         log_print(FATRT_LOG_DEBUG, "%s: skipped, since new work would get %s", call->subject,
-                  fatrt_status_name(policy_status(known, ACTION_WORK, false)));
+                  fatrt_status_name(policy_status(state, ACTION_WORK, false)));
     }
     call->skipped = true;
     return FATRT_OK;
@@ -129,11 +132,11 @@ fatrt_status call_answer(struct call *call, struct context_state known) {
 
 fatrt_status call_check_context(struct call *call, struct generation *generation,
                                 enum action action) {
-    struct context_state known;
+    struct context_state state;
     call->action = action;
-    TRY(call_observe(call, generation->context->device, generation, &known));
-    known.shut_down |= action == ACTION_RELEASE && generation->context->stuck;
-    return context_is_alive(known) ? FATRT_OK : call_answer(call, known);
+    TRY(call_query_state(call, generation->context->device, generation, &state));
+    state.shut_down |= action == ACTION_RELEASE && generation->context->drain_timed_out;
+    return context_is_alive(state) ? FATRT_OK : call_apply_policy(call, state);
 }
 
 fatrt_status call_enter(struct call *call) {
@@ -165,12 +168,12 @@ fatrt_status call_enter_relaxed(struct call *call) {
 }
 
 bool call_recheck_context(struct call *call, vendor_code code, fatrt_status *status) {
-    struct context_state known;
+    struct context_state state;
     tracker_note_code(call->device, code);
-    gather(call, &known);
-    if (context_is_alive(known))
+    query_state(call, &state);
+    if (context_is_alive(state))
         return false;
-    *status = call_answer(call, known);
+    *status = call_apply_policy(call, state);
     return true;
 }
 
@@ -184,5 +187,5 @@ fatrt_status call_failed(struct call *call, vendor_code code, const char *doing,
     va_start(args, doing);
     text_add_va(&text, doing, args);
     va_end(args);
-    return report(call, code, text.chars);
+    return fail_with_driver_error(call, code, text.chars);
 }

@@ -1,4 +1,5 @@
-/* One public call: its pins, its leave to reach the driver, and the thread state it borrows. */
+/* The state of one API call: the handles that it keeps alive, whether it may call the driver, and
+ * the thread's settings to restore when it returns. */
 #ifndef LIFECYCLE_CORE_CALL_H
 #define LIFECYCLE_CORE_CALL_H
 
@@ -10,24 +11,25 @@
 
 struct call {
     struct thread *thread;
-    const char *subject; /* starts its messages: the function, or the module once that is known */
+    const char
+        *subject; /* the prefix of its messages: the function's name, or later the module's */
     unsigned first_pin;
     bool out_of_pins;
-    bool gate_open;
+    bool has_driver_access;
 
     /* Set by call_check_context. */
     enum action action;
     struct device *device;
     struct generation *generation;
     const struct backend *ops;
-    bool skipped; /* it succeeds, and must not call the driver */
+    bool skipped; /* the call succeeds, and must not call the driver */
 
     bool entered, pushed, relaxed;
     int capture_mode;
     struct native_context *previous;
 };
 
-/* Declares a call that ends when the function returns. */
+/* Declares a `struct call`. call_end runs when the enclosing function returns. */
 #define CALL_BEGIN_AS(name, about)                                                                 \
     struct call name __attribute__((cleanup(call_end))) = call_begin(about);                       \
     if (UNLIKELY(!name.thread))                                                                    \
@@ -49,45 +51,48 @@ static inline void call_end(struct call *call) {
         thread_unpin_to(call->thread, call->first_pin);
 }
 
-/* The handle's object, which stays valid until the call ends. After null, the error is recorded
- * and call_refusal gives its status. */
+/* Pins the handle and returns its object, which stays valid until the call ends. On failure it
+ * records the error and returns null, and call_pin_error gives the status. */
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id);
 
-static inline fatrt_status call_refusal(const struct call *call) {
+static inline fatrt_status call_pin_error(const struct call *call) {
     return call->out_of_pins ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_INVALID_HANDLE;
 }
 
-/* Fails if a call further up this thread's stack is using the handle, so that a release would wait
- * for itself. */
+/* Fails if a call further up this thread's stack has pinned the handle, since a release would then
+ * wait for itself. */
 fatrt_status call_check_unpinned(const struct call *call, enum handle_kind kind, uint64_t id);
 
-/* False after a shutdown. After true, a shutdown waits for this call before it releases anything.
- */
-bool call_pass_gate(struct call *call);
+/* Pins PIN_DRIVER_ACCESS, so that a shutdown waits for this call before it releases anything.
+ * Returns false if fatrt has already shut down. */
+bool call_acquire_driver_access(struct call *call);
 
-/* Gathers the evidence, asking the driver for the context's id if nothing on record settles it.
- * `generation` may be null, for a call that concerns only the device. */
-fatrt_status call_observe(struct call *call, struct device *device, struct generation *generation,
-                          struct context_state *known);
+/* Finds the context's state. It asks the driver for the context's id, unless the tracker already
+ * knows that the context is not alive. `generation` is null for a call that needs only the
+ * device. */
+fatrt_status call_query_state(struct call *call, struct device *device,
+                              struct generation *generation, struct context_state *state);
 
-/* Applies the verdict to a context that is not alive. */
-fatrt_status call_answer(struct call *call, struct context_state known);
+/* For a context that is not alive: fails the call or marks it skipped, as state/policy.h
+ * decides. */
+fatrt_status call_apply_policy(struct call *call, struct context_state state);
 
-/* Observes and answers. After FATRT_OK the driver may be called, unless `excused` is set, which it
- * never is for ACTION_WORK. */
+/* call_query_state, then call_apply_policy if the context is not alive. After FATRT_OK the driver
+ * may be called unless `skipped` is set, which it never is for ACTION_WORK. */
 fatrt_status call_check_context(struct call *call, struct generation *generation,
                                 enum action action);
 
-/* Makes the admitted context current until the call ends. */
+/* Makes the checked context current until the call ends. */
 fatrt_status call_enter(struct call *call);
 
-/* The same, and keeps this call from ruining a graph capture that is in progress. */
+/* call_enter and call_relax together. */
 fatrt_status call_enter_relaxed(struct call *call);
-/* That alone, for a call that needs no context. */
+/* Sets the relaxed capture mode until the call ends, so that it does not invalidate a graph capture
+ * that is in progress. */
 fatrt_status call_relax(struct call *call);
 
-/* Looks again after the driver refused. If the context has gone, gives the verdict through `status`
- * and returns true. */
+/* Checks the context again after a driver call failed. If it is no longer alive, sets `status` by
+ * the policy and returns true. */
 bool call_recheck_context(struct call *call, vendor_code code, fatrt_status *status);
 
 /* Turns a driver's failure into a status. `doing` completes "cannot ...". */

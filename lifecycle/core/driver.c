@@ -1,4 +1,4 @@
-/* Choosing a backend and starting it. */
+/* Chooses a backend and starts it. */
 #include "lifecycle/core/driver.h"
 
 #include "lifecycle/core/settings.h"
@@ -13,7 +13,7 @@
 
 static const char *const names[BACKEND_SLOTS] = {"default", "cuda", "hip", "host"};
 
-/* The default is the first of these that is present. */
+/* The default backend is the first of these that is present. */
 static const struct backend *const backends[BACKEND_SLOTS] = {[FATRT_BACKEND_CUDA] = &cuda_backend,
                                                               [FATRT_BACKEND_HIP] = &hip_backend,
                                                               [FATRT_BACKEND_HOST] = &host_backend};
@@ -43,8 +43,8 @@ static vendor_code describe_devices(struct driver *driver) {
     return code;
 }
 
-/* Threads race to start a backend, since one that waited could be waiting for dlopen. The winner's
- * exit handler goes in after the vendor's, so that it runs before it. */
+/* Threads race to start a backend, since waiting for another thread could mean waiting for dlopen.
+ * The winner installs our exit handler after the vendor's, so that ours runs first. */
 static fatrt_status publish(const struct call *call, struct driver *driver) {
     fatrt_backend id = driver->ops->id;
     state_lock();
@@ -65,8 +65,8 @@ static fatrt_status publish(const struct call *call, struct driver *driver) {
     return tracker.drivers[id] ? FATRT_OK : fail_no_memory(call->subject);
 }
 
-static fatrt_status refuse_start(const struct call *call, fatrt_backend id,
-                                 enum start_outcome outcome, const struct start_report *report) {
+static fatrt_status fail_start(const struct call *call, fatrt_backend id,
+                               enum start_outcome outcome, const struct start_report *report) {
     if (report->code == VENDOR_NOT_INITIALIZED)
         return fail_with_code(FATRT_ERROR_FORKED, report->code, call->subject,
                               "the %s driver does not start, as happens in a process that was "
@@ -83,7 +83,7 @@ static fatrt_status refuse_start(const struct call *call, fatrt_backend id,
                           names[id], report->why.chars);
 }
 
-/* With `optional`, a backend that is absent is no failure, and stays unstarted. */
+/* With `optional`, an absent backend is not an error and stays unstarted. */
 static fatrt_status start(const struct call *call, fatrt_backend id, bool optional) {
     const struct backend *ops = backends[id];
     if (tracker.drivers[id])
@@ -95,13 +95,13 @@ static fatrt_status start(const struct call *call, fatrt_backend id, bool option
         return FATRT_OK;
     }
     if (outcome != START_OK)
-        return refuse_start(call, id, outcome, &report);
+        return fail_start(call, id, outcome, &report);
     struct driver *driver =
         calloc(1, sizeof *driver + (size_t)report.device_count * sizeof(struct device));
     if (!driver)
         return fail_no_memory(call->subject);
     driver->ops = ops;
-    driver->silent_library = report.silent_library;
+    driver->library_address = report.library_address;
     driver->device_count = report.device_count;
     report.code = describe_devices(driver);
     if (report.code == VENDOR_OK)
@@ -109,7 +109,7 @@ static fatrt_status start(const struct call *call, fatrt_backend id, bool option
     free(driver);
     text_add(&report.why, "its devices cannot be queried: %s (%d)", ops->error_name(report.code),
              report.code);
-    return refuse_start(call, id, START_FAILED, &report);
+    return fail_start(call, id, START_FAILED, &report);
 }
 
 static fatrt_status start_default(const struct call *call) {
@@ -138,7 +138,7 @@ static fatrt_status find_driver(struct call *call, fatrt_backend backend, struct
     *driver = tracker.drivers[backend ? backend : default_backend];
     if (*driver)
         return FATRT_OK;
-    if (!call_pass_gate(call))
+    if (!call_acquire_driver_access(call))
         return fail(FATRT_ERROR_SHUT_DOWN, call->subject, "fatrt has been shut down.");
     if (!loader_is_present())
         return fail(FATRT_ERROR_UNSUPPORTED, call->subject,
@@ -150,17 +150,17 @@ static fatrt_status find_driver(struct call *call, fatrt_backend backend, struct
     return FATRT_OK;
 }
 
-static fatrt_status admit(struct call *call, struct device *device, bool ignore_fault) {
-    struct context_state known;
+static fatrt_status check_device(struct call *call, struct device *device, bool ignore_fault) {
+    struct context_state state;
     call->action = ACTION_WORK;
-    TRY(call_observe(call, device, NULL, &known));
-    known.poisoned = known.poisoned && !ignore_fault;
-    return context_is_alive(known) ? FATRT_OK : call_answer(call, known);
+    TRY(call_query_state(call, device, NULL, &state));
+    state.poisoned = state.poisoned && !ignore_fault;
+    return context_is_alive(state) ? FATRT_OK : call_apply_policy(call, state);
 }
 
 fatrt_status driver_use(struct call *call, fatrt_backend backend, struct driver **driver) {
     TRY(find_driver(call, backend, driver));
-    return admit(call, &(*driver)->devices[0], true);
+    return check_device(call, &(*driver)->devices[0], true);
 }
 
 static fatrt_status check_ordinal(const struct call *call, const struct driver *driver,
@@ -178,7 +178,7 @@ fatrt_status driver_use_device(struct call *call, fatrt_backend backend, int ord
     TRY(find_driver(call, backend, &driver));
     TRY(check_ordinal(call, driver, ordinal));
     *device = &driver->devices[ordinal];
-    return admit(call, *device, false);
+    return check_device(call, *device, false);
 }
 
 fatrt_status fatrt_device_count(fatrt_backend backend, int *count) {

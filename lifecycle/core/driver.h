@@ -1,10 +1,10 @@
-/* Choosing a backend and starting it. */
+/* Chooses a backend and starts it. */
 #ifndef LIFECYCLE_CORE_DRIVER_H
 #define LIFECYCLE_CORE_DRIVER_H
 
 #include "lifecycle/core/call.h"
 
-/* Starts the backend if need be, and admits the call as new work on it. */
+/* Starts the backend if need be, and checks that it accepts new work. */
 fatrt_status driver_use(struct call *call, fatrt_backend backend, struct driver **driver);
 
 /* The same, for one of its devices. */

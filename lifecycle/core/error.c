@@ -1,4 +1,4 @@
-/* Failing a call, and telling the caller why. */
+/* Records each thread's latest error, and has the public calls that read it. */
 #include "lifecycle/core/error.h"
 
 #include "lifecycle/core/thread.h"

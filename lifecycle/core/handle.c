@@ -1,4 +1,4 @@
-/* The table that turns a handle's id into its object. */
+/* The handle table, which maps a handle's id to its object. */
 #include "lifecycle/core/handle.h"
 
 #include "lifecycle/core/error.h"
@@ -13,7 +13,7 @@ static uint64_t tag, first_use;
 
 void handles_set_up(unsigned copy_tag) {
     tag = copy_tag % (1U << TAG_BITS);
-    /* A plugin that is opened again may get the same tag, so its ids start somewhere else. */
+    /* A plugin that is loaded again may get the same tag, so its use counts start elsewhere. */
     first_use = (uint64_t)clock_now();
 }
 
@@ -66,7 +66,7 @@ const char *handle_kind_name(enum handle_kind kind) {
     return names[kind];
 }
 
-fatrt_status handle_refuse(const char *subject, enum handle_kind kind, uint64_t id) {
+fatrt_status fail_invalid_handle(const char *subject, enum handle_kind kind, uint64_t id) {
     const fatrt_status status = FATRT_ERROR_INVALID_HANDLE;
     const char *name = handle_kind_name(kind);
     uint64_t given = id >> KIND_SHIFT;

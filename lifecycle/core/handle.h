@@ -1,4 +1,4 @@
-/* The table that turns a handle's id into its object. */
+/* The handle table, which maps a handle's id to its object. */
 #ifndef LIFECYCLE_CORE_HANDLE_H
 #define LIFECYCLE_CORE_HANDLE_H
 
@@ -18,7 +18,8 @@ enum handle_kind {
     HANDLE_KINDS
 };
 
-/* From the top, an id holds the kind, the copy's tag, the slot's use count and the slot's index. */
+/* From the high bits down, an id holds the handle's kind, a tag for this copy of fatrt, the slot's
+ * use count and the slot's index. */
 enum {
     INDEX_BITS = 22,
     USE_BITS = 28,
@@ -45,24 +46,24 @@ static inline struct slot *slot_at(uint64_t index) {
     return chunk ? &chunk[index % CHUNK_SLOTS] : NULL;
 }
 
-/* Call with the lock. 0 if memory or the table's 4,194,304 slots ran out. */
+/* Call with the state lock. Returns 0 if memory or the table's 4,194,304 slots ran out. */
 uint64_t handle_open(enum handle_kind kind, void *object);
 
-/* Call with the lock. False if the handle had ended already. */
+/* Call with the state lock. Returns false if the handle was already closed. */
 bool handle_close(uint64_t id);
 
-/* Takes no lock. Null unless the handle is open and of that kind. The object stays valid only
- * under the lock, or if the id was pinned first. */
+/* Takes no lock. Returns null unless the handle is open and of that kind. The object stays valid
+ * only under the state lock, or if the id was pinned first. */
 static inline void *handle_find(enum handle_kind kind, uint64_t id) {
     const struct slot *slot = slot_at(id);
     if (!slot || id >> KIND_SHIFT != kind)
         return NULL;
-    void *object = slot->object; /* first, since the slot may be reused between the two reads */
+    void *object = slot->object; /* before the id, since the slot may be reused in between */
     return slot->id == id ? object : NULL;
 }
 
-/* Fails with the reason why handle_find gave null. */
-fatrt_status handle_refuse(const char *subject, enum handle_kind kind, uint64_t id);
+/* Fails with a message that says why handle_find returned null. */
+fatrt_status fail_invalid_handle(const char *subject, enum handle_kind kind, uint64_t id);
 
 const char *handle_kind_name(enum handle_kind kind);
 

@@ -1,4 +1,4 @@
-/* What buffers, streams, events and code share: entering the books, being used, being released. */
+/* Records, checks and releases resources: buffers, streams, events and loaded code. */
 #include "lifecycle/core/resource.h"
 
 #include "lifecycle/api/context.h"
@@ -24,32 +24,32 @@ vendor_code resource_destroy_native(const struct backend *ops, const struct reso
     }
 }
 
-struct resource *resource_record(const struct call *call, const struct resource *model,
+struct resource *resource_record(const struct call *call, const struct resource *prototype,
                                  fatrt_ownership ownership, uint64_t *id) {
     struct resource *resource = malloc(sizeof *resource);
     if (!resource)
         return NULL;
-    memcpy(resource, model, sizeof *resource);
+    memcpy(resource, prototype, sizeof *resource);
     resource->generation = call->generation;
     resource->ownership = ownership;
     resource->held = ownership == FATRT_OWN;
     state_lock();
     if (id)
-        *id = resource->id = handle_open(handle_kinds[model->kind], resource);
-    bool booked = !id || *id;
-    if (booked)
-        list_append(&tracker.resources[model->kind], &resource->link);
+        *id = resource->id = handle_open(handle_kinds[prototype->kind], resource);
+    bool recorded = !id || *id;
+    if (recorded)
+        list_append(&tracker.resources[prototype->kind], &resource->link);
     state_unlock();
-    if (booked)
+    if (recorded)
         return resource;
     free(resource);
     return NULL;
 }
 
-fatrt_status resource_created(struct call *call, const struct resource *model, uint64_t *id) {
-    if (resource_record(call, model, FATRT_OWN, id))
+fatrt_status resource_created(struct call *call, const struct resource *prototype, uint64_t *id) {
+    if (resource_record(call, prototype, FATRT_OWN, id))
         return FATRT_OK;
-    resource_destroy_native(call->ops, model);
+    resource_destroy_native(call->ops, prototype);
     return fail_no_memory(call->subject);
 }
 
@@ -61,19 +61,20 @@ fatrt_status resource_check_ownership(const struct call *call, fatrt_ownership o
 }
 
 fatrt_status resource_adopt(struct call *call, fatrt_context context, fatrt_ownership ownership,
-                            const struct resource *model, uint64_t *id) {
+                            const struct resource *prototype, uint64_t *id) {
     TRY(resource_check_ownership(call, ownership));
     TRY(context_use(call, context));
-    if (model->kind == RESOURCE_EVENT && call->ops->id == FATRT_BACKEND_HOST)
+    if (prototype->kind == RESOURCE_EVENT && call->ops->id == FATRT_BACKEND_HOST)
         return fail(FATRT_ERROR_UNSUPPORTED, call->subject, "the host has no native events.");
-    return resource_record(call, model, ownership, id) ? FATRT_OK : fail_no_memory(call->subject);
+    return resource_record(call, prototype, ownership, id) ? FATRT_OK
+                                                           : fail_no_memory(call->subject);
 }
 
 fatrt_status resource_use(struct call *call, enum resource_kind kind, uint64_t id,
                           enum action action, const struct resource **resource) {
     *resource = call_pin(call, handle_kinds[kind], id);
     return *resource ? call_check_context(call, (*resource)->generation, action)
-                     : call_refusal(call);
+                     : call_pin_error(call);
 }
 
 fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
@@ -83,32 +84,32 @@ fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
         return FATRT_OK;
     const struct resource *resource = call_pin(call, HANDLE_STREAM, stream.id);
     if (!resource)
-        return call_refusal(call);
+        return call_pin_error(call);
     if (resource->generation == call->generation) {
         *native = resource->stream;
         return FATRT_OK;
     }
-    /* If its own context has gone, that is the better answer. */
+    /* If the stream's own context is gone, report that in preference. */
     CALL_BEGIN_AS(other, call->subject);
     TRY(call_check_context(&other, resource->generation, ACTION_WORK));
     return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
                 "the stream belongs to another context, on device %d.", other.device->ordinal);
 }
 
-/* Code that outlives its context is unloaded whatever became of that. */
+/* Code that outlives its context is unloaded whatever the state of that context. */
 static fatrt_status check_library_release(struct call *call, const struct resource *library,
                                           bool *deferred) {
     struct device *device = library->generation->context->device;
-    struct context_state known;
+    struct context_state state;
     call->action = ACTION_RELEASE;
-    TRY(call_observe(call, device, NULL, &known));
+    TRY(call_query_state(call, device, NULL, &state));
     state_lock();
-    known.shut_down |= tracker_is_stuck(device->driver);
+    state.shut_down |= tracker_drain_timed_out(device->driver);
     state_unlock();
-    known.shut_down |= !library->held && library->ownership == FATRT_OWN;
-    known.poisoned = known.poisoned && !is_library(library);
-    *deferred = known.shut_down;
-    return context_is_alive(known) ? call_relax(call) : call_answer(call, known);
+    state.shut_down |= !library->held && library->ownership == FATRT_OWN;
+    state.poisoned = state.poisoned && !is_library(library);
+    *deferred = state.shut_down;
+    return context_is_alive(state) ? call_relax(call) : call_apply_policy(call, state);
 }
 
 static fatrt_status check_release(struct call *call, const struct resource *resource,
@@ -118,16 +119,17 @@ static fatrt_status check_release(struct call *call, const struct resource *reso
     fatrt_status status = call_check_context(call, resource->generation, ACTION_RELEASE);
     if (status == FATRT_OK && resource->held)
         status = call_enter_relaxed(call);
-    /* A native object that may still exist is left for a shutdown to look at. */
-    struct context_state known = tracker_context_state(call->device, resource->generation, true);
-    *deferred = !known.forked && !known.lost;
+    /* A native object that may still exist is kept for a shutdown to release. */
+    struct context_state state = tracker_context_state(call->device, resource->generation, true);
+    *deferred = !state.forked && !state.lost;
     return status;
 }
 
 fatrt_status resource_release(const char *subject, struct resource *resource) {
     CALL_BEGIN_AS(call, subject);
     bool deferred = false;
-    /* Unloading succeeds after a fault: CUDA still does it, and on HIP this scope excuses it. */
+    /* Unloading succeeds after a fault. CUDA still unloads, and on HIP the teardown scope makes the
+     * call skip the driver. */
     unsigned scope = outlives_context(resource);
     call.thread->scope_depth += scope;
     fatrt_status status = check_release(&call, resource, &deferred);
@@ -154,7 +156,7 @@ fatrt_status resource_release_handle(const char *subject, enum resource_kind kin
         handle_close(id);
     state_unlock();
     if (!resource)
-        return handle_refuse(subject, handle_kinds[kind], id);
+        return fail_invalid_handle(subject, handle_kinds[kind], id);
     if (variable)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, subject,
                     "the buffer is a module's variable, which goes with its module.");

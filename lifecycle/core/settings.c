@@ -1,4 +1,4 @@
-/* The environment variables that steer the tracker. */
+/* Reads the FATRT_INIT and FATRT_EXIT_TIMEOUT_MS environment variables. */
 #include "lifecycle/core/settings.h"
 
 #include "lifecycle/core/error.h"
@@ -27,7 +27,7 @@ static bool read_timeout(uint32_t *milliseconds) {
     return is_read;
 }
 
-static fatrt_status refuse_value(const char *subject, const char *name, const char *wanted) {
+static fatrt_status fail_invalid_value(const char *subject, const char *name, const char *wanted) {
     struct span value = environment_value(name);
     return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%s=%.*s cannot be read.\nIt takes %s.",
                 name, (int)value.size, value.data, wanted);
@@ -36,10 +36,10 @@ static fatrt_status refuse_value(const char *subject, const char *name, const ch
 fatrt_status settings_check(const char *subject) {
     uint32_t timeout = 0;
     if (read_init() == ENVIRONMENT_INVALID)
-        return refuse_value(subject, INIT_VARIABLE, "early or lazy");
+        return fail_invalid_value(subject, INIT_VARIABLE, "early or lazy");
     if (!read_timeout(&timeout))
-        return refuse_value(subject, TIMEOUT_VARIABLE,
-                            "a whole number of milliseconds, such as 30000");
+        return fail_invalid_value(subject, TIMEOUT_VARIABLE,
+                                  "a whole number of milliseconds, such as 30000");
     return FATRT_OK;
 }
 

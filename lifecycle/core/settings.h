@@ -1,4 +1,4 @@
-/* The environment variables that steer the tracker. */
+/* Reads the FATRT_INIT and FATRT_EXIT_TIMEOUT_MS environment variables. */
 #ifndef LIFECYCLE_CORE_SETTINGS_H
 #define LIFECYCLE_CORE_SETTINGS_H
 
@@ -6,10 +6,10 @@
 
 #include <stdbool.h>
 
-/* Fails if one of them cannot be read. No backend starts then, so the mistake cannot go unseen. */
+/* Fails if either has an invalid value. No backend starts then, so the mistake is noticed. */
 fatrt_status settings_check(const char *subject);
 
-/* These give the default for a value that cannot be read. */
+/* These return the default if the value is invalid. */
 bool settings_start_early(void);
 uint32_t settings_exit_timeout_ms(void);
 

@@ -1,15 +1,16 @@
-/* Structs that start with `struct_size`, and so can grow. */
+/* Reads and writes the public structs that start with `struct_size`, which can grow between
+ * releases. */
 #include "lifecycle/core/sized.h"
 
 #include "lifecycle/core/error.h"
 #include "util/span.h"
 
 enum {
-    LARGEST_STRUCT = 4096
+    MAX_STRUCT_SIZE = 4096
 };
 
 static fatrt_status check_size(const char *subject, size_t size) {
-    if (size >= sizeof size && size <= LARGEST_STRUCT)
+    if (size >= sizeof size && size <= MAX_STRUCT_SIZE)
         return FATRT_OK;
     return fail(FATRT_ERROR_INVALID_ARGUMENT, subject,
                 "`struct_size` is %zu.\nSet it to the struct's sizeof, or use FATRT_STRUCT.", size);

@@ -1,4 +1,4 @@
-/* What each thread keeps: its pins, its teardown scope and its latest error. */
+/* Creates and frees each thread's record, and waits for other threads' pins. */
 #include "lifecycle/core/thread.h"
 
 #include "lifecycle/shutdown/process.h"
@@ -39,7 +39,7 @@ struct thread *thread_create_record(void) {
     return thread;
 }
 
-bool thread_holds(const struct thread *thread, uint64_t id) {
+bool thread_has_pinned(const struct thread *thread, uint64_t id) {
     for (size_t i = 0; i < MAX_PINS; i++) {
         uint64_t pin = atomic_load(&thread->pins[i]);
         if (pin == id || pin == 0)
@@ -48,25 +48,25 @@ bool thread_holds(const struct thread *thread, uint64_t id) {
     return false;
 }
 
-static bool another_holds(uint64_t id) {
+static bool pinned_by_another_thread(uint64_t id) {
     const struct thread *self = thread_if_known();
     size_t holders = 0;
     state_lock();
     LIST_EACH (struct thread, thread, &threads)
-        holders += thread_holds(thread, id);
+        holders += thread_has_pinned(thread, id);
     state_unlock();
-    return holders > (size_t)(self && thread_holds(self, id));
+    return holders > (size_t)(self && thread_has_pinned(self, id));
 }
 
 bool threads_wait_until(uint64_t id, int64_t deadline) {
-    for (unsigned pauses = 0; another_holds(id);)
+    for (unsigned pauses = 0; pinned_by_another_thread(id);)
         if (!pause_before(deadline, &pauses))
             return false;
     return true;
 }
 
 bool threads_wait_for(uint64_t id) {
-    for (unsigned pauses = 0; another_holds(id); pause_before(INT64_MAX, &pauses))
+    for (unsigned pauses = 0; pinned_by_another_thread(id); pause_before(INT64_MAX, &pauses))
         if (process_is_exiting())
             return false;
     return true;
@@ -80,7 +80,7 @@ static void free_all_but(struct thread *kept) {
         list_append(&threads, &kept->link);
 }
 
-void threads_forget_others(void) {
+void threads_free_others(void) {
     free_all_but(pthread_getspecific(thread_key));
 }
 

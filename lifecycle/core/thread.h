@@ -1,4 +1,11 @@
-/* What each thread keeps: its pins, its teardown scope and its latest error. */
+/* The state of each thread: its pins, its teardown scope and its latest error.
+ *
+ * A pin is a handle's id that a call stores in its thread's record while it uses the handle, like a
+ * hazard pointer. A release closes the handle, and then waits until no record holds its id. Calls
+ * on different threads therefore share no cache line.
+ *
+ * A teardown scope marks cleanup code that cannot act on an error. Inside one, some calls on a
+ * faulted or lost context succeed; state/policy.c says which. */
 #ifndef LIFECYCLE_CORE_THREAD_H
 #define LIFECYCLE_CORE_THREAD_H
 
@@ -10,20 +17,18 @@
 #include <stdint.h>
 
 enum {
-    MAX_PINS = 64, /* a call takes at most five; callbacks can nest calls */
-    PIN_GATE = 1   /* held by a call that may reach a driver; no handle has this id */
+    MAX_PINS = 64,        /* a call takes at most five, but callbacks can nest calls */
+    PIN_DRIVER_ACCESS = 1 /* pinned by every call that may call a driver; it is no handle's id */
 };
 
-/* A call announces the handles that it uses in its own thread's record, so that calls on different
- * threads share no cache line. A release ends the handle, then looks for it in every record. */
 struct thread {
     struct list link;
-    _Atomic uint64_t pins[MAX_PINS]; /* a stack; 0 above the top */
+    _Atomic uint64_t pins[MAX_PINS]; /* a stack, with zeros above its top */
     unsigned pin_count;
     unsigned scope_depth;
-    bool exiting; /* in a teardown scope for good */
+    bool exiting; /* it has run our exit handler, and stays in a teardown scope */
     bool logging;
-    bool found_current; /* whether its latest call found the context current already */
+    bool found_current; /* whether the context was already current in its latest call */
     struct host_launch *host_launch;
     int vendor_code;
     struct text message;
@@ -46,8 +51,8 @@ static inline struct thread *thread_self(void) {
     return thread ? thread : thread_create_record();
 }
 
-/* The store is sequentially consistent, so that either the pinner sees the handle ended or the
- * releaser sees the pin. */
+/* The store is sequentially consistent, so either this thread sees the handle closed or the
+ * releasing thread sees the pin. */
 static inline bool thread_pin(struct thread *thread, uint64_t id) {
     if (thread->pin_count == MAX_PINS)
         return false;
@@ -55,12 +60,12 @@ static inline bool thread_pin(struct thread *thread, uint64_t id) {
     return true;
 }
 
-/* Pins the gate and two handles with one fence, for a thread that holds no pin. The second may be
- * 0. */
+/* Pins PIN_DRIVER_ACCESS and two handles with one fence. The thread must hold no pins yet. `second`
+ * may be 0. */
 static inline void thread_pin_for_work(struct thread *thread, uint64_t first, uint64_t second) {
     atomic_store_explicit(&thread->pins[1], first, memory_order_release);
     atomic_store_explicit(&thread->pins[2], second, memory_order_release);
-    atomic_store(&thread->pins[0], PIN_GATE);
+    atomic_store(&thread->pins[0], PIN_DRIVER_ACCESS);
     thread->pin_count = second ? 3 : 2;
 }
 
@@ -73,18 +78,18 @@ static inline bool thread_in_teardown(const struct thread *thread) {
     return thread->scope_depth || thread->exiting;
 }
 
-bool thread_holds(const struct thread *thread, uint64_t id);
+bool thread_has_pinned(const struct thread *thread, uint64_t id);
 
-/* Waits until no other thread holds `id`. False if one still does at `deadline`. */
+/* Waits until no other thread has `id` pinned. Returns false if one still has at `deadline`. */
 bool threads_wait_until(uint64_t id, int64_t deadline);
 
-/* The same without a deadline, except at exit, which must not hang behind another thread. After
- * false, what the handle stood for must be left in memory. */
+/* The same without a deadline. At exit it returns false and does not wait, since exit must not
+ * hang. The handle's object must then not be freed. */
 bool threads_wait_for(uint64_t id);
 
-/* These three are process.c's. The tag differs between the copies of fatrt in a process. */
+/* These three are for shutdown/process.c. Each copy of fatrt in a process gets a different tag. */
 bool threads_set_up(unsigned *copy_tag);
-void threads_forget_others(void);
+void threads_free_others(void);
 void threads_free(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Turns an assertion's record into text. */
+/* Turns the record of a failed assertion into text, with a small printf of its own. */
 #include "lifecycle/fault/assert_record.h"
 
 #include "fatbin/format/image_abi.h"
@@ -7,13 +7,13 @@
 #include <math.h>
 
 enum {
-    WIDEST = 99
+    MAX_WIDTH = 99
 };
 
 struct conversion {
     bool left, zeros, alternate;
     char sign;            /* '+', ' ' or 0 */
-    int width, precision; /* a precision of -1 is none */
+    int width, precision; /* the precision is -1 if none was given */
     char letter;
 };
 
@@ -35,13 +35,13 @@ static void put_repeated(struct text *out, const char *character, int count) {
 
 static void put_field(struct text *out, const struct conversion *conversion, const char *prefix,
                       int zeros, const char *body, size_t length) {
-    int room = conversion->width - (int)(strlen(prefix) + length) - (zeros > 0 ? zeros : 0);
-    put_repeated(out, " ", conversion->left || conversion->zeros ? 0 : room);
+    int padding = conversion->width - (int)(strlen(prefix) + length) - (zeros > 0 ? zeros : 0);
+    put_repeated(out, " ", conversion->left || conversion->zeros ? 0 : padding);
     text_put(out, prefix, strlen(prefix));
     put_repeated(out, "0", zeros);
-    put_repeated(out, "0", conversion->zeros && !conversion->left ? room : 0);
+    put_repeated(out, "0", conversion->zeros && !conversion->left ? padding : 0);
     text_put(out, body, length);
-    put_repeated(out, " ", conversion->left ? room : 0);
+    put_repeated(out, " ", conversion->left ? padding : 0);
 }
 
 static void put_integer(struct text *out, const struct conversion *conversion, uint64_t magnitude,
@@ -65,8 +65,8 @@ static void put_integer(struct text *out, const struct conversion *conversion, u
     put_field(out, conversion, prefix, conversion->precision - (int)length, digits + start, length);
 }
 
-static void put_number(struct text *out, uint64_t number, int least_digits) {
-    put_integer(out, &(struct conversion){.precision = least_digits}, number, false);
+static void put_number(struct text *out, uint64_t number, int min_digits) {
+    put_integer(out, &(struct conversion){.precision = min_digits}, number, false);
 }
 
 static void put_scientific(struct text *out, double number) {
@@ -105,7 +105,8 @@ static void put_double(struct text *out, const struct conversion *conversion, do
     put_field(out, conversion, sign, 0, body.chars, body.length);
 }
 
-/* The value's own kind decides how it is read; the letter only chooses among its forms. */
+/* The value's recorded kind decides how it is read. The conversion letter only picks the
+ * notation. */
 static void put_value(struct text *out, struct conversion conversion,
                       const struct fatrt_assert_record *record, size_t index, bool in_signal) {
     uint64_t bits = record->values[index];
@@ -131,8 +132,8 @@ static void put_value(struct text *out, struct conversion conversion,
 static int read_count(const char **at) {
     int count = 0;
     for (; **at >= '0' && **at <= '9'; ++*at)
-        count = count > WIDEST ? count : count * 10 + (**at - '0');
-    return count > WIDEST ? WIDEST : count;
+        count = count > MAX_WIDTH ? count : count * 10 + (**at - '0');
+    return count > MAX_WIDTH ? MAX_WIDTH : count;
 }
 
 /* Reads what follows a percent sign. */

@@ -1,4 +1,4 @@
-/* Faults: the records that failed assertions leave, and telling the program. */
+/* Reports kernel faults to the program, and owns the pages where failed assertions are recorded. */
 #include "lifecycle/fault/fault.h"
 
 #include "lifecycle/api/callback.h"
@@ -14,9 +14,9 @@
 _Static_assert(FATRT_ASSERT_REVISION == FATRT_ABI_REVISION, "the cache key covers the record");
 _Static_assert(sizeof(struct fault_page) <= FAULT_PAGE_SIZE, "it fits in its page");
 
-/* Read without the lock, by a signal handler too. */
+/* Read without the state lock, also by a signal handler. */
 static struct fault_page *_Atomic pages;
-static struct sigaction earlier_action;
+static struct sigaction previous_action;
 static bool handling_abort, abort_handling_was_chosen;
 
 struct fault_page *fault_page_of(struct context *context) {
@@ -89,7 +89,7 @@ fatrt_status fault_report(const char *subject, struct device *device, enum actio
     const struct fatrt_assert_record *record = take_record(device, &copy) ? &copy : NULL;
     struct text message;
     describe(device, record, &message);
-    /* Finalizers drop what they are told, and so do most callers of a release. */
+    /* Finalizers ignore errors, and so do most callers of a release. */
     if (!in_teardown_scope && action != ACTION_RELEASE)
         device->fault->seen = true;
     if (!in_teardown_scope && !atomic_exchange(&device->fault->reported, true))
@@ -97,7 +97,7 @@ fatrt_status fault_report(const char *subject, struct device *device, enum actio
     return fail_with_code(FATRT_ERROR_FAULT, device->fault->code, subject, "%s", message.chars);
 }
 
-static void print_if_unseen(struct device *device) {
+static void print_if_unhandled(struct device *device) {
     struct fatrt_assert_record record;
     struct text message;
     bool asserted = take_record(device, &record);
@@ -107,12 +107,12 @@ static void print_if_unseen(struct device *device) {
     log_print_always("unhandled fault: %s", message.chars);
 }
 
-void faults_print_unseen(void) {
+void faults_print_unhandled(void) {
     for (size_t i = 0; i < BACKEND_SLOTS; i++) {
         struct driver *driver = tracker.drivers[i];
         for (int ordinal = 0; driver && !driver->forked && ordinal < driver->device_count;
              ordinal++)
-            print_if_unseen(&driver->devices[ordinal]);
+            print_if_unhandled(&driver->devices[ordinal]);
     }
 }
 
@@ -135,24 +135,26 @@ fatrt_status fatrt_fault_print(int file) {
     return status;
 }
 
-/* The signal is blocked here, so the raised one goes to the earlier action on return. */
+/* The signal is blocked here, so the raised signal reaches the previous handler when this
+ * returns. */
 static void on_abort(int signal_number) {
     fatrt_fault_print(STDERR_FILENO);
-    sigaction(signal_number, &earlier_action, NULL);
+    sigaction(signal_number, &previous_action, NULL);
     raise(signal_number);
 }
 
-/* Call with the lock. */
+/* Call with the state lock. */
 static void handle_abort(bool enable) {
     struct sigaction ours = {.sa_handler = on_abort, .sa_flags = SA_ONSTACK};
     struct sigaction current;
     sigaction(SIGABRT, NULL, &current);
     bool on_top = current.sa_handler == on_abort;
-    /* A handler that was installed over ours may call it, so ours must not go in again. */
+    /* A handler that was installed after ours may chain to it, so ours must not be installed
+     * twice. */
     if (enable && !handling_abort)
-        handling_abort = sigaction(SIGABRT, &ours, &earlier_action) == 0;
+        handling_abort = sigaction(SIGABRT, &ours, &previous_action) == 0;
     else if (!enable && on_top)
-        handling_abort = sigaction(SIGABRT, &earlier_action, NULL) != 0;
+        handling_abort = sigaction(SIGABRT, &previous_action, NULL) != 0;
 }
 
 fatrt_status fatrt_fault_print_on_abort(int enable) {

@@ -1,4 +1,4 @@
-/* Faults: the records that failed assertions leave, and telling the program. */
+/* Reports kernel faults to the program, and owns the pages where failed assertions are recorded. */
 #ifndef LIFECYCLE_FAULT_FAULT_H
 #define LIFECYCLE_FAULT_FAULT_H
 
@@ -9,18 +9,20 @@ enum {
     FAULT_PAGE_SIZE = 4096
 };
 
-/* A context's record, in a page of our own: memory from the driver would go with a reset. */
+/* Holds a context's assertion record. We map the page ourselves, because a reset would free memory
+ * that came from the driver. */
 struct fault_page {
     struct fatrt_assert_record record;
     struct fault_page *next;
     struct device *device;
 };
 
-/* The context's page, made now if need be. Null if that fails. Call without the lock. */
+/* Returns the context's page, which is mapped on first use, or null if that fails. Call without the
+ * state lock. */
 struct fault_page *fault_page_of(struct context *context);
 
-/* What a wait should answer: the driver's code, or a fault if it said that all is well although an
- * assertion has failed. */
+/* The result of a wait: the driver's code, or VENDOR_ASSERTION_FAILED if the driver reported
+ * success although an assertion has failed. */
 vendor_code fault_after_wait(const struct device *device, vendor_code code);
 
 /* Fails a call with the device's first fault. Outside a teardown scope, the first such call also
@@ -32,8 +34,8 @@ fatrt_status fault_report(const char *subject, struct device *device, enum actio
  * unless the program has called that function itself. */
 void faults_expect_abort(void);
 
-/* Prints each fault that the program has not been told of. */
-void faults_print_unseen(void);
+/* Prints each fault that no call has reported to the program. */
+void faults_print_unhandled(void);
 
 void faults_free(void);
 

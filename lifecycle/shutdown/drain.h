@@ -1,13 +1,16 @@
-/* Waiting a bounded time for all the work in a context, fatrt's or not. */
+/* Drains a context: waits, with a time limit, for all its work, including work that fatrt did not
+ * queue. */
 #ifndef LIFECYCLE_SHUTDOWN_DRAIN_H
 #define LIFECYCLE_SHUTDOWN_DRAIN_H
 
 #include "lifecycle/state/tracker.h"
 
-/* VENDOR_NOT_READY if work is still running at `deadline`. One thread at a time may call these. */
+/* Returns VENDOR_NOT_READY if work is still running at `deadline`. Only one thread at a time may
+ * call the functions in this header. */
 vendor_code drain_until(const struct generation *generation, int64_t deadline);
 
-/* Waits without a limit for the thread that a drain may have left behind, whose code is ours. */
-void drain_abandon(struct context *context);
+/* Joins the sync thread that a drain may have left running, with no time limit. It runs our code,
+ * so it must end before that is unloaded. */
+void drain_join_thread(struct context *context);
 
 #endif

@@ -1,4 +1,4 @@
-/* This copy of the runtime in its process: start-up, fork, and exit against dlclose. */
+/* Sets up this copy of the runtime, handles fork, and distinguishes exit from dlclose. */
 #include "lifecycle/shutdown/process.h"
 
 #include "lifecycle/api/callback.h"
@@ -15,8 +15,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* glibc links an atexit into each object, which ties the handler to that object's dlclose. Without
- * this, ThreadSanitizer's would be taken, and would run the handler after the code has gone. */
+/* glibc links a hidden atexit into each object, which ties the handler to that object's dlclose.
+ * Without this line we would get ThreadSanitizer's atexit, which runs the handler after its code is
+ * unmapped. */
 __asm__(".hidden atexit");
 
 static _Atomic enum {
@@ -46,13 +47,13 @@ __attribute__((destructor)) static void note_fini_array(void) {
     fini_array_started = true;
 }
 
-/* For an exit handler that runs among the libraries' destructors, as one does that was installed
- * before main. */
+/* Our exit handler runs among the libraries' destructors if it was installed before main. This
+ * marks the drivers whose own destructors have run by then. */
 static void note_finalized_drivers(void) {
     for (size_t i = 0; i < BACKEND_SLOTS; i++) {
         struct driver *driver = tracker.drivers[i];
-        if (driver && driver->silent_library &&
-            loader_lists_first(driver->silent_library, &exiting))
+        if (driver && driver->library_address &&
+            loader_lists_first(driver->library_address, &exiting))
             driver->deinitialized = true;
     }
 }
@@ -64,7 +65,7 @@ static void exit_handler(void) {
         exiting = true;
     if (fini_array_started && exiting)
         note_finalized_drivers();
-    teardown_finally();
+    teardown_at_exit();
 }
 
 bool process_install_exit_handler(void) {
@@ -73,7 +74,7 @@ bool process_install_exit_handler(void) {
 
 static void after_fork_in_child(void) {
     fork_depth++;
-    threads_forget_others();
+    threads_free_others();
     if (tracker_note_fork())
         callbacks_cancel_hooks();
     teardown_note_fork();
@@ -100,10 +101,10 @@ bool process_ready(void) {
     return state == COPY_READY;
 }
 
-/* `fatrt check` tells our constructors from the program's by their prefix. */
+/* `fatrt check` recognizes our constructors by the fatrt_ prefix. */
 __attribute__((constructor(PRIORITY_TRACKER))) static void fatrt_open_copy(void) {
     if (process_ready() && settings_start_early())
-        fatrt_start(FATRT_BACKEND_DEFAULT); /* a failure is logged, and comes again at first use */
+        fatrt_start(FATRT_BACKEND_DEFAULT); /* a failure is logged, and repeats at first use */
 }
 
 /* At exit other threads may still be calling, so memory is freed only at dlclose. */

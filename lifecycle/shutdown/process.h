@@ -1,4 +1,5 @@
-/* This copy of the runtime in its process: start-up, fork, and exit against dlclose. */
+/* Sets up this copy of the runtime, handles fork, and distinguishes exit from dlclose. A process
+ * has one copy for each object that links libfatrt.a, and one in libfatrt.so. */
 #ifndef LIFECYCLE_SHUTDOWN_PROCESS_H
 #define LIFECYCLE_SHUTDOWN_PROCESS_H
 
@@ -10,8 +11,8 @@
 #define PRIORITY_TRACKER 101
 #define PRIORITY_REGISTRY 102
 
-/* Does what our constructor does, for calls that come before it. False if that fails, and once
- * this copy has been closed. */
+/* Sets up this copy if our constructor has not run yet. Returns false if that fails, or if the copy
+ * has been closed. */
 bool process_ready(void);
 
 /* How many forks lie between the process that set this copy up and this one. */
@@ -20,11 +21,11 @@ unsigned process_fork_depth(void);
 /* Whether the process is known to be inside exit(). */
 bool process_is_exiting(void);
 
-/* For a destructor of the object that holds `address`. If that object cannot be unloaded, its
- * destructors run only at exit, so this is the exit. */
+/* Call from a destructor of the object that holds `address`. If that object cannot be unloaded, its
+ * destructors run only at exit, so this records that the process is exiting. */
 void process_note_destructor(const void *address);
 
-/* Has atexit run the tracker's teardown, ahead of the handlers installed so far. */
+/* Installs the teardown with atexit, so that it runs before the handlers installed so far. */
 bool process_install_exit_handler(void);
 
 #endif

@@ -1,4 +1,5 @@
-/* A shutdown's two passes over everything in the books. */
+/* The two passes that a shutdown makes over the tracker: it waits for running work, then releases
+ * everything. */
 #include "lifecycle/shutdown/sweep.h"
 
 #include "lifecycle/core/resource.h"
@@ -7,19 +8,19 @@
 #include "lifecycle/shutdown/process.h"
 #include "util/process/log.h"
 
-static void note(struct device *device, vendor_code code, const char *doing) {
+static void check_result(struct device *device, vendor_code code, const char *doing) {
     tracker_note_code(device, code);
     if (code && context_is_alive(tracker_context_state(device, NULL, true)))
         log_print(FATRT_LOG_WARN, "at shutdown, cannot %s on device %d: %s (%d)", doing,
                   device->ordinal, device->driver->ops->error_name(code), code);
 }
 
-/* Whether the driver can be called at all. The gate is closed to everyone else by now. */
+/* Whether the shutdown itself may call the driver. */
 static bool driver_is_up(const struct driver *driver) {
     return !driver->forked && !driver->deinitialized;
 }
 
-/* Whether the native context is there, even if it is from before a restart. */
+/* Whether the native context exists, even if the generation is from before a restart. */
 static bool still_exists(struct generation *generation) {
     struct device *device = generation->context->device;
     if (!driver_is_up(device->driver) || generation->lost)
@@ -27,13 +28,13 @@ static bool still_exists(struct generation *generation) {
     uint64_t id = 0;
     vendor_code code = device->driver->ops->context_id(generation->native, &id);
     if (!tracker_note_id(generation, code, id))
-        note(device, code, "identify a context");
-    /* After a fault a GPU releases nothing, but the host's memory can still be freed. */
+        check_result(device, code, "identify a context");
+    /* After a fault a GPU driver releases nothing, but the host backend can still free memory. */
     return code == VENDOR_OK && !generation->lost &&
            (!device->fault->code || device->info.backend == FATRT_BACKEND_HOST);
 }
 
-/* Contexts are never unlinked, so the lock is needed only to step. */
+/* Contexts are never unlinked, so the state lock is needed only to read the link. */
 static struct context *next_context(const struct context *context) {
     state_lock();
     struct list *next = context ? context->link.next : tracker.contexts.next;
@@ -48,7 +49,7 @@ static bool drain(struct context *context, int64_t deadline, bool final) {
     vendor_code code = fault_after_wait(context->device, drain_until(generation, deadline));
     bool running = code == VENDOR_NOT_READY;
     if (!running)
-        note(context->device, code, "wait");
+        check_result(context->device, code, "wait");
     else if (final)
         log_print(FATRT_LOG_WARN, "work is still running on device %d; nothing there is released",
                   context->device->ordinal);
@@ -59,8 +60,8 @@ static bool drain(struct context *context, int64_t deadline, bool final) {
 bool sweep_drain(int64_t deadline, bool final) {
     bool all = true;
     for (struct context *context = next_context(NULL); context; context = next_context(context)) {
-        context->stuck = !drain(context, deadline, final);
-        all = all && !context->stuck;
+        context->drain_timed_out = !drain(context, deadline, final);
+        all = all && !context->drain_timed_out;
     }
     return all;
 }
@@ -78,24 +79,25 @@ static void release(const struct resource *resource, bool wait) {
     if (code == VENDOR_OK) {
         bool relaxed = ops->exchange_capture_mode(&mode) == VENDOR_OK;
         if (wait && resource->kind == RESOURCE_STREAM)
-            note(device, ops->stream_wait(resource->stream, true), "wait");
+            check_result(device, ops->stream_wait(resource->stream, true), "wait");
         code = resource_destroy_native(ops, resource);
         if (relaxed)
             ops->exchange_capture_mode(&mode);
         if (in_context)
             ops->context_pop(previous);
     }
-    note(device, code, "release a resource");
+    check_result(device, code, "release a resource");
 }
 
-/* While the gate is closed nobody else deletes a held resource, so it marks our place. */
+/* After a shutdown no other thread deletes a held resource, so its node stays valid while the lock
+ * is dropped. */
 static void release_all(struct list *resources, bool wait) {
     state_lock();
     for (struct list *node = resources->next; node != resources;) {
         struct resource *resource = (struct resource *)node;
         const struct context *context = resource->generation->context;
-        bool in_use =
-            outlives_context(resource) ? tracker_is_stuck(context->device->driver) : context->stuck;
+        bool in_use = outlives_context(resource) ? tracker_drain_timed_out(context->device->driver)
+                                                 : context->drain_timed_out;
         if (resource->held && !in_use) {
             state_unlock();
             release(resource, wait);
@@ -112,11 +114,12 @@ static void release_all(struct list *resources, bool wait) {
 static void release_context(struct context *context) {
     struct device *device = context->device;
     state_lock();
-    bool retained = context->retained && !context->stuck;
+    bool retained = context->retained && !context->drain_timed_out;
     context->retained = context->retained && !retained;
     state_unlock();
     if (retained && driver_is_up(device->driver))
-        note(device, device->driver->ops->primary_release(device->ordinal), "release a context");
+        check_result(device, device->driver->ops->primary_release(device->ordinal),
+                     "release a context");
 }
 
 void sweep_release(bool wait) {
@@ -125,7 +128,7 @@ void sweep_release(bool wait) {
     for (struct context *context = next_context(NULL); context; context = next_context(context)) {
         struct generation *generation = context->current;
         if (wait)
-            drain_abandon(context);
+            drain_join_thread(context);
         if (wait && generation && still_exists(generation))
             generation->drained = true;
         release_context(context);

@@ -1,17 +1,18 @@
-/* A shutdown's two passes over everything in the books. Their failures go to the log. */
+/* The two passes that a shutdown makes over the tracker: it waits for running work, then releases
+ * everything. Failures are logged. */
 #ifndef LIFECYCLE_SHUTDOWN_SWEEP_H
 #define LIFECYCLE_SHUTDOWN_SWEEP_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Waits until `deadline` for the work in every context. Marks those that still have some as stuck,
- * and returns false if there is one. `final` says that no more work can come. */
+/* Waits until `deadline` for the work in every context. Sets `drain_timed_out` on those that are
+ * still busy, and returns false if there is one. `final` means that no more work can be queued. */
 bool sweep_drain(int64_t deadline, bool final);
 
-/* Releases events, streams, buffers, code and contexts, but nothing that a stuck context may be
- * using. No call may be past the gate. With `wait`, the pass was not drained, and waits for its own
- * streams instead. */
+/* Releases events, streams, buffers, code and contexts, except what a busy context may be using. No
+ * call may hold PIN_DRIVER_ACCESS. Set `wait` if sweep_drain has not run: each stream is then
+ * synchronized before it is destroyed. */
 void sweep_release(bool wait);
 
 #endif

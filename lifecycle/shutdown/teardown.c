@@ -1,4 +1,4 @@
-/* Shutting down, at exit, at dlclose or on request, and starting again. */
+/* Shuts fatrt down at exit, at dlclose or on request, and restarts it. */
 #include "lifecycle/shutdown/teardown.h"
 
 #include "lifecycle/api/callback.h"
@@ -11,12 +11,13 @@
 #include "util/process/log.h"
 
 enum {
-    /* What is left for the second look, however the first one went. */
+    /* The least time that the waits after the hooks get, even if the first wait used the whole
+     * timeout. */
     GRACE_MS = 100
 };
 
 static _Atomic int64_t chosen_timeout_ms = -1;
-static const struct thread *_Atomic stopper; /* the thread that is shutting down or restarting */
+static const struct thread *_Atomic shutdown_thread; /* also set during a restart */
 static atomic_bool finished;
 
 static int64_t timeout(void) {
@@ -24,26 +25,28 @@ static int64_t timeout(void) {
     return MILLISECOND * (chosen >= 0 ? chosen : settings_exit_timeout_ms());
 }
 
-static bool become_stopper(const struct thread *thread, int64_t deadline) {
+static bool become_shutdown_thread(const struct thread *thread, int64_t deadline) {
     const struct thread *none = NULL;
-    for (unsigned pauses = 0; !atomic_compare_exchange_strong(&stopper, &none, thread); none = NULL)
+    for (unsigned pauses = 0; !atomic_compare_exchange_strong(&shutdown_thread, &none, thread);
+         none = NULL)
         if (none == thread || !pause_before(deadline, &pauses))
             return false;
     return true;
 }
 
-/* Other threads may go on calling until the hooks have run, so that a hook can stop and join them.
- * Their waits and copies, and the hooks', take as long as the work does.
- * Returns false if something had to be left unreleased. */
-static bool shut_down(const struct thread *thread, int64_t patience) {
-    int64_t deadline = clock_now() + patience;
+/* Other threads may go on calling fatrt until the hooks have run, so that a hook can stop and join
+ * them. Their waits and copies, and those of the hooks, have no time limit. Returns false if
+ * something had to be left unreleased. */
+static bool shut_down(const struct thread *thread, int64_t time_limit) {
+    int64_t deadline = clock_now() + time_limit;
     sweep_drain(deadline, false);
     int64_t left = deadline - clock_now();
     callbacks_run_hooks(FATRT_NO_MODULE);
     deadline = clock_now() + (left > GRACE_MS * MILLISECOND ? left : GRACE_MS * MILLISECOND);
-    tracker.closed = true;
+    tracker.shut_down = true;
     /* exit() may have been called from inside a call of ours, by a host kernel or a callback. */
-    if (thread_holds(thread, PIN_GATE) || !threads_wait_until(PIN_GATE, deadline)) {
+    if (thread_has_pinned(thread, PIN_DRIVER_ACCESS) ||
+        !threads_wait_until(PIN_DRIVER_ACCESS, deadline)) {
         log_print(FATRT_LOG_WARN, "a call was still in progress at shutdown; nothing is released");
         return false;
     }
@@ -52,31 +55,31 @@ static bool shut_down(const struct thread *thread, int64_t patience) {
     return drained;
 }
 
-/* The process goes on, so nothing may be left behind for lack of time, and marking a whole context
- * would ruin a graph capture. The releases themselves wait for running kernels. */
-static void close_down(void) {
+/* The process goes on after dlclose, so a timeout must not leak anything, and draining a whole
+ * context would invalidate a graph capture. The releases themselves wait for running kernels. */
+static void shut_down_at_dlclose(void) {
     callbacks_run_hooks(FATRT_NO_MODULE);
-    tracker.closed = true;
-    if (threads_wait_until(PIN_GATE, clock_now() + timeout()))
+    tracker.shut_down = true;
+    if (threads_wait_until(PIN_DRIVER_ACCESS, clock_now() + timeout()))
         sweep_release(true);
 }
 
-void teardown_finally(void) {
+void teardown_at_exit(void) {
     struct thread *thread = thread_self();
     if (thread)
         thread->exiting = true;
-    if (!thread || finished || !become_stopper(thread, clock_now() + timeout())) {
-        tracker.closed = finished = true;
-        faults_print_unseen();
+    if (!thread || finished || !become_shutdown_thread(thread, clock_now() + timeout())) {
+        tracker.shut_down = finished = true;
+        faults_print_unhandled();
         return;
     }
     if (process_is_exiting())
         shut_down(thread, timeout());
     else
-        close_down();
-    faults_print_unseen();
+        shut_down_at_dlclose();
+    faults_print_unhandled();
     finished = true;
-    stopper = NULL;
+    shutdown_thread = NULL;
 }
 
 bool teardown_is_pending(void) {
@@ -87,11 +90,11 @@ bool teardown_is_pending(void) {
 }
 
 void teardown_note_fork(void) {
-    if (stopper != thread_if_known())
-        stopper = NULL;
+    if (shutdown_thread != thread_if_known())
+        shutdown_thread = NULL;
 }
 
-static fatrt_status refuse_busy(const char *subject) {
+static fatrt_status fail_busy(const char *subject) {
     return fail(FATRT_ERROR_BUSY, subject,
                 "it was called from a callback or a host kernel, or a shutdown does not end.");
 }
@@ -100,38 +103,38 @@ fatrt_status fatrt_shutdown(void) {
     CALL_BEGIN(call);
     if (finished)
         return FATRT_OK;
-    int64_t patience = timeout();
-    if (call.first_pin || !become_stopper(call.thread, clock_now() + 2 * patience))
-        return refuse_busy(__func__);
-    bool complete = finished || shut_down(call.thread, patience);
-    stopper = NULL;
+    int64_t time_limit = timeout();
+    if (call.first_pin || !become_shutdown_thread(call.thread, clock_now() + 2 * time_limit))
+        return fail_busy(__func__);
+    bool complete = finished || shut_down(call.thread, time_limit);
+    shutdown_thread = NULL;
     log_print(FATRT_LOG_INFO, "shut down");
     return complete ? FATRT_OK
                     : fail(FATRT_ERROR_TIMEOUT, __func__,
                            "work was still running after %lld ms, so what it may use was not "
                            "released.",
-                           (long long)(patience / MILLISECOND));
+                           (long long)(time_limit / MILLISECOND));
 }
 
 static fatrt_status restart(const struct call *call) {
-    if (!become_stopper(call->thread, clock_now() + 2 * timeout()))
-        return refuse_busy(call->subject);
+    if (!become_shutdown_thread(call->thread, clock_now() + 2 * timeout()))
+        return fail_busy(call->subject);
     state_lock();
-    if (tracker.closed && !finished) {
-        tracker.run++;
+    if (tracker.shut_down && !finished) {
+        tracker.restarts++;
         LIST_EACH (struct context, context, &tracker.contexts)
-            context->stuck = false;
-        tracker.closed = false;
+            context->drain_timed_out = false;
+        tracker.shut_down = false;
     }
     state_unlock();
-    stopper = NULL;
+    shutdown_thread = NULL;
     return FATRT_OK;
 }
 
 fatrt_status fatrt_start(fatrt_backend backend) {
     CALL_BEGIN(call);
     struct driver *driver = NULL;
-    if (tracker.closed && !finished && !process_is_exiting())
+    if (tracker.shut_down && !finished && !process_is_exiting())
         TRY(restart(&call));
     return driver_use(&call, backend, &driver);
 }

@@ -1,11 +1,11 @@
-/* Shutting down, at exit, at dlclose or on request, and starting again. */
+/* Shuts fatrt down at exit, at dlclose or on request, and restarts it. */
 #ifndef LIFECYCLE_SHUTDOWN_TEARDOWN_H
 #define LIFECYCLE_SHUTDOWN_TEARDOWN_H
 
 #include <stdbool.h>
 
 /* The body of the exit handler, which also runs when this copy of fatrt is closed. */
-void teardown_finally(void);
+void teardown_at_exit(void);
 
 /* Whether a backend has started and the exit handler has yet to run. */
 bool teardown_is_pending(void);

@@ -1,20 +1,20 @@
-/* The one place that decides what a call does when its context may be gone. */
+/* The policy: decides what a call does when its context is not alive. */
 #include "lifecycle/state/policy.h"
 
 #include "util/span.h"
 
-fatrt_status policy_status(struct context_state known, enum action action, bool in_teardown_scope) {
+fatrt_status policy_status(struct context_state state, enum action action, bool in_teardown_scope) {
     bool release = action == ACTION_RELEASE;
     bool wait = action == ACTION_WAIT;
-    if (known.forked)
+    if (state.forked)
         return release ? FATRT_OK : FATRT_ERROR_FORKED;
-    if (known.poisoned)
+    if (state.poisoned)
         return release && in_teardown_scope ? FATRT_OK : FATRT_ERROR_FAULT;
-    /* Work that a reset cut off has not drained, but cleanup has nothing to wait for. */
-    bool wait_is_over = known.lost ? in_teardown_scope : known.drained;
+    /* Work that a reset cut off never finished, but cleanup code has nothing left to wait for. */
+    bool wait_is_over = state.lost ? in_teardown_scope : state.drained;
     if (release || (wait && wait_is_over))
         return FATRT_OK;
-    return known.shut_down ? FATRT_ERROR_SHUT_DOWN : FATRT_ERROR_CONTEXT_LOST;
+    return state.shut_down ? FATRT_ERROR_SHUT_DOWN : FATRT_ERROR_CONTEXT_LOST;
 }
 
 bool is_sticky(int vendor_code) {

@@ -1,4 +1,4 @@
-/* The one place that decides what a call does when its context may be gone. It calls nothing. */
+/* The policy: decides what a call does when its context is not alive. */
 #ifndef LIFECYCLE_STATE_POLICY_H
 #define LIFECYCLE_STATE_POLICY_H
 
@@ -12,18 +12,20 @@ enum action {
     ACTION_WORK
 };
 
-/* What is known of a context. All false means that it is alive. */
+/* What is known about a context. It is alive if none of the first four is set. `poisoned` means
+ * that a kernel has faulted, and `lost` that the context was reset or destroyed. */
 struct context_state {
     bool forked, poisoned, shut_down, lost;
     bool drained; /* its work had finished when it was shut down */
 };
 
-static inline bool context_is_alive(struct context_state known) {
-    return !(known.forked | known.poisoned | known.shut_down | known.lost);
+static inline bool context_is_alive(struct context_state state) {
+    return !(state.forked | state.poisoned | state.shut_down | state.lost);
 }
 
-/* The status of a call that must not reach the driver. FATRT_OK means that it is excused. */
-fatrt_status policy_status(struct context_state known, enum action action, bool in_teardown_scope);
+/* The status of a call whose context is not alive. FATRT_OK means that the call is skipped: it
+ * succeeds without calling the driver. */
+fatrt_status policy_status(struct context_state state, enum action action, bool in_teardown_scope);
 
 /* Whether a vendor's code means that a kernel has faulted and the device is unusable. */
 bool is_sticky(int vendor_code);

@@ -1,4 +1,4 @@
-/* The tracker's books: which contexts and resources exist, and what is known about them. */
+/* Updates the tracker's record of drivers, contexts and resources. */
 #include "lifecycle/state/tracker.h"
 
 #include "util/process/lock.h"
@@ -16,7 +16,8 @@ void tracker_note_code(struct device *device, vendor_code code) {
     vendor_code none = VENDOR_OK;
     if (code == VENDOR_DEINITIALIZED)
         device->driver->deinitialized = true;
-    else if (code == VENDOR_NOT_INITIALIZED) /* after _Fork or clone, which run no handlers */
+    else if (code ==
+             VENDOR_NOT_INITIALIZED) /* after _Fork or clone, which run no atfork handlers */
         device->driver->forked = true;
     else if (is_sticky(code))
         atomic_compare_exchange_strong(&device->fault->code, &none, code);
@@ -57,7 +58,7 @@ struct generation *tracker_add_generation(struct context *context, struct native
                                       .native = native,
                                       .native_id = native_id,
                                       .number = previous ? previous->number + 1 : 1,
-                                      .run = tracker.run};
+                                      .restarts = tracker.restarts};
     context->current = generation;
     return generation;
 }
@@ -75,9 +76,9 @@ struct context *tracker_find_context(const struct driver *driver,
     return NULL;
 }
 
-bool tracker_is_stuck(const struct driver *driver) {
+bool tracker_drain_timed_out(const struct driver *driver) {
     LIST_EACH (struct context, context, &tracker.contexts)
-        if (context->device->driver == driver && context->stuck)
+        if (context->device->driver == driver && context->drain_timed_out)
             return true;
     return false;
 }
@@ -92,7 +93,7 @@ void tracker_delete(struct resource *resource) {
 void tracker_drop(struct resource *resource, bool keep_for_shutdown) {
     state_lock();
     /* A shutdown may be releasing a held resource right now. */
-    if (resource->held && (keep_for_shutdown || tracker.closed))
+    if (resource->held && (keep_for_shutdown || tracker.shut_down))
         resource->orphan = true;
     else
         tracker_delete(resource);

@@ -1,5 +1,6 @@
-/* The tracker's books: which contexts and resources exist, and what is known about them. Nothing
- * here calls a driver. */
+/* The tracker: a record of the drivers, contexts and resources that exist, and of their state.
+ * Nothing here calls a driver, so the trace preload can use it for a program that it only
+ * observes. */
 #ifndef LIFECYCLE_STATE_TRACKER_H
 #define LIFECYCLE_STATE_TRACKER_H
 
@@ -10,14 +11,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Drivers, devices, contexts and generations stay until this copy of fatrt is closed, so calls
- * read them without a lock or a pin. Making a context or resetting one takes some 100 ms, which
- * keeps their number small. */
+/* Drivers, devices, contexts and generations are freed only when this copy of fatrt is closed, so
+ * calls read them without a lock or a pin. Creating or resetting a context takes about 100 ms,
+ * which keeps their number small. */
 
-/* A fault ends every context on its device. */
+/* A kernel fault, which makes every context on its device unusable. */
 struct fault {
-    _Atomic vendor_code code;   /* the first sticky one */
-    atomic_bool seen, reported; /* by a call, and to the callbacks */
+    _Atomic vendor_code code;   /* the first sticky error */
+    atomic_bool seen, reported; /* returned by a call; passed to the fault callbacks */
 };
 
 struct device {
@@ -26,7 +27,7 @@ struct device {
     struct target target;
     fatrt_device_info info;
     char cache_key[128];
-    struct fault *fault; /* its own, or the first device's where a fault ends them all */
+    struct fault *fault; /* `own_fault`, or device 0's if a fault affects all devices */
     struct fault own_fault;
     struct context *_Atomic primary;
 };
@@ -35,40 +36,43 @@ struct device {
 struct driver {
     const struct backend *ops;
     atomic_bool forked, deinitialized;
-    const void *silent_library; /* see start_report */
+    const void *library_address; /* see start_report */
     int device_count;
     struct device devices[];
 };
 
-/* A thread that waits for a context's work, for a shutdown that must not block. */
-struct watcher {
+/* A thread that synchronizes a context, so that a shutdown can poll and need not block. */
+struct sync_thread {
     pthread_t thread;
     bool started;
     const struct generation *generation;
     _Atomic vendor_code result; /* VENDOR_NOT_READY until it is done */
 };
 
-/* What a fatrt_context stands for. */
+/* The object behind a fatrt_context handle. */
 struct context {
     struct list link;
     fatrt_context handle;
     struct device *device;
     bool primary;
-    bool retained;     /* under the lock */
-    atomic_bool stuck; /* its work outlasted a shutdown's wait, so releases are put off */
+    bool retained;               /* under the state lock */
+    atomic_bool drain_timed_out; /* still busy after a shutdown's wait, so releases are deferred */
     struct generation *_Atomic current;
-    struct watcher watcher;
-    struct fault_page *fault_page; /* under the lock */
+    struct sync_thread sync_thread;
+    struct fault_page *fault_page; /* under the state lock */
 };
 
-/* A context from when we first use it until a reset, its destruction or our shutdown. */
+/* A generation is one lifetime of a context: from our first use of it until it is reset or
+ * destroyed, or fatrt shuts down. Each resource belongs to one generation, which is how stale ones
+ * are recognized. */
 struct generation {
     struct context *context;
     struct generation *previous;
     struct native_context *native;
-    uint64_t native_id, number, run;
+    uint64_t native_id, number, restarts;
     atomic_bool lost, drained;
-    /* Device addresses for assertions, set together once a module needs them. */
+    /* The device addresses of the assertion record and of its claim word (see fatrt/device.h). Both
+     * are set when the first module with assertions is loaded. */
     void *record, *_Atomic claim;
 };
 
@@ -84,12 +88,12 @@ enum resource_kind {
 struct resource {
     struct list link;
     enum resource_kind kind;
-    uint64_t id; /* of its handle; code has none */
+    uint64_t id; /* of its handle; loaded code has none */
     struct generation *generation;
     fatrt_ownership ownership;
-    fatrt_module variable_of; /* set for a buffer that is a module's, and in no list here */
-    atomic_bool held;         /* the native object is ours to release, and has not been */
-    bool orphan;              /* its user has let go; a shutdown releases and frees it */
+    fatrt_module variable_of; /* set for a module's variable, which is in no tracker list */
+    atomic_bool held;         /* we own the native object and have not released it */
+    bool orphan;              /* it has no user left, so a shutdown releases and frees it */
     union {
         struct native_event *event;
         struct native_stream *stream;
@@ -101,17 +105,17 @@ struct resource {
         struct {
             struct native_code code;
             struct jit_state *jit;
-            struct resource *_Atomic next_code; /* of the same module */
+            struct resource *_Atomic next_code; /* the next of the same module */
         };
     };
 };
 
 struct tracker {
     struct driver *_Atomic drivers[BACKEND_SLOTS];
-    atomic_bool closed;   /* shut down: no call may reach a driver */
-    _Atomic uint64_t run; /* counts restarts */
+    atomic_bool shut_down;     /* no new call may use a driver */
+    _Atomic uint64_t restarts; /* a generation with an older count is from before a shutdown */
     _Atomic uint64_t skipped_calls;
-    struct list contexts, resources[RESOURCE_KINDS]; /* under the lock */
+    struct list contexts, resources[RESOURCE_KINDS]; /* under the state lock */
 };
 
 extern struct tracker tracker;
@@ -120,7 +124,8 @@ static inline struct driver *driver_of(const struct generation *generation) {
     return generation->context->device->driver;
 }
 
-/* A library belongs to the process, and serves all its contexts. */
+/* A library (CUlibrary, or a dlopen handle) belongs to the process and works in all its
+ * contexts. */
 static inline bool is_library(const struct resource *resource) {
     return resource->kind == RESOURCE_CODE && resource->code.library;
 }
@@ -130,43 +135,43 @@ static inline bool outlives_context(const struct resource *resource) {
            (resource->kind == RESOURCE_CODE && resource->code.outlives_reset);
 }
 
-/* What is on record about a device, and about a generation if one is given. `gate_open` is whether
- * the call has been let through to the drivers. */
+/* What the tracker knows about a device, and about a generation if one is given.
+ * `has_driver_access` is false if the call began after a shutdown. */
 static inline struct context_state tracker_context_state(const struct device *device,
                                                          const struct generation *generation,
-                                                         bool gate_open) {
-    struct context_state known = {.forked = device->driver->forked,
+                                                         bool has_driver_access) {
+    struct context_state state = {.forked = device->driver->forked,
                                   .poisoned = device->fault->code != VENDOR_OK,
-                                  .shut_down = !gate_open || device->driver->deinitialized};
+                                  .shut_down = !has_driver_access || device->driver->deinitialized};
     if (generation) {
-        known.shut_down |= generation->run != tracker.run;
-        known.lost = generation->lost;
-        known.drained = generation->drained;
+        state.shut_down |= generation->restarts != tracker.restarts;
+        state.lost = generation->lost;
+        state.drained = generation->drained;
     }
-    return known;
+    return state;
 }
 
-/* Records what a driver's answer proves: a fault, the driver's own shutdown, or a fork. */
+/* Records what a driver's error code proves: a fault, the driver's own shutdown, or a fork. */
 void tracker_note_code(struct device *device, vendor_code code);
 
-/* Records what the driver answered when asked for the generation's id. False if the answer says
- * nothing about whether it is alive. */
+/* Records the driver's answer to a query of the generation's context id. Returns false if the
+ * answer does not show whether the context is alive. */
 bool tracker_note_id(struct generation *generation, vendor_code code, uint64_t native_id);
 
-/* These five are called with the lock. The first two give null if memory ran out. */
+/* Call these five with the state lock. The first two return null if memory ran out. */
 struct context *tracker_add_context(struct device *device, bool primary);
 struct generation *tracker_add_generation(struct context *context, struct native_context *native,
                                           uint64_t native_id);
 struct context *tracker_find_context(const struct driver *driver,
                                      const struct native_context *native);
-bool tracker_is_stuck(const struct driver *driver);
+bool tracker_drain_timed_out(const struct driver *driver);
 void tracker_delete(struct resource *resource);
 
-/* The user has let go of a resource. Deletes it, or with `keep_for_shutdown` leaves it for a
- * shutdown to release, if it is still held. */
+/* Deletes a resource that has no user left. With `keep_for_shutdown`, one that is still held stays
+ * in the tracker for a shutdown to release. */
 void tracker_drop(struct resource *resource, bool keep_for_shutdown);
 
-/* Marks every started driver as the parent's. False if there is none. */
+/* In a forked child, marks every started driver as forked. Returns false if none has started. */
 bool tracker_note_fork(void);
 void tracker_free(void);
 

@@ -1,4 +1,4 @@
-/* The hooks in front of cudart. */
+/* Wraps cudart's registration functions. */
 #include "registration/hooks/hooks.h"
 
 #define WRAP(call) __wrap___cuda##call

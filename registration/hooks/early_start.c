@@ -1,5 +1,5 @@
-/* `fatrt cc --early-init`. Exit handlers run last in, first out, so a driver that starts before the
- * program's constructors is still there for their destructors. */
+/* Starts the driver before the program's constructors, for `fatrt cc --early-init`. Exit handlers
+ * run last in, first out, so the driver is then still up when the program's destructors run. */
 #include "registration/hooks/hooks.h"
 
 #include <fatrt/lifecycle.h>
@@ -8,10 +8,10 @@
 __attribute__((weak, visibility("default"))) int cudaGetDeviceCount(int *count);
 __attribute__((weak, visibility("default"))) int hipGetDeviceCount(int *count);
 
-/* Brings the marker into a link that has no registrations. */
+/* Pulls fatrt_cc_marker into a link that registers no modules. */
 __attribute__((used)) static void (*const needs_marker)(void) = fatrt_cc_marker;
 
-/* A failure to start comes again at the program's own first call. */
+/* A failure to start is ignored, since the program's own first call reports it. */
 __attribute__((constructor(152))) void fatrt_cc_early_start(void) {
     int count = 0;
     if (cudaGetDeviceCount && cudaGetDeviceCount(&count) == 0)

@@ -1,4 +1,4 @@
-/* The hooks in front of libamdhip64. */
+/* Wraps libamdhip64's registration functions. */
 #include "registration/hooks/hooks.h"
 
 #define WRAP(call) __wrap___hip##call

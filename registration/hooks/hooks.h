@@ -1,5 +1,6 @@
-/* libfatrt-cc.a: what `fatrt cc` puts between a compiler's registration code and the vendor's
- * runtime, with the linker's --wrap. Each linked file gets its own copy of the members it uses. */
+/* Declares the hooks of libfatrt-cc.a. `fatrt cc` uses the linker's --wrap to put them between a
+ * compiler's registration code and the vendor's runtime. Each executable or shared library gets its
+ * own copy. */
 #ifndef REGISTRATION_HOOKS_HOOKS_H
 #define REGISTRATION_HOOKS_HOOKS_H
 
@@ -17,7 +18,7 @@ struct fatbin_wrapper {
 
 typedef fatrt_vendor_handle register_binary_fn(struct fatbin_wrapper *wrapper);
 typedef void unregister_binary_fn(fatrt_vendor_handle handle);
-/* The last five are null from every compiler. */
+/* Every compiler passes null for the last five. */
 typedef void register_function_fn(fatrt_vendor_handle handle, const void *stub, char *device_name,
                                   const char *name, int thread_limit, void *thread, void *block,
                                   void *block_size, void *grid_size, int *warp_size);
@@ -29,7 +30,7 @@ typedef void register_hip_managed_fn(fatrt_vendor_handle handle, void **pointer,
                                      void *initial_value, const char *name, size_t size,
                                      unsigned alignment);
 
-/* Both pass the call on to the vendor, whatever becomes of the registry's record. */
+/* Both call the vendor's function even if the registry fails. */
 fatrt_vendor_handle fatrt_cc_register(struct fatbin_wrapper *wrapper, register_binary_fn *begin,
                                       unregister_binary_fn *end);
 void fatrt_cc_unregister(fatrt_vendor_handle handle, unregister_binary_fn *end);

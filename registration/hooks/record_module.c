@@ -1,4 +1,4 @@
-/* What the hooks of both vendors share: a module's name, and its record in the registry. */
+/* Names a module and records it in the registry, for the hooks of both vendors. */
 #include "registration/hooks/hooks.h"
 #include "util/text.h"
 
@@ -22,7 +22,7 @@ __attribute__((destructor)) static void note_fini(void) {
     fini_has_run = true;
 }
 
-/* dladdr searches the symbol table, so it is asked once. */
+/* dladdr searches the symbol table, so its result is cached. */
 static const char *file_name(void) {
     static const char *_Atomic name;
     Dl_info info;

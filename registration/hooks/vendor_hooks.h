@@ -1,5 +1,5 @@
-/* The hooks whose signatures CUDA and HIP share. A vendor's file defines WRAP and REAL, which give
- * a call's two names, and then includes this. */
+/* Defines the hooks whose signatures CUDA and HIP share. A vendor's file defines WRAP and REAL,
+ * which give a function's __wrap_ and __real_ names, and then includes this. */
 
 /* GNU ld also wraps what a shared library leaves undefined, and then refuses a program whose hooks
  * are hidden. In a shared library, `fatrt cc` hides them with --exclude-libs. */

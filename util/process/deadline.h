@@ -1,4 +1,4 @@
-/* Polling with a time limit. */
+/* Helpers for polling until a deadline. Times are in nanoseconds of CLOCK_MONOTONIC. */
 #ifndef UTIL_PROCESS_DEADLINE_H
 #define UTIL_PROCESS_DEADLINE_H
 

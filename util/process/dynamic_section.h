@@ -12,8 +12,8 @@ static inline uint64_t dynamic_value(const Elf64_Dyn *section, int64_t tag) {
     return 0;
 }
 
-/* The table that an entry points to, or null. The loader adds `base` in place only where the
- * section is writable. */
+/* The table that an entry points to, or null. The dynamic loader relocates the entries only if the
+ * section is writable, so `base` may still have to be added. */
 static inline const void *dynamic_table(const Elf64_Dyn *section, uint64_t base, int64_t tag) {
     uint64_t value = dynamic_value(section, tag);
     return (const void *)(value && value < base ? base + value : value);

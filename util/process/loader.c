@@ -1,4 +1,4 @@
-/* What the dynamic loader can tell about an object. */
+/* Asks the dynamic loader about the objects that are loaded. */
 #include "util/process/loader.h"
 
 #include "util/process/dynamic_section.h"
@@ -8,7 +8,7 @@
 #include <link.h>
 #include <string.h>
 
-struct question {
+struct query {
     const struct link_map *object;
     bool loaded_with_program;
 };
@@ -17,7 +17,7 @@ static const char *dynamic_string(const struct link_map *object, uint64_t offset
     return (const char *)dynamic_table(object->l_ld, object->l_addr, DT_STRTAB) + offset;
 }
 
-static bool answers_to(const struct link_map *object, const char *name) {
+static bool has_name(const struct link_map *object, const char *name) {
     uint64_t soname = dynamic_value(object->l_ld, DT_SONAME);
     return strcmp(path_basename(object->l_name), path_basename(name)) == 0 ||
            (soname && strcmp(dynamic_string(object, soname), name) == 0);
@@ -32,27 +32,27 @@ static size_t last_dependency(const struct link_map *first, const struct link_ma
         const char *name = dynamic_string(object, entry->d_un.d_val);
         const struct link_map *found = first;
         size_t position = 0;
-        for (; found && !answers_to(found, name); found = found->l_next)
+        for (; found && !has_name(found, name); found = found->l_next)
             position++;
         last = found && position > last ? position : last;
     }
     return last;
 }
 
-/* The list starts with the program, its preloads and all that they need; what dlopen adds comes
- * after. This runs under dl_iterate_phdr only because that holds the list still. */
-static int answer(struct dl_phdr_info *info, size_t size, void *data) {
+/* The list starts with the program, its preloads and their dependencies. Objects from dlopen come
+ * after. This runs as a dl_iterate_phdr callback only because the list cannot change during one. */
+static int check_loaded_with_program(struct dl_phdr_info *info, size_t size, void *data) {
     (void)info;
     (void)size;
-    struct question *question = data;
-    const struct link_map *first = question->object;
+    struct query *query = data;
+    const struct link_map *first = query->object;
     while (first->l_prev)
         first = first->l_prev;
     if (first->l_name[0]) /* a dlmopen namespace has no program */
         return 1;
     const struct link_map *object = first;
     for (size_t position = 0, end = 0; object && position <= end; position++) {
-        question->loaded_with_program |= object == question->object;
+        query->loaded_with_program |= object == query->object;
         size_t last = last_dependency(first, object);
         end = last > end ? last : end;
         object = object->l_next;
@@ -81,10 +81,10 @@ bool loader_lists_first(const void *first, const void *second) {
 bool loader_can_unload(const void *address) {
     const struct link_map *object = object_at(address);
     if (!object)
-        return true; /* memory of a JIT */
+        return true; /* JIT code, which is in no object */
     if (dynamic_value(object->l_ld, DT_FLAGS_1) & DF_1_NODELETE)
         return false;
-    struct question question = {object, false};
-    dl_iterate_phdr(answer, &question);
-    return !question.loaded_with_program;
+    struct query query = {object, false};
+    dl_iterate_phdr(check_loaded_with_program, &query);
+    return !query.loaded_with_program;
 }

@@ -1,4 +1,4 @@
-/* The one lock, for all bookkeeping. */
+/* The state lock: the one mutex that guards the tracker, the handle table and the registry. */
 #include "util/process/lock.h"
 
 #include <pthread.h>

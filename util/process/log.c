@@ -1,4 +1,4 @@
-/* The log, which is silent until FATRT_LOG or a callback asks for it. */
+/* The log, which is silent unless FATRT_LOG is set or a callback is added. */
 #include "util/process/log.h"
 
 #include "util/process/environment.h"
@@ -11,7 +11,7 @@ static fatrt_log_level printed_level;
 static bool is_turned_off;
 static const struct log_sink *sink;
 
-/* Not through stderr's FILE: the program may have closed it by the time of our exit handler. */
+/* Avoids stdio, since the program may have closed stderr's FILE before our exit handler runs. */
 static void print(fatrt_log_level level, const char *message) {
     char line[TEXT_CAPACITY + 32];
     int length = snprintf(line, sizeof line, "fatrt %s: %s\n", level_names[level], message);

@@ -1,4 +1,4 @@
-/* The log, which is silent until FATRT_LOG or a callback asks for it. */
+/* The log, which is silent unless FATRT_LOG is set or a callback is added. */
 #ifndef UTIL_PROCESS_LOG_H
 #define UTIL_PROCESS_LOG_H
 
