@@ -25,6 +25,9 @@ struct fake_control {
     _Atomic long fail_countdown;
     _Atomic int fail_code;
 
+    /* If set, each call runs this first, on the caller's thread and without the driver's lock. */
+    void (*_Atomic before_call)(void);
+
     /* Whether the driver's exit handler aborts on a stale use, a leak or a context that is still
      * retained. FAKE_STRICT=1 sets it too. */
     _Atomic bool strict;
@@ -35,9 +38,10 @@ struct fake_control {
     _Atomic long abandoned;        /* objects that went with the last release of their context */
     _Atomic long live[FAKE_KINDS]; /* in contexts that have not faulted */
     _Atomic long retains;
-    _Atomic long lazy_functions;  /* in loaded modules, and not loaded themselves */
-    _Atomic long jit_options[16]; /* 1 more than each option's value in the latest load */
-    char releases[64];            /* a letter for each of the first releases: e s m l c */
+    _Atomic long blocking_streams; /* ever created without the non-blocking flag */
+    _Atomic long lazy_functions;   /* in loaded modules, and not loaded themselves */
+    _Atomic long jit_options[16];  /* 1 more than each option's value in the latest load */
+    char releases[64];             /* a letter for each of the first releases: e s m l c */
 };
 
 #endif

@@ -74,6 +74,9 @@ static int state_code(unsigned checks) {
 }
 
 struct entry fake_enter(unsigned checks) {
+    void (*before_call)(void) = fake_control.before_call;
+    if (before_call)
+        before_call();
     take_lock();
     fake_control.calls += !(checks & IS_QUESTION);
     bool fails = fake_control.fail_countdown > 0 && --fake_control.fail_countdown == 0;

@@ -70,6 +70,7 @@ int cuStreamCreate(cuda_stream *stream, unsigned flags) {
     ENTER(NEEDS_CONTEXT);
     *stream = fake_new(FAKE_STREAM, sizeof **stream, fake_current());
     (*stream)->non_blocking = flags & CUDA_STREAM_NON_BLOCKING;
+    fake_control.blocking_streams += !(*stream)->non_blocking;
     return 0;
 }
 
