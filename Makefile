@@ -23,8 +23,8 @@ OUR_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude
 COMPILE = $(CC) -std=gnu11 $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
-INSPECT_LIBS := -lelf -lzstd -llz4 -lz -pthread
-CLI_LIBS := -lzip $(INSPECT_LIBS) $(RUNTIME_LIBS)
+INSPECT_LIBS := -lzip -lelf -lzstd -llz4 -lz -pthread
+CLI_LIBS := -lsupc++ $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 # Each product links whole directories. `sources` includes their subdirectories.
 sources = $(sort $(shell find $(1) -name '*.c'))
@@ -72,18 +72,22 @@ $(B)/obj-shared/%.o: %.c | $(AFTER_DEPS)
 	$(COMPILE) -fvisibility=hidden \
 		$(foreach api,FATRT_API FATRT_INSPECT_API,'-D$(api)=__attribute__((visibility("default")))') -c $< -o $@
 
-# One object whose only global symbols are the API's, so that no name of ours meets one of the
-# program's, and so that our constructor is always linked.
-$(STATIC): $(call objects,$(RUNTIME_SOURCES))
-$(B)/lib/libfatrt-inspect.a: $(call objects,$(INSPECT_SOURCES))
-$(B)/lib/lib%.a:
+# A static library is merged into one object whose only global symbols are the API's, so that no name
+# of ours meets one of the program's, and so that our constructor is always linked. The search is an
+# object of its own, so that only its users need libzip.
+SEARCH_SOURCES := $(call sources,fatbin/inspect/search)
+$(B)/obj/merged/runtime.o: $(call objects,$(RUNTIME_SOURCES))
+$(B)/obj/merged/inspect.o: $(call objects,$(filter-out $(SEARCH_SOURCES),$(INSPECT_SOURCES)))
+$(B)/obj/merged/search.o: $(call objects,$(SEARCH_SOURCES) $(wildcard util/*.c))
+$(B)/obj/merged/%.o:
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib $^ -o $(B)/obj/$*.o
-	$(OBJCOPY) --wildcard --keep-global-symbol='fatrt_*' $(B)/obj/$*.o
-	rm -f $@ && $(AR) rcsD $@ $(B)/obj/$*.o
+	$(CC) -r -nostdlib $^ -o $@
+	$(OBJCOPY) --wildcard --keep-global-symbol='fatrt_*' $@
 
-# A link takes only the members that it needs.
+$(STATIC): $(B)/obj/merged/runtime.o
+$(B)/lib/libfatrt-inspect.a: $(B)/obj/merged/search.o $(B)/obj/merged/inspect.o
 $(B)/lib/libfatrt-cc.a: $(call objects,$(HOOK_SOURCES))
+$(B)/lib/lib%.a:
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcsD $@ $^
 

@@ -6,7 +6,7 @@ packages="gcc g++ make libc6-dev binutils pkg-config libelf-dev libzstd-dev libl
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     echo "This system has no apt. Install its equivalents of these Debian packages:"
     echo "  $packages"
-    echo "On Fedora: gcc gcc-c++ make pkgconf elfutils-libelf-devel libzstd-devel lz4-devel zlib-devel libzip-devel check-devel"
+    echo "On Fedora: gcc gcc-c++ libstdc++-static make pkgconf elfutils-libelf-devel libzstd-devel lz4-devel zlib-devel libzip-devel check-devel"
     exit 0
 fi
 

@@ -8,10 +8,11 @@
 
 #include <string.h>
 
-void inspect_error_set(const char *format, ...) PRINTF_LIKE(1);
+/* It is not exported. It has the prefix so that both members of the static library can call it. */
+void fatrt_inspect_set_error(const char *format, ...) PRINTF_LIKE(1);
 
 /* Macros, so that compilers and analyzers see which status comes back. */
-#define failure(status, ...) (inspect_error_set(__VA_ARGS__), (fatrt_status)(status))
+#define failure(status, ...) (fatrt_inspect_set_error(__VA_ARGS__), (fatrt_status)(status))
 #define failure_no_memory() failure(FATRT_ERROR_OUT_OF_MEMORY, "out of memory")
 
 /* Returns from a public function unless the condition holds. */

@@ -113,6 +113,41 @@ FATRT_INSPECT_API const fatrt_problem *fatrt_file_problem(const fatrt_file *file
 FATRT_INSPECT_API const char *fatrt_image_kind_name(fatrt_image_kind kind);
 FATRT_INSPECT_API const char *fatrt_compression_name(fatrt_compression compression);
 
+/* Searches, which find the files that hold GPU code in directories, wheels and other zip files. A
+ * program that links libfatrt-inspect.a and uses searches or summaries also needs -lzip. */
+
+/* Any field but the first may be zero. The callbacks run on the calling thread, and their arguments
+ * are valid until they return. The path of a zip's member is the zip's path, a slash and its name.
+ */
+typedef struct fatrt_search_options {
+    size_t struct_size;
+    uint64_t flags; /* FATRT_OPEN_* */
+    /* Globs of the paths to skip. One matches any run of whole components, so a directory's name
+     * skips all that is in it. */
+    const char *const *excludes;
+    size_t exclude_count;
+    /* Gets each file that has GPU code, and each undamaged file that was named. A result other than
+     * 0 ends the search. */
+    int (*on_file)(void *user, const char *path, const fatrt_file *file);
+    /* Gets each thing that is unreadable or damaged; the search goes on. For a member of a static
+     * library the path is "libx.a(member.o)". */
+    void (*on_error)(void *user, const char *path, const char *message);
+    /* Gets a file's path before it is read, with a `total` of 0, and the bytes of a zip's member
+     * while it is unpacked. */
+    void (*on_progress)(void *user, const char *path, uint64_t done, uint64_t total);
+    void *user;
+} fatrt_search_options;
+
+/* Reads each path: a file, a pipe, or a directory with all below it, in the order of the names. A
+ * file that a directory has under several names is read once. Zip members above 32 MiB are unpacked
+ * into TMPDIR. FATRT_ERROR_IO if anything was unreadable or damaged; the message is the first such
+ * error, with its path. FATRT_ERROR_UNSUPPORTED if the options set what this release lacks. */
+FATRT_INSPECT_API fatrt_status fatrt_search(const char *const *paths, size_t count,
+                                            const fatrt_search_options *options);
+
+/* Whether one of the options' globs matches the path. */
+FATRT_INSPECT_API int fatrt_search_excludes(const fatrt_search_options *options, const char *path);
+
 /* Readers, which look inside images. Each serves one thread, and holds one image at a time: what it
  * gives is valid until its next fatrt_reader_bytes or fatrt_reader_symbols. Those two give
  * FATRT_ERROR_INVALID_IMAGE for an image that is damaged, or above 512 MiB once decompressed. */
@@ -232,6 +267,53 @@ FATRT_INSPECT_API void fatrt_check_close(fatrt_check *check);
 FATRT_INSPECT_API const fatrt_check_info *fatrt_check_describe(const fatrt_check *check);
 /* Null past the last. */
 FATRT_INSPECT_API const fatrt_verdict *fatrt_check_verdict(const fatrt_check *check, size_t index);
+
+/* Summaries: a search, a check of each file on each GPU, and the answer that `fatrt check` gives.
+ */
+
+typedef struct fatrt_summary fatrt_summary;
+
+typedef struct fatrt_summary_options {
+    size_t struct_size;
+    const char *const *gpus; /* at least one, as fatrt_gpu_parse takes them */
+    size_t gpu_count;
+    const fatrt_check_options *check;   /* or null; its `gpu` and `name` are ignored */
+    const fatrt_search_options *search; /* or null; its `on_file` comes after that file's checks */
+    /* Gets each check, with the search's `user`. `gpu` is an index into `gpus`. It may be null. */
+    void (*on_check)(void *user, const char *path, const fatrt_file *file, size_t gpu,
+                     const fatrt_check *check);
+    /* With 0, each GPU must run some code. With 1, one of them will do, as suits the local GPUs of
+     * a machine that has both vendors'. */
+    uint64_t any_gpu;
+} fatrt_summary_options;
+
+typedef struct fatrt_summary_info {
+    /* Whether everything was read, each check passed, and the GPUs have code to run. It is 0 if
+     * `on_file` ended the search. */
+    uint32_t passes;
+    size_t error_count;  /* things that were unreadable or damaged */
+    size_t failed_count; /* checks that did not pass */
+} fatrt_summary_info;
+
+/* What all the files together mean for one GPU. */
+typedef struct fatrt_gpu_summary {
+    uint32_t has_code;  /* some file has code of this GPU's vendor */
+    uint32_t runs_code; /* some of that code runs */
+    /* The highest `oldest_driver` of the checks, with its file and its reason; or 0, "" and "". */
+    uint32_t oldest_driver;
+    const char *driver_file, *driver_reason;
+} fatrt_gpu_summary;
+
+/* An unreadable file does not fail this call: it goes to `on_error`, and the summary does not pass.
+ */
+FATRT_INSPECT_API fatrt_status fatrt_summary_open(const char *const *paths, size_t count,
+                                                  const fatrt_summary_options *options,
+                                                  fatrt_summary **summary);
+FATRT_INSPECT_API void fatrt_summary_close(fatrt_summary *summary);
+FATRT_INSPECT_API const fatrt_summary_info *fatrt_summary_describe(const fatrt_summary *summary);
+/* In the order of `gpus`. Null past the last. */
+FATRT_INSPECT_API const fatrt_gpu_summary *fatrt_summary_gpu(const fatrt_summary *summary,
+                                                             size_t index);
 
 /* Packs: one NVIDIA fatbin, or one offload bundle, in the making. */
 

@@ -1,7 +1,7 @@
 /* Checks a file against one GPU: which containers count, and whether the file passes. */
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/check/gpu.h"
-#include "fatbin/inspect/inspect_error.h"
+#include "fatbin/inspect/options.h"
 #include "fatbin/inspect/symbols/symbols.h"
 
 #include <search.h>
@@ -158,12 +158,10 @@ fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options 
     NEED(file != NULL && options != NULL &&
          options->struct_size >= offsetof(fatrt_check_options, driver_version));
     NEED(options->gpu != NULL);
-    struct span given = {(const uint8_t *)options, options->struct_size};
-    if (!span_is_zero(span_from(given, sizeof *options)))
-        return failure(FATRT_ERROR_UNSUPPORTED, "the options set a field that this release lacks");
     struct check_state state = {.file = file, .linkage.soname = ""};
-    memcpy(&state.options, options, span_at_most(given, sizeof *options).size);
-    fatrt_status status = gpu_parse(options->gpu, &state.gpu);
+    fatrt_status status = OPTIONS_COPY(state.options, options);
+    if (status == FATRT_OK)
+        status = gpu_parse(options->gpu, &state.gpu);
     if (status != FATRT_OK)
         return status;
     state.check = calloc(1, sizeof *state.check);

@@ -143,13 +143,9 @@ static void keep_permissions(const struct workspace *workspace) {
     close(file);
 }
 
-/* A rename over the old file would have ext4 write the new one out first, which takes a quarter of
- * lld's time. An exchange does not, and the old file then goes with the workspace. */
 bool workspace_commit(struct workspace *workspace) {
     keep_permissions(workspace);
-    return move_side_files(workspace) && (renameat2(AT_FDCWD, workspace->linked, AT_FDCWD,
-                                                    workspace->output, RENAME_EXCHANGE) == 0 ||
-                                          rename(workspace->linked, workspace->output) == 0 ||
+    return move_side_files(workspace) && (rename(workspace->linked, workspace->output) == 0 ||
                                           cannot_write(workspace->output, errno));
 }
 

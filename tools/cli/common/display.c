@@ -1,8 +1,6 @@
 /* Text for people, from names that may hold anything. */
 #include "tools/cli/common/display.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,24 +73,11 @@ void display_command(FILE *out, char *const *strings) {
     }
 }
 
-static demangle_fn *demangle;
-
-static void find_demangler(void) {
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-    if (library)
-        demangle = (demangle_fn *)dlsym(library, "__cxa_demangle");
-}
-
-demangle_fn *display_demangler(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return pthread_once(&once, find_demangler) == 0 ? demangle : NULL;
-}
-
 void display_symbol(FILE *out, const char *mangled) {
     char *name = NULL;
     int status = 0;
-    if (after_prefix(mangled, "_Z") && display_demangler())
-        name = demangle(mangled, NULL, NULL, &status);
+    if (after_prefix(mangled, "_Z"))
+        name = __cxa_demangle(mangled, NULL, NULL, &status);
     display_name(out, name ? name : mangled);
     free(name);
 }

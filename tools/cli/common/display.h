@@ -14,11 +14,11 @@ size_t utf8_decode(const char *text, uint32_t *code_point);
 void display_name(FILE *out, const char *name);
 /* The same, but for a message, whose newlines stay. */
 void display_lines(FILE *out, const char *message);
-/* The same for a symbol, which is demangled if libstdc++ is installed. */
+/* The same for a symbol, which is demangled. */
 void display_symbol(FILE *out, const char *mangled);
 
-/* Null if it is not. */
-demangle_fn *display_demangler(void);
+/* The C++ ABI's demangler, which is linked in from libsupc++. */
+demangle_fn __cxa_demangle;
 
 /* Writes a command so that a shell would read the same words. */
 void display_command(FILE *out, char *const *strings);

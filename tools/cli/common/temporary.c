@@ -8,11 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *temporary_root(void) {
-    const char *directory = getenv("TMPDIR");
-    return directory && directory[0] ? directory : "/tmp";
-}
-
 const char *temporary_directory(const char *beside, struct string_list *keeper) {
     const char *usual = temporary_root();
     if (beside) /* with "./" if the path would look like an option or a response file */

@@ -3,11 +3,9 @@
 #define TOOLS_CLI_COMMON_TEMPORARY_H
 
 #include "tools/cli/common/string_list.h"
+#include "util/tmpdir.h"
 
 #define TEMPORARY_PREFIX ".fatrt-"
-
-/* $TMPDIR, or else /tmp. */
-const char *temporary_root(void);
 
 /* Makes one in the folder of the file `beside`, or in $TMPDIR if that is null. `keeper` owns its
  * path. Null after a complaint. */

@@ -2,7 +2,7 @@
 #include "fatbin/inspect/check/gpu.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
-#include "tools/cli/common/string_list.h"
+#include "tools/cli/common/progress.h"
 #include "tools/cli/inspect/check_report.h"
 #include "tools/cli/inspect/gpu_list.h"
 #include "tools/cli/inspect/order_note.h"
@@ -23,23 +23,13 @@ static const char usage[] =
     "  --json            the same as JSON\n" SEARCH_USAGE "\n"
     "example: fatrt check --gpu '8.0;9.0' --driver 12.4 dist/model.whl\n";
 
-/* What all files together say about one GPU. */
-struct gpu_summary {
-    bool has_code;  /* of its vendor */
-    bool runs_code; /* of any file */
-    uint32_t oldest_driver;
-    const char *driver_file, *driver_reason;
-};
-
 struct request {
-    struct search search;
+    struct command_search search;
     struct gpus gpus;
     fatrt_check_options options;
     bool all, as_json;
     struct json json;
-    struct gpu_summary summaries[MAX_GPUS];
-    struct string_list strings;
-    bool refused;
+    bool has_open_file; /* in the JSON */
 };
 
 static bool apply_option(void *data, int option) {
@@ -61,73 +51,48 @@ static bool apply_option(void *data, int option) {
     case 'j':
         return request->as_json = true;
     default:
-        return search_apply_option(&request->search, option);
+        return inputs_apply_option(&request->search, option);
     }
 }
 
-static void add_to_summary(struct request *request, const struct input *input,
-                           const fatrt_check_info *info, struct gpu_summary *summary) {
-    request->refused |= !info->passes;
-    summary->has_code = true;
-    summary->runs_code |= info->native || info->jit;
-    if (info->oldest_driver > summary->oldest_driver) {
-        summary->oldest_driver = info->oldest_driver;
-        summary->driver_file = string_list_add(&request->strings, input->path);
-        summary->driver_reason = string_list_add(&request->strings, info->driver_reason);
-    }
+static void open_file_object(struct request *request, const char *path) {
+    if (request->has_open_file)
+        return;
+    json_open(&request->json, NULL, '{');
+    json_string(&request->json, "path", path);
+    json_open(&request->json, "verdicts", '[');
+    request->has_open_file = true;
 }
 
-/* Damage to the framing has been reported when the file was opened. */
-static bool report_damage(const struct input *input, const fatrt_check *check) {
-    const fatrt_verdict *verdict = NULL;
-    bool fine = true;
-    for (size_t i = 0; !input->info->problem_count && (verdict = fatrt_check_verdict(check, i));
-         i++)
-        if (verdict->is_damaged)
-            fine = image_failed(input, verdict->container, verdict->rule);
-    return fine;
+static void show_check(void *user, const char *path, const fatrt_file *file, size_t gpu,
+                       const fatrt_check *check) {
+    struct request *request = user;
+    struct input input = {path, file, fatrt_file_describe(file)};
+    struct checked checked = {&input, request->gpus.list[gpu].name, check, request->options.strict};
+    if (fatrt_check_describe(check)->coverage == FATRT_COVERAGE_SKIPPED)
+        return;
+    progress_clear();
+    if (request->as_json)
+        open_file_object(request, path);
+    request->search.has_failed |= !(request->as_json ? verdicts_write(&checked, &request->json)
+                                                     : verdicts_print(&checked, request->all));
 }
 
-static bool check_on_gpu(struct request *request, const struct input *input, size_t gpu) {
-    fatrt_check *check = NULL;
-    request->options.gpu = request->gpus.list[gpu].name;
-    request->options.name = input->path;
-    if (fatrt_check_open(input->file, &request->options, &check) != FATRT_OK)
-        return complain("%s: %s", input->path, fatrt_inspect_error());
-    const fatrt_check_info *info = fatrt_check_describe(check);
-    struct checked checked = {input, request->options.gpu, check, request->options.strict};
-    bool fine = report_damage(input, check);
-    if (info->coverage != FATRT_COVERAGE_SKIPPED) {
-        add_to_summary(request, input, info, &request->summaries[gpu]);
-        fine = (request->as_json ? verdicts_write(&checked, &request->json)
-                                 : verdicts_print(&checked, request->all)) &&
-               fine;
-    }
-    fatrt_check_close(check);
-    return fine;
-}
-
-static bool check_file(struct search *search, const struct input *input) {
+static bool end_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
-    bool fine = true;
-    if (request->as_json) {
-        json_open(&request->json, NULL, '{');
-        json_string(&request->json, "path", input->path);
-        json_open(&request->json, "verdicts", '[');
-    }
-    for (size_t gpu = 0; gpu < request->gpus.count; gpu++)
-        fine = check_on_gpu(request, input, gpu) && fine;
-    if (request->as_json) {
-        json_close(&request->json, ']');
-        order_note_write(input, &request->json);
-        json_close(&request->json, '}');
-    } else {
+    if (!request->as_json) {
         order_note_print(input, request->all);
+        return true;
     }
-    return fine;
+    open_file_object(request, input->path);
+    json_close(&request->json, ']');
+    order_note_write(input, &request->json);
+    json_close(&request->json, '}');
+    request->has_open_file = false;
+    return true;
 }
 
-static void print_oldest_driver(const char *gpu, const struct gpu_summary *summary) {
+static void print_oldest_driver(const char *gpu, const fatrt_gpu_summary *summary) {
     uint32_t version = summary->oldest_driver;
     if (version == FATRT_DRIVER_UNKNOWN)
         printf("oldest driver for %s: newer than CUDA %s, the last that this fatrt knows", gpu,
@@ -141,38 +106,62 @@ static void print_oldest_driver(const char *gpu, const struct gpu_summary *summa
     printf(": %s\n", summary->driver_reason);
 }
 
-static void write_summaries(struct request *request) {
+static void write_gpus(struct request *request, const fatrt_summary *summary) {
     struct json *json = &request->json;
     json_close(json, ']');
     json_open(json, "gpus", '[');
     for (size_t gpu = 0; gpu < request->gpus.count; gpu++) {
         json_open(json, NULL, '{');
         json_string(json, "gpu", request->gpus.list[gpu].name);
-        json_bool(json, "runs_code", request->summaries[gpu].runs_code);
-        verdicts_write_driver(json, request->summaries[gpu].oldest_driver);
+        json_bool(json, "runs_code", fatrt_summary_gpu(summary, gpu)->runs_code);
+        verdicts_write_driver(json, fatrt_summary_gpu(summary, gpu)->oldest_driver);
         json_close(json, '}');
     }
     json_end_report(json);
 }
 
-/* Each GPU that was named must run something. Of the local ones, which may be of both vendors, one
- * will do. */
-static bool gpus_have_code(const struct request *request, bool were_named, bool all_was_read) {
-    size_t count = 0;
+static void report_idle_gpus(const struct request *request, const fatrt_summary *summary,
+                             const char *severity) {
     for (size_t gpu = 0; gpu < request->gpus.count; gpu++) {
-        const struct gpu_summary *summary = &request->summaries[gpu];
+        const fatrt_gpu_summary *row = fatrt_summary_gpu(summary, gpu);
         const char *name = request->gpus.list[gpu].name;
         const char *vendor = name[0] == 's' ? "NVIDIA" : "AMD";
-        count += summary->runs_code;
-        if (!summary->has_code && all_was_read)
-            report(were_named ? "error" : "warning", "nothing runs on %s: no file has %s code",
-                   name, vendor);
-        else if (!summary->runs_code && !request->refused && all_was_read)
-            report(were_named ? "error" : "warning",
+        if (!row->has_code)
+            report(severity, "nothing runs on %s: no file has %s code", name, vendor);
+        else if (!row->runs_code && !fatrt_summary_describe(summary)->failed_count)
+            report(severity,
                    "nothing runs on %s: the files' %s code is empty, or must be linked first", name,
                    vendor);
     }
-    return were_named ? count == request->gpus.count : count > 0;
+}
+
+static int check_paths(struct request *request, char *const *paths, int count, bool were_named) {
+    const char *gpus[MAX_GPUS];
+    for (size_t gpu = 0; gpu < request->gpus.count; gpu++)
+        gpus[gpu] = request->gpus.list[gpu].name;
+    fatrt_summary_options options = {.struct_size = sizeof options,
+                                     .gpus = gpus,
+                                     .gpu_count = request->gpus.count,
+                                     .check = &request->options,
+                                     .search = inputs_prepare(&request->search),
+                                     .on_check = show_check,
+                                     .any_gpu = !were_named};
+    fatrt_summary *summary = NULL;
+    bool was_read =
+        inputs_finish(&request->search, fatrt_summary_open((const char *const *)paths,
+                                                           (size_t)count, &options, &summary));
+    if (!summary)
+        return EXIT_TROUBLE;
+    if (request->as_json)
+        write_gpus(request, summary);
+    for (size_t gpu = 0; gpu < request->gpus.count && !request->as_json; gpu++)
+        if (fatrt_summary_gpu(summary, gpu)->oldest_driver)
+            print_oldest_driver(gpus[gpu], fatrt_summary_gpu(summary, gpu));
+    if (was_read)
+        report_idle_gpus(request, summary, were_named ? "error" : "warning");
+    bool passes = fatrt_summary_describe(summary)->passes;
+    fatrt_summary_close(summary);
+    return !was_read ? EXIT_TROUBLE : passes ? EXIT_FINE : EXIT_NO;
 }
 
 int command_check(int argc, char **argv) {
@@ -184,7 +173,7 @@ int command_check(int argc, char **argv) {
                                             {"json", no_argument, NULL, 'j'},
                                             SEARCH_OPTIONS,
                                             {0}};
-    static struct request request = {.search.visit = check_file,
+    static struct request request = {.search.visit = end_file,
                                      .options.struct_size = sizeof request.options};
     int status = EXIT_FINE;
     if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
@@ -195,13 +184,5 @@ int command_check(int argc, char **argv) {
         return EXIT_TROUBLE;
     if (request.as_json)
         request.json = json_begin_report("files");
-    bool fine = search_paths(&request.search, argv + optind, argc - optind);
-    if (request.as_json)
-        write_summaries(&request);
-    for (size_t gpu = 0; gpu < request.gpus.count && !request.as_json; gpu++)
-        if (request.summaries[gpu].oldest_driver)
-            print_oldest_driver(request.gpus.list[gpu].name, &request.summaries[gpu]);
-    bool have_code = gpus_have_code(&request, were_named, fine);
-    string_list_free(&request.strings);
-    return !fine ? EXIT_TROUBLE : request.refused || !have_code ? EXIT_NO : EXIT_FINE;
+    return check_paths(&request, argv + optind, argc - optind, were_named);
 }

@@ -32,7 +32,7 @@ static const char usage[] =
 static const char *const extensions[] = {"bin", "cubin", "ptx", "ltoir", "hsaco", "bc", "host"};
 
 struct request {
-    struct search search;
+    struct command_search search;
     char *const *inputs;
     const char *directory;
     struct tally arches, stems;
@@ -70,7 +70,7 @@ static bool apply_option(void *data, int option) {
     if (option == 'o')
         return (request->directory = optarg)[0] || complain("-o needs a folder");
     if (option != 'A' && option != 'k')
-        return search_apply_option(&request->search, option);
+        return inputs_apply_option(&request->search, option);
     for (char *word; (word = strtok_r(rest, ",; \t\r\n", &rest)); count++)
         if (!(option == 'A' ? add_arch(request, word) : add_kind(request, word)))
             return false;
@@ -109,7 +109,7 @@ static bool write_image(const struct request *request, const char *path, struct 
     bool is_same_kind =
         is_read && (!old.bytes.size || image_kind_of(old.bytes) == image_kind_of(bytes));
     mapped_file_close(&old);
-    if (search_reads(&request->search, request->inputs, path))
+    if (inputs_contain(&request->search, request->inputs, path))
         return is_unchanged ||
                complain("%s is an input, and would be replaced; choose another -o", path);
     if (S_ISREG(status.st_mode) && !is_same_kind)
@@ -119,7 +119,7 @@ static bool write_image(const struct request *request, const char *path, struct 
            output_write_whole(path, bytes);
 }
 
-static bool extract_image(struct search *search, const struct image_job *job) {
+static bool extract_image(struct command_search *search, const struct image_job *job) {
     struct request *request = (struct request *)search;
     const fatrt_image *image = job->image;
     const void *data = NULL;
@@ -158,7 +158,7 @@ static bool make_directory(const char *directory) {
            complain("%s: cannot make the folder: %s", directory, strerror(error));
 }
 
-static bool extract_file(struct search *search, const struct input *input) {
+static bool extract_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
     size_t before = request->wanted;
     for (size_t i = 0; i < input->info->image_count; i++)
@@ -192,7 +192,7 @@ int command_extract(int argc, char **argv) {
         return EXIT_TROUBLE;
     }
     request.inputs = argv + optind;
-    bool fine = search_paths(&request.search, argv + optind, argc - optind);
+    bool fine = inputs_search(&request.search, argv + optind, argc - optind);
     if (fine && request.wanted == 0)
         warn_user("no image %s", request.kinds || tally_count(&request.arches)
                                      ? "matches; fatrt list shows what there is"

@@ -1,8 +1,8 @@
-/* Finds the files that a command reads: those named, and those in folders and zip files. */
+/* Runs the inspect library's search for a command, and prints its errors and its progress. */
 #ifndef TOOLS_CLI_INSPECT_INPUTS_H
 #define TOOLS_CLI_INSPECT_INPUTS_H
 
-#include "util/blob.h"
+#include "tools/cli/common/string_list.h"
 
 #include <fatrt/inspect.h>
 
@@ -13,13 +13,14 @@ struct input {
 };
 
 /* A command's request starts with this. */
-struct search {
-    uint32_t flags;       /* FATRT_OPEN_* */
-    struct blob excludes; /* of const char * */
+struct command_search {
+    fatrt_search_options options;
+    struct string_list excludes;
     size_t visited;
+    bool has_failed;
     /* Gets each file that was named, and each other one with GPU code. It complains of its own
      * trouble, and returns false then. */
-    bool (*visit)(struct search *search, const struct input *input);
+    bool (*visit)(struct command_search *search, const struct input *input);
 };
 
 /* The options that every reading command has. */
@@ -27,26 +28,25 @@ struct search {
     {"exclude", required_argument, NULL, 'x'}, {"deep", no_argument, NULL, 'D'},                   \
         {"help", no_argument, NULL, 'h'}
 #define SEARCH_USAGE                                                                               \
-    "  --exclude GLOB    skip the files and folders that match, such as 'libcublas*'\n"            \
+    "  --exclude GLOB    skip the files and directories that match, such as 'libcublas*'\n"        \
     "  --deep            read bare zstd frames whole, to show their targets' suffixes\n"           \
-    "\nA PATH is GPU code, an object, archive, library or program, a wheel or zip, or a folder.\n"
+    "\nA PATH is GPU code, an object, archive, library or program, a wheel or zip, or a "          \
+    "directory.\n"
 
-bool search_apply_option(struct search *search, int option);
+bool inputs_apply_option(struct command_search *search, int option);
 
 /* Goes on after trouble, and returns false if there was any. Frees the search's lists. */
-bool search_paths(struct search *search, char *const *paths, int count);
+bool inputs_search(struct command_search *search, char *const *paths, int count);
+
+/* The steps before and after the library's call, for a command that makes that call itself. */
+const fatrt_search_options *inputs_prepare(struct command_search *search);
+bool inputs_finish(struct command_search *search, fatrt_status status);
 
 /* Complains of an image in that container. Returns false. */
 bool image_failed(const struct input *input, size_t container, const char *why);
 
 /* Whether the file is one of the paths, which end with a null, or lies in a directory among them.
  */
-bool search_reads(const struct search *search, char *const *paths, const char *file);
-
-bool search_excludes(const struct search *search, const char *path);
-
-/* Reports the problems of a file that has been opened with `status`, visits it and closes it. */
-bool search_visit(struct search *search, const char *path, bool named, fatrt_status status,
-                  fatrt_file *file);
+bool inputs_contain(const struct command_search *search, char *const *paths, const char *file);
 
 #endif

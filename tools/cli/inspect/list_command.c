@@ -24,7 +24,7 @@ static const char usage[] =
 static const char *const symbol_kinds[] = {"kernel", "global", "constant", "managed"};
 
 struct request {
-    struct search search;
+    struct command_search search;
     bool kernels, all, as_json;
     struct json json;
 };
@@ -35,7 +35,7 @@ static bool apply_option(void *data, int option) {
                  : option == 'a' ? &request->all
                  : option == 'j' ? &request->as_json
                                  : NULL;
-    return flag ? (*flag = true) : search_apply_option(&request->search, option);
+    return flag ? (*flag = true) : inputs_apply_option(&request->search, option);
 }
 
 static void print_symbol(FILE *out, const fatrt_symbol *symbol) {
@@ -130,7 +130,7 @@ static void write_image(const struct image_job *job, bool kernels) {
     json_close(&json, '}');
 }
 
-static bool list_image(struct search *search, const struct image_job *job) {
+static bool list_image(struct command_search *search, const struct image_job *job) {
     const struct request *request = (const struct request *)search;
     size_t count = 0;
     bool fine = !request->kernels ||
@@ -175,7 +175,7 @@ static bool print_file(struct request *request, const struct input *input) {
     return for_each_image(&request->search, input, list_image);
 }
 
-static bool list_file(struct search *search, const struct input *input) {
+static bool list_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
     if (!request->as_json)
         return print_file(request, input);
@@ -201,7 +201,7 @@ int command_list(int argc, char **argv) {
         return status;
     if (request.as_json)
         request.json = json_begin_report("files");
-    bool fine = search_paths(&request.search, argv + optind, argc - optind);
+    bool fine = inputs_search(&request.search, argv + optind, argc - optind);
     if (request.as_json)
         json_end_report(&request.json);
     else if (fine && request.search.visited == 0)

@@ -22,7 +22,7 @@ struct result {
 
 struct ordered_output {
     struct image_visitor visitor;
-    struct search *search;
+    struct command_search *search;
     const struct input *input;
     image_worker *worker;
     pthread_mutex_t lock;
@@ -75,7 +75,8 @@ static void end_container(struct image_visitor *self, size_t container) {
     pthread_mutex_unlock(&output->lock);
 }
 
-bool for_each_image(struct search *search, const struct input *input, image_worker *worker) {
+bool for_each_image(struct command_search *search, const struct input *input,
+                    image_worker *worker) {
     struct ordered_output output = {{run_job, begin_container, end_container},
                                     search,
                                     input,

@@ -15,10 +15,10 @@ struct image_job {
 };
 
 /* It complains of its own trouble, and returns false then. */
-typedef bool image_worker(struct search *search, const struct image_job *job);
+typedef bool image_worker(struct command_search *search, const struct image_job *job);
 
 /* False if any job was. */
-bool for_each_image(struct search *search, const struct input *input, image_worker *worker);
+bool for_each_image(struct command_search *search, const struct input *input, image_worker *worker);
 
 /* Complains of the reader's latest failure. Returns false. */
 bool job_failed(const struct image_job *job);

@@ -37,7 +37,7 @@ enum grouping {
 static const char *const groupings[] = {"arch", "kernel", "file"};
 
 struct request {
-    struct search search;
+    struct command_search search;
     enum grouping by;
     bool all, as_json;
     struct json json;
@@ -54,10 +54,10 @@ static bool apply_option(void *data, int option) {
         return choice >= 0;
     }
     bool *flag = option == 'a' ? &request->all : option == 'j' ? &request->as_json : NULL;
-    return flag ? (*flag = true) : search_apply_option(&request->search, option);
+    return flag ? (*flag = true) : inputs_apply_option(&request->search, option);
 }
 
-static bool add_kernels(struct search *search, const struct image_job *job) {
+static bool add_kernels(struct command_search *search, const struct image_job *job) {
     struct request *request = (struct request *)search;
     size_t count = 0;
     if (fatrt_reader_symbols(job->reader, job->index, &count) != FATRT_OK)
@@ -100,7 +100,7 @@ static void note_file(struct request *request, const struct input *input, const 
     json_close(&request->json, '}');
 }
 
-static bool add_file(struct search *search, const struct input *input) {
+static bool add_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
     struct sum all = {.count = input->info->image_count};
     for (size_t i = 0; i < all.count; i++) {
@@ -176,7 +176,7 @@ int command_size(int argc, char **argv) {
     if (request.as_json)
         request.json = json_begin_report("files");
     bool fine =
-        search_paths(&request.search, argv + optind, argc - optind) && !request.tally.rows.failed;
+        inputs_search(&request.search, argv + optind, argc - optind) && !request.tally.rows.failed;
     tally_sort(&request.tally, BY_SIZE);
     if (request.as_json)
         write_rows(&request);

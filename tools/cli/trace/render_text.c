@@ -47,7 +47,7 @@ static void render_remark(FILE *out, const struct logs *logs, const struct remar
     size_t processes = 0;
     uint64_t count = 0;
     page.length = 0;
-    page_put_finding(&page, remark->fields, remark->is_note, display_demangler());
+    page_put_finding(&page, remark->fields, remark->is_note, __cxa_demangle);
     page_put_string(&page, "  in:     ");
     LOGS_EACH (const struct remark, other, logs->remarks) {
         if (!*shown && (other == remark || is_alike(remark, other))) {

@@ -1,0 +1,118 @@
+/* Walks a directory tree for a search, and reads each file in it once. */
+#include "fatbin/inspect/search/search.h"
+
+#include "util/blob.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct identity {
+    dev_t device;
+    ino_t inode;
+};
+
+struct directory_walk {
+    struct search *search;
+    void *seen;            /* a tsearch tree of identities */
+    struct blob queues[2]; /* of the paths still to read: symbolic links are in the second */
+};
+
+static int compare_identities(const void *left, const void *right) {
+    return memcmp(left, right, sizeof(struct identity));
+}
+
+static bool is_new(struct directory_walk *walk, const char *path, const struct stat *status) {
+    struct identity *identity = calloc(1, sizeof *identity);
+    struct identity *const *found = NULL;
+    if (identity) {
+        identity->device = status->st_dev;
+        identity->inode = status->st_ino;
+        found = tsearch(identity, &walk->seen, compare_identities);
+    }
+    if (!found)
+        search_error(walk->search, path, "out of memory");
+    if (found && *found == identity)
+        return true;
+    free(identity);
+    return false;
+}
+
+static void enqueue(struct directory_walk *walk, const char *directory, const char *name) {
+    const char *slash = directory[0] && directory[strlen(directory) - 1] != '/' ? "/" : "";
+    struct stat status;
+    char *path = NULL;
+    char **slot = NULL;
+    if (asprintf(&path, "%s%s%s", directory, slash, name) < 0)
+        path = NULL;
+    else
+        slot = blob_add_item(&walk->queues[lstat(path, &status) == 0 && S_ISLNK(status.st_mode)],
+                             sizeof path);
+    if (slot) {
+        *slot = path;
+        return;
+    }
+    free(path);
+    search_error(walk->search, directory[0] ? directory : name, "out of memory");
+}
+
+static int compare_names(const struct dirent **left, const struct dirent **right) {
+    return strcmp((*left)->d_name, (*right)->d_name);
+}
+
+/* The queues are stacks, so the names go in backwards. */
+static void read_directory(struct directory_walk *walk, const char *path) {
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, compare_names);
+    if (count < 0)
+        search_error(walk->search, path, "cannot read it: %s", strerror(errno));
+    while (count-- > 0) {
+        const char *name = entries[count]->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            enqueue(walk, path, name);
+        free(entries[count]);
+    }
+    free((void *)entries);
+}
+
+/* Links come last, so that a file is read once, under its own name. */
+static char *next_path(struct directory_walk *walk, bool *is_link) {
+    *is_link = walk->queues[0].size == 0;
+    struct blob *queue = &walk->queues[*is_link];
+    char *path = NULL;
+    if (queue->size) {
+        queue->size -= sizeof path;
+        memcpy((void *)&path, queue->data + queue->size, sizeof path);
+    }
+    return path;
+}
+
+static void read_path(struct directory_walk *walk, const char *path, bool is_link) {
+    struct stat status;
+    bool is_excluded = fatrt_search_excludes(&walk->search->options, path);
+    if (stat(path, &status) != 0) {
+        if (!is_link && !is_excluded) /* a dangling link is no error */
+            search_error(walk->search, path, "cannot read it: %s", strerror(errno));
+        return;
+    }
+    if (!is_new(walk, path, &status) || is_excluded)
+        return;
+    if (S_ISDIR(status.st_mode))
+        read_directory(walk, path);
+    else if (S_ISREG(status.st_mode) && status.st_size)
+        search_file(walk->search, path, &status, false);
+}
+
+void search_directory(struct search *search, const char *root) {
+    struct directory_walk walk = {.search = search};
+    bool is_link = false;
+    enqueue(&walk, "", root);
+    for (char *path; (path = next_path(&walk, &is_link)); free(path))
+        if (!search->is_stopped)
+            read_path(&walk, path, is_link);
+    tdestroy(walk.seen, free);
+    blob_free(&walk.queues[0]);
+    blob_free(&walk.queues[1]);
+}

@@ -1,0 +1,40 @@
+/* The state of a search, which the readers of directories and of zip files share. */
+#ifndef FATBIN_INSPECT_SEARCH_SEARCH_H
+#define FATBIN_INSPECT_SEARCH_SEARCH_H
+
+#include "fatbin/inspect/inspect_error.h"
+
+#include <sys/stat.h>
+
+struct search {
+    fatrt_search_options options;
+    size_t error_count;
+    struct text first_error;
+    bool is_stopped; /* by `on_file` */
+};
+
+/* Checks the caller's arguments. `options` may be null. */
+fatrt_status search_begin(struct search *search, const char *const *paths, size_t count,
+                          const fatrt_search_options *options);
+void search_run(struct search *search, const char *const *paths, size_t count);
+
+/* These count an error and pass it to `on_error`. They return false. `member` may be "". */
+bool search_error(struct search *search, const char *path, const char *format, ...) PRINTF_LIKE(3);
+bool search_member_error(struct search *search, const char *path, const char *member,
+                         const char *message);
+
+void search_progress(const struct search *search, const char *path, uint64_t done, uint64_t total);
+
+/* Reads a file of any kind. One that was not named is skipped if it cannot hold GPU code. */
+void search_file(struct search *search, const char *path, const struct stat *status, bool is_named);
+
+/* The same for a file that is no zip, and is opened by `location`. */
+void search_plain_file(struct search *search, const char *location, const char *path,
+                       bool is_named);
+
+void search_directory(struct search *search, const char *root);
+
+bool is_zip_file(const char *path);
+void search_zip(struct search *search, const char *path, uint64_t size);
+
+#endif
