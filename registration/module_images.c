@@ -70,7 +70,7 @@ static fatrt_status choose_for_hip(const struct call *call, const struct module 
         return code_object_check_linked(*chosen, &why) ? FATRT_OK
                                                        : fail_invalid_image(module, &why);
     }
-    if (!images_next(&reader, &image, &why) || image.kind != IMAGE_PACKED_BUNDLE)
+    if (!images_next(&reader, &image, &why) || image.kind != IMAGE_COMPRESSED_BUNDLE)
         return no_image(call, module, VENDOR_OK);
     if (!bundle_is_unbounded(&image) &&
         call->device->info.driver_version >= FIRST_HIP_THAT_DECOMPRESSES)

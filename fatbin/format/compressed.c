@@ -1,4 +1,4 @@
-/* Checks the framing of a compressed payload, without decoding it. */
+/* Checks that a compressed payload is complete, without decompressing it. */
 #include "fatbin/format/compressed.h"
 
 static uint64_t lz4_length(struct cursor *cursor, unsigned nibble) {
@@ -9,7 +9,7 @@ static uint64_t lz4_length(struct cursor *cursor, unsigned nibble) {
 }
 
 /* A block is a run of literals and matches whose lengths add up to the decompressed size. */
-static bool lz4_is_whole(struct span payload, uint64_t size) {
+static bool lz4_is_complete(struct span payload, uint64_t size) {
     struct cursor cursor = cursor_at(payload, 0);
     uint64_t produced = 0;
     while (cursor_more(&cursor)) {
@@ -26,7 +26,7 @@ static bool lz4_is_whole(struct span payload, uint64_t size) {
 }
 
 /* RFC 8878. A frame is a header and a chain of blocks, the last of them marked. */
-static bool zstd_frame_is_whole(struct cursor *cursor) {
+static bool zstd_frame_is_complete(struct cursor *cursor) {
     enum {
         BLOCK_RLE = 1,
         BLOCK_COMPRESSED = 2,
@@ -54,19 +54,19 @@ static bool zstd_frame_is_whole(struct cursor *cursor) {
     return !cursor->overrun;
 }
 
-static bool zstd_is_whole(struct span payload) {
+static bool zstd_is_complete(struct span payload) {
     struct cursor cursor = cursor_at(payload, 0);
     do {
-        if (!zstd_frame_is_whole(&cursor))
+        if (!zstd_frame_is_complete(&cursor))
             return false;
     } while (cursor_more(&cursor));
     return true;
 }
 
 bool compressed_check(const struct image *image, struct text *why) {
-    if (image->compression == COMPRESSION_LZ4 && !lz4_is_whole(image->payload, image->size))
+    if (image->compression == COMPRESSION_LZ4 && !lz4_is_complete(image->payload, image->size))
         return refuse(why, "its LZ4 data is cut short or damaged");
-    if (image->compression == COMPRESSION_ZSTD && !zstd_is_whole(image->payload))
+    if (image->compression == COMPRESSION_ZSTD && !zstd_is_complete(image->payload))
         return refuse(why, "its zstd data is cut short or damaged");
     /* A zlib stream ends with a checksum. */
     if (image->compression == COMPRESSION_ZLIB &&

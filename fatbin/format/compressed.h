@@ -1,4 +1,4 @@
-/* Checks the framing of a compressed payload, without decoding it. */
+/* Checks that a compressed payload is complete, without decompressing it. */
 #ifndef FATBIN_FORMAT_COMPRESSED_H
 #define FATBIN_FORMAT_COMPRESSED_H
 

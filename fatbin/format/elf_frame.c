@@ -1,4 +1,4 @@
-/* The framing of an ELF file, checked with libc alone. */
+/* Checks the structure of an ELF file, with libc alone. */
 #include "fatbin/format/elf_frame.h"
 
 #include <inttypes.h>
@@ -27,7 +27,7 @@ static bool table_fits(struct span bytes, uint64_t offset, uint64_t count, size_
 }
 
 static bool takes_file_space(const struct elf_frame *frame, const Elf64_Shdr *section) {
-    /* Cubins have types of their own for memory that is only reserved. */
+    /* Cubins have their own section types for memory that has no bytes in the file. */
     bool reserved_by_cubin = frame->header.e_machine == EM_CUDA && section->sh_type >= SHT_LOPROC &&
                              (section->sh_flags & SHF_WRITE);
     return section->sh_type != SHT_NOBITS && section->sh_type != SHT_NULL && !reserved_by_cubin;
@@ -75,7 +75,7 @@ static bool check_segments(const struct elf_frame *frame, struct text *why) {
                       header->e_phoff, frame->bytes.size);
     for (unsigned i = 0; i < header->e_phnum; i++) {
         read_header(frame->bytes, header->e_phoff + i * sizeof segment, &segment, sizeof segment);
-        /* A cubin ends with its program headers, and each of those with a nonzero alignment. */
+        /* A cubin's program headers come last in the file, and each has a nonzero alignment. */
         if (header->e_machine == EM_CUDA && segment.p_align == 0)
             return refuse(why, "it is cut short: program header %u is blank", i);
         if (segment.p_filesz && !span_holds(frame->bytes, segment.p_offset, segment.p_filesz))

@@ -1,5 +1,5 @@
-/* The framing of an ELF file, checked with libc alone. Symbols are read with libelf, in inspect/.
- */
+/* Checks the structure of an ELF file, with libc alone. fatbin/inspect/ reads symbols with
+ * libelf. */
 #ifndef FATBIN_FORMAT_ELF_FRAME_H
 #define FATBIN_FORMAT_ELF_FRAME_H
 
@@ -25,13 +25,13 @@ const char *elf_frame_section_name(const struct elf_frame *frame, const Elf64_Sh
 
 /* Where a checked file ends, for one that has other data after it. */
 uint64_t elf_frame_extent(const struct elf_frame *frame);
-/* The most that elf_frame_open has read, whether or not it failed. */
+/* An upper bound on the bytes that elf_frame_open read, whether or not it failed. */
 uint64_t elf_frame_table_bytes(const struct elf_frame *frame);
 
 /* The contents of the first section of that name; empty if there is none. */
 struct span elf_frame_section(const struct elf_frame *frame, const char *name);
 
-/* Checks that `bytes` is a whole shared object, and gives its e_machine. */
+/* Checks that `bytes` is a complete shared object, and gives its e_machine. */
 bool elf_check_shared_object(struct span bytes, uint16_t *machine, struct text *why);
 
 /* A processor that host kernels can be built for. */

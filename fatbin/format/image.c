@@ -1,4 +1,5 @@
-/* One image: a piece of code for one target. Also tells inputs apart by their content. */
+/* Describes an image, which is the code for one target, and detects a file's format from its
+ * content. */
 #include "fatbin/format/image.h"
 
 #include "fatbin/format/amd/bundle.h"
@@ -13,7 +14,7 @@ enum file_format format_of(struct span bytes) {
     struct cursor cursor = cursor_at(bytes, 0);
     if (cursor_u32(&cursor) == CONTAINER_MAGIC)
         return FORMAT_FATBIN;
-    if (span_starts_with(bytes, BUNDLE_MAGIC) || span_starts_with(bytes, PACKED_BUNDLE_MAGIC))
+    if (span_starts_with(bytes, BUNDLE_MAGIC) || span_starts_with(bytes, COMPRESSED_BUNDLE_MAGIC))
         return FORMAT_BUNDLE;
     if (!span_starts_with(bytes, ELFMAG))
         return ptx_recognize(bytes) ? FORMAT_PTX : FORMAT_UNKNOWN;
@@ -68,7 +69,7 @@ void image_name(const struct image *image, struct text *out) {
                                         [IMAGE_CODE_OBJECT] = "code object",
                                         [IMAGE_BITCODE] = "bitcode",
                                         [IMAGE_HOST] = "host code"};
-    if (image->kind == IMAGE_PACKED_BUNDLE)
+    if (image->kind == IMAGE_COMPRESSED_BUNDLE)
         text_add(out, "a compressed bundle");
     else
         text_add(out, "%s %s", kinds[image->kind], target_name(&image->target).chars);

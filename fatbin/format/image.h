@@ -1,4 +1,5 @@
-/* One image: a piece of code for one target. Also tells inputs apart by their content. */
+/* Describes an image, which is the code for one target, and detects a file's format from its
+ * content. */
 #ifndef FATBIN_FORMAT_IMAGE_H
 #define FATBIN_FORMAT_IMAGE_H
 
@@ -15,7 +16,8 @@ enum file_format {
     FORMAT_HOST_ELF /* any other ELF file */
 };
 
-/* The first word of the record in which a compiler points to its image. */
+/* The first word of the wrapper, the struct through which a compiler's host code points to its
+ * fatbin. */
 enum {
     CUDA_WRAPPER_MAGIC = 0x466243b1,
     HIP_WRAPPER_MAGIC = 0x48495046
@@ -28,8 +30,8 @@ enum image_kind {
     IMAGE_LTOIR,
     IMAGE_CODE_OBJECT, /* AMD's */
     IMAGE_BITCODE,
-    IMAGE_HOST,         /* the host's entry of a bundle, which is usually empty */
-    IMAGE_PACKED_BUNDLE /* a compressed bundle, with more images inside */
+    IMAGE_HOST,             /* the host's entry of a bundle, which is usually empty */
+    IMAGE_COMPRESSED_BUNDLE /* a compressed bundle, with more images inside */
 };
 
 enum compression {
@@ -47,10 +49,10 @@ struct image {
     bool opaque;                 /* obfuscated, so only the driver can read it */
     struct span payload;         /* as stored */
     uint64_t size;               /* once decompressed */
-    struct span entry;           /* the whole container entry; empty for a loose image */
+    struct span entry;           /* the whole container entry; empty for a standalone image */
     size_t header_size;          /* of that entry */
-    struct span source, options; /* that its header records */
-    struct span id;              /* in a bundle */
+    struct span source, options; /* the file name and compiler options in its header */
+    struct span id;              /* its ID in a bundle */
 };
 
 enum file_format format_of(struct span bytes);
@@ -59,19 +61,19 @@ static inline bool is_amd_format(enum file_format format) {
     return format == FORMAT_CODE_OBJECT || format == FORMAT_BUNDLE;
 }
 
-/* The kind of a loose image, by its content. */
+/* The kind of a standalone image, from its content. */
 enum image_kind image_kind_of(struct span bytes);
 
-/* For a kind of file that people give by mistake, what it is and what to do. Else null. */
+/* For a kind of file that users pass by mistake, says what it is and what to do. Otherwise null. */
 const char *format_advice(struct span bytes);
 
-/* Says what `bytes` is, for a caller that cannot use it. Returns false. */
+/* Explains in `why` that `bytes` is not a usable format. Returns false. */
 bool refuse_format(struct span bytes, struct text *why);
 
-/* "cubin sm_90a" */
+/* Appends a name such as "cubin sm_90a". */
 void image_name(const struct image *image, struct text *out);
 
-/* Checks that the payload is whole, as far as can be seen without decompressing it. */
+/* Checks that the payload is complete, as far as can be seen without decompressing it. */
 bool image_check(const struct image *image, struct text *why);
 
 #endif

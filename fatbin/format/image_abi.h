@@ -1,4 +1,4 @@
-/* The symbols that fatrt's headers put into an image. */
+/* The names of the symbols that fatrt's headers put into an image. */
 #ifndef FATBIN_FORMAT_IMAGE_ABI_H
 #define FATBIN_FORMAT_IMAGE_ABI_H
 

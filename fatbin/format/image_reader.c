@@ -1,4 +1,5 @@
-/* Walks the images of one maker's code, in whichever form it has. */
+/* Iterates over the images in NVIDIA containers, in offload bundles or in a standalone code
+ * object. */
 #include "fatbin/format/image_reader.h"
 
 #include "fatbin/format/amd/code_object.h"

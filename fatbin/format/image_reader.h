@@ -1,11 +1,11 @@
-/* Walks the images of one maker's code, in whichever form it has. */
+/* Iterates over the images in NVIDIA containers, in offload bundles or in a standalone code
+ * object. */
 #ifndef FATBIN_FORMAT_IMAGE_READER_H
 #define FATBIN_FORMAT_IMAGE_READER_H
 
 #include "fatbin/format/amd/bundle.h"
 #include "fatbin/format/nvidia/container.h"
 
-/* For NVIDIA containers, offload bundles, or a loose code object. */
 struct image_reader {
     enum file_format format;
     struct container_reader container;
@@ -15,7 +15,7 @@ struct image_reader {
 
 struct image_reader images_read(struct span bytes);
 
-/* False at the end, and on bad framing, which sets `failed` and adds to `why`. */
+/* Returns false at the end. On malformed data it also sets `failed` and adds to `why`. */
 bool images_next(struct image_reader *reader, struct image *image, struct text *why);
 
 /* Checks every header, and that there is an image. With `payloads`, applies image_check too, which

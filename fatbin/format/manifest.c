@@ -1,4 +1,4 @@
-/* Reads the tables that `fatrt embed` stores beside the images. */
+/* Reads a manifest: the tables that `fatrt embed` stores beside the images. */
 #include "fatbin/format/manifest.h"
 
 bool manifest_open(struct span bytes, struct manifest *manifest, struct text *why) {

@@ -1,4 +1,5 @@
-/* Reads the tables that `fatrt embed` stores beside the images. docs/formats.md has the layout. */
+/* Reads a manifest: the tables of kernels, parameters and variables that `fatrt embed` stores
+ * beside the images. docs/formats.md has the layout. */
 #ifndef FATBIN_FORMAT_MANIFEST_H
 #define FATBIN_FORMAT_MANIFEST_H
 

@@ -1,4 +1,5 @@
-/* What code is built for, or what a GPU is. */
+/* Parses, prints and compares targets: the architecture of a GPU, or the one that code is built
+ * for. */
 #include "fatbin/format/target.h"
 
 #include <stdio.h>

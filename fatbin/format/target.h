@@ -1,4 +1,5 @@
-/* What code is built for, or what a GPU is. */
+/* Parses, prints and compares targets: the architecture of a GPU, or the one that code is built
+ * for. */
 #ifndef FATBIN_FORMAT_TARGET_H
 #define FATBIN_FORMAT_TARGET_H
 
@@ -11,7 +12,7 @@ enum vendor {
 };
 
 enum feature {
-    FEATURE_ANY, /* left out; on a GPU, one that it does not have */
+    FEATURE_ANY, /* unspecified; for a GPU, it lacks the feature */
     FEATURE_OFF,
     FEATURE_ON
 };
@@ -23,10 +24,10 @@ enum {
 
 struct target {
     enum vendor vendor;
-    /* NVIDIA's: sm_90a is 90 and 'a'. */
+    /* For NVIDIA: sm_90a is 90 and 'a'. */
     uint32_t number;
     char suffix; /* 'a', 'f' or 0 */
-    /* The others'. */
+    /* For AMD and for CPUs. */
     char processor[PROCESSOR_NAME_SIZE];
     enum feature sramecc, xnack;
 };

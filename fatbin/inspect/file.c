@@ -1,4 +1,4 @@
-/* What has been found in a file. */
+/* Opens and closes a fatrt_file, and keeps the lists of what was found in it. */
 #include "fatbin/inspect/file.h"
 
 #include "fatbin/inspect/inspect_error.h"
@@ -39,7 +39,7 @@ struct found_container *file_add_container(const struct region *region, uint64_t
     if (!container)
         return NULL;
     file->info.container_count++;
-    container->source = region->source;
+    container->mapping = region->mapping;
     container->is_program_data = region->is_program_data;
     container->is_from_one_source = region->is_from_one_source;
     container->info = (fatrt_container){.first_image = file->info.image_count,
@@ -80,7 +80,7 @@ struct found_image *file_add_image(const struct region *region, const struct ima
      */
     container->info.is_relocatable |=
         !region->section[0] && strstr(found->info.options, "--compile-only");
-    mapped_file_touch(region->source, 0);
+    mapped_file_touch(region->mapping, 0);
     return found;
 }
 

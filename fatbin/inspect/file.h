@@ -1,4 +1,5 @@
-/* What has been found in a file. The walkers add to it, and the public calls read it. */
+/* The internal form of a fatrt_file: the containers, images and problems found in it. The walkers
+ * in scan/ add to it, and the public calls read it. */
 #ifndef FATBIN_INSPECT_FILE_H
 #define FATBIN_INSPECT_FILE_H
 
@@ -15,46 +16,46 @@ enum {
 struct found_image {
     fatrt_image info;
     struct image image;
-    uint64_t packed_at;    /* its offset in its compressed bundle, once that is decompressed */
-    bool suffix_is_unread; /* of its target, which only its first bytes were decompressed for */
+    uint64_t offset_in_bundle; /* its offset in its compressed bundle, once that is decompressed */
+    bool suffix_is_unread;     /* only its start was decompressed, so its target may lack an `a` */
     struct image_digest *_Atomic digest; /* once a check has read it */
 };
 
 struct found_container {
     fatrt_container info;
-    struct mapped_file *source;
-    struct image packed;     /* of the kind IMAGE_PACKED_BUNDLE if it is one */
-    bool is_loose_ptx;       /* as a person saved it */
+    struct mapped_file *mapping;
+    struct image compressed; /* of the kind IMAGE_COMPRESSED_BUNDLE if it is one */
+    bool is_ptx_file;        /* a PTX file, not yet normalized */
     bool is_program_data;    /* no compiler's constructor registers it */
     bool is_from_one_source; /* a compiler built all its images from one translation unit */
-    const char *flaw;        /* why the driver refuses that as it is, or null */
+    const char *flaw;        /* why the driver rejects that PTX file as it is, or null */
 };
 
 struct fatrt_file {
     fatrt_file_info info;
     uint32_t flags;
     const char *path;          /* null for memory */
-    struct mapped_file source; /* with the members of a thin archive after it */
+    struct mapped_file source; /* heads the list of a thin archive's members */
     struct blob images, containers, problems, strings; /* arrays */
     struct decompress_stream decoder; /* for bare zstd frames, while the file is being opened */
-    uint64_t wasted;                  /* bytes read for hits of the scan that came to nothing */
+    uint64_t wasted; /* bytes read for matches of a magic number that proved false */
     bool out_of_memory;
 };
 
-/* A stretch of a source that is being walked. Offsets count from the start of the source. */
+/* The part of a mapped file that is being walked. Offsets count from the start of the mapping. */
 struct region {
     fatrt_file *file;
-    struct mapped_file *source;
+    struct mapped_file *mapping;
     uint64_t end;
     const char *member, *section;
     bool relocatable;
     bool is_program_data, is_from_one_source; /* for the containers that are found here */
-    bool searching; /* what does not parse is no problem, only not GPU code */
+    bool searching; /* data that does not parse is skipped, and is not a problem */
     unsigned depth;
 };
 
 static inline struct span region_bytes(const struct region *region) {
-    return span_slice(region->source->bytes, 0, region->end);
+    return span_slice(region->mapping->bytes, 0, region->end);
 }
 
 static inline struct span region_from(const struct region *region, uint64_t offset) {
@@ -62,7 +63,7 @@ static inline struct span region_from(const struct region *region, uint64_t offs
 }
 
 static inline uint64_t region_offset(const struct region *region, struct span part) {
-    return (uintptr_t)part.data - (uintptr_t)region->source->bytes.data;
+    return (uintptr_t)part.data - (uintptr_t)region->mapping->bytes.data;
 }
 
 static inline size_t end_of_images(const fatrt_container *container) {
@@ -80,7 +81,7 @@ const char *file_keep_string(fatrt_file *file, struct span text);
 struct found_container *file_add_container(const struct region *region, uint64_t offset);
 struct found_image *file_add_image(const struct region *region, const struct image *image);
 
-/* Takes the last container back, with its images. */
+/* Removes the last container, with its images. */
 void file_drop_container(fatrt_file *file);
 
 /* Does nothing while searching. Returns false. */

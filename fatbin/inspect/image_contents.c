@@ -1,4 +1,4 @@
-/* Readers, which decompress images and list their symbols. */
+/* The public fatrt_reader calls, which decompress images and list their symbols. */
 #include "fatbin/inspect/image_contents.h"
 
 #include "fatbin/format/nvidia/ptx.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    LARGEST_KEPT_BUFFER = 32 << 20
+    MAX_KEPT_BUFFER = 32 << 20
 };
 
 struct fatrt_reader {
@@ -32,18 +32,18 @@ fatrt_status fatrt_reader_open(const fatrt_file *file, fatrt_reader **reader) {
     return FATRT_OK;
 }
 
-static void forget_image(fatrt_reader *reader) {
+static void clear_image(fatrt_reader *reader) {
     symbols_free(&reader->symbols);
     blob_free(&reader->listed);
     reader->storage.size = 0;
-    if (reader->storage.failed || reader->storage.capacity > LARGEST_KEPT_BUFFER)
+    if (reader->storage.failed || reader->storage.capacity > MAX_KEPT_BUFFER)
         blob_free(&reader->storage);
 }
 
 void fatrt_reader_close(fatrt_reader *reader) {
     if (!reader)
         return;
-    forget_image(reader);
+    clear_image(reader);
     blob_free(&reader->storage);
     decompress_stream_free(&reader->decoder);
     free(reader);
@@ -52,14 +52,15 @@ void fatrt_reader_close(fatrt_reader *reader) {
 static bool expand(fatrt_reader *reader, const struct found_container *container,
                    const struct found_image *found, struct image *plain, struct text *why) {
     struct blob *storage = &reader->storage;
-    if (container->is_loose_ptx) {
+    if (container->is_ptx_file) {
         if (!ptx_clean(plain->payload, storage, why))
             return false;
-    } else if (container->packed.kind == IMAGE_PACKED_BUNDLE) {
+    } else if (container->compressed.kind == IMAGE_COMPRESSED_BUNDLE) {
         if (!blob_extend(storage, plain->size))
             return refuse(why, "out of memory for its %" PRIu64 " bytes", plain->size);
-        if (plain->size && !decompress_stream_read(&reader->decoder, &container->packed,
-                                                   found->packed_at, storage->data, storage->size))
+        if (plain->size &&
+            !decompress_stream_read(&reader->decoder, &container->compressed,
+                                    found->offset_in_bundle, storage->data, storage->size))
             return refuse(why, "its compressed data is damaged");
     } else {
         return plain->opaque || decompress(plain, storage, why);
@@ -71,12 +72,13 @@ static bool expand(fatrt_reader *reader, const struct found_container *container
 bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct text *why) {
     const struct found_image *found = file_image(reader->file, index);
     const struct found_container *container = file_container(reader->file, found->info.container);
-    forget_image(reader);
-    mapped_file_touch(container->source, found->info.stored_size);
+    clear_image(reader);
+    mapped_file_touch(container->mapping, found->info.stored_size);
     *plain = found->image;
-    /* Checking PTX reads all of it, and a decoder has just vouched for its length. */
-    bool vouched = plain->kind == IMAGE_PTX && plain->compression;
-    return expand(reader, container, found, plain, why) && (vouched || image_check(plain, why));
+    /* Checking PTX reads all of it, and decompression has already verified its length. */
+    bool length_is_verified = plain->kind == IMAGE_PTX && plain->compression;
+    return expand(reader, container, found, plain, why) &&
+           (length_is_verified || image_check(plain, why));
 }
 
 static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struct text *why) {
@@ -124,7 +126,7 @@ fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image, size_t *co
     struct image plain;
     struct text why;
     text_clear(&why);
-    forget_image(reader);
+    clear_image(reader);
     if (!symbols_are_readable(&file_image(reader->file, image)->image))
         return FATRT_OK;
     if (!reader_load(reader, image, &plain, &why) ||

@@ -1,4 +1,4 @@
-/* A reader's insides, for the parts of fatrt that want an image and not only its bytes. */
+/* Gives the rest of fatrt a reader's image as a struct image, and not only as bytes. */
 #ifndef FATBIN_INSPECT_IMAGE_CONTENTS_H
 #define FATBIN_INSPECT_IMAGE_CONTENTS_H
 

@@ -1,4 +1,4 @@
-/* How the inspect library's public calls fail. */
+/* Records the inspect library's error message for each thread. */
 #include "fatbin/inspect/inspect_error.h"
 
 static _Thread_local struct text message;

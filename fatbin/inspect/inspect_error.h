@@ -1,4 +1,4 @@
-/* How the inspect library's public calls fail. */
+/* Records the inspect library's error message for each thread. */
 #ifndef FATBIN_INSPECT_INSPECT_ERROR_H
 #define FATBIN_INSPECT_INSPECT_ERROR_H
 
@@ -11,7 +11,7 @@
 /* It is not exported. It has the prefix so that both members of the static library can call it. */
 void fatrt_inspect_set_error(const char *format, ...) PRINTF_LIKE(1);
 
-/* Macros, so that compilers and analyzers see which status comes back. */
+/* These are macros so that compilers and analyzers see which status is returned. */
 #define failure(status, ...) (fatrt_inspect_set_error(__VA_ARGS__), (fatrt_status)(status))
 #define failure_no_memory() failure(FATRT_ERROR_OUT_OF_MEMORY, "out of memory")
 

@@ -1,4 +1,4 @@
-/* The bytes of a file, mapped in a way that keeps little of a large one in memory. */
+/* Maps a file into memory, and keeps little of a large one resident. */
 #ifndef FATBIN_INSPECT_MAPPED_FILE_H
 #define FATBIN_INSPECT_MAPPED_FILE_H
 
@@ -17,12 +17,12 @@ struct mapped_file {
     _Atomic uint64_t touched;
 };
 
-/* Returns an errno value. A pipe is read only with `pipes`, and only as far as it takes to tell
- * that it holds nothing of ours. */
-int mapped_file_open(struct mapped_file *source, const char *path, bool pipes);
-void mapped_file_close(struct mapped_file *source);
+/* Returns an errno value. A pipe is read only with `pipes`, and reading stops early if its first
+ * bytes are of no known format. */
+int mapped_file_open(struct mapped_file *mapping, const char *path, bool pipes);
+void mapped_file_close(struct mapped_file *mapping);
 
 /* Notes that about this many bytes have been read, and now and then drops the mapping's pages. */
-void mapped_file_touch(struct mapped_file *source, uint64_t size);
+void mapped_file_touch(struct mapped_file *mapping, uint64_t size);
 
 #endif

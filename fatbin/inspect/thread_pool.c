@@ -8,8 +8,8 @@
 
 enum {
     MAX_THREADS = 4, /* each holds an image, and more would not stay within 200 MB */
-    SMALLEST_SHARED_FILE = 1 << 20,
-    LARGE_IMAGE = 32 << 20 /* only one such is read at a time */
+    MIN_THREADED_FILE_SIZE = 1 << 20,
+    LARGE_IMAGE = 32 << 20 /* only one such image is read at a time */
 };
 
 struct thread_pool {
@@ -19,7 +19,7 @@ struct thread_pool {
     pthread_mutex_t large_image_lock;
 };
 
-/* With a reader of its own, whose memory is freed before the next one starts. */
+/* Uses a separate reader, whose memory is freed before the next large image is read. */
 static void visit_large_image(struct thread_pool *pool, size_t image) {
     fatrt_reader *reader = NULL;
     pthread_mutex_lock(&pool->large_image_lock);
@@ -55,7 +55,8 @@ void visit_images(const fatrt_file *file, struct image_visitor *visitor) {
     pthread_t helpers[MAX_THREADS - 1];
     size_t count = 0;
     cpu_set_t cores;
-    if (file->info.size >= SMALLEST_SHARED_FILE && sched_getaffinity(0, sizeof cores, &cores) == 0)
+    if (file->info.size >= MIN_THREADED_FILE_SIZE &&
+        sched_getaffinity(0, sizeof cores, &cores) == 0)
         while (count < COUNT_OF(helpers) && (int)count + 1 < CPU_COUNT(&cores) &&
                pthread_create(&helpers[count], NULL, work, &pool) == 0)
             count++;

@@ -1,4 +1,4 @@
-/* Which image runs on which GPU, and what to say when none does. */
+/* Chooses the image that runs on a GPU, and builds the message for when none does. */
 #include "fatbin/match/match.h"
 
 #include "fatbin/format/image_reader.h"

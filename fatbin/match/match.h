@@ -1,4 +1,4 @@
-/* Which image runs on which GPU, and what to say when none does. */
+/* Chooses the image that runs on a GPU, and builds the message for when none does. */
 #ifndef FATBIN_MATCH_MATCH_H
 #define FATBIN_MATCH_MATCH_H
 
@@ -10,8 +10,8 @@ bool image_runs_on(const struct image *image, const struct target *gpu);
  * before generic, and then the closer target. */
 bool image_is_preferred(const struct image *image, const struct image *other);
 
-/* The image of checked code that is loaded. NVIDIA's driver tries no other if the PTX that it chose
- * turns out too new for it. */
+/* Chooses the image that would be loaded from `code`, which has passed images_check. NVIDIA's
+ * driver tries no other image if the PTX that it chose turns out too new for it. */
 bool match_choose(struct span code, const struct target *gpu, struct image *chosen);
 
 /* "cubin sm_80, cubin sm_86 and no PTX" */

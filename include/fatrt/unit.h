@@ -64,7 +64,7 @@ FATRT_API fatrt_status fatrt_unit_undo(fatrt_unit unit);
 
 /* New work, from the first constructor to the last exit handler. As fatrt_module_kernel and
  * fatrt_module_variable, for the latest image that has the name, in this unit or one before it. The
- * handle ends with the unit that defines it. */
+ * handle is valid as long as the unit that defines it. */
 FATRT_API fatrt_status fatrt_unit_kernel(fatrt_unit unit, fatrt_context context, const char *name,
                                          fatrt_kernel *kernel);
 FATRT_API fatrt_status fatrt_unit_variable(fatrt_unit unit, fatrt_context context, const char *name,

@@ -150,10 +150,10 @@ static const char *parser_of(struct span bytes) {
                                           [FORMAT_CODE_OBJECT] = "code_object",
                                           [FORMAT_BUNDLE] = "bundle",
                                           [FORMAT_HOST_ELF] = "host_elf"};
-    return span_starts_with(bytes, PACKED_BUNDLE_MAGIC) ? "compressed_bundle"
-           : span_starts_with(bytes, OFFLOAD_MAGIC)     ? "offload_binary"
-           : is_archive(bytes)                          ? "archive"
-                                                        : formats[format_of(bytes)];
+    return span_starts_with(bytes, COMPRESSED_BUNDLE_MAGIC) ? "compressed_bundle"
+           : span_starts_with(bytes, OFFLOAD_MAGIC)         ? "offload_binary"
+           : is_archive(bytes)                              ? "archive"
+                                                            : formats[format_of(bytes)];
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,4 +1,4 @@
-/* clang's offload bundles: reading their entries, and writing one. */
+/* Reads and writes clang's offload bundles, which hold AMD code objects. */
 #include "fatbin/format/amd/bundle.h"
 
 #include "fatbin/format/elf_frame.h"
@@ -8,7 +8,7 @@
 
 enum {
     HASH_SIZE = 8,
-    NEWEST_PACKED_VERSION = 3
+    NEWEST_COMPRESSED_VERSION = 3
 };
 
 /* An ID is kind-arch-vendor-os-environment-target. Old tools leave the environment out, and a
@@ -31,12 +31,12 @@ struct image bundle_entry(struct span id, struct span payload) {
     return image;
 }
 
-static bool read_packed(struct bundle_reader *reader, struct image *image, struct text *why) {
+static bool read_compressed(struct bundle_reader *reader, struct image *image, struct text *why) {
     struct span rest = span_from(reader->bytes, reader->start);
-    struct cursor cursor = cursor_at(rest, strlen(PACKED_BUNDLE_MAGIC));
+    struct cursor cursor = cursor_at(rest, strlen(COMPRESSED_BUNDLE_MAGIC));
     uint16_t version = cursor_u16(&cursor);
     uint16_t method = cursor_u16(&cursor);
-    if (!cursor.overrun && (version == 0 || version > NEWEST_PACKED_VERSION || method > 1))
+    if (!cursor.overrun && (version == 0 || version > NEWEST_COMPRESSED_VERSION || method > 1))
         return refuse(why,
                       "the compressed bundle at offset %" PRIu64
                       " has an unknown version (%u) or method (%u)",
@@ -50,7 +50,7 @@ static bool read_packed(struct bundle_reader *reader, struct image *image, struc
                       "it is cut short or damaged: the compressed bundle at offset %" PRIu64
                       " declares %" PRIu64 " bytes, and %zu are there",
                       reader->start, total, rest.size);
-    *image = (struct image){.kind = IMAGE_PACKED_BUNDLE,
+    *image = (struct image){.kind = IMAGE_COMPRESSED_BUNDLE,
                             .version_major = version,
                             .compression = method ? COMPRESSION_ZSTD : COMPRESSION_ZLIB,
                             .payload = span_slice(rest, cursor.at, total - cursor.at),
@@ -102,10 +102,11 @@ bool bundle_next(struct bundle_reader *reader, struct image *image, struct text 
         reader->start = span_skip_zeros(reader->bytes, reader->end);
         if (reader->start == reader->bytes.size)
             return false;
-        bool packed =
-            span_starts_with(span_from(reader->bytes, reader->start), PACKED_BUNDLE_MAGIC);
-        reader->failed = packed ? !read_packed(reader, image, why) : !open_bundle(reader, why);
-        if (packed || reader->failed)
+        bool compressed =
+            span_starts_with(span_from(reader->bytes, reader->start), COMPRESSED_BUNDLE_MAGIC);
+        reader->failed =
+            compressed ? !read_compressed(reader, image, why) : !open_bundle(reader, why);
+        if (compressed || reader->failed)
             return !reader->failed;
     }
     reader->failed = !read_entry(reader, image, why);
@@ -119,7 +120,7 @@ static void put_row(struct blob *table, struct bundle_row row) {
     blob_append(table, row.id);
 }
 
-/* Its offset counts from the first payload, until the table's size is known. */
+/* The row's offset is relative to the first payload until bundle_write knows the table's size. */
 static void add_row(struct bundle_writer *writer, struct span id, struct span payload) {
     blob_pad(&writer->payloads, BUNDLE_ALIGNMENT);
     put_row(&writer->table, (struct bundle_row){writer->payloads.size, payload.size, id});

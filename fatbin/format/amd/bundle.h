@@ -1,4 +1,4 @@
-/* clang's offload bundles: reading their entries, and writing one. */
+/* Reads and writes clang's offload bundles, which hold AMD code objects. */
 #ifndef FATBIN_FORMAT_AMD_BUNDLE_H
 #define FATBIN_FORMAT_AMD_BUNDLE_H
 
@@ -6,7 +6,7 @@
 #include "util/blob.h"
 
 #define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
-#define PACKED_BUNDLE_MAGIC "CCOB"
+#define COMPRESSED_BUNDLE_MAGIC "CCOB"
 
 enum {
     BUNDLE_HEADER_SIZE = 32,
@@ -14,12 +14,12 @@ enum {
     BUNDLE_ALIGNMENT = 4096 /* of each payload, as clang has it */
 };
 
-/* Walks one or more bundles that lie back to back, with or without zeros between and after them. A
- * compressed bundle comes out whole, as one image of the kind IMAGE_PACKED_BUNDLE. Its version 1
- * does not state where it ends, so that one takes the rest of the bytes. */
+/* Reads one or more consecutive bundles, which may have zeros between and after them. A compressed
+ * bundle is returned as one image of the kind IMAGE_COMPRESSED_BUNDLE. Version 1 of that format
+ * does not state its size, so such an image takes the rest of the bytes. */
 struct bundle_reader {
     struct span bytes;
-    uint64_t start, end; /* of the present bundle, as far as it has been read */
+    uint64_t start, end; /* of the current bundle, as far as it has been read */
     uint64_t at, entries_left;
     bool failed;
 };
@@ -28,11 +28,11 @@ static inline struct bundle_reader bundle_read(struct span bytes) {
     return (struct bundle_reader){.bytes = bytes};
 }
 
-/* False at the end, and on bad framing, which sets `failed` and adds to `why`. */
+/* Returns false at the end. On malformed data it also sets `failed` and adds to `why`. */
 bool bundle_next(struct bundle_reader *reader, struct image *image, struct text *why);
 
 static inline bool bundle_is_unbounded(const struct image *image) {
-    return image->kind == IMAGE_PACKED_BUNDLE && image->version_major == 1;
+    return image->kind == IMAGE_COMPRESSED_BUNDLE && image->version_major == 1;
 }
 
 struct bundle_row {
@@ -51,7 +51,7 @@ struct bundle_writer {
     uint64_t count;
 };
 
-/* Copies an entry of a bundle, or a loose code object. */
+/* Copies an entry of a bundle, or a standalone code object. */
 void bundle_add(struct bundle_writer *writer, const struct image *image);
 
 /* Writes the bundle into an empty blob, if it has an image. */

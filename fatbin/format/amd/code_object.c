@@ -1,4 +1,4 @@
-/* What an AMD code object says about itself. */
+/* Reads the target and the kernel metadata of an AMD code object. */
 #include "fatbin/format/amd/code_object.h"
 
 #include "fatbin/format/amd/msgpack.h"

@@ -1,4 +1,4 @@
-/* What an AMD code object says about itself. */
+/* Reads the target and the kernel metadata of an AMD code object. */
 #ifndef FATBIN_FORMAT_AMD_CODE_OBJECT_H
 #define FATBIN_FORMAT_AMD_CODE_OBJECT_H
 
@@ -6,7 +6,7 @@
 #include "fatbin/format/image.h"
 #include "util/blob.h"
 
-/* Checks the framing and reads the target. `version_major` is the code object's version. */
+/* Checks the ELF structure and reads the target. `version_major` is the code object's version. */
 bool code_object_describe(struct span bytes, struct image *image, struct text *why);
 
 /* Fails for an object that has yet to be linked, which HIP cannot load. */
@@ -15,8 +15,8 @@ bool code_object_check_linked(struct span bytes, struct text *why);
 /* Walks the kernels in a code object's metadata. */
 struct kernel_reader {
     struct cursor notes, next;
-    uint64_t left;        /* in the present note */
-    struct cursor record; /* of the kernel that was given last */
+    uint64_t left;        /* kernels left in the current note */
+    struct cursor record; /* of the kernel that was returned last */
 };
 
 struct kernel_reader code_object_kernels(struct span bytes);

@@ -1,4 +1,4 @@
-/* Reads MessagePack, as far as a code object's metadata needs it. */
+/* Reads the subset of MessagePack that a code object's metadata uses. */
 #include "fatbin/format/amd/msgpack.h"
 
 enum type {
@@ -22,8 +22,8 @@ static uint64_t big_endian(struct cursor *cursor, unsigned width) {
     return value;
 }
 
-/* The tags from 0xc0 to 0xdf. `width` bytes give the value; of OTHER, that many and `extra` more
- * bytes follow. */
+/* The tags from 0xc0 to 0xdf. The next `width` bytes hold the value. For OTHER it is a length, and
+ * that many bytes plus `extra` follow. */
 static const struct {
     enum type type;
     uint8_t width, extra;
@@ -34,11 +34,11 @@ static const struct {
     {OTHER, 0, 4},  {OTHER, 0, 8},                                  /* floats */
     {NUMBER, 1, 0}, {NUMBER, 2, 0}, {NUMBER, 4, 0}, {NUMBER, 8, 0}, /* unsigned */
     {OTHER, 0, 1},  {OTHER, 0, 2},  {OTHER, 0, 4},  {OTHER, 0, 8},  /* signed */
-    {OTHER, 0, 2},  {OTHER, 0, 3},  {OTHER, 0, 5},  {OTHER, 0, 9},  {OTHER, 0, 17}, /* fixed ones */
+    {OTHER, 0, 2},  {OTHER, 0, 3},  {OTHER, 0, 5},  {OTHER, 0, 9},  {OTHER, 0, 17}, /* fixext */
     {STRING, 1, 0}, {STRING, 2, 0}, {STRING, 4, 0}, {ARRAY, 2, 0},  {ARRAY, 4, 0},
     {MAP, 2, 0},    {MAP, 4, 0}};
 
-/* Of an array or a map, only the count is taken. */
+/* For an array or a map, it reads only the element count. */
 static struct item take(struct cursor *cursor) {
     unsigned tag = cursor_u8(cursor);
     struct item item = tag < 0x80   ? (struct item){.type = NUMBER, .value = tag}

@@ -1,10 +1,10 @@
-/* Reads MessagePack, as far as a code object's metadata needs it. */
+/* Reads the subset of MessagePack that a code object's metadata uses. */
 #ifndef FATBIN_FORMAT_AMD_MSGPACK_H
 #define FATBIN_FORMAT_AMD_MSGPACK_H
 
 #include "util/span.h"
 
-/* Each takes one item. One of another type, like the end of the data, sets `overrun`. */
+/* Each reads one item. An item of another type, or the end of the data, sets `overrun`. */
 uint64_t msgpack_number(struct cursor *cursor);
 struct span msgpack_string(struct cursor *cursor);
 /* Gives the number of elements, which follow. */

@@ -39,7 +39,7 @@ static void apply_flags(struct image *image, uint64_t flags) {
                                              : COMPRESSION_NONE;
 }
 
-/* The options record and the identifier are followed by the driver, so they must lie inside. */
+/* The driver reads the options record and the identifier, so they must lie inside the header. */
 static bool read_strings(struct span header, uint32_t options_at, uint32_t name_at,
                          uint32_t name_length, struct image *image) {
     struct cursor options = cursor_at(header, options_at);

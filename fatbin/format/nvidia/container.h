@@ -1,4 +1,4 @@
-/* NVIDIA's fatbin container: reading its entries, and writing one. */
+/* Reads and writes NVIDIA's fatbin container. */
 #ifndef FATBIN_FORMAT_NVIDIA_CONTAINER_H
 #define FATBIN_FORMAT_NVIDIA_CONTAINER_H
 
@@ -11,8 +11,8 @@ enum {
     CONTAINER_HEADER_SIZE = 16
 };
 
-/* Walks the images of one or more containers that lie back to back, with or without zeros between
- * and after them. */
+/* Reads the images of one or more consecutive containers, which may have zeros between and after
+ * them. */
 struct container_reader {
     struct span bytes;
     uint64_t at, container_end;
@@ -23,20 +23,20 @@ static inline struct container_reader container_read(struct span bytes) {
     return (struct container_reader){.bytes = bytes};
 }
 
-/* Reads the header at `at`, which container_next does by itself. If the container is only cut
- * short, this fails but leaves the reader set to read what is there. */
+/* Reads the header at `at`; container_next calls this as needed. If the container is merely
+ * truncated, this fails but leaves the reader ready for the part that is there. */
 bool container_open(struct container_reader *reader, struct text *why);
 
-/* False at the end, and on bad framing, which sets `failed` and adds to `why`. */
+/* Returns false at the end. On malformed data it also sets `failed` and adds to `why`. */
 bool container_next(struct container_reader *reader, struct image *image, struct text *why);
 
-/* Checks a fatbin, a cubin or PTX as it was saved, and adds all its images to the one container
- * that `out` holds, or starts that container. After a failure `out` is only good for freeing. */
+/* Checks the contents of a fatbin, cubin or PTX file, and adds its images to the container in
+ * `out`, which may be empty. After a failure `out` can only be freed. */
 bool container_add_file(struct blob *out, struct span bytes, struct text *why);
 
 /* Adds the entry `original` with the payload of `stored`, which is the same code in another
  * compression. */
-void container_add_restored(struct blob *out, const struct image *original,
-                            const struct image *stored);
+void container_add_recompressed(struct blob *out, const struct image *original,
+                                const struct image *stored);
 
 #endif

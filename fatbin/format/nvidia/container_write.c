@@ -18,7 +18,7 @@ static struct span compat_record(const struct image *image) {
     return elf_frame_section(&frame, ".nv.compat");
 }
 
-static void write_loose_header(struct blob *out, const struct image *image) {
+static void write_entry_header(struct blob *out, const struct image *image) {
     struct span compat = compat_record(image);
     /* cuobjdump fails on PTX without an options record, even an empty one. */
     bool has_options = image->kind == IMAGE_PTX || compat.size;
@@ -78,8 +78,8 @@ static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
     return true;
 }
 
-void container_add_restored(struct blob *out, const struct image *original,
-                            const struct image *stored) {
+void container_add_recompressed(struct blob *out, const struct image *original,
+                                const struct image *stored) {
     static const uint64_t codec_flags[] = {[COMPRESSION_ZLIB] = FLAG_ZLIB,
                                            [COMPRESSION_LZ4] = FLAG_LZ4,
                                            [COMPRESSION_ZSTD] = FLAG_ZSTD};
@@ -106,25 +106,26 @@ static bool add_cubin(struct blob *out, struct span bytes, struct text *why) {
     if (!cubin_describe(bytes, &image, why))
         return false;
     size_t entry_at = begin_entry(out);
-    write_loose_header(out, &image);
+    write_entry_header(out, &image);
     size_t payload_at = out->size;
     blob_append(out, bytes);
     end_entry(out, entry_at, payload_at);
     return true;
 }
 
-/* The text is cleaned straight into its place, so the header is written again once it is known. */
+/* The text is normalized directly into `out`, so the header is rewritten once its fields are
+ * known. */
 static bool add_ptx(struct blob *out, struct span bytes, struct text *why) {
     struct image image = {.kind = IMAGE_PTX};
     size_t entry_at = begin_entry(out);
-    write_loose_header(out, &image);
+    write_entry_header(out, &image);
     size_t payload_at = out->size;
     if (!ptx_clean(bytes, out, why) ||
         !ptx_describe(span_from(blob_span(out), payload_at), &image, why))
         return false;
     size_t end = out->size;
     out->size = entry_at;
-    write_loose_header(out, &image);
+    write_entry_header(out, &image);
     out->size = end;
     end_entry(out, entry_at, payload_at);
     return true;

@@ -1,4 +1,4 @@
-/* What a loose cubin says about itself. */
+/* Reads the target and the toolkit version of a standalone cubin. */
 #include "fatbin/format/nvidia/cubin.h"
 
 #include "fatbin/format/elf_frame.h"

@@ -1,4 +1,4 @@
-/* What a loose cubin says about itself. */
+/* Reads the target and the toolkit version of a standalone cubin. */
 #ifndef FATBIN_FORMAT_NVIDIA_CUBIN_H
 #define FATBIN_FORMAT_NVIDIA_CUBIN_H
 
@@ -15,19 +15,19 @@ struct cubin_attribute {
 
 bool cubin_next_attribute(struct cursor *cursor, struct cubin_attribute *attribute);
 
-/* Checks the framing and reads the target. A loose cubin does not show an `f` suffix. If only its
- * ABI is unknown, this fails but gives an image with no target. */
+/* Checks the ELF structure and reads the target. A standalone cubin does not record an `f` suffix.
+ * If only its ABI version is unknown, this fails but still gives an image with no target. */
 bool cubin_describe(struct span bytes, struct image *image, struct text *why);
 
-/* The target as far as the ELF header tells it: from CUDA 13 on, an `a` suffix is elsewhere. It has
- * no name if the ABI is unknown. */
+/* The target according to the ELF header. From CUDA 13 on, an `a` suffix is stored elsewhere. The
+ * target has no name if the ABI version is unknown. */
 struct target cubin_header_target(const Elf64_Ehdr *header);
 
 enum {
-    CUBIN_TOOLKIT_12_8_OR_12_9 = 1 /* for ABI 8, in which they do not state their version */
+    CUBIN_TOOLKIT_12_8_OR_12_9 = 1 /* their cubins have ABI 8, and do not state a version */
 };
 
-/* The toolkit that made a whole cubin, as 130 for 13.0, or 0 if it does not say. */
+/* The version of the toolkit that built the cubin, as 130 for 13.0, or 0 if it is not recorded. */
 uint32_t cubin_toolkit(struct span bytes);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reads PTX: its tokens and its header. */
+/* Tokenizes PTX and reads its header. */
 #include "fatbin/format/nvidia/ptx.h"
 
 static uint8_t peek(const struct cursor *cursor, uint64_t ahead) {
@@ -18,7 +18,7 @@ static bool is_word(uint8_t c) {
 typedef uint8_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
 typedef uint64_t words __attribute__((vector_size(16)));
 
-/* Moves to the next of the marks, or to a NUL or the end. */
+/* Moves to the next of the characters in `marks`, or to a NUL or the end. */
 __attribute__((always_inline)) static inline void skip_to_any(struct cursor *cursor,
                                                               const char *marks) {
     size_t count = strlen(marks);
@@ -42,7 +42,7 @@ static inline bool starts_line_comment(const struct cursor *cursor) {
     return peek(cursor, 0) == '#' || (peek(cursor, 0) == '/' && peek(cursor, 1) == '/');
 }
 
-/* An unclosed comment is left in place, so that it shows as a cut. */
+/* An unclosed comment is not skipped, so that the text is reported as truncated. */
 static bool skip_block_comment(struct cursor *cursor) {
     for (uint64_t length = 2; peek(cursor, length); length++)
         if (peek(cursor, length) == '*' && peek(cursor, length + 1) == '/') {

@@ -1,4 +1,4 @@
-/* PTX as text: tokens, the header, and making a saved file acceptable to the driver. */
+/* Tokenizes PTX, reads its header, and normalizes a saved file for the driver. */
 #ifndef FATBIN_FORMAT_NVIDIA_PTX_H
 #define FATBIN_FORMAT_NVIDIA_PTX_H
 

@@ -1,4 +1,4 @@
-/* PTX as people save it, made acceptable to the driver. */
+/* Normalizes the encoding and line endings of a PTX file, so that the driver accepts it. */
 #include "fatbin/format/nvidia/ptx.h"
 
 bool ptx_is_utf16(struct span bytes) {
@@ -12,8 +12,8 @@ static bool is_plain(struct span bytes) {
     return bytes.size && seen < 0x80 && !memchr(bytes.data, '\r', bytes.size);
 }
 
-/* One byte for each character of ASCII, 0x80 for any other, and LF for each line ending. Writes
- * at most bytes.size bytes and returns their number. */
+/* Writes one byte for each ASCII character, 0x80 for any other, and LF for each line ending.
+ * Returns their number, which is at most bytes.size. */
 static size_t narrow(struct span bytes, uint8_t *out) {
     size_t width = ptx_is_utf16(bytes) ? 2 : 1;
     bool big_endian = span_starts_with(bytes, "\xfe\xff");

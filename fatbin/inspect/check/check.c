@@ -1,4 +1,5 @@
-/* Checks a file against one GPU: which containers count, and whether the file passes. */
+/* Checks a file against one GPU: picks the containers that count, and decides whether the file
+ * passes. */
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/check/gpu.h"
 #include "fatbin/inspect/options.h"
@@ -8,10 +9,10 @@
 #include <stdlib.h>
 
 enum {
-    LARGEST_EMPTY_IMAGE = 64 << 10
+    MAX_EMPTY_IMAGE_SIZE = 64 << 10
 };
 
-/* A container counts only if none of a higher rank does. */
+/* Only the containers of the highest rank in the file count. */
 enum rank {
     RANK_IRRELEVANT,
     RANK_RELOCATABLE,
@@ -53,8 +54,9 @@ static void choose_containers(const struct check_state *state) {
     }
 }
 
-/* Images are compared with each other, but for those of a vendor's library, which differ on purpose
- * and fill gigabytes. There it is enough to read those that would be loaded or may be empty. */
+/* All of a container's images are read, so that their kernels can be compared. The exception is a
+ * vendor's library, whose images differ on purpose and fill gigabytes. There we read only the image
+ * that would be loaded, or one that may be empty. */
 static void choose_images_to_read(const struct check_state *state,
                                   const fatrt_container *container) {
     size_t chosen = verdict_choose_image(state, container);
@@ -64,7 +66,7 @@ static void choose_images_to_read(const struct check_state *state,
                              symbols_are_readable(image) &&
                              (!state->is_vendor_library || i == chosen ||
                               (chosen == SIZE_MAX && i + 1 == end_of_images(container) &&
-                               image->size <= LARGEST_EMPTY_IMAGE));
+                               image->size <= MAX_EMPTY_IMAGE_SIZE));
     }
 }
 
@@ -73,7 +75,8 @@ static bool is_bitcode_library(const struct check_state *state) {
     return image_kind_of(state->file->source.bytes) == IMAGE_BITCODE;
 }
 
-/* An empty container that runs proves nothing, but that a vendor has built for the GPU. */
+/* An empty container that runs does not count, except in a vendor's library, where it shows that
+ * the vendor built for this GPU. */
 static bool runs_code(const struct check_state *state, const fatrt_verdict *verdict) {
     const struct image_digest *digest = digest_of(state, verdict->image);
     return verdict->outcome != FATRT_RUNS_NOT &&
@@ -144,7 +147,7 @@ static bool run_check(struct check_state *state) {
     if (state->check->verdicts.failed || !digests_read(state->file, state->digested))
         return false;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
-        verdict_reach(state, verdict);
+        verdict_decide(state, verdict);
     count_outcomes(state);
     evidence_gather(state);
     decide(state);

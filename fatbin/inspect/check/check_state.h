@@ -8,7 +8,7 @@
 struct fatrt_check {
     fatrt_check_info info;
     struct blob verdicts; /* of fatrt_verdict */
-    void *strings;        /* a tsearch tree, since most verdicts share their sentences */
+    void *strings;        /* a tsearch tree, since most verdicts share their messages */
     bool out_of_memory;
 };
 
@@ -22,13 +22,13 @@ struct check_state {
     fatrt_check *check;
 };
 
-/* The oldest driver that will do, as a CUDA version or 0 for any, and a clause that says why. */
+/* The oldest driver that is new enough, as a CUDA version or 0 for any, and the reason. */
 struct driver_need {
     uint32_t version;
     char reason[128];
 };
 
-/* Null unless this check has read the image, and found it whole. */
+/* Null unless this check has read the image and found it undamaged. */
 static inline const struct image_digest *digest_of(const struct check_state *state, size_t image) {
     const struct image_digest *digest =
         state->digested[image] ? file_image(state->file, image)->digest : NULL;
@@ -47,13 +47,13 @@ const char *check_keep_string(fatrt_check *check, const char *string);
 size_t verdict_choose_image(const struct check_state *state, const fatrt_container *container);
 struct target verdict_target_of(const struct check_state *state, size_t image);
 /* Fills in a verdict whose `container` is set, all but its evidence. */
-void verdict_reach(const struct check_state *state, fatrt_verdict *verdict);
+void verdict_decide(const struct check_state *state, fatrt_verdict *verdict);
 
-/* driver_need.c: what running this image of the file on the GPU takes. */
+/* driver_need.c: the oldest driver that runs this image on the GPU. */
 struct driver_need driver_need_of(const struct check_state *state, size_t image);
 
-/* evidence.c. The first tells whether the file is one of the vendors' own libraries. The second
- * gives each verdict on missing code its evidence, if there is any. */
+/* evidence.c. The first returns whether the file is one of NVIDIA's or AMD's own libraries. The
+ * second sets `evidence` in each verdict whose missing code was left out on purpose. */
 bool evidence_names_vendor_library(const struct check_state *state);
 void evidence_gather(const struct check_state *state);
 

@@ -1,4 +1,4 @@
-/* What a check needs from inside an image. */
+/* Reads a digest of each image: the summary that a check needs. */
 #include "fatbin/inspect/check/digest.h"
 
 #include "fatbin/format/nvidia/cubin.h"

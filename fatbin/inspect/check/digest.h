@@ -1,5 +1,5 @@
-/* What a check needs from inside an image. It is kept with the file, so that checks for several
- * GPUs decompress each image once. */
+/* A digest is the summary of an image that a check needs. It is cached in the file, so that checks
+ * for several GPUs decompress each image once. */
 #ifndef FATBIN_INSPECT_CHECK_DIGEST_H
 #define FATBIN_INSPECT_CHECK_DIGEST_H
 

@@ -1,5 +1,5 @@
-/* The oldest NVIDIA driver that runs an image. A newer minor version of the runtime or of a cubin's
- * toolkit is forgiven within a major one, and that of PTX is not. */
+/* Finds the oldest NVIDIA driver that runs an image. Within a major version, a driver accepts a
+ * newer cudart or cubin (minor version compatibility), but not newer PTX. */
 #include "fatbin/format/nvidia/cubin.h"
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/check/gpu.h"

@@ -1,4 +1,4 @@
-/* Evidence that the code which a GPU cannot run was left out on purpose. */
+/* Looks for evidence that the code which a GPU cannot run was left out on purpose. */
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/symbols/symbols.h"
 
@@ -42,7 +42,7 @@ static const struct found_container *container_of(const struct check_state *stat
 }
 
 /* A library may hold a few kernels that happen to run on a GPU which it does not support. The
- * containers that nvcc built for a list of targets show which it does. */
+ * containers that nvcc built for a list of targets show which GPUs it does support. */
 static bool vendor_supports_gpu(const struct check_state *state) {
     const fatrt_verdict *verdict = NULL;
     bool has_list = false;
@@ -86,7 +86,7 @@ static bool extra_kernels_are_arch_specific(const struct check_state *state,
     return true;
 }
 
-/* A container that the program loads through the driver's API, and so can choose by the GPU. */
+/* A container that the program loads through the driver API, and so can pick to suit the GPU. */
 struct variant {
     uint64_t kernel_hash;
     fatrt_verdict *verdict;
@@ -98,7 +98,7 @@ static int compare_variants(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
-/* They all have the same kernels. */
+/* The variants all have the same kernels. */
 static void explain_variants(const struct check_state *state, const struct variant *variants,
                              size_t count) {
     const char *evidence = NULL;
@@ -143,7 +143,7 @@ static const char *evidence_in_container(const struct check_state *state,
         return container->is_from_one_source                     ? ONE_SOURCE
                : extra_kernels_are_arch_specific(state, verdict) ? ARCH_SPECIFIC
                                                                  : "";
-    /* An image for this GPU that does not run was meant to. */
+    /* If an image matches this GPU and still does not run, that was not on purpose. */
     return verdict_choose_image(state, &container->info) == SIZE_MAX &&
                    is_arch_specific(state, &container->info) &&
                    symbols_are_readable(&file_image(state->file, verdict->image)->image)

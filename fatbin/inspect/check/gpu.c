@@ -1,4 +1,5 @@
-/* GPUs and drivers, as people name them. */
+/* Parses the names of GPUs and drivers, and knows which driver supports which GPU and PTX
+ * version. */
 #include "fatbin/inspect/check/gpu.h"
 
 #include "fatbin/inspect/inspect_error.h"
@@ -16,7 +17,7 @@ static const struct {
                 {12090, 575, 88}, {13000, 580, 90}, {13010, 590, 91}, {13020, 595, 92},
                 {13030, 610, 93}, {13040, 615, 94}, {13050, 620, 95}};
 
-/* The CUDA versions of the first driver that knows each GPU, and of the last if there is one. */
+/* The CUDA versions of the first driver that supports each GPU, and of the last if there is one. */
 static const struct capability {
     uint32_t number, first, last;
 } capabilities[] = {{20, 0, 9010},     {21, 0, 9010},     {30, 0, 11040},  {32, 0, 11040},
@@ -68,7 +69,7 @@ uint32_t newest_known_driver(void) {
 }
 
 /* In lower case, and without the spaces or quotes around it. Empty if it is too long. */
-static struct span tidy(const char *text, uint8_t storage[TARGET_NAME_SIZE]) {
+static struct span normalize(const char *text, uint8_t storage[TARGET_NAME_SIZE]) {
     struct span word = span_trim(span_of_string(text));
     if (word.size >= TARGET_NAME_SIZE)
         return (struct span){0};
@@ -103,7 +104,7 @@ static bool read_capability(struct span rest, uint32_t *number) {
 
 fatrt_status gpu_parse(const char *text, struct target *gpu) {
     uint8_t storage[TARGET_NAME_SIZE];
-    struct span word = tidy(text, storage);
+    struct span word = normalize(text, storage);
     uint32_t number = 0;
     take(&word, "amdgcn-amd-amdhsa--"); /* as rocminfo prints it */
     if (span_starts_with(word, "gfx") && target_parse_amd(word, gpu) &&
@@ -134,7 +135,7 @@ fatrt_status fatrt_driver_parse(const char *text, uint32_t *version) {
     NEED_OUTPUT(version);
     NEED(text != NULL);
     uint8_t storage[TARGET_NAME_SIZE];
-    struct span rest = tidy(text, storage);
+    struct span rest = normalize(text, storage);
     uint64_t parts[3] = {0};
     (void)(take(&rest, "cuda") || take(&rest, "r") || take(&rest, "v"));
     rest = span_trim(rest);

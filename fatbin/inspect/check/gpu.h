@@ -1,4 +1,5 @@
-/* GPUs and drivers, as people name them. */
+/* Parses the names of GPUs and drivers, and knows which driver supports which GPU and PTX
+ * version. */
 #ifndef FATBIN_INSPECT_CHECK_GPU_H
 #define FATBIN_INSPECT_CHECK_GPU_H
 
@@ -8,7 +9,7 @@
 
 fatrt_status gpu_parse(const char *text, struct target *gpu);
 
-/* CUDA versions count as the driver does, 12040 for 12.4, and PTX versions as 84 for 8.4. */
+/* CUDA versions are encoded as the driver does, 12040 for 12.4, and PTX versions as 84 for 8.4. */
 
 /* The first driver that compiles this PTX, or FATRT_DRIVER_UNKNOWN. */
 uint32_t driver_for_ptx(uint32_t ptx_version);
@@ -16,7 +17,7 @@ uint32_t newest_known_driver(void);
 /* The first part of that driver's own number, such as 550, or 0 if it is not known. */
 uint32_t driver_branch(uint32_t version);
 
-/* The first and the last driver that know the GPU with this SM number; 0 for no limit. */
+/* The first and the last driver that support the GPU with this SM number; 0 for no limit. */
 uint32_t gpu_first_driver(uint32_t number);
 uint32_t gpu_last_driver(uint32_t number);
 

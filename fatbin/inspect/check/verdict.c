@@ -1,5 +1,5 @@
-/* The verdict on one container. fatbin/match/match.c has the rules, and this puts them into words.
- */
+/* Decides whether one container runs on the GPU, and explains why. The matching rules are in
+ * fatbin/match/match.c. */
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/check/gpu.h"
 #include "fatbin/inspect/symbols/symbols.h"
@@ -26,7 +26,7 @@ static struct image image_at(const struct check_state *state, size_t index) {
     return image;
 }
 
-/* A device has xnack off unless it is asked for, and may have sramecc either way. */
+/* A device has xnack off unless the user says otherwise, and may have sramecc either way. */
 static bool runs(const struct check_state *state, const struct image *image) {
     struct target gpu = state->gpu;
     gpu.xnack = gpu.xnack == FEATURE_ANY ? FEATURE_OFF : gpu.xnack;
@@ -47,7 +47,7 @@ size_t verdict_choose_image(const struct check_state *state, const fatrt_contain
     return chosen;
 }
 
-/* The rule that decides on this image, whichever way. */
+/* The rule by which this image does or does not run. */
 static const char *rule_for(const struct check_state *state, const struct image *image) {
     const struct target *target = &image->target;
     if (image->kind == IMAGE_LTOIR || image->kind == IMAGE_BITCODE)
@@ -150,19 +150,19 @@ static fatrt_outcome judge_image(const struct check_state *state, fatrt_verdict 
     return FATRT_RUNS_NOT;
 }
 
-/* The image that stands for a container's kernels: the one that is known to have the most, or else
+/* The image that represents a container's kernels: the one known to have the most symbols, or else
  * the last that can be read. */
 static size_t fullest_image(const struct check_state *state, const fatrt_container *container) {
     size_t fullest = SIZE_MAX;
-    size_t most = 0;
+    size_t max_count = 0;
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image *image = &file_image(state->file, i)->image;
         const struct image_digest *digest = digest_of(state, i);
         size_t count = digest ? digest->kernel_count + digest->variable_count : 0;
         if (image->target.vendor == state->gpu.vendor &&
-            (fullest == SIZE_MAX || (symbols_are_readable(image) && count >= most))) {
+            (fullest == SIZE_MAX || (symbols_are_readable(image) && count >= max_count))) {
             fullest = i;
-            most = count;
+            max_count = count;
         }
     }
     return fullest;
@@ -220,14 +220,14 @@ static void find_missing_kernels(const struct check_state *state, fatrt_verdict 
     size_t count = list.size / sizeof *names;
     if (count)
         qsort((void *)names, count, sizeof *names, compare_names);
-    for (size_t i = 0; i < count; i++) /* equal names are one string */
+    for (size_t i = 0; i < count; i++) /* equal names share one pointer */
         if (i == 0 || names[i] != names[i - 1])
             names[verdict->missing_count++] = names[i];
     verdict->missing = names;
     state->check->out_of_memory |= list.failed;
 }
 
-void verdict_reach(const struct check_state *state, fatrt_verdict *verdict) {
+void verdict_decide(const struct check_state *state, fatrt_verdict *verdict) {
     const fatrt_container *container = fatrt_file_container(state->file, verdict->container);
     size_t fullest = fullest_image(state, container);
     const struct image_digest *digest = digest_of(state, fullest);

@@ -7,7 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-static bool fills(const struct image *image, uint8_t *out) {
+static bool decompress_into(const struct image *image, uint8_t *out) {
     struct span in = image->payload;
     uLongf size = image->size;
     if (image->compression == COMPRESSION_ZSTD)
@@ -32,7 +32,7 @@ bool decompress(struct image *image, struct blob *storage, struct text *why) {
     uint8_t *out = blob_extend(storage, image->size);
     if (!out)
         return refuse(why, "out of memory for its %" PRIu64 " bytes", image->size);
-    if (!fills(image, out))
+    if (!decompress_into(image, out))
         return refuse(why, "its compressed data is damaged");
     image->compression = COMPRESSION_NONE;
     image->payload = (struct span){out, image->size};

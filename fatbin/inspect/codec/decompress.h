@@ -10,7 +10,7 @@
 
 bool decompress_check_size(uint64_t size, struct text *why);
 
-/* If `image` is compressed, makes it a loose image whose payload lies in `storage`. */
+/* If `image` is compressed, turns it into a standalone image whose payload is in `storage`. */
 bool decompress(struct image *image, struct blob *storage, struct text *why);
 
 #endif

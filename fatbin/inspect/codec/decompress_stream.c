@@ -3,12 +3,12 @@
 
 enum {
     CHUNK = 32 << 10,
-    LARGEST_STEP = 1 << 30 /* zlib counts in 32 bits */
+    MAX_STEP = 1 << 30 /* zlib counts in 32 bits */
 };
 
-static bool restart(struct decompress_stream *decoder, const struct image *packed) {
-    decoder->input = packed->payload;
-    decoder->is_zstd = packed->compression == COMPRESSION_ZSTD;
+static bool restart(struct decompress_stream *decoder, const struct image *compressed) {
+    decoder->input = compressed->payload;
+    decoder->is_zstd = compressed->compression == COMPRESSION_ZSTD;
     decoder->produced = decoder->consumed = 0;
     decoder->ended = false;
     if (decoder->is_zstd) {
@@ -21,11 +21,11 @@ static bool restart(struct decompress_stream *decoder, const struct image *packe
     return inflateReset(&decoder->zlib) == Z_OK;
 }
 
-/* Produces up to `size` bytes. False if it gets nowhere. */
+/* Produces up to `size` bytes. Returns false if it makes no progress. */
 static bool step(struct decompress_stream *decoder, uint8_t *out, size_t size) {
     struct span rest = span_from(decoder->input, decoder->consumed);
-    ZSTD_inBuffer in = {rest.data, rest.size < LARGEST_STEP ? rest.size : LARGEST_STEP, 0};
-    ZSTD_outBuffer made = {out, size < LARGEST_STEP ? size : LARGEST_STEP, 0};
+    ZSTD_inBuffer in = {rest.data, rest.size < MAX_STEP ? rest.size : MAX_STEP, 0};
+    ZSTD_outBuffer made = {out, size < MAX_STEP ? size : MAX_STEP, 0};
     bool failed = decoder->ended;
     if (!failed && decoder->is_zstd) {
         size_t result = ZSTD_decompressStream(decoder->zstd, &made, &in);
@@ -48,29 +48,28 @@ static bool step(struct decompress_stream *decoder, uint8_t *out, size_t size) {
     return !failed && (in.pos || made.pos || decoder->ended);
 }
 
-bool decompress_stream_read(struct decompress_stream *decoder, const struct image *packed,
+bool decompress_stream_read(struct decompress_stream *decoder, const struct image *compressed,
                             uint64_t offset, uint8_t *out, size_t size) {
     uint8_t skipped[CHUNK];
-    bool going = (decoder->input.data == packed->payload.data && decoder->produced <= offset) ||
-                 restart(decoder, packed);
-    while (going && decoder->produced < offset) {
+    bool ok = (decoder->input.data == compressed->payload.data && decoder->produced <= offset) ||
+              restart(decoder, compressed);
+    while (ok && decoder->produced < offset) {
         uint64_t left = offset - decoder->produced;
-        going = step(decoder, skipped, left < CHUNK ? left : CHUNK);
+        ok = step(decoder, skipped, left < CHUNK ? left : CHUNK);
     }
-    while (going && decoder->produced < offset + size)
-        going =
-            step(decoder, out + (decoder->produced - offset), offset + size - decoder->produced);
-    if (!going)
+    while (ok && decoder->produced < offset + size)
+        ok = step(decoder, out + (decoder->produced - offset), offset + size - decoder->produced);
+    if (!ok)
         decoder->input.data = NULL; /* so that the next call starts again */
-    return going;
+    return ok;
 }
 
-bool decompress_stream_finish(struct decompress_stream *decoder, const struct image *packed) {
+bool decompress_stream_finish(struct decompress_stream *decoder, const struct image *compressed) {
     uint8_t extra = 0;
-    bool going = decompress_stream_read(decoder, packed, packed->size, NULL, 0);
-    while (going && !decoder->ended && decoder->produced == packed->size)
-        going = step(decoder, &extra, 1);
-    return going && decoder->produced == packed->size;
+    bool ok = decompress_stream_read(decoder, compressed, compressed->size, NULL, 0);
+    while (ok && !decoder->ended && decoder->produced == compressed->size)
+        ok = step(decoder, &extra, 1);
+    return ok && decoder->produced == compressed->size;
 }
 
 uint64_t decompress_stream_size(struct decompress_stream *decoder, uint64_t limit) {

@@ -8,7 +8,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-/* Starts zeroed, and may serve one stream after another. */
+/* Starts zeroed, and can be reused for another stream. */
 struct decompress_stream {
     struct span input;
     bool is_zstd, ended;
@@ -19,13 +19,13 @@ struct decompress_stream {
     bool zlib_open;
 };
 
-/* Writes `size` bytes from `offset` in the decompressed data to `out`. Going back starts the stream
- * again. False if the data is damaged or ends before, or memory ran out. */
-bool decompress_stream_read(struct decompress_stream *decoder, const struct image *packed,
+/* Writes `size` bytes from `offset` in the decompressed data to `out`. Seeking backwards restarts
+ * the stream. Returns false if the data is damaged or too short, or memory ran out. */
+bool decompress_stream_read(struct decompress_stream *decoder, const struct image *compressed,
                             uint64_t offset, uint8_t *out, size_t size);
 
-/* Reads on to `packed->size`, and tells whether the stream ends there. */
-bool decompress_stream_finish(struct decompress_stream *decoder, const struct image *packed);
+/* Reads on to `compressed->size`, and returns whether the stream ends there. */
+bool decompress_stream_finish(struct decompress_stream *decoder, const struct image *compressed);
 
 /* Reads on to the end of the stream that was last read, and gives its size. 0 if it is damaged, or
  * has more than `limit` bytes. */

@@ -1,4 +1,4 @@
-/* MD5 (RFC 1321), which names a compressed bundle. */
+/* Computes the MD5 (RFC 1321) that a compressed bundle's header holds. */
 #include "fatbin/inspect/codec/md5.h"
 
 enum {

@@ -1,4 +1,5 @@
-/* MD5 (RFC 1321), which names a compressed bundle. AMD's tools key their cache by it. */
+/* Computes the MD5 (RFC 1321) that a compressed bundle's header holds. AMD's tools use it as a
+ * cache key. */
 #ifndef FATBIN_INSPECT_CODEC_MD5_H
 #define FATBIN_INSPECT_CODEC_MD5_H
 

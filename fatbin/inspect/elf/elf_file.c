@@ -1,4 +1,4 @@
-/* An ELF file in memory, read through libelf. */
+/* Reads the sections and symbols of an ELF file in memory, through libelf. */
 #include "fatbin/inspect/elf/elf_file.h"
 
 bool elf_file_open(struct span bytes, struct elf_file *file, struct text *why) {
@@ -39,7 +39,7 @@ struct elf_table elf_file_table(const struct elf_file *file, uint32_t type) {
         return (struct elf_table){0};
     Elf_Scn *strings = elf_getscn(file->elf, elf_file_section(file, table).header.sh_link);
     struct span bytes = elf_file_section(file, strings).bytes;
-    while (bytes.size && bytes.data[bytes.size - 1]) /* so that no search for a NUL is in vain */
+    while (bytes.size && bytes.data[bytes.size - 1]) /* drop an unterminated tail */
         bytes.size--;
     return (struct elf_table){elf_getdata(table, NULL), bytes};
 }

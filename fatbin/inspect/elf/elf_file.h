@@ -1,4 +1,4 @@
-/* An ELF file in memory, read through libelf. */
+/* Reads the sections and symbols of an ELF file in memory, through libelf. */
 #ifndef FATBIN_INSPECT_ELF_ELF_FILE_H
 #define FATBIN_INSPECT_ELF_ELF_FILE_H
 

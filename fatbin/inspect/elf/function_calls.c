@@ -9,7 +9,7 @@
 enum {
     UNWIND_TABLE_AT = 12,
     UNWIND_ROW_SIZE = 8,
-    LONGEST_FUNCTION = 16 << 20,
+    MAX_FUNCTION_SIZE = 16 << 20,
     X86_CALL = 0xe8,
     X86_JUMP = 0xe9,
     AARCH64_BRANCH_MASK = 0x7c000000, /* for b and bl alike */
@@ -48,12 +48,12 @@ static struct span bytes_of_function(const struct machine_code *code, uint64_t f
     if (row == count || start_of_row(index, row) != function)
         return (struct span){0};
     struct span rest = span_from(code->text.bytes, function - code->text.header.sh_addr);
-    rest = span_at_most(rest, LONGEST_FUNCTION);
+    rest = span_at_most(rest, MAX_FUNCTION_SIZE);
     return row + 1 < count ? span_at_most(rest, start_of_row(index, row + 1) - function) : rest;
 }
 
-/* 0 if no call starts there. x86 is not decoded, but four other bytes are not expected to hit one
- * of a few addresses by chance. */
+/* The target of the call at `at`, or 0 if there is none. x86 instructions are not decoded, but
+ * unrelated bytes are unlikely to match one of a few addresses by chance. */
 static uint64_t call_target(uint16_t machine, struct span bytes, size_t at, uint64_t address) {
     struct cursor cursor = cursor_at(bytes, at);
     if (machine == EM_X86_64) {

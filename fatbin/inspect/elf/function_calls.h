@@ -11,8 +11,8 @@ struct machine_code {
 
 struct machine_code machine_code_of(const struct elf_file *file, uint16_t machine);
 
-/* Whether the function at that address calls or jumps to one of the sorted addresses. False too if
- * it has no unwind entry, which is what tells where it ends. */
+/* Whether the function at that address calls or jumps to one of the sorted addresses. Also false if
+ * it has no unwind entry, which we need to find its end. */
 bool function_calls_any(const struct machine_code *code, uint64_t function, const uint64_t *targets,
                         size_t count);
 

@@ -1,4 +1,4 @@
-/* The slots of a linked file's .init_array, and what each one runs. */
+/* Reads a linked file's .init_array, and classifies the function in each slot. */
 #include "fatbin/inspect/elf/initializers.h"
 
 #include "fatbin/format/image.h"
@@ -9,7 +9,7 @@
 
 enum {
     SLOT_SIZE = 8,
-    LONGEST_KNOWN_NAME = 128
+    MAX_KNOWN_NAME = 128
 };
 
 /* LTO adds a suffix to a local name. */
@@ -38,7 +38,7 @@ static const struct {
 };
 
 enum initializer_role initializer_role_of(const char *name) {
-    bool could_be_known = strnlen(name, LONGEST_KNOWN_NAME) < LONGEST_KNOWN_NAME;
+    bool could_be_known = strnlen(name, MAX_KNOWN_NAME) < MAX_KNOWN_NAME;
     for (size_t i = 0; could_be_known && i < COUNT_OF(known); i++)
         if (fnmatch(known[i].pattern, name, 0) == 0)
             return known[i].role;
@@ -66,7 +66,8 @@ static void apply_relocations(const struct elf_file *file, Elf_Scn *section,
     }
 }
 
-/* A slot's value stands in place (not PIE, or RELR) unless it has a relocation. */
+/* A slot holds the function's address itself (without PIE, or with RELR) unless it has a RELA
+ * relocation. */
 static void read_slots(const struct elf_file *file, struct initializers *all) {
     struct elf_section array = elf_file_section(file, elf_file_find_type(file, SHT_INIT_ARRAY));
     struct elf_table dynamic = elf_file_table(file, SHT_DYNSYM);
@@ -78,7 +79,7 @@ static void read_slots(const struct elf_file *file, struct initializers *all) {
             return;
         *slot = (struct initializer){.name = "", .function = cursor_u64(&cursor)};
     }
-    uint64_t budget = file->bytes.size; /* tables that overlap are not read again and again */
+    uint64_t budget = file->bytes.size; /* bounds the work if tables overlap */
     for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
         GElf_Shdr header = elf_file_section(file, next).header;
         if (header.sh_type != SHT_RELA || !(header.sh_flags & SHF_ALLOC) || header.sh_size > budget)
@@ -101,8 +102,8 @@ static int compare_functions(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
-/* One pass over the symbols, of which there may be millions. Equal keys always meet the same row.
- */
+/* Makes one pass over the symbols, of which there may be millions. bsearch finds the same row for
+ * equal keys. */
 static bool name_slots(const struct elf_table *table, struct initializers *all) {
     size_t count = all->slots.size / sizeof(struct initializer);
     struct naming *namings = calloc(count + 1, sizeof *namings);
@@ -144,8 +145,8 @@ static bool is_registration_call(const char *name) {
 }
 
 /* An input may have lost its local symbols, and NVIDIA's static libraries have hashes for names. A
- * registration is then known by the call that it makes. gcc's LTO merges all constructors into one
- * "_sub_I" function, which makes that call too but must stay. */
+ * registration constructor is then recognized by the call that it makes. gcc's LTO merges all
+ * constructors into one "_sub_I" function, which makes that call too but must not be moved. */
 static bool find_unnamed_registrations(const struct elf_file *file, uint16_t machine,
                                        const struct elf_table *table, struct initializers *all) {
     struct machine_code code = machine_code_of(file, machine);

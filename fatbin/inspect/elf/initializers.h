@@ -1,4 +1,4 @@
-/* The slots of a linked file's .init_array, and what each one runs. */
+/* Reads a linked file's .init_array, and classifies the function in each slot. */
 #ifndef FATBIN_INSPECT_ELF_INITIALIZERS_H
 #define FATBIN_INSPECT_ELF_INITIALIZERS_H
 
@@ -7,8 +7,8 @@
 
 enum initializer_role {
     INITIALIZER_PROGRAM,   /* the program's own, or one that has no symbol */
-    INITIALIZER_TOOLCHAIN, /* of the compiler's libraries or of fatrt; it launches nothing */
-    INITIALIZER_MARKER,    /* of `fatrt cc`; what lies before it is the toolchain's */
+    INITIALIZER_TOOLCHAIN, /* from the compiler's libraries or fatrt; it launches nothing */
+    INITIALIZER_MARKER,    /* from `fatrt cc`; earlier slots are the toolchain's */
     INITIALIZER_CUDART,    /* of static cudart */
     INITIALIZER_REGISTRATION,
     INITIALIZER_EARLY_START
@@ -27,7 +27,7 @@ struct initializers {
     uint64_t address, offset; /* of the first slot */
     uint32_t relative_type;   /* this machine's R_*_RELATIVE */
     bool has_symbols;
-    size_t wrapper_count; /* of the compilers' wrappers, each of which has a constructor */
+    size_t wrapper_count; /* the number of fatbin wrappers, each of which has a constructor */
 };
 
 /* A file that is not linked has no slots. Free them whether or not this succeeds. */
@@ -38,7 +38,7 @@ static inline struct initializer *initializer_at(const struct initializers *all,
     return blob_item(&all->slots, index, sizeof(struct initializer));
 }
 
-/* By the name of its function. */
+/* Classifies an initializer by its function's name. */
 enum initializer_role initializer_role_of(const char *name);
 
 size_t initializers_count(const struct initializers *all, enum initializer_role role);

@@ -1,4 +1,4 @@
-/* What a linked file says about the libraries that it is and that it uses. */
+/* Reads a linked file's soname, and which version of cudart it uses. */
 #include "fatbin/inspect/elf/linkage.h"
 
 /* A static cudart has no version string, but even stripped it keeps this message, and shortly
@@ -6,7 +6,7 @@
 #define CUDART_MESSAGE "CUDA driver version is insufficient for CUDA runtime version"
 
 enum {
-    CUDART_NAMES_REACH = 64 << 10
+    CUDART_NAMES_DISTANCE = 64 << 10
 };
 
 static uint32_t static_cudart_in(struct span data) {
@@ -15,7 +15,7 @@ static uint32_t static_cudart_in(struct span data) {
         return 0;
     size_t end = (size_t)(message - data.data);
     struct span names = span_from(span_slice(data, 0, end),
-                                  end > CUDART_NAMES_REACH ? end - CUDART_NAMES_REACH : 0);
+                                  end > CUDART_NAMES_DISTANCE ? end - CUDART_NAMES_DISTANCE : 0);
     return span_find(names, "cuMemDiscardBatchAsync") ? 13
            : span_find(names, "cuLibraryLoadData")    ? 12
                                                       : 0;

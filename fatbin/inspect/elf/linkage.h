@@ -1,4 +1,4 @@
-/* What a linked file says about the libraries that it is and that it uses. */
+/* Reads a linked file's soname, and which version of cudart it uses. */
 #ifndef FATBIN_INSPECT_ELF_LINKAGE_H
 #define FATBIN_INSPECT_ELF_LINKAGE_H
 
@@ -6,14 +6,14 @@
 
 struct linkage {
     const char *soname;     /* in the file's bytes, or "" */
-    uint32_t shared_cudart; /* the major version of the one that it needs, or 0 */
-    uint32_t static_cudart; /* that of the one inside it if that is 12 or later, or 0 */
+    uint32_t shared_cudart; /* the major version of the libcudart that it needs, or 0 */
+    uint32_t static_cudart; /* that of a static cudart, if it is 12 or later, or 0 */
 };
 
-/* All is empty for a file that is not ELF. */
+/* All fields are empty for a file that is not ELF. */
 struct linkage linkage_read(struct span bytes);
 
-/* The same but for `static_cudart`, which takes a search. */
+/* The same without `static_cudart`, which needs a search of .rodata. */
 struct linkage linkage_read_dynamic(const struct elf_file *file);
 
 #endif

@@ -9,13 +9,13 @@
 #define THIN_MAGIC "!<thin>\n"
 
 enum {
-    LONGEST_NAME = 4096
+    MAX_NAME_LENGTH = 4096
 };
 
 struct member {
     struct span name;
     uint64_t start, size;
-    uint64_t origin; /* of a thin member that lies in another archive, its header there */
+    uint64_t origin; /* for a thin member inside another archive, its header's offset there */
     bool is_table;   /* of symbols or names, which even a thin archive holds itself */
 };
 
@@ -43,12 +43,13 @@ static bool read_member(struct cursor *cursor, struct span long_names, struct me
     struct span origin = span_from(name, 1);
     if (name.data[0] == '/' && read_decimal(span_cut(&origin, ':'), &number)) {
         read_decimal(origin, &member->origin);
-        name = span_at_most(span_from(long_names, number), LONGEST_NAME);
+        name = span_at_most(span_from(long_names, number), MAX_NAME_LENGTH);
         name = span_cut(&name, '\n');
         member->name = span_slice(name, 0, name.size - 1);
     } else if (span_starts_with(name, "#1/") && read_decimal(span_from(name, 3), &number) &&
                number <= member->size) {
-        member->name = span_at_most(span_slice(cursor->bytes, member->start, number), LONGEST_NAME);
+        member->name =
+            span_at_most(span_slice(cursor->bytes, member->start, number), MAX_NAME_LENGTH);
         member->start += number;
         member->size -= number;
     } else {
@@ -59,7 +60,7 @@ static bool read_member(struct cursor *cursor, struct span long_names, struct me
     return true;
 }
 
-static void walk_outside(struct region *region, uint64_t origin) {
+static void walk_external_member(struct region *region, uint64_t origin) {
     struct cursor cursor = cursor_at(region_bytes(region), origin);
     struct member member = {.size = region->end};
     if (origin && (!read_member(&cursor, (struct span){0}, &member) ||
@@ -71,8 +72,8 @@ static void walk_outside(struct region *region, uint64_t origin) {
     walk_file(region, member.start);
 }
 
-/* The member's name is its path, from the archive's folder. Members are not thin archives again,
- * since ar flattens those. */
+/* The member's name is its path, relative to the archive's directory. A member is never a thin
+ * archive itself, since ar flattens those. */
 static void walk_thin_member(struct region *region, uint64_t header_at, uint64_t origin) {
     fatrt_file *file = region->file;
     if (!file->path || region->depth > 1) {
@@ -81,33 +82,33 @@ static void walk_thin_member(struct region *region, uint64_t header_at, uint64_t
     }
     const char *slash = strrchr(file->path, '/');
     int directory = slash && region->member[0] != '/' ? (int)(slash + 1 - file->path) : 0;
-    struct mapped_file *source = calloc(1, sizeof *source);
+    struct mapped_file *mapping = calloc(1, sizeof *mapping);
     char *path = NULL;
-    if (!source || asprintf(&path, "%.*s%s", directory, file->path, region->member) < 0) {
+    if (!mapping || asprintf(&path, "%.*s%s", directory, file->path, region->member) < 0) {
         file->out_of_memory = true;
-        free(source);
+        free(mapping);
         return;
     }
     char buffer[128];
     size_t found_before = file->info.container_count;
-    int error = mapped_file_open(source, path, false);
+    int error = mapped_file_open(mapping, path, false);
     free(path);
     if (error) {
         file_add_problem(region, header_at, "cannot read it: %s",
                          error == ESPIPE ? "it is not a regular file"
                                          : strerror_r(error, buffer, sizeof buffer));
     } else {
-        region->source = source;
-        region->end = source->bytes.size;
-        walk_outside(region, origin);
+        region->mapping = mapping;
+        region->end = mapping->bytes.size;
+        walk_external_member(region, origin);
     }
     if (file->info.container_count == found_before) {
-        mapped_file_close(source);
-        free(source);
+        mapped_file_close(mapping);
+        free(mapping);
         return;
     }
-    source->next = file->source.next;
-    file->source.next = source;
+    mapping->next = file->source.next;
+    file->source.next = mapping;
 }
 
 void walk_archive(const struct region *outer, uint64_t offset) {

@@ -13,7 +13,7 @@
 
 struct unbundling {
     const struct region *region;
-    struct image packed;
+    struct image compressed;
     struct decompress_stream decoder;
     struct blob table;
     struct text why;
@@ -25,7 +25,7 @@ static bool read_more(struct unbundling *bundle, uint64_t size, uint64_t *last) 
     if (size > BUNDLE_MAX_TABLE_BYTES - at)
         return refuse(&bundle->why, "its table is over the limit of 1 MiB");
     uint8_t *room = blob_extend(&bundle->table, size);
-    if (!room || !decompress_stream_read(&bundle->decoder, &bundle->packed, at, room, size))
+    if (!room || !decompress_stream_read(&bundle->decoder, &bundle->compressed, at, room, size))
         return refuse(&bundle->why, "its compressed data is cut short or damaged");
     struct cursor end = cursor_at(blob_span(&bundle->table), bundle->table.size - 8);
     *last = cursor_u64(&end);
@@ -35,9 +35,9 @@ static bool read_more(struct unbundling *bundle, uint64_t size, uint64_t *last) 
 static bool read_table(struct unbundling *bundle) {
     uint64_t count = 0;
     uint64_t id_size = 0;
-    if (bundle->packed.size > BUNDLE_SIZE_LIMIT)
+    if (bundle->compressed.size > BUNDLE_SIZE_LIMIT)
         return refuse(&bundle->why, "it claims %" PRIu64 " bytes, and the limit is 8 GiB",
-                      bundle->packed.size);
+                      bundle->compressed.size);
     if (!read_more(bundle, BUNDLE_HEADER_SIZE, &count))
         return false;
     if (!span_starts_with(blob_span(&bundle->table), BUNDLE_MAGIC) || count == 0)
@@ -49,15 +49,16 @@ static bool read_table(struct unbundling *bundle) {
 }
 
 static bool add_entry(struct unbundling *bundle, struct bundle_row row) {
-    const struct image *packed = &bundle->packed;
+    const struct image *compressed = &bundle->compressed;
     uint8_t start[sizeof(Elf64_Ehdr)];
     struct span peek = {start, row.size < sizeof start ? row.size : sizeof start};
-    if (row.offset > packed->size || row.size > packed->size - row.offset ||
+    if (row.offset > compressed->size || row.size > compressed->size - row.offset ||
         (row.size && row.offset < bundle->decoder.produced))
         return refuse(&bundle->why, "an entry runs past its end, or the entries are out of order");
     if (!decompress_check_size(row.size, &bundle->why))
         return false;
-    if (row.size && !decompress_stream_read(&bundle->decoder, packed, row.offset, start, peek.size))
+    if (row.size &&
+        !decompress_stream_read(&bundle->decoder, compressed, row.offset, start, peek.size))
         return refuse(&bundle->why, "its compressed data is cut short or damaged");
     fatrt_file *file = bundle->region->file;
     struct image image = bundle_entry(span_of_string(file_keep_string(file, row.id)), peek);
@@ -65,8 +66,8 @@ static bool add_entry(struct unbundling *bundle, struct bundle_row row) {
     image.size = row.size;
     struct found_image *found = file_add_image(bundle->region, &image);
     if (found) {
-        found->packed_at = row.offset;
-        found->info.compression = (fatrt_compression)packed->compression;
+        found->offset_in_bundle = row.offset;
+        found->info.compression = (fatrt_compression)compressed->compression;
     }
     return true;
 }
@@ -79,75 +80,75 @@ static bool add_entries(struct unbundling *bundle, uint64_t start) {
     for (struct cursor rows = cursor_at(blob_span(&bundle->table), BUNDLE_HEADER_SIZE);
          whole && cursor_more(&rows);)
         whole = add_entry(bundle, bundle_take_row(&rows));
-    whole = whole && (decompress_stream_finish(&bundle->decoder, &bundle->packed) ||
+    whole = whole && (decompress_stream_finish(&bundle->decoder, &bundle->compressed) ||
                       refuse(&bundle->why, "its compressed data is cut short or damaged"));
     if (!whole) {
         file_drop_container(file);
         return false;
     }
-    container->packed = bundle->packed;
+    container->compressed = bundle->compressed;
     for (struct found_image *found; (found = file_image(file, first)); first++)
         found->info.stored_size =
-            (uint64_t)((double)found->info.size / (double)bundle->packed.size *
+            (uint64_t)((double)found->info.size / (double)bundle->compressed.size *
                        (double)bundle->decoder.consumed);
     return true;
 }
 
-bool walk_packed_bundle(const struct region *region, uint64_t *offset) {
+bool walk_compressed_bundle(const struct region *region, uint64_t *offset) {
     struct bundle_reader reader = bundle_read(region_bytes(region));
     struct unbundling bundle = {.region = region};
     uint64_t start = reader.end = (*offset)++;
     text_clear(&bundle.why);
-    if (!bundle_next(&reader, &bundle.packed, &bundle.why))
+    if (!bundle_next(&reader, &bundle.compressed, &bundle.why))
         return file_add_problem(region, start, "%s", bundle.why.chars);
     bool whole = read_table(&bundle) && add_entries(&bundle, start);
     if (whole)
-        *offset = bundle_is_unbounded(&bundle.packed)
-                      ? start + bundle.packed.header_size + bundle.decoder.consumed
+        *offset = bundle_is_unbounded(&bundle.compressed)
+                      ? start + bundle.compressed.header_size + bundle.decoder.consumed
                       : reader.end;
     else
         region->file->wasted += bundle.decoder.consumed;
-    mapped_file_touch(region->source, bundle.decoder.consumed);
+    mapped_file_touch(region->mapping, bundle.decoder.consumed);
     decompress_stream_free(&bundle.decoder);
     blob_free(&bundle.table);
     return whole || file_add_problem(region, start, "the compressed bundle is unusable: %s",
                                      bundle.why.chars);
 }
 
-static bool read_whole_target(struct decompress_stream *decoder, struct image *packed) {
+static bool read_exact_target(struct decompress_stream *decoder, struct image *compressed) {
     struct blob storage = {0};
     struct image described;
     struct text ignored;
     text_clear(&ignored);
-    bool read = blob_extend(&storage, packed->size) &&
-                decompress_stream_read(decoder, packed, 0, storage.data, storage.size) &&
+    bool read = blob_extend(&storage, compressed->size) &&
+                decompress_stream_read(decoder, compressed, 0, storage.data, storage.size) &&
                 cubin_describe(blob_span(&storage), &described, &ignored);
     if (read)
-        packed->target = described.target;
+        compressed->target = described.target;
     blob_free(&storage);
     return read;
 }
 
-/* The ELF header tells a cubin and its SM number. From CUDA 13 on, an `a` suffix takes the whole
- * cubin to find, so for a large one that is left to a check, or to FATRT_OPEN_DEEP. */
+/* The ELF header identifies a cubin and gives its SM number. From CUDA 13 on, finding an `a` suffix
+ * needs the whole cubin, so for a large one that is left to a check, or to FATRT_OPEN_DEEP. */
 bool walk_zstd_frame(const struct region *region, uint64_t *offset) {
     uint64_t start = (*offset)++;
     struct span rest = region_from(region, start);
-    struct image packed = {.kind = IMAGE_CUBIN,
-                           .compression = COMPRESSION_ZSTD,
-                           .payload = rest,
-                           .size = ZSTD_getFrameContentSize(rest.data, rest.size)};
+    struct image compressed = {.kind = IMAGE_CUBIN,
+                               .compression = COMPRESSION_ZSTD,
+                               .payload = rest,
+                               .size = ZSTD_getFrameContentSize(rest.data, rest.size)};
     struct decompress_stream *decoder = &region->file->decoder;
     Elf64_Ehdr header;
-    bool is_sized = packed.size != ZSTD_CONTENTSIZE_UNKNOWN;
+    bool is_sized = compressed.size != ZSTD_CONTENTSIZE_UNKNOWN;
     bool is_cubin =
-        (!is_sized || packed.size <= DECOMPRESSED_SIZE_LIMIT) &&
-        decompress_stream_read(decoder, &packed, 0, (uint8_t *)&header, sizeof header) &&
+        (!is_sized || compressed.size <= DECOMPRESSED_SIZE_LIMIT) &&
+        decompress_stream_read(decoder, &compressed, 0, (uint8_t *)&header, sizeof header) &&
         format_of(SPAN_OF(&header)) == FORMAT_CUBIN;
-    if (is_cubin && !is_sized) /* as a compressor writes that reads from a pipe */
-        packed.size = decompress_stream_size(decoder, DECOMPRESSED_SIZE_LIMIT);
+    if (is_cubin && !is_sized) /* a compressor that reads from a pipe records no size */
+        compressed.size = decompress_stream_size(decoder, DECOMPRESSED_SIZE_LIMIT);
     size_t stored_size = is_cubin ? ZSTD_findFrameCompressedSize(rest.data, rest.size) : 0;
-    if (!is_cubin || packed.size == 0 || ZSTD_isError(stored_size)) {
+    if (!is_cubin || compressed.size == 0 || ZSTD_isError(stored_size)) {
         region->file->wasted += is_cubin ? rest.size : decoder->consumed;
         decoder->consumed = 0;
         struct region certain = *region;
@@ -155,15 +156,15 @@ bool walk_zstd_frame(const struct region *region, uint64_t *offset) {
         return is_cubin &&
                file_add_problem(&certain, start, "a cubin's zstd frame is cut short or damaged");
     }
-    packed.payload.size = stored_size;
-    packed.target = cubin_header_target(&header);
+    compressed.payload.size = stored_size;
+    compressed.target = cubin_header_target(&header);
     bool is_whole =
-        ((region->file->flags & FATRT_OPEN_DEEP) || packed.size <= ZSTD_BLOCKSIZE_MAX) &&
-        read_whole_target(decoder, &packed);
+        ((region->file->flags & FATRT_OPEN_DEEP) || compressed.size <= ZSTD_BLOCKSIZE_MAX) &&
+        read_exact_target(decoder, &compressed);
     file_add_container(region, start);
-    struct found_image *found = file_add_image(region, &packed);
+    struct found_image *found = file_add_image(region, &compressed);
     if (found)
-        found->suffix_is_unread = !is_whole && !packed.target.suffix;
+        found->suffix_is_unread = !is_whole && !compressed.target.suffix;
     *offset = start + stored_size;
     return true;
 }

@@ -1,4 +1,4 @@
-/* Walks a host's object, library or executable, section by section. */
+/* Walks a host object file, library or executable, section by section. */
 #include "fatbin/format/amd/bundle.h"
 #include "fatbin/format/elf_frame.h"
 #include "fatbin/inspect/scan/walk.h"
@@ -18,7 +18,7 @@ static int compare_sections(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
-/* Those that hold bytes, in the order of the file. */
+/* Lists the sections that have contents, in file order. */
 static void list_sections(const struct elf_frame *frame, struct blob *list) {
     for (uint64_t i = 1; i < frame->section_count; i++) {
         Elf64_Shdr header = elf_frame_section_at(frame, i);
@@ -34,7 +34,7 @@ static void list_sections(const struct elf_frame *frame, struct blob *list) {
               compare_sections);
 }
 
-static bool holds_a_run(struct span name) {
+static bool is_gpu_code_section(struct span name) {
     return span_is(name, ".nv_fatbin") || span_is(name, "__nv_relfatbin") ||
            span_is(name, ".hip_fatbin") || span_is(name, ".llvm.offloading");
 }
@@ -89,16 +89,17 @@ static void walk_sections(const struct region *outer, uint64_t start,
             continue;
         region.end = done = offset + section->header.sh_size;
         region.section = section->name;
-        region.is_program_data = !holds_a_run(name) && !span_starts_with(name, BUNDLE_MAGIC);
+        region.is_program_data =
+            !is_gpu_code_section(name) && !span_starts_with(name, BUNDLE_MAGIC);
         region.is_from_one_source = is_compiled && !region.is_program_data;
         region.relocatable = span_is(name, "__nv_relfatbin") ||
                              (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
-        if (!counts_for_linking(frame, section) && outer->source == &outer->file->source)
+        if (!counts_for_linking(frame, section) && outer->mapping == &outer->file->source)
             outer->file->info.linked_size -= section->header.sh_size;
         if (span_starts_with(name, BUNDLE_MAGIC))
             add_bundle_section(&region, offset, &bundle);
-        else if (holds_a_run(name))
-            walk_run(&region, offset);
+        else if (is_gpu_code_section(name))
+            walk_sequence(&region, offset);
         else if (!span_starts_with(name, ".debug_"))
             walk_search(&region, offset);
     }

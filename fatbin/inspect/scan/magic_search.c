@@ -6,24 +6,24 @@
 
 enum {
     LANES = 32,
-    STRIDE = 1 << 20, /* between looks at how much is resident */
+    STRIDE = 1 << 20, /* bytes between calls of mapped_file_touch */
     PEEK = 3          /* the filter tests a magic number's third and fourth bytes */
 };
 
 /* X(magic, walker) */
-#define SIGNS(X)                                                                                   \
+#define MAGIC_NUMBERS(X)                                                                           \
     X("\x50\xed\x55\xba", walk_container)                                                          \
     X(ELFMAG, walk_gpu_elf)                                                                        \
     X(BUNDLE_MAGIC, walk_bundle)                                                                   \
-    X(PACKED_BUNDLE_MAGIC, walk_packed_bundle)                                                     \
+    X(COMPRESSED_BUNDLE_MAGIC, walk_compressed_bundle)                                             \
     X(OFFLOAD_MAGIC, walk_offload_binaries)                                                        \
     X(ZSTD_MAGIC, walk_zstd_frame)
 
 typedef uint16_t pairs __attribute__((vector_size(LANES), aligned(1), may_alias));
 typedef uint64_t words __attribute__((vector_size(LANES)));
 
-/* Returns how many bytes, in whole blocks, start no magic number. It reads PEEK more than `size`.
- */
+/* Returns how many bytes, in whole blocks, start no magic number. It reads PEEK bytes past
+ * `size`. */
 __attribute__((always_inline)) static inline size_t skip_blocks(const uint8_t *data, size_t size) {
     size_t at = 0;
     for (; at + LANES <= size; at += LANES) {
@@ -32,7 +32,7 @@ __attribute__((always_inline)) static inline size_t skip_blocks(const uint8_t *d
         words hits = {0};
 #define PAIR(magic) (uint16_t)((uint8_t)(magic)[PEEK - 1] | (uint8_t)(magic)[PEEK] << 8)
 #define FILTER(magic, walker) hits |= (words)((even == PAIR(magic)) | (odd == PAIR(magic)));
-        SIGNS(FILTER)
+        MAGIC_NUMBERS(FILTER)
         if (hits[0] | hits[1] | hits[2] | hits[3])
             break;
     }
@@ -58,7 +58,7 @@ static walker *walker_at(struct span bytes) {
 #define MATCH(magic, walker)                                                                       \
     if (bytes.size && bytes.data[0] == (uint8_t)(magic)[0] && span_starts_with(bytes, magic))      \
         return walker;
-    SIGNS(MATCH)
+    MAGIC_NUMBERS(MATCH)
     return NULL;
 }
 
@@ -70,7 +70,7 @@ void walk_search(const struct region *outer, uint64_t offset) {
     while (offset < region.end && !file->out_of_memory) {
         offset += skip_plain(region_from(&region, offset));
         if (offset - counted >= STRIDE) {
-            mapped_file_touch(region.source, offset - counted);
+            mapped_file_touch(region.mapping, offset - counted);
             counted = offset;
         }
         for (uint64_t stop = offset + LANES; offset < stop && offset < region.end;) {
@@ -80,8 +80,8 @@ void walk_search(const struct region *outer, uint64_t offset) {
             else
                 offset++;
         }
-        /* False hits that all point at the same long table would take quadratic time. */
-        if (file->wasted > 16 * region.source->bytes.size + STRIDE) {
+        /* False matches that all point at the same long table would take quadratic time. */
+        if (file->wasted > 16 * region.mapping->bytes.size + STRIDE) {
             file_add_problem(outer, offset,
                              "too much only looks like GPU code; the search ends here");
             return;

@@ -5,11 +5,11 @@ enum {
     HEADER_SIZE = 32,
     MAX_STRINGS = 64,
     MAX_TARGETS = 256, /* in a container */
-    LONGEST_STRING = 256
+    MAX_STRING_LENGTH = 256
 };
 
 static struct span string_at(struct span binary, uint64_t offset) {
-    struct span rest = span_at_most(span_from(binary, offset), LONGEST_STRING);
+    struct span rest = span_at_most(span_from(binary, offset), MAX_STRING_LENGTH);
     return span_cut(&rest, '\0');
 }
 
@@ -39,7 +39,7 @@ static uint64_t read_binary(const struct region *region, uint64_t start, struct 
                                 version);
     struct span binary = span_slice(rest, 0, cursor_u64(&cursor));
     struct cursor entry = cursor_at(binary, cursor_u64(&cursor));
-    cursor_u64(&entry); /* its kinds, which the content tells better, and flags */
+    cursor_u64(&entry); /* skip its flags and kinds; we go by the content */
     struct cursor strings = cursor_at(binary, cursor_u64(&entry));
     uint64_t count = cursor_u64(&entry);
     uint64_t offset = cursor_u64(&entry);

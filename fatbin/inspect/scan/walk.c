@@ -1,4 +1,5 @@
-/* Tells a file's kind, and walks the formats that the runtime reads too. */
+/* Picks the walker for a file's format, and walks containers, bundles, cubins, code objects and
+ * PTX. */
 #include "fatbin/inspect/scan/walk.h"
 
 #include "fatbin/format/amd/code_object.h"
@@ -12,7 +13,7 @@ void walk_add_checked(const struct region *region, const struct image *image) {
     const struct found_image *found = file_add_image(region, image);
     if (!found)
         return;
-    mapped_file_touch(region->source,
+    mapped_file_touch(region->mapping,
                       image->kind == IMAGE_CUBIN && !image->compression ? 0 : image->payload.size);
     if (image_check(image, &why))
         return;
@@ -21,7 +22,8 @@ void walk_add_checked(const struct region *region, const struct image *image) {
     file_add_problem(region, found->info.offset, "%s)", why.chars);
 }
 
-/* What is whole of a damaged container is kept, unless the hit may have been chance. */
+/* The intact part of a damaged container is kept, unless the magic number may have matched by
+ * chance. */
 static bool end_container(const struct region *region, bool whole) {
     fatrt_file *file = region->file;
     const struct found_container *last = file_container(file, file->info.container_count - 1);
@@ -67,10 +69,10 @@ bool walk_bundle(const struct region *region, uint64_t *offset) {
             break;
     }
     region->file->wasted += reader.failed ? total : 0;
-    uint64_t trouble = reader.at > *offset ? reader.at : *offset;
-    *offset = reader.failed ? trouble + 1 : reader.end;
+    uint64_t damage_at = reader.at > *offset ? reader.at : *offset;
+    *offset = reader.failed ? damage_at + 1 : reader.end;
     return end_container(region,
-                         !reader.failed || file_add_problem(region, trouble, "%s", why.chars));
+                         !reader.failed || file_add_problem(region, damage_at, "%s", why.chars));
 }
 
 bool walk_gpu_elf(const struct region *region, uint64_t *offset) {
@@ -88,7 +90,7 @@ bool walk_gpu_elf(const struct region *region, uint64_t *offset) {
         return file_add_problem(region, start, "%s", why.chars);
     }
     struct span bytes = region->searching ? span_slice(rest, 0, elf_frame_extent(&frame)) : rest;
-    /* A cubin of an ABI that we do not know is still one, for an unknown target. */
+    /* A cubin with an unknown ABI version is still listed, with an unknown target. */
     if (format == FORMAT_CUBIN)
         cubin_describe(bytes, &image, &why);
     else
@@ -99,7 +101,7 @@ bool walk_gpu_elf(const struct region *region, uint64_t *offset) {
     return true;
 }
 
-/* What ptx_clean mends, and the driver does not. */
+/* Finds what ptx_clean would repair and the driver would reject. */
 static const char *flaw_of_ptx(struct span bytes) {
     if (span_bom_size(bytes))
         return "the driver refuses PTX that starts with a byte order mark (BOM)";
@@ -123,7 +125,7 @@ static void walk_ptx(const struct region *region, uint64_t offset) {
         image.size = bytes.size;
         file_add_image(region, &image);
         if (container) {
-            container->is_loose_ptx = true;
+            container->is_ptx_file = true;
             container->flaw = flaw_of_ptx(bytes);
         }
     } else {
@@ -132,7 +134,7 @@ static void walk_ptx(const struct region *region, uint64_t offset) {
     blob_free(&clean);
 }
 
-/* Bitcode states its target only to a bitcode reader. */
+/* Bitcode's architecture needs a bitcode reader, so we find only the vendor. */
 static void walk_bitcode(const struct region *region, uint64_t offset) {
     struct span bytes = region_from(region, offset);
     static const char *const triples[] = {"nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"};
@@ -147,18 +149,18 @@ static void walk_bitcode(const struct region *region, uint64_t offset) {
         }
 }
 
-static walker *walker_in_run(struct span bytes) {
+static walker *container_walker_at(struct span bytes) {
     return format_of(span_slice(bytes, 0, 4)) == FORMAT_FATBIN ? walk_container
            : span_starts_with(bytes, BUNDLE_MAGIC)             ? walk_bundle
-           : span_starts_with(bytes, PACKED_BUNDLE_MAGIC)      ? walk_packed_bundle
+           : span_starts_with(bytes, COMPRESSED_BUNDLE_MAGIC)  ? walk_compressed_bundle
            : span_starts_with(bytes, OFFLOAD_MAGIC)            ? walk_offload_binaries
                                                                : NULL;
 }
 
-void walk_run(const struct region *region, uint64_t offset) {
+void walk_sequence(const struct region *region, uint64_t offset) {
     while ((offset = span_skip_zeros(region_bytes(region), offset)) < region->end &&
            !region->file->out_of_memory) {
-        walker *walk = walker_in_run(region_from(region, offset));
+        walker *walk = container_walker_at(region_from(region, offset));
         if (!walk)
             file_add_problem(region, offset,
                              "what follows is no fatbin container, bundle or offload binary");
@@ -170,15 +172,15 @@ void walk_run(const struct region *region, uint64_t offset) {
 }
 
 bool walk_recognizes(struct span bytes) {
-    return format_of(bytes) != FORMAT_UNKNOWN || walker_in_run(bytes) || is_archive(bytes) ||
+    return format_of(bytes) != FORMAT_UNKNOWN || container_walker_at(bytes) || is_archive(bytes) ||
            image_kind_of(bytes) == IMAGE_BITCODE;
 }
 
 void walk_file(const struct region *region, uint64_t offset) {
     struct span bytes = region_from(region, offset);
     enum file_format format = format_of(bytes);
-    if (walker_in_run(bytes))
-        walk_run(region, offset);
+    if (container_walker_at(bytes))
+        walk_sequence(region, offset);
     else if (format == FORMAT_HOST_ELF)
         walk_host_elf(region, offset);
     else if (format == FORMAT_CUBIN || format == FORMAT_CODE_OBJECT)

@@ -1,4 +1,5 @@
-/* The walkers, each of which adds what one format holds to the file. */
+/* Declares the walkers. Each parses one format, and adds the images that it finds to the
+ * fatrt_file. */
 #ifndef FATBIN_INSPECT_SCAN_WALK_H
 #define FATBIN_INSPECT_SCAN_WALK_H
 
@@ -9,24 +10,24 @@
 
 bool walk_recognizes(struct span bytes);
 
-/* These take all from `offset` to the place's end. */
+/* These read from `offset` to the region's end. */
 void walk_file(const struct region *region, uint64_t offset); /* of any kind that is recognized */
 void walk_archive(const struct region *outer, uint64_t offset);
 void walk_host_elf(const struct region *region, uint64_t offset);
 /* Containers, bundles and offload binaries, with nothing but zeros between them. */
-void walk_run(const struct region *region, uint64_t offset);
+void walk_sequence(const struct region *region, uint64_t offset);
 /* The same and bare images, among any other data. */
 void walk_search(const struct region *outer, uint64_t offset);
 
 bool is_archive(struct span bytes);
 
-/* These take one thing that starts at `*offset`, and move that past it. After false it has moved at
- * least one byte, to where the trouble is. */
+/* These read one item that starts at `*offset`, and advance that past it. On failure they return
+ * false, and have advanced it by at least one byte, to where the damage is. */
 typedef bool walker(const struct region *region, uint64_t *offset);
-walker walk_container, walk_bundle, walk_packed_bundle, walk_offload_binaries, walk_gpu_elf,
+walker walk_container, walk_bundle, walk_compressed_bundle, walk_offload_binaries, walk_gpu_elf,
     walk_zstd_frame;
 
-/* Adds an image, and a problem if its framing is damaged. */
+/* Adds an image, and a problem if image_check rejects it. */
 void walk_add_checked(const struct region *region, const struct image *image);
 
 #endif

@@ -154,8 +154,8 @@ static struct symbol *find_span(const struct symbol_list *list, struct span name
     return found;
 }
 
-/* The symbol NAME of a managed variable is only a pointer to NAME.managed, and that of a kernel is
- * its code. */
+/* A managed variable's symbol NAME is only a pointer to NAME.managed. A kernel's symbol NAME is its
+ * code. */
 static bool visit_for_sizes(const struct elf_symbol *symbol, struct symbols *symbols,
                             struct text *why) {
     (void)why;

@@ -9,13 +9,13 @@ struct parser {
     struct cursor cursor;
     struct span token;
     struct symbols *symbols;
-    bool managed; /* by the latest type */
+    bool managed; /* whether the latest type had .managed */
     struct text *why;
 };
 
 struct declarator {
     struct span name;
-    uint64_t size; /* 0 if it cannot be told */
+    uint64_t size; /* 0 if it is unknown */
 };
 
 static void advance(struct parser *parser) {

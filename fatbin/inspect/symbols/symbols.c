@@ -1,4 +1,4 @@
-/* The kernels and variables of an image. */
+/* Keeps the sorted lists of an image's kernels and variables. */
 #include "fatbin/inspect/symbols/symbols.h"
 
 #include "fatbin/inspect/codec/decompress.h"

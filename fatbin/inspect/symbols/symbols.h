@@ -1,4 +1,4 @@
-/* The kernels and variables of an image, and the readers that find them. */
+/* Lists the kernels and variables of an image, and declares the reader for each kind of image. */
 #ifndef FATBIN_INSPECT_SYMBOLS_SYMBOLS_H
 #define FATBIN_INSPECT_SYMBOLS_SYMBOLS_H
 
@@ -54,7 +54,7 @@ bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text 
 bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why);
 bool symbols_read_ptx(struct span bytes, struct symbols *symbols, struct text *why);
 
-/* Appends the tables in the form that manifest_open reads. */
+/* Appends a manifest, in the form that manifest_open reads. */
 void manifest_write(const struct symbols *symbols, struct blob *out);
 
 #endif

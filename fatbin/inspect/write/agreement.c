@@ -1,4 +1,5 @@
-/* Whether images can stand for each other, as those of one module or container must. */
+/* Checks that the images of one module or container agree on kernel parameters and variable sizes,
+ * and that no two have the same target. */
 #include "fatbin/inspect/write/agreement.h"
 
 #include "fatbin/format/image_abi.h"
@@ -41,8 +42,8 @@ static const char *first_to_declare(const struct agreement *agreement,
     return "";
 }
 
-/* Compilers number their own variables, such as string literals, anew for each target. */
-static bool is_compiler_s_variable(const char *name) {
+/* Compilers number their own variables, such as string literals, differently for each target. */
+static bool is_generated_variable(const char *name) {
     return after_prefix(name, "__") || strpbrk(name, "$.");
 }
 
@@ -50,7 +51,7 @@ static bool merge_symbol(const struct agreement *agreement, const struct member_
                          const struct symbol *symbol, struct symbol *merged, struct text *why) {
     if (symbol->kind != FATRT_SYMBOL_KERNEL)
         return symbol->size == merged->size || !symbol->size || !merged->size ||
-               is_compiler_s_variable(symbol->name) ||
+               is_generated_variable(symbol->name) ||
                refuse(why,
                       "%s and %s disagree on the size of the variable %s: %" PRIu64 " and %" PRIu64
                       " bytes",
@@ -118,7 +119,7 @@ static int compare_targets(const void *left, const void *right) {
                   ((const struct target_entry *)right)->name);
 }
 
-/* The same image twice loses nothing. Images that are only ever linked may share a target. */
+/* The same image twice is harmless. Images that are only inputs to a link may share a target. */
 static bool claim_target(struct agreement *agreement, const struct member_image *member,
                          const char *name, struct text *why) {
     struct target_entry *entry = malloc(sizeof *entry);

@@ -1,4 +1,5 @@
-/* Whether images can stand for each other, as those of one module or container must. */
+/* Checks that the images of one module or container agree on kernel parameters and variable sizes,
+ * and that no two have the same target. */
 #ifndef FATBIN_INSPECT_WRITE_AGREEMENT_H
 #define FATBIN_INSPECT_WRITE_AGREEMENT_H
 

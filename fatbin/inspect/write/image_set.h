@@ -10,11 +10,11 @@ struct image_set {
     struct blob container;
     struct bundle_writer bundle; /* of decompressed images */
     struct agreement agreement;
-    size_t host_entries_left_out; /* of bundles, if they held any code */
+    size_t host_entries_left_out; /* the bundles' host entries that held code */
 };
 
 /* Adds the images of a fatbin, a cubin, PTX, a code object or bundles, if they agree with those
- * that are there. `path` may be null. After a failure the set is only good for freeing. */
+ * already there. `path` may be null. After a failure the set can only be freed. */
 bool image_set_add(struct image_set *set, const char *path, struct span bytes, struct text *why);
 
 void image_set_free(struct image_set *set);

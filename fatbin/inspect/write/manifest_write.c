@@ -1,4 +1,4 @@
-/* Writes the tables that `fatrt embed` stores beside the images. */
+/* Writes a manifest: the tables that `fatrt embed` stores beside the images. */
 #include "fatbin/format/manifest.h"
 #include "fatbin/inspect/symbols/symbols.h"
 

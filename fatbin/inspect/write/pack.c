@@ -13,7 +13,7 @@
 
 enum {
     ZSTD_LEVEL = 15,
-    PACKED_HEADER_SIZE = 24 /* of version 2, which every HIP that decompresses can read */
+    COMPRESSED_HEADER_SIZE = 24 /* of version 2, which every HIP that decompresses can read */
 };
 
 struct fatrt_pack {
@@ -58,7 +58,8 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
                    "%s", why.chars);
 }
 
-/* Appends the compressed bytes. Its input is within what decompress takes back. */
+/* Appends the compressed bytes. The caller has checked that the input's size is within the
+ * limit. */
 static void compress_into(struct blob *out, struct span plain, enum compression compression) {
     size_t room = compression == COMPRESSION_ZSTD ? ZSTD_compressBound(plain.size)
                                                   : (size_t)LZ4_compressBound((int)plain.size);
@@ -89,7 +90,7 @@ static bool repack_entry(struct blob *out, const struct image *image, enum compr
         stored.compression = compression;
     }
     if (usable)
-        container_add_restored(out, image, &stored);
+        container_add_recompressed(out, image, &stored);
     out->failed |= storage.failed || compressed.failed;
     blob_free(&storage);
     blob_free(&compressed);
@@ -115,9 +116,9 @@ static fatrt_status write_bundle(fatrt_pack *pack, enum compression compression)
     if (compression == COMPRESSION_LZ4)
         return failure(FATRT_ERROR_UNSUPPORTED, "an offload bundle cannot use LZ4; use zstd");
     bundle_write(&pack->images.bundle, compression ? &plain : out);
-    bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - PACKED_HEADER_SIZE;
+    bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - COMPRESSED_HEADER_SIZE;
     if (compression && fits) {
-        blob_append(out, span_of_string(PACKED_BUNDLE_MAGIC));
+        blob_append(out, span_of_string(COMPRESSED_BUNDLE_MAGIC));
         blob_append_uint(out, 2, 2); /* the version */
         blob_append_uint(out, 1, 2); /* zstd */
         blob_append_uint(out, 0, 4);

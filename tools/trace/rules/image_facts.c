@@ -42,14 +42,14 @@ static size_t extent_of(const void *image, struct text *why) {
     }
     if (after_prefix(image, ELFMAG))
         return elf_extent(image);
-    if (after_prefix(image, BUNDLE_MAGIC) || after_prefix(image, PACKED_BUNDLE_MAGIC))
+    if (after_prefix(image, BUNDLE_MAGIC) || after_prefix(image, COMPRESSED_BUNDLE_MAGIC))
         return bundle_extent(image, why);
     return strlen(image) + 1;
 }
 
 static void add_image(const struct image *image, const struct target *gpu,
                       struct image_facts *facts) {
-    facts->is_packed |= image->kind == IMAGE_PACKED_BUNDLE;
+    facts->is_packed |= image->kind == IMAGE_COMPRESSED_BUNDLE;
     facts->runs |= gpu && image_runs_on(image, gpu);
     if (image->kind == IMAGE_PTX && (image->version_major << 16 | image->version_minor) >
                                         (facts->ptx_major << 16 | facts->ptx_minor)) {
