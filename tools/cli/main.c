@@ -38,24 +38,24 @@ static int run(int argc, char **argv) {
         argv[1] = argv[2];
         argv[2] = help;
     }
-    const char *word = argc > 1 ? argv[1] : "";
+    const char *name = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(word, commands[i].name) == 0)
+        if (strcmp(name, commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
-    if (strcmp(word, "--version") == 0) {
+    if (strcmp(name, "--version") == 0) {
         printf("fatrt %d.%d.%d\n", FATRT_VERSION_MAJOR, FATRT_VERSION_MINOR, FATRT_VERSION_PATCH);
         return EXIT_FINE;
     }
     bool asked =
-        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+        strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0;
     if (!asked && argc > 1)
-        complain("there is no command \"%s\"", word);
+        complain("there is no command \"%s\"", name);
     print_usage(asked ? stdout : stderr);
     return asked ? EXIT_FINE : EXIT_TROUBLE;
 }
 
 int main(int argc, char **argv) {
-    /* So that a size limit is an error, and leaves no half-written file. */
+    /* So that a file size limit gives a write error, and leaves no half-written file. */
     signal(SIGXFSZ, SIG_IGN);
     int status = run(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))

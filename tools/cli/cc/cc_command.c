@@ -1,4 +1,5 @@
-/* `fatrt cc`: runs a compiler, with the runtime added to its link. */
+/* `fatrt cc`: runs a compiler with libfatrt added to its link, then moves the GPU registrations to
+ * the front of the output's .init_array. */
 #include "fatbin/format/image.h"
 #include "fatbin/inspect/mapped_file.h"
 #include "tools/cli/cc/embed_images.h"
@@ -19,7 +20,8 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_COMMAND = 100000 /* in bytes; gcc puts it in one variable, which may have 128 KiB */
+    MAX_COMMAND_SIZE =
+        100000 /* bytes; gcc puts it in one environment variable, of at most 128 KiB */
 };
 
 static const char usage[] =
@@ -46,7 +48,7 @@ static void add_for_linker(struct link *link, const char *arg) {
     string_list_add(&link->line.command, arg);
 }
 
-/* hipcc takes any word that ends in ".a" for an input of its own, and drops its -Xlinker. */
+/* hipcc takes any argument that ends in ".a" for an input of its own, and drops its -Xlinker. */
 static void add_archive(struct link *link, const char *path, const char *by_name) {
     if (link->line.is_hipcc)
         string_list_format(&link->line.command, "-Wl,--push-state,-Bstatic,%s,--pop-state",
@@ -55,8 +57,9 @@ static void add_archive(struct link *link, const char *path, const char *by_name
         add_for_linker(link, path);
 }
 
-/* An archive is searched only where it stands, so the hooks go last, and what they call goes after
- * them again. nvcc has all that in one group, with cudart at its end. */
+/* The linker searches an archive only at its position on the command line, so the hooks go last,
+ * followed again by the libraries that they call. nvcc puts all of these in one group, with cudart
+ * at its end. */
 static bool add_runtime(struct link *link) {
     static const char *const calls[] = {"RegisterFatBinary", "UnregisterFatBinary",
                                         "RegisterFunction", "RegisterVar", "RegisterManagedVar"};
@@ -102,8 +105,8 @@ static bool add_images(struct link *link) {
     return added;
 }
 
-/* gcc and clang name their side files after -o, so where possible only the linker is told of the
- * workspace. clang-linker-wrapper would add its registration code once for each -o. */
+/* gcc and clang name their auxiliary outputs after -o, so where possible only the linker gets the
+ * workspace's path. clang-linker-wrapper would add its registration code once for each -o. */
 static bool redirect_output(struct link *link) {
     struct link_line *line = &link->line;
     if (line->offloads && !line->is_nvcc && line->records_side_files) {
@@ -125,13 +128,14 @@ static bool redirect_output(struct link *link) {
     return true;
 }
 
-/* For a command that has grown from the words of a response file. */
+/* Moves the arguments into a response file, if expanding the user's own made the command too
+ * long. */
 static bool shorten_command(struct link *link) {
     struct link_line *line = &link->line;
     size_t size = 0;
     for (size_t i = 0; i < line->command.count; i++)
         size += strlen(line->command.items[i]) + 1;
-    if (size <= LONGEST_COMMAND || line->is_nvcc)
+    if (size <= MAX_COMMAND_SIZE || line->is_nvcc)
         return true;
     const char *path = workspace_path(&link->workspace, "arguments");
     bool written = response_write(path, line->command.items + line->first_argument);
@@ -160,7 +164,8 @@ static bool is_program(struct span bytes) {
     return is_linked(bytes) || !fatrt_file_recognize(bytes.data, bytes.size);
 }
 
-/* The linker cannot see these mistakes, since it writes elsewhere. */
+/* Refuses an output that would overwrite an input or a file of another kind. The linker cannot
+ * check this, since it writes into the workspace. */
 static bool check_output(const struct link_line *line) {
     struct file_kind kind = {"a program or a shared library",
                              strchr(path_basename(line->output), '.') ? is_linked : is_program};
@@ -182,21 +187,21 @@ static bool check_output(const struct link_line *line) {
     return may_replace;
 }
 
-static bool put_in_order(const struct link *link) {
+static bool check_and_reorder(const struct link *link) {
     struct mapped_file linked = {0};
     struct initializers initializers = {0};
     struct text why;
     text_clear(&why);
     int error = mapped_file_open(&linked, link->workspace.linked, false);
-    bool fine = !error || complain("%s: cannot read it: %s", link->line.output, strerror(error));
-    if (fine && initializers_read(linked.bytes, &initializers, &why))
-        fine = explain_output(&link->line, linked.bytes, &initializers) &&
-               reorder_initializers(link->workspace.linked, link->line.output, &initializers);
-    else if (fine && initializers.wrapper_count)
-        fine = complain("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
+    bool ok = !error || complain("%s: cannot read it: %s", link->line.output, strerror(error));
+    if (ok && initializers_read(linked.bytes, &initializers, &why))
+        ok = explain_output(&link->line, linked.bytes, &initializers) &&
+             reorder_initializers(link->workspace.linked, link->line.output, &initializers);
+    else if (ok && initializers.wrapper_count)
+        ok = complain("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
     blob_free(&initializers.slots);
     mapped_file_close(&linked);
-    return fine;
+    return ok;
 }
 
 static int strip_output(const struct link *link, struct blob *messages) {
@@ -223,7 +228,7 @@ static int run_link(struct link *link, struct blob *messages) {
     /* With an option such as -Wl,--version there is no output. */
     if (status != 0 || link->workspace.is_direct || access(link->workspace.linked, F_OK) != 0)
         return status;
-    if (!line->is_partial && !put_in_order(link))
+    if (!line->is_partial && !check_and_reorder(link))
         return EXIT_TROUBLE;
     if (line->strip != STRIP_NOTHING && (status = strip_output(link, messages)) != 0)
         return status;

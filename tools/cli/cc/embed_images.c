@@ -1,4 +1,4 @@
-/* Embeds the device images of a command line. */
+/* Embeds the GPU images that a compiler's command line names, as `fatrt embed` does. */
 #include "tools/cli/cc/embed_images.h"
 
 #include "fatbin/format/elf_frame.h"
@@ -45,7 +45,7 @@ static bool write_object(const char *name, const struct string_list *paths, cons
     struct text why;
     text_clear(&why);
     bool written = check_group(name, paths, &are_apart) &&
-                   payload_gather(&payload, paths->items, paths->count, are_apart) &&
+                   payload_read(&payload, paths->items, paths->count, are_apart) &&
                    output_open(&output, object) &&
                    (skeleton_write_object(&skeleton, fileno(output.file), &why) ||
                     complain("%s: cannot write it: %s", object, why.chars)) &&

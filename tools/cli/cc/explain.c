@@ -1,5 +1,5 @@
-/* Explains the link errors that come from GPU code, and the links that succeed only to fail later.
- */
+/* Explains the link errors that come from GPU code, and detects links that succeed but would fail
+ * at run time. */
 #include "tools/cli/cc/explain.h"
 
 #include "fatbin/inspect/elf/elf_file.h"
@@ -132,7 +132,7 @@ void explain_failure(const struct link_line *line, struct span messages) {
         explain_mixed(line, "which clash");
 }
 
-/* The dynamic symbols that a shared library may leave for the loader to fail on. */
+/* Lists the undefined dynamic symbols, which a shared library may have until it fails to load. */
 static void list_undefined(const struct elf_file *file, struct blob *names) {
     struct elf_table table = elf_file_table(file, SHT_DYNSYM);
     GElf_Sym symbol;

@@ -1,5 +1,5 @@
-/* Explains the link errors that come from GPU code, and the links that succeed only to fail later.
- */
+/* Explains the link errors that come from GPU code, and detects links that succeed but would fail
+ * at run time. */
 #ifndef TOOLS_CLI_CC_EXPLAIN_H
 #define TOOLS_CLI_CC_EXPLAIN_H
 
@@ -9,8 +9,8 @@
 /* `messages` is what the compiler wrote to standard error. */
 void explain_failure(const struct link_line *line, struct span messages);
 
-/* `linked` is the output, from which `initializers` was read. False, after a complaint, if it would
- * not load, would run old device code, or has registrations that cannot be moved. */
+/* `linked` is the output, from which `initializers` was read. Prints an error and returns false if
+ * it would not load, would run old device code, or has registrations that cannot be moved. */
 bool explain_output(const struct link_line *line, struct span linked,
                     const struct initializers *initializers);
 

@@ -1,4 +1,4 @@
-/* What the objects and archives of a link say about relocatable device code. */
+/* Scans a link's objects and archives for relocatable device code and device links. */
 #include "tools/cli/cc/link_inputs.h"
 
 #include "fatbin/inspect/elf/elf_file.h"
@@ -12,7 +12,7 @@ struct link_scan {
     struct link_inputs *inputs;
     struct span unresolved;
     struct string_list defined, defined_in; /* the symbols that device links define */
-    struct string_list wanted, wanted_from; /* those that objects want, and which object */
+    struct string_list wanted, wanted_from; /* those that objects refer to, and from which object */
 };
 
 static bool is_unresolved(const struct link_scan *scan, const char *name) {
@@ -74,12 +74,14 @@ static void scan_member(struct link_scan *scan, Elf *member, const char *path) {
     struct string_list name = {0};
     struct elf_file file = {.elf = member};
     GElf_Ehdr header;
-    const Elf_Arhdr *region = elf_getarhdr(member);
+    const Elf_Arhdr *member_header = elf_getarhdr(member);
     file.bytes.data = (const uint8_t *)elf_rawfile(member, &file.bytes.size);
     if (gelf_getehdr(member, &header) && header.e_type == ET_REL &&
         elf_getshdrstrndx(member, &file.section_names) == 0)
         scan_object(scan, &file, path,
-                    region ? string_list_format(&name, "%s(%s)", path, region->ar_name) : path);
+                    member_header
+                        ? string_list_format(&name, "%s(%s)", path, member_header->ar_name)
+                        : path);
     string_list_free(&name);
 }
 
@@ -112,8 +114,8 @@ static void scan_library(struct link_scan *scan, const struct string_list *direc
     string_list_free(&paths);
 }
 
-/* False for the members of an archive, which keep no time. A copy writes its files within a second
- * of each other, in any order. */
+/* False for the members of an archive, which have no reliable time. One second is allowed, since
+ * copying a tree writes its files in any order. */
 static bool is_newer(const char *object, const char *device_link) {
     struct stat first;
     struct stat second;

@@ -1,4 +1,4 @@
-/* What the objects and archives of a link say about relocatable device code. */
+/* Scans a link's objects and archives for relocatable device code and device links. */
 #ifndef TOOLS_CLI_CC_LINK_INPUTS_H
 #define TOOLS_CLI_CC_LINK_INPUTS_H
 
@@ -6,7 +6,8 @@
 
 /* An object that was compiled with -rdc calls this, followed by its id. */
 #define LINKED_BINARY "__cudaRegisterLinkedBinary_"
-/* A device link defines that call for each of its objects, and refers to this in return. */
+/* A device link defines that function for each of its objects, and refers to this symbol of
+ * each. */
 #define FATBIN_WRAPPER "__fatbinwrap_"
 #define HIP_FATBIN "__hip_fatbin"
 /* Where clang's new offload driver keeps device code until it links. */
@@ -20,10 +21,10 @@ struct link_inputs {
     struct string_list
         cuda_newer; /* those that were written after the device link that covers them */
     struct string_list hip_missing;
-    struct string_list offloading; /* the objects that have that section */
+    struct string_list offloading; /* the objects that have OFFLOADING_SECTION */
     struct string_list stripped; /* those that have a wrapper, and no symbol for its constructor */
     struct string_list host_lto; /* those that nvcc compiled with gcc's -flto */
-    bool lost_an_object;         /* a device link refers to one that is not there */
+    bool lost_an_object;         /* a device link refers to an object that is not in the link */
 };
 
 /* Only a symbol that `unresolved` mentions counts as missing, since an archive has members that the

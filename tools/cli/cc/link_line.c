@@ -1,4 +1,4 @@
-/* What a compiler's command line asks for. */
+/* Parses a compiler's command line, to find out what it links and how. */
 #include "tools/cli/cc/link_line.h"
 
 #include "fatbin/format/elf_frame.h"
@@ -12,25 +12,25 @@ enum {
     MAX_NESTING = 16
 };
 
-/* Options after which nothing is linked. Those with no input at all need no row. */
-static const char stopping[] =
+/* Options after which nothing is linked. Those that are used with no input need not be listed. */
+static const char no_link_options[] =
     "-c -S -E -M -MM -### -fsyntax-only --compile --assemble --preprocess --version --help "
     "--precompile --analyze -emit-ast --emit-static-lib --cuda-device-only --offload-device-only "
     "--genco -dumpversion -dumpfullversion -dumpmachine -dumpspecs";
-static const char nvcc_stopping[] =
+static const char nvcc_no_link_options[] =
     "-cuda --cuda -cubin --cubin -fatbin --fatbin -ptx --ptx -optix-ir --optix-ir -ltoir --ltoir "
     "-dc --device-c -dw --device-w -dlink --device-link -lib --lib -dryrun --dryrun -V -h -clean "
     "--clean-targets --generate-dependencies --generate-nonsystem-dependencies";
 
-/* Options whose value may be the next word. A missing row matters only if the value looks like an
- * image or like one of the options that are read here. */
-static const char valued[] = "-o -x -l -L -I -D -U -MF -MT -include -isystem -Xlinker";
-static const char gnu_valued[] =
+/* Options whose value may be the next argument. A missing one matters only if its value looks like
+ * an image or like an option that is parsed here. */
+static const char value_options[] = "-o -x -l -L -I -D -U -MF -MT -include -isystem -Xlinker";
+static const char gnu_value_options[] =
     "--output --language --for-linker -u -e -T -z -B -MQ -MJ -imacros -iquote -idirafter -isysroot "
     "-iprefix -include-pch -Xassembler -Xpreprocessor -Xclang -Xarch_device -Xarch_host "
     "-Xcuda-ptxas -Xcuda-fatbinary -Xoffload-linker -Xopenmp-target -mllvm -target --param "
     "--sysroot -specs -dumpbase -dumpdir -wrapper -rpath -resource-dir --config";
-static const char nvcc_valued[] =
+static const char nvcc_value_options[] =
     "--output-file -odir --output-directory -optf --options-file --linker-options -Xcompiler "
     "--compiler-options -Xptxas --ptxas-options -Xnvlink --nvlink-options -Xarchive "
     "--archive-options -Xfatbin -Xcudafe -Xcicc -cudart --cudart --library --library-path -ccbin "
@@ -41,8 +41,8 @@ struct parser {
     struct link_line *line;
     const char *pending; /* an option that waits for its value */
     const char *language, *directory, *cudart;
-    const char **linker_value; /* where the linker's next word goes */
-    size_t edits;              /* words that were left out or changed */
+    const char **linker_value; /* where to store the linker's next argument */
+    size_t edits;              /* arguments that were left out or changed */
     unsigned depth;
     bool failed;
 };
@@ -85,7 +85,8 @@ static bool strip_later(struct link_line *line, enum strip strip) {
     return false;
 }
 
-/* The readers of a list's items return whether the item stays. */
+/* Reads one item of a comma-separated list, and returns whether the compiler should still get
+ * it. */
 typedef bool item_reader(struct parser *parser, const char *item);
 
 static bool read_linker_arg(struct parser *parser, const char *arg) {
@@ -149,8 +150,8 @@ static const char *read_list(struct parser *parser, const char *list, item_reade
     }
 }
 
-/* Reads a response file. If that changed none of its words, they are taken back and false is
- * returned, so that the compiler reads the file itself. */
+/* Parses a response file. If none of its arguments had to change, they are removed from the command
+ * again and false is returned, so that the compiler reads the file itself. */
 static bool expand(struct parser *parser, const char *path) {
     struct string_list strings = {0};
     size_t count = parser->line->command.count;
@@ -178,7 +179,7 @@ static bool read_options_file(struct parser *parser, const char *path) {
         string_list_add(&parser->line->command, "--options-file");
         string_list_add(&parser->line->command, path);
     }
-    parser->edits--; /* it has only been spelled anew */
+    parser->edits--; /* respelling the option does not count as an edit */
     return false;
 }
 
@@ -216,7 +217,8 @@ static const char *read_option(struct parser *parser, const char *option, const 
 }
 
 static bool takes_value(const struct link_line *line, const char *option) {
-    return is_one_of(option, valued) || is_one_of(option, line->is_nvcc ? nvcc_valued : gnu_valued);
+    return is_one_of(option, value_options) ||
+           is_one_of(option, line->is_nvcc ? nvcc_value_options : gnu_value_options);
 }
 
 /* For "-lfoo" and "--output=a", the length of what comes before the value; else 0. */
@@ -243,13 +245,13 @@ static bool is_image(const struct link_line *line, const char *path) {
     const char *suffix = strrchr(path, '.');
     if (!suffix || !is_one_of(suffix, ".fatbin .cubin .ptx .hsaco .hipfb"))
         return false;
-    struct mapped_file source = {0};
+    struct mapped_file mapping = {0};
     struct elf_frame frame;
     struct text why;
     text_clear(&why);
-    bool relocatable = line->is_nvcc && mapped_file_open(&source, path, false) == 0 &&
-                       elf_frame_open(source.bytes, &frame, &why) && frame.header.e_type == ET_REL;
-    mapped_file_close(&source);
+    bool relocatable = line->is_nvcc && mapped_file_open(&mapping, path, false) == 0 &&
+                       elf_frame_open(mapping.bytes, &frame, &why) && frame.header.e_type == ET_REL;
+    mapped_file_close(&mapping);
     return !relocatable;
 }
 
@@ -296,7 +298,8 @@ static void read_arg(struct parser *parser, const char *arg) {
         string_list_add(&line->command, arg);
     } else if (arg[0] != '-' || !arg[1]) {
         read_input(parser, arg);
-    } else if (is_one_of(arg, stopping) || (line->is_nvcc && is_one_of(arg, nvcc_stopping)) ||
+    } else if (is_one_of(arg, no_link_options) ||
+               (line->is_nvcc && is_one_of(arg, nvcc_no_link_options)) ||
                fnmatch("?print-*", arg + (arg[1] == '-'), 0) == 0) {
         line->stops_early = true;
     } else if (takes_value(line, arg)) {

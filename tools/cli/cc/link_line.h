@@ -1,4 +1,4 @@
-/* What a compiler's command line asks for. */
+/* Parses a compiler's command line, to find out what it links and how. */
 #ifndef TOOLS_CLI_CC_LINK_LINE_H
 #define TOOLS_CLI_CC_LINK_LINE_H
 
@@ -21,19 +21,19 @@ struct link_line {
     bool has_inputs;
     bool is_partial; /* -r */
     bool is_shared;
-    bool records_side_files; /* their paths go into the output, as with -gsplit-dwarf */
+    bool records_side_files; /* the output records auxiliary files' paths, as with -gsplit-dwarf */
     bool runs;               /* nvcc -run */
-    enum strip strip;        /* which is done afterwards, since reordering needs the symbols */
+    enum strip strip;        /* done after the link, since reordering needs the symbols */
     const char *output;
     const char *dependency_files[2]; /* the compiler's and the linker's, or null */
 
     struct string_list images, response_files;
     struct string_list files, libraries,
-        directories;                     /* other inputs, and the values of -l and -L */
-    struct string_list vendor_libraries; /* as the linker takes them */
-    const char *runtime;                 /* likewise a libfatrt that the line names, or null */
-    const char *static_cudart, *shared_cudart; /* what asks for each, or null */
-    struct string_list strings;                /* what the pointers above point to */
+        directories;                           /* other inputs, and the values of -l and -L */
+    struct string_list vendor_libraries;       /* as the linker takes them */
+    const char *runtime;                       /* the same for a libfatrt on the line, or null */
+    const char *static_cudart, *shared_cudart; /* the argument that selects each, or null */
+    struct string_list strings;                /* owns the strings above */
 };
 
 /* nvcc and hipcc put their arguments into shell commands, badly quoted. */
@@ -41,7 +41,7 @@ static inline bool link_line_uses_shell(const struct link_line *line) {
     return line->is_nvcc || line->is_hipcc;
 }
 
-/* `argv` starts with the compiler. Complains of what it cannot read. */
+/* `argv` starts with the compiler. Prints an error on failure. */
 bool link_line_read(struct link_line *line, char *const *argv);
 void link_line_free(struct link_line *line);
 

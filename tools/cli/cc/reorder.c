@@ -50,23 +50,23 @@ static bool put(int file, uint64_t offset, const void *bytes, size_t size) {
     return pwrite(file, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-/* If every slot has a relocation, those are pointed at their new places. Otherwise each place keeps
- * its way of being relocated and gets the new address, so a function is no longer looked up by
- * name. */
+/* If every slot has a relocation, the relocations are pointed at the new slots. Otherwise each slot
+ * keeps its kind of relocation and gets the new function's address, so that function is no longer
+ * looked up by name. */
 static bool write_slots(int file, const struct initializers *all, const struct initializers *sorted,
                         bool all_relocated) {
     struct blob values = {0};
     bool written = true;
     const struct initializer *slot = NULL;
     for (size_t i = 0; written && (slot = initializer_at(sorted, i)); i++) {
-        uint64_t region_at = initializer_at(all, i)->relocation_at;
+        uint64_t relocation_at = initializer_at(all, i)->relocation_at;
         Elf64_Rela entry = {all->address + i * sizeof(Elf64_Addr), all->relative_type,
                             (int64_t)slot->function};
         blob_append_uint(&values, slot->function, sizeof(Elf64_Addr));
         if (all_relocated)
             written = put(file, slot->relocation_at, &entry.r_offset, sizeof entry.r_offset);
-        else if (region_at)
-            written = put(file, region_at, &entry, sizeof entry);
+        else if (relocation_at)
+            written = put(file, relocation_at, &entry, sizeof entry);
     }
     written = written && !values.failed && put(file, all->offset, values.data, values.size);
     blob_free(&values);

@@ -4,8 +4,8 @@
 
 #include "fatbin/inspect/elf/initializers.h"
 
-/* Changes the file at `path`, from which `all` was read. False after a complaint, which calls the
- * file `name`. */
+/* Changes the file at `path`, from which `all` was read. On failure it prints an error, which calls
+ * the file `name`. */
 bool reorder_initializers(const char *path, const char *name, const struct initializers *all);
 
 #endif

@@ -1,4 +1,4 @@
-/* Response files, in which a compiler finds more of its arguments. */
+/* Reads and writes response files (@FILE), which hold more arguments for a compiler. */
 #include "tools/cli/cc/response_file.h"
 
 #include "tools/cli/common/command.h"
@@ -7,11 +7,11 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
-#define LARGEST_FILE (UINT64_C(256) << 20)
+#define MAX_FILE_SIZE (UINT64_C(256) << 20)
 
-/* Blanks part the words, unless they are quoted or follow a backslash. To nvcc a single quote is an
- * ordinary character. */
-static void split(struct span text, bool for_nvcc, struct string_list *strings) {
+/* Whitespace separates arguments, unless it is quoted or follows a backslash. To nvcc a single
+ * quote is an ordinary character. */
+static void split(struct span text, bool for_nvcc, struct string_list *args) {
     struct blob arg = {0};
     bool started = false;
     uint8_t quote = 0;
@@ -19,7 +19,7 @@ static void split(struct span text, bool for_nvcc, struct string_list *strings) 
         uint8_t c = cursor_u8(&cursor);
         if (cursor.overrun || (!quote && isspace(c))) {
             if (started)
-                string_list_add_span(strings, blob_span(&arg));
+                string_list_add_span(args, blob_span(&arg));
             arg.size = started = false;
             if (cursor.overrun)
                 break;
@@ -36,22 +36,22 @@ static void split(struct span text, bool for_nvcc, struct string_list *strings) 
     blob_free(&arg);
 }
 
-bool response_read(const char *path, bool for_nvcc, struct string_list *strings) {
+bool response_read(const char *path, bool for_nvcc, struct string_list *args) {
     struct blob text = {0};
     struct stat status;
     bool read = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                blob_read_file(&text, path, LARGEST_FILE) == 0;
+                blob_read_file(&text, path, MAX_FILE_SIZE) == 0;
     if (read)
-        split(blob_span(&text), for_nvcc, strings);
+        split(blob_span(&text), for_nvcc, args);
     blob_free(&text);
     return read;
 }
 
-bool response_write(const char *path, char *const *strings) {
+bool response_write(const char *path, char *const *args) {
     struct blob text = {0};
-    for (; *strings; strings++) {
+    for (; *args; args++) {
         blob_append_uint(&text, '"', 1);
-        for (const char *c = *strings; *c; c++) {
+        for (const char *c = *args; *c; c++) {
             if (*c == '"' || *c == '\\')
                 blob_append_uint(&text, '\\', 1);
             blob_append_uint(&text, (uint8_t)*c, 1);

@@ -1,13 +1,13 @@
-/* Response files, in which a compiler finds more of its arguments. */
+/* Reads and writes response files (@FILE), which hold more arguments for a compiler. */
 #ifndef TOOLS_CLI_CC_RESPONSE_FILE_H
 #define TOOLS_CLI_CC_RESPONSE_FILE_H
 
 #include "tools/cli/common/string_list.h"
 
-/* False if it is no regular file that can be read, which is for the compiler to report. */
-bool response_read(const char *path, bool for_nvcc, struct string_list *strings);
+/* Returns false unless it is a readable regular file. The compiler reports that error. */
+bool response_read(const char *path, bool for_nvcc, struct string_list *args);
 
-/* Complains of its own failure. */
-bool response_write(const char *path, char *const *strings);
+/* Prints an error on failure. */
+bool response_write(const char *path, char *const *args);
 
 #endif

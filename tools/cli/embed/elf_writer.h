@@ -27,20 +27,20 @@ struct elf_writer {
     struct blob symbols, strings;
 };
 
-void elf_writer_begin(struct elf_writer *object, uint16_t machine);
+void elf_writer_begin(struct elf_writer *writer, uint16_t machine);
 
 /* `bytes` must stay valid until elf_writer_finish. */
-uint16_t elf_writer_add_section(struct elf_writer *object, const char *name, uint32_t type,
+uint16_t elf_writer_add_section(struct elf_writer *writer, const char *name, uint32_t type,
                                 uint64_t flags, uint64_t alignment, struct span bytes);
 
 /* The symbol's name is `prefix` and `name` joined. Local symbols must come first. */
-uint32_t elf_writer_add_symbol(struct elf_writer *object, const char *prefix, const char *name,
+uint32_t elf_writer_add_symbol(struct elf_writer *writer, const char *prefix, const char *name,
                                Elf64_Sym symbol);
 
-void elf_writer_relocate(struct elf_writer *object, uint16_t section, uint64_t offset,
+void elf_writer_relocate(struct elf_writer *writer, uint16_t section, uint64_t offset,
                          uint32_t type, uint32_t symbol, int64_t addend);
 
 /* Writes the object and frees what it holds. */
-bool elf_writer_finish(struct elf_writer *object, int file, struct text *why);
+bool elf_writer_finish(struct elf_writer *writer, int file, struct text *why);
 
 #endif

@@ -1,4 +1,4 @@
-/* `fatrt embed`: its options, and the files that it writes. */
+/* `fatrt embed`: parses its options, and writes the C file or object and its header. */
 #include "fatbin/format/elf_frame.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/output.h"
@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    LOWEST_PRIORITY = 101,
-    HIGHEST_PRIORITY = 65535,
+    MIN_PRIORITY = 101,
+    MAX_PRIORITY = 65535,
     SLOW_SOURCE_BYTES = 32 << 20
 };
 
@@ -36,10 +36,10 @@ struct request {
 static bool set_priority(struct request *request, const char *text) {
     char *end = NULL;
     long value = strtol(text, &end, 10);
-    if (*end || value < LOWEST_PRIORITY || value > HIGHEST_PRIORITY)
+    if (*end || value < MIN_PRIORITY || value > MAX_PRIORITY)
         return complain("--priority takes a number from %d to %d (lower ones are the "
                         "toolchain's), not \"%s\"",
-                        LOWEST_PRIORITY, HIGHEST_PRIORITY, text);
+                        MIN_PRIORITY, MAX_PRIORITY, text);
     request->skeleton.priority = (unsigned)value;
     return true;
 }
@@ -107,7 +107,8 @@ static bool check_request(const struct request *request) {
     return check_name(name);
 }
 
-/* saxpy.c and saxpy.h are just the names that a person gives their own files. */
+/* Users name their own files saxpy.c and saxpy.h too, so we replace only files that we
+ * generated. */
 static bool is_generated_text(struct span bytes) {
     return span_find(span_at_most(bytes, sizeof SKELETON_MARK + 8), SKELETON_MARK);
 }
@@ -189,7 +190,7 @@ int command_embed(int argc, char **argv) {
     header_path[strlen(header_path) - 1] = 'h';
     bool done = may_replace(request.output, argv + optind) &&
                 may_replace(header_path, argv + optind) &&
-                payload_gather(&payload, argv + optind, (size_t)(argc - optind), false) &&
+                payload_read(&payload, argv + optind, (size_t)(argc - optind), false) &&
                 choose_machine(&request.skeleton) && write_files(&request, header_path);
     payload_free(&payload);
     free(header_path);

@@ -1,4 +1,4 @@
-/* Reads the inputs of `fatrt embed`. */
+/* Reads, checks and merges the inputs of `fatrt embed`. */
 #include "tools/cli/embed/payload.h"
 
 #include "fatbin/format/elf_frame.h"
@@ -14,13 +14,13 @@ enum {
     MAX_WARNINGS = 10
 };
 
-struct gathering {
+struct reading {
     struct payload *payload;
     struct image_set images;
     const char *host_path;
 };
 
-static bool refuse_size(const char *path) {
+static bool fail_too_large(const char *path) {
     return complain("%s: with it the images pass %" PRIu64 " MiB, which is too large to link, "
                     "since a program's code and data must fit in 2 GiB.\nCompress them (nvcc "
                     "--compress-mode=size), or load them with fatrt_module_load_file.",
@@ -33,21 +33,21 @@ static bool check_sizes(char *const *paths, size_t count) {
         struct stat status;
         total += stat(paths[i], &status) == 0 ? (uint64_t)status.st_size : 0;
         if (total > PAYLOAD_LIMIT)
-            return refuse_size(paths[i]);
+            return fail_too_large(paths[i]);
     }
     return true;
 }
 
-static bool add_host(struct gathering *gathering, const char *path, struct blob *file,
+static bool add_host(struct reading *reading, const char *path, struct blob *file,
                      struct text *why) {
-    struct payload *payload = gathering->payload;
+    struct payload *payload = reading->payload;
     if (!elf_check_shared_object(blob_span(file), &payload->host_machine, why))
         return false;
-    if (gathering->host_path)
+    if (reading->host_path)
         return refuse(why,
                       "a module has one host shared object, and %s is that; link the two into one",
-                      gathering->host_path);
-    struct agreement *agreement = &gathering->images.agreement;
+                      reading->host_path);
+    struct agreement *agreement = &reading->images.agreement;
     size_t index = agreement->members.size / sizeof(struct member_image);
     if (!agreement_add_host(agreement, path, blob_span(file), why))
         return false;
@@ -55,16 +55,16 @@ static bool add_host(struct gathering *gathering, const char *path, struct blob 
     if (symbols->kernels.count + symbols->variables.count == 0)
         return refuse(why, "it is host code that exports no kernel; define host kernels with "
                            "FATRT_HOST_KERNEL from fatrt/host.h");
-    gathering->host_path = path;
+    reading->host_path = path;
     payload->host = *file;
     *file = (struct blob){0};
     return true;
 }
 
-/* The runtime has no decompressor, and older releases of HIP have none, so bundles are stored
- * plain. */
-static bool add_file(struct gathering *gathering, const char *path) {
-    struct image_set *images = &gathering->images;
+/* Neither the runtime nor older releases of HIP can decompress, so bundles are stored
+ * uncompressed. */
+static bool add_file(struct reading *reading, const char *path) {
+    struct image_set *images = &reading->images;
     size_t left_out = images->host_entries_left_out;
     struct blob file = {0};
     struct text why;
@@ -74,20 +74,21 @@ static bool add_file(struct gathering *gathering, const char *path) {
     if (error)
         text_add(&why, "cannot read it: %s", strerror(error));
     else if (format_of(blob_span(&file)) == FORMAT_HOST_ELF)
-        added = add_host(gathering, path, &file, &why);
+        added = add_host(reading, path, &file, &why);
     else
         added = image_set_add(images, path, blob_span(&file), &why);
     blob_free(&file);
     if (images->host_entries_left_out > left_out)
         warn_user("%s: the host code in its bundle is left out", path);
     if (error == EFBIG ||
-        images->container.size + images->bundle.payloads.size + gathering->payload->host.size >
+        images->container.size + images->bundle.payloads.size + reading->payload->host.size >
             PAYLOAD_LIMIT)
-        return refuse_size(path);
+        return fail_too_large(path);
     return added || complain("%s: %s", path, why.chars);
 }
 
-/* A kernel may be meant for some devices alone, and looking it up on another is a clear error. */
+/* A missing kernel is only a warning by default. It may be meant for some devices alone, and
+ * looking it up on another gives a clear error. */
 static bool check_kernels(const struct agreement *agreement, bool must_be_the_same) {
     const struct member_image *member = NULL;
     struct text gap;
@@ -111,15 +112,15 @@ static bool check_kernels(const struct agreement *agreement, bool must_be_the_sa
                     "--hip-link.");
 }
 
-bool payload_gather(struct payload *payload, char *const *paths, size_t count,
-                    bool needs_same_kernels) {
-    struct gathering gathering = {.payload = payload};
-    struct image_set *images = &gathering.images;
-    bool gathered = check_sizes(paths, count);
-    for (size_t i = 0; gathered && i < count; i++)
-        gathered = add_file(&gathering, paths[i]);
-    gathered = gathered && check_kernels(&images->agreement, needs_same_kernels);
-    if (gathered) {
+bool payload_read(struct payload *payload, char *const *paths, size_t count,
+                  bool needs_same_kernels) {
+    struct reading reading = {.payload = payload};
+    struct image_set *images = &reading.images;
+    bool ok = check_sizes(paths, count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_file(&reading, paths[i]);
+    ok = ok && check_kernels(&images->agreement, needs_same_kernels);
+    if (ok) {
         bundle_write(&images->bundle, &payload->hip);
         payload->cuda = images->container;
         payload->symbols = images->agreement.merged;
@@ -128,8 +129,7 @@ bool payload_gather(struct payload *payload, char *const *paths, size_t count,
         manifest_write(&payload->symbols, &payload->manifest);
     }
     image_set_free(images);
-    return gathered &&
-           (!(payload->manifest.failed || payload->hip.failed) || complain("out of memory"));
+    return ok && (!(payload->manifest.failed || payload->hip.failed) || complain("out of memory"));
 }
 
 void payload_free(struct payload *payload) {

@@ -1,4 +1,4 @@
-/* What `fatrt embed` stores: its inputs, checked and merged. */
+/* The payload: the data that `fatrt embed` stores, which is its inputs once checked and merged. */
 #ifndef TOOLS_CLI_EMBED_PAYLOAD_H
 #define TOOLS_CLI_EMBED_PAYLOAD_H
 
@@ -19,10 +19,10 @@ static inline size_t payload_size(const struct payload *payload) {
     return payload->cuda.size + payload->hip.size + payload->host.size;
 }
 
-/* Complains of what it cannot use, and of images that disagree. An image that lacks kernels of the
- * others gets a warning, unless `needs_same_kernels` makes that an error. */
-bool payload_gather(struct payload *payload, char *const *paths, size_t count,
-                    bool needs_same_kernels);
+/* Prints an error for an unusable input, or for images that disagree. An image that lacks kernels
+ * of the others gets a warning, unless `needs_same_kernels` makes that an error. */
+bool payload_read(struct payload *payload, char *const *paths, size_t count,
+                  bool needs_same_kernels);
 void payload_free(struct payload *payload);
 
 #endif

@@ -1,5 +1,5 @@
-/* Writes what `fatrt embed` generates. The logic stays in the library: a skeleton is bytes, a
- * descriptor, and functions that pass the descriptor on. */
+/* Writes a skeleton, the code that `fatrt embed` generates. It holds the images, a descriptor, and
+ * functions that pass the descriptor to libfatrt, where all the logic is. */
 #ifndef TOOLS_CLI_EMBED_SKELETON_H
 #define TOOLS_CLI_EMBED_SKELETON_H
 

@@ -1,5 +1,5 @@
-/* Writes a skeleton as an object, with no compiler. Each of its functions loads one address and
- * jumps, so a processor needs only that one piece of machine code. */
+/* Writes a skeleton as an ELF object, without a compiler. Each of its functions loads one address
+ * and jumps, so each processor needs only one piece of machine code. */
 #include "tools/cli/embed/elf_writer.h"
 #include "tools/cli/embed/skeleton.h"
 

@@ -1,4 +1,5 @@
-/* Writes a skeleton as C. The module's name is the only text of the user's outside a comment. */
+/* Writes a skeleton as C. The module's name is the only text from the user that appears outside a
+ * comment. */
 #include "tools/cli/embed/skeleton.h"
 
 #include <inttypes.h>
@@ -7,7 +8,7 @@ enum {
     MAX_LISTED = 1000
 };
 
-/* Nothing that could end a comment, join lines or form a trigraph gets through. */
+/* Escapes whatever could end a comment, join lines or form a trigraph. */
 static void write_comment_safe(const char *name, FILE *out) {
     for (const unsigned char *c = (const unsigned char *)name; *c; c++)
         if (*c > ' ' && *c < 0x7f && !strchr("*/\\?<>", *c))
@@ -74,7 +75,7 @@ void skeleton_write_header(const struct skeleton *skeleton, FILE *out) {
                    out);
 }
 
-/* Words compile several times faster than bytes, and need no escapes. */
+/* 64-bit integers compile several times faster than bytes, and need no escapes. */
 static void write_array(const char *name, const char *section, const struct blob *bytes,
                         FILE *out) {
     if (bytes->size == 0)

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-#define WITHOUT_A_GPU "sm_75" /* the oldest that CUDA 13 has */
+#define FALLBACK_ARCH "sm_75" /* the oldest that CUDA 13 has */
 
 static const char usage[] =
     "usage: fatrt repl -- clang-repl [ARG...]\n"
@@ -21,14 +21,14 @@ static const char usage[] =
     "example: fatrt repl -- clang-repl-22 -Xcc -O2\n";
 
 struct session {
-    struct string_list arguments; /* the user's, but for --cuda-path */
+    struct string_list arguments; /* the user's, without --cuda-path */
     const char *cuda_path;
     bool has_cuda, has_arch, has_rdc;
 };
 
-/* LLVM takes an option with one dash or two, and its value after "=" or as the next word. */
-static const char *value_of(const char *word, const char *option) {
-    const char *rest = word[0] == '-' ? after_prefix(word + 1 + (word[1] == '-'), option) : NULL;
+/* LLVM takes an option with one dash or two, and its value after "=" or as the next argument. */
+static const char *value_of(const char *arg, const char *option) {
+    const char *rest = arg[0] == '-' ? after_prefix(arg + 1 + (arg[1] == '-'), option) : NULL;
     return rest && (rest[0] == '=' || !rest[0]) ? rest : NULL;
 }
 
@@ -49,7 +49,7 @@ static void read_arguments(struct session *session, char *const *argv) {
     }
 }
 
-/* PTX runs on later GPUs too, so the oldest serves all. */
+/* PTX runs on later GPUs too, so we compile for the oldest GPU present. */
 static void add_architecture(struct string_list *line) {
     unsigned long oldest = 0;
     int count = 0;
@@ -65,8 +65,8 @@ static void add_architecture(struct string_list *line) {
         string_list_format(line, "--offload-arch=sm_%lu", oldest);
         return;
     }
-    warn_user("no NVIDIA GPU was found, so launches will fail; compiling for " WITHOUT_A_GPU);
-    string_list_add(line, "--offload-arch=" WITHOUT_A_GPU);
+    warn_user("no NVIDIA GPU was found, so launches will fail; compiling for " FALLBACK_ARCH);
+    string_list_add(line, "--offload-arch=" FALLBACK_ARCH);
 }
 
 static int run_session(const struct session *session, const char *program, const char *toolkit,
@@ -78,8 +78,8 @@ static int run_session(const struct session *session, const char *program, const
     string_list_format(&line, "--cuda-path=%s", toolkit);
     if (!session->has_arch)
         add_architecture(&line);
-    if (!session
-             ->has_rdc) /* else <<<>>> does not compile; on the host side it stops registration */
+    /* Without -fgpu-rdc, <<<>>> does not compile. On the host side it would stop registration. */
+    if (!session->has_rdc)
         string_list_add(&line, "--Xcc=-Xarch_device,-fgpu-rdc");
     string_list_add(&line, "--Xcc=-Wno-unknown-cuda-version");
     string_list_add_all(&line, &session->arguments);

@@ -1,4 +1,4 @@
-/* Finds the CUDA toolkit, and gives it the layout that clang-repl wants. */
+/* Finds the CUDA toolkit, and presents it in the layout that clang-repl expects. */
 #include "tools/cli/repl/toolkit.h"
 
 #include "tools/cli/common/command.h"
@@ -13,11 +13,11 @@
 #include <unistd.h>
 
 /* NVIDIA's installer, its wheels and conda each have a layout of their own. */
-#define CUDART_PLACES "{lib64,lib,lib/*-linux-gnu,targets/*/lib}/libcudart.so{,.*}"
-#define HEADER_PLACES "{include,targets/*/include}/cuda_runtime.h"
+#define CUDART_PATTERN "{lib64,lib,lib/*-linux-gnu,targets/*/lib}/libcudart.so{,.*}"
+#define HEADER_PATTERN "{include,targets/*/include}/cuda_runtime.h"
 
 static const char *first_match(const char *toolkit, const char *pattern,
-                               struct string_list *keeper) {
+                               struct string_list *strings) {
     struct blob escaped = {0};
     glob_t found = {0};
     for (const char *c = toolkit; *c; c++) {
@@ -29,42 +29,42 @@ static const char *first_match(const char *toolkit, const char *pattern,
     blob_append_string(&escaped, pattern);
     const char *path =
         !escaped.failed && glob((const char *)escaped.data, GLOB_BRACE, NULL, &found) == 0
-            ? string_list_add(keeper, found.gl_pathv[0])
+            ? string_list_add(strings, found.gl_pathv[0])
             : NULL;
     globfree(&found);
     blob_free(&escaped);
     return path;
 }
 
-static const char *toolkit_at(const char *directory, struct string_list *keeper) {
+static const char *toolkit_at(const char *directory, struct string_list *strings) {
     char path[PATH_MAX];
-    return directory && realpath(directory, path) && first_match(path, CUDART_PLACES, keeper) &&
-                   first_match(path, HEADER_PLACES, keeper)
-               ? string_list_add(keeper, path)
+    return directory && realpath(directory, path) && first_match(path, CUDART_PATTERN, strings) &&
+                   first_match(path, HEADER_PATTERN, strings)
+               ? string_list_add(strings, path)
                : NULL;
 }
 
-static const char *toolkit_of_nvcc(struct string_list *keeper) {
+static const char *toolkit_of_nvcc(struct string_list *strings) {
     const char *search = getenv("PATH");
     char path[PATH_MAX];
     for (struct span rest = span_of_string(search ? search : ""); rest.size;) {
         struct span directory = span_cut(&rest, ':');
-        if (realpath(string_list_format(keeper, "%.*s/nvcc", (int)directory.size, directory.data),
+        if (realpath(string_list_format(strings, "%.*s/nvcc", (int)directory.size, directory.data),
                      path))
-            return toolkit_at(dirname(dirname(path)), keeper);
+            return toolkit_at(dirname(dirname(path)), strings);
     }
     return NULL;
 }
 
-const char *toolkit_find(const char *given, struct string_list *keeper) {
+const char *toolkit_find(const char *given, struct string_list *strings) {
     static const char *const variables[] = {"CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"};
     const char *named_by = "--cuda-path";
     for (size_t i = 0; i < COUNT_OF(variables) && !(given && given[0]); i++)
         given = getenv(named_by = variables[i]);
     given = given && given[0] ? given : NULL;
-    const char *toolkit = given ? toolkit_at(given, keeper) : toolkit_of_nvcc(keeper);
+    const char *toolkit = given ? toolkit_at(given, strings) : toolkit_of_nvcc(strings);
     if (!toolkit && !given)
-        toolkit = toolkit_at("/usr/local/cuda", keeper);
+        toolkit = toolkit_at("/usr/local/cuda", strings);
     if (!toolkit && given)
         complain("%s=%s is no CUDA toolkit: it needs cuda_runtime.h and libcudart.so", named_by,
                  given);
@@ -83,8 +83,8 @@ bool toolkit_suits_clang_repl(const char *toolkit) {
 
 bool toolkit_mirror(const char *toolkit, const char *directory) {
     struct string_list paths = {0};
-    const char *cudart = first_match(toolkit, CUDART_PLACES, &paths);
-    const char *header = first_match(toolkit, HEADER_PLACES, &paths);
+    const char *cudart = first_match(toolkit, CUDART_PATTERN, &paths);
+    const char *header = first_match(toolkit, HEADER_PATTERN, &paths);
     DIR *entries = cudart && header ? opendir(toolkit) : NULL;
     bool made =
         entries && mkdir(string_list_format(&paths, "%s/lib", directory), 0700) == 0 &&

@@ -1,4 +1,4 @@
-/* Reads the preload's logs into one model of all their processes. */
+/* Reads the trace preload's logs into one model of all their processes. */
 #include "tools/cli/trace/log_reader.h"
 
 #include "fatbin/format/image.h"
@@ -8,7 +8,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#define LARGEST_LOG (UINT64_C(4) << 30)
+#define MAX_LOG_SIZE (UINT64_C(4) << 30)
 
 enum {
     HEAD_FIELDS = 5, /* the mark, the process, the time, the thread and the kind */
@@ -83,7 +83,7 @@ static void take_call(struct logs *logs, const struct record *record) {
     APPEND(logs->calls, struct logged_call) =
         (struct logged_call){record->at, record->fields[0], record->fields[3],
                              number_of(record->fields[1]), number_of(record->fields[2])};
-    if (!record->at.process->ending) /* which has the true count */
+    if (!record->at.process->ending) /* an end record has the true count */
         record->at.process->calls++;
 }
 
@@ -134,7 +134,8 @@ static int hex_digit(char c) {
     return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 
-/* In place. We write no control character but a newline or a tab, and none may reach a terminal. */
+/* Unescapes in place. We write no control character but a newline or a tab, so any other is
+ * replaced before it can reach a terminal. */
 static char *unescape(char *field) {
     char *to = field;
     for (const char *from = field; *from; to++) {
@@ -159,7 +160,7 @@ static bool take_run_record(struct logs *logs, const char *kind, const char *fie
     return is_watched || is_unwatched;
 }
 
-/* A kind or a field that is not known is a later release's, and is passed over. */
+/* An unknown kind or field is from a later release, and is ignored. */
 static bool take_record(struct logs *logs, char *line) {
     static const struct {
         const char *kind;
@@ -189,7 +190,7 @@ struct damage {
     bool too_new;
 };
 
-/* The mark is in no field, so a record that was cut short ends where the next begins. */
+/* LOG_MARK never appears inside a field, so a truncated record ends where the next one begins. */
 static void take_line(struct logs *logs, struct span line, size_t number, struct damage *damage) {
     bool whole = line.data[line.size] == '\n';
     while (line.size && (line.data[line.size - 1] == '\r' || line.data[line.size - 1] == ' '))
@@ -199,7 +200,7 @@ static void take_line(struct logs *logs, struct span line, size_t number, struct
     bool known = span_starts_with(record, LOG_MARK LOG_VERSION "\t");
     bool too_new = !known && whole && span_starts_with(record, LOG_MARK) &&
                    memchr(record.data, '\t', record.size);
-    char *text = (char *)(uintptr_t)record.data; /* the file's bytes are ours */
+    char *text = (char *)(uintptr_t)record.data; /* we own the buffer */
     if (known)
         text[record.size] = '\0';
     bool taken = known && whole && take_record(logs, text);
@@ -224,7 +225,7 @@ static bool take_lines(struct logs *logs, const char *path, struct span rest) {
 
 bool logs_read(struct logs *logs, const char *path) {
     struct blob *file = &APPEND(logs->files, struct blob);
-    int error = blob_read_file(file, path, LARGEST_LOG);
+    int error = blob_read_file(file, path, MAX_LOG_SIZE);
     if (error)
         return complain("%s: cannot read it: %s", path,
                         error == EFBIG ? "a log may have 4 GiB at most" : strerror(error));

@@ -1,4 +1,4 @@
-/* Reads the preload's logs into one model of all their processes. */
+/* Reads the trace preload's logs into one model of all their processes. */
 #ifndef TOOLS_CLI_TRACE_LOG_READER_H
 #define TOOLS_CLI_TRACE_LOG_READER_H
 
@@ -11,9 +11,9 @@ struct process {
     uint64_t pid, parent, calls, launches;
     const char *host, *rank;
     char *command;      /* never with its arguments */
-    const char *ending; /* null if it did not say */
+    const char *ending; /* null if its log has no end record */
     bool log_is_full;
-    uint64_t last_number; /* of its remarks */
+    uint64_t last_number; /* the number of its latest finding or note */
 };
 
 /* When and where. The time is in nanoseconds since 1970. */
@@ -39,8 +39,8 @@ struct logged_call {
 /* Starts zeroed. The blobs are arrays, and the strings lie in `files`. */
 struct logs {
     struct blob files, processes, remarks, calls;
-    struct blob blind_spots; /* of strings, each once */
-    bool has_unwatched;      /* one of those is so wide that a finding may be missing */
+    struct blob blind_spots; /* what was not seen: strings, each once */
+    bool has_unwatched;      /* so much was not seen that a finding may be missing */
     uint64_t first_watched;  /* the pid of a process that had the preload, or 0 */
     void *by_name;
 };
@@ -49,13 +49,13 @@ struct logs {
     for (type *item = (type *)(array).data;                                                        \
          item && (const uint8_t *)item < (array).data + (array).size; item++)
 
-/* False after a complaint; what could be read is kept. A record that is damaged gives a warning. */
+/* On failure it prints an error, and keeps what could be read. A damaged record gives a warning. */
 bool logs_read(struct logs *logs, const char *path);
 
 void logs_add_blind_spot(struct logs *logs, const char *text);
 void logs_add_unwatched(struct logs *logs, const char *text);
 
-/* Puts the remarks in the order of time, once all files are read. */
+/* Sorts the findings and notes by time and totals them. Call it once all files are read. */
 struct totals logs_conclude(struct logs *logs);
 
 void logs_free(struct logs *logs);

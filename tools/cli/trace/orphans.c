@@ -1,4 +1,5 @@
-/* The processes that a traced command leaves running. */
+/* Waits for the processes that a traced command leaves running, whose findings would come after the
+ * summary. */
 #include "tools/cli/trace/orphans.h"
 
 #include "util/process/deadline.h"
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 /* The helpers of Python and PyTorch end within two seconds of their parent. */
-#define PATIENCE (3000 * MILLISECOND)
+#define MAX_WAIT (3000 * MILLISECOND)
 #define INTERVAL_MICROSECONDS 10000
 
 /* /proc/PID/stat starts "PID (NAME) STATE PARENT", and the name may hold anything. */
@@ -56,7 +57,7 @@ void orphans_adopt(struct string_list *earlier) {
 
 void orphans_wait(const struct string_list *earlier, struct string_list *running) {
     struct string_list pids = {0};
-    int64_t deadline = clock_now() + PATIENCE;
+    int64_t deadline = clock_now() + MAX_WAIT;
     for (list_children(earlier, &pids, running); running->count && clock_now() < deadline;
          list_children(earlier, &pids, running)) {
         usleep(INTERVAL_MICROSECONDS);

@@ -1,11 +1,12 @@
-/* The processes that a traced command leaves running, whose findings would come too late. */
+/* Waits for the processes that a traced command leaves running, whose findings would come after the
+ * summary. */
 #ifndef TOOLS_CLI_TRACE_ORPHANS_H
 #define TOOLS_CLI_TRACE_ORPHANS_H
 
 #include "tools/cli/common/string_list.h"
 
-/* Has orphans become our children from now on. `earlier` gets those that we have already, as the
- * reader of a shell's process substitution is. */
+/* Makes this process a subreaper, so that orphans become our children. `earlier` gets the children
+ * that we have already, such as a shell's process substitution. */
 void orphans_adopt(struct string_list *earlier);
 
 /* Gives them a few seconds to end, and adds "NAME (pid 12)" for each that does not. */

@@ -1,4 +1,4 @@
-/* Shows the logs' model: as text, as JSON, and as a timeline. */
+/* Prints the model of the logs as text, as JSON or as a timeline. */
 #ifndef TOOLS_CLI_TRACE_RENDER_H
 #define TOOLS_CLI_TRACE_RENDER_H
 
@@ -15,7 +15,8 @@ void render_summary(FILE *out, const struct logs *logs, const struct totals *tot
 
 void render_json(const struct logs *logs, const struct totals *totals);
 
-/* In the Trace Event format, which Perfetto and chrome://tracing open. False after a complaint. */
+/* In the Trace Event format, which Perfetto and chrome://tracing open. Prints an error on
+ * failure. */
 bool render_timeline(const char *path, const struct logs *logs);
 
 #endif

@@ -1,4 +1,4 @@
-/* Shows the logs' model as JSON: the report, and the timeline. */
+/* Prints the model of the logs as JSON: the report, and the timeline. */
 #include "tools/cli/trace/render.h"
 
 #include "tools/cli/common/json.h"
@@ -73,7 +73,7 @@ void render_json(const struct logs *logs, const struct totals *totals) {
     json_end_report(&json);
 }
 
-/* A pid may come twice, so a process goes by its place in the logs. */
+/* A pid may be reused, so a process is identified by its index in the logs. */
 static void open_event(struct json *json, const char *name, const char *phase,
                        const struct moment *at, uint64_t start) {
     json_open(json, NULL, '{');

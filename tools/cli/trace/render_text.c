@@ -1,4 +1,4 @@
-/* Shows the logs' model as text. */
+/* Prints the model of the logs as text. */
 #include "tools/cli/trace/render.h"
 
 #include "tools/cli/common/display.h"

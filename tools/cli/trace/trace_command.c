@@ -1,4 +1,4 @@
-/* `fatrt trace`: runs a command under the preload, and sums up all its processes. */
+/* `fatrt trace`: runs a command under the preload, and prints a summary of all its processes. */
 #include "tools/cli/common/child.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/install_paths.h"
@@ -54,7 +54,7 @@ static bool set(const char *variable, const char *value) {
     return setenv(variable, value, 1) == 0 || complain("out of memory");
 }
 
-/* It is never emptied: other ranks may be writing to it already. */
+/* The log is never truncated, since other ranks may be writing to it already. */
 static bool open_log(const char *path) {
     struct stat status;
     bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
@@ -69,26 +69,28 @@ static bool open_log(const char *path) {
            complain("%s is no log, and is left as it is; name another file after -o", path);
 }
 
-/* As far as can be told before the processes that will fill in the name have started. */
+/* Checks that the log can be written, as far as that is possible before %p and %q are known. */
 static bool prepare_log(const char *pattern) {
     struct text path;
-    const char *first_gap = strstr(pattern, "%p");
-    if (!first_gap || (strstr(pattern, "%q") && strstr(pattern, "%q") < first_gap))
-        first_gap = strstr(pattern, "%q");
+    const char *first_placeholder = strstr(pattern, "%p");
+    if (!first_placeholder || (strstr(pattern, "%q") && strstr(pattern, "%q") < first_placeholder))
+        first_placeholder = strstr(pattern, "%q");
     if (strcmp(pattern, "-") == 0)
         return complain("-o -: standard output is the command's; name a file");
     if (!expand_log_name(pattern, &path) || !pattern[0])
         return complain("-o %s: %s", pattern, pattern[0] ? path.chars : "the name is empty");
-    if (!first_gap && !open_log(path.chars))
+    if (!first_placeholder && !open_log(path.chars))
         return false;
-    if (first_gap && !strchr(first_gap, '/') && access(dirname(path.chars), W_OK) != 0)
+    if (first_placeholder && !strchr(first_placeholder, '/') &&
+        access(dirname(path.chars), W_OK) != 0)
         return complain("cannot write the log %s: %s", pattern, strerror(errno));
     anchor_log_name(pattern, &path);
     return set(LOG_VARIABLE, path.chars);
 }
 
-/* The file through which each process reports to us. One that has changed its user must reach it
- * too, so anyone who knows its name may write to it; only the command's environment has that. */
+/* Creates the collector, the file through which each process reports to us. A process that has
+ * changed its user must reach it too, so it is world-writable. Its name is random, and is only in
+ * the command's environment. */
 static const char *make_collector(const char *directory, struct string_list *strings) {
     char absolute[PATH_MAX];
     uint64_t secret[2];
@@ -113,7 +115,7 @@ static bool allow_sanitizers(struct string_list *strings) {
                string_list_format(strings, "verify_asan_link_order=0:%s", options ? options : ""));
 }
 
-/* What only we can know goes into the log too, so that `fatrt report` says the same. */
+/* The log gets this too, so that `fatrt report` gives the same result. */
 static void add_unwatched(struct logs *logs, const char *text) {
     logs_add_unwatched(logs, text);
     log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_UNWATCHED, text);
@@ -154,7 +156,7 @@ static int watch(const struct request *request, char *const *command, const char
                : status;
 }
 
-/* The preload could only warn of it. */
+/* An invalid setting is an error here, since the preload could only warn about it. */
 static bool choose_guard(const struct request *request) {
     return request->guard ? set(GUARD_VARIABLE, "1")
                           : guard_setting() >= 0 || complain(GUARD_VARIABLE " takes " GUARD_VALUES);
@@ -182,5 +184,5 @@ int command_trace(int argc, char **argv) {
     status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_TROUBLE;
     temporary_directory_remove(directory);
     string_list_free(&strings);
-    return status; /* with the signals held: the command has had them, and its answer is ours */
+    return status; /* signals stay blocked: the command got them too, and we return its status */
 }

@@ -1,4 +1,4 @@
-/* The name of a log, whether a file may become one, and adding to it. */
+/* Expands a log's file name, checks that the file is a log, and appends to it. */
 #include "tools/trace/log_format/log_format.h"
 
 #include <errno.h>
@@ -9,14 +9,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* File names are bytes, which text_add would tidy. */
+/* File names are bytes, which text_add would sanitize. */
 static void put_raw(struct text *out, char c) {
     if (out->length + 1 < TEXT_CAPACITY)
         out->chars[out->length++] = c;
     out->chars[out->length] = '\0';
 }
 
-/* A variable's value stays one part of the path. */
+/* A variable's value must stay within one component of the path. */
 static void put_variable(struct text *out, const char *name, size_t length) {
     char copy[256];
     snprintf(copy, sizeof copy, "%.*s", (int)length, name);
@@ -88,7 +88,7 @@ bool log_holds_other(const char *path) {
     return holds_other;
 }
 
-/* It waits for a pipe's reader to take a record, but not for one to come. */
+/* It waits for a pipe's reader to accept a record, but fails if there is no reader. */
 bool log_append(const char *path, int flags, const struct page *page) {
     int file = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | flags, LOG_MODE);
     bool written = file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0 && page_write(file, page);

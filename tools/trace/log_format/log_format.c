@@ -1,4 +1,4 @@
-/* How a finding and a summary read, in the preload and in the fatrt program. */
+/* Formats log records, findings and summaries, for the preload and the fatrt program. */
 #include "tools/trace/log_format/log_format.h"
 
 #include "util/process/environment.h"
@@ -74,7 +74,7 @@ int guard_setting(void) {
 
 static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangle) {
     enum {
-        LONGEST_SHOWN = 200
+        MAX_SHOWN = 200
     };
     char symbol[1024];
     char *name = NULL;
@@ -83,8 +83,8 @@ static void put_word(struct page *page, const char *word, size_t length, demangl
         snprintf(symbol, sizeof symbol, "%.*s", (int)length, word);
         name = demangle(symbol, NULL, NULL, &status);
     }
-    page_put(page, name ? name : word, name ? strnlen(name, LONGEST_SHOWN) : length);
-    if (name && strlen(name) > LONGEST_SHOWN)
+    page_put(page, name ? name : word, name ? strnlen(name, MAX_SHOWN) : length);
+    if (name && strlen(name) > MAX_SHOWN)
         page_put_string(page, "...");
     free(name);
 }

@@ -1,6 +1,6 @@
-/* What the preload and the fatrt program must agree on: the variables, the log's format, and how a
- * finding reads. docs/trace.md describes the format. Nothing here allocates, unless it demangles.
- */
+/* What the trace preload and the fatrt program share: the environment variables, the log's format,
+ * and the text of a finding. docs/trace.md describes the format. Nothing here allocates, unless it
+ * demangles. */
 #ifndef TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
 #define TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
 
@@ -9,7 +9,8 @@
 
 #define GUARD_VARIABLE "FATRT_TRACE_GUARD"
 #define LOG_VARIABLE "FATRT_TRACE_LOG"
-/* A second log, without calls, from which `fatrt trace` makes one summary for all processes. */
+/* The collector is a second log, without calls, from which `fatrt trace` makes one summary for all
+ * processes. */
 #define COLLECTOR_VARIABLE "FATRT_TRACE_COLLECTOR"
 
 #define LOG_MARK "@fatrt-trace/"
@@ -35,14 +36,14 @@ enum {
     PAGE_CAPACITY = 64 << 10
 };
 
-/* Text that leaves in one write, so that processes do not mix their lines. */
+/* A buffer of text that is output in one write, so that processes do not mix their lines. */
 struct page {
     size_t length;
     char chars[PAGE_CAPACITY];
 };
 
 void page_put_string(struct page *page, const char *string);
-/* A tab, and the string as a field of the log. */
+/* Appends a tab, and the string escaped as a field of the log. */
 void page_put_field(struct page *page, const char *string);
 
 /* Starts a record of the log, which happened `age` nanoseconds ago. */
@@ -64,7 +65,7 @@ void describe_process(uint64_t pid, const char *rank, struct text *out);
 struct totals {
     uint64_t findings, calls, launches;
     bool blind;     /* something was not seen */
-    bool unwatched; /* so much that a finding may be missing */
+    bool unwatched; /* so much was not seen that a finding may be missing */
 };
 
 /* "2 findings in 120 calls and 3 launches" */
@@ -73,11 +74,11 @@ void describe_totals(const struct totals *totals, struct text *out);
 /* Replaces %p, %q{VARIABLE} and %% in the name of a log. After a failure, `out` says why. */
 bool expand_log_name(const char *pattern, struct text *out);
 
-/* Puts the current folder before a relative pattern. */
+/* Makes a relative pattern absolute, with the current directory. */
 void anchor_log_name(const char *pattern, struct text *out);
 
 enum log_content {
-    HOLDS_NOTHING, /* or it is no regular file */
+    HOLDS_NOTHING, /* or it is not a regular file */
     HOLDS_LOG,
     HOLDS_OTHER
 };
@@ -85,7 +86,7 @@ enum log_content {
 enum log_content log_content(int file);
 bool log_holds_other(const char *path);
 
-/* It names files, hosts and kernels, and so is its owner's until they share it. */
+/* A log names files, hosts and kernels, so only its owner may read it. */
 #define LOG_MODE 0600
 
 /* Appends in one write. `flags` may be O_CREAT. False, with errno set, after a failure. */
@@ -93,19 +94,19 @@ bool log_append(const char *path, int flags, const struct page *page);
 
 /* These records are about the whole run, and belong to no process. */
 #define RECORD_WATCHED "watched"     /* the preload was in the process with this pid */
-#define RECORD_UNWATCHED "unwatched" /* a process that may have made any mistake unseen */
+#define RECORD_UNWATCHED "unwatched" /* a process whose calls could not be seen */
 
-/* Appends such a record to the collector, or to the log with that pattern for a name. Either may be
- * empty or null. It takes no lock and changes no variable, and so suits a child of vfork. */
+/* Appends such a record to the collector and to the log whose name is `pattern`. Either may be
+ * empty or null. It takes no lock and changes no variable, so a child of vfork may call it. */
 void log_append_for_run(const char *collector, const char *pattern, const char *kind,
                         const char *field);
 
-/* The guard's setting: 1, 0, or -1 if it cannot be read. */
+/* The guard's setting: 1, 0, or -1 if it is invalid. */
 int guard_setting(void);
 #define GUARD_VALUES "1, on, yes or true, or 0, off, no or false"
 
-/* The program, and the script if that is an interpreter, of words that are parted by `separator`.
- * Other arguments may be secrets. With `is_here`, the words are this process's. */
-void describe_command(struct span words, char separator, bool is_here, struct text *out);
+/* Gives the program's name, and the script's if the program is an interpreter. Other arguments may
+ * be secrets. `args` are separated by `separator`. With `is_here`, they are this process's own. */
+void describe_command(struct span args, char separator, bool is_here, struct text *out);
 
 #endif

@@ -1,4 +1,4 @@
-/* Writes the logs. */
+/* Writes the trace log and the collector. */
 #include "tools/trace/output/event_log.h"
 
 #include "tools/trace/state/history.h"
@@ -15,12 +15,12 @@
 #include <unistd.h>
 
 enum {
-    MAX_LOGGED = 10000 /* calls of each of the two sorts, in one process */
+    MAX_LOGGED = 10000 /* per process, for each of the two groups of calls below */
 };
 
 static struct text pattern, log_path, command;
 static char collector_path[PATH_MAX];
-static _Atomic unsigned room[2]; /* for the calls that make or end something, and for the others */
+static _Atomic unsigned room[2]; /* for calls that create or release, and for uses and launches */
 static char process_name[32];    /* empty until its first record */
 static struct page page;
 
@@ -35,14 +35,14 @@ void event_log_note_fork(void) {
     room[0] = room[1] = pattern.length ? MAX_LOGGED : 0;
 }
 
-/* Now, since a program may change its directory, or write its title over its arguments. */
+/* Called at start-up, since a program may later change its directory or overwrite its arguments. */
 static void read_command(void) {
-    static uint8_t words[2 * PATH_MAX];
+    static uint8_t args[2 * PATH_MAX];
     int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, words, sizeof words);
+    ssize_t length = file < 0 ? 0 : read(file, args, sizeof args);
     if (file >= 0)
         close(file);
-    describe_command(length > 0 ? (struct span){words, (size_t)length}
+    describe_command(length > 0 ? (struct span){args, (size_t)length}
                                 : span_of_string(program_invocation_name),
                      '\0', true, &command);
 }
@@ -70,7 +70,7 @@ bool event_log_has_begun(void) {
     return process_name[0];
 }
 
-/* Once `fatrt trace` has gone, a process that outlives it speaks for itself. */
+/* Once `fatrt trace` has exited, a process that outlives it prints its own summary. */
 bool event_log_is_collected(void) {
     return collector_path[0] && access(collector_path, W_OK) == 0;
 }
@@ -89,7 +89,7 @@ void event_log_unwatched(const char *text) {
         dprintf(STDERR_FILENO, "fatrt trace: not seen: %s\n", text);
 }
 
-static void give_up_log(const char *path, const char *why) {
+static void disable_log(const char *path, const char *why) {
     message_warn("cannot write the log %s: %s", path, why);
     log_path.length = 0;
     room[0] = room[1] = 0;
@@ -103,14 +103,14 @@ static void write_record(const char *kind, const char *const *fields, size_t cou
     if (collector_path[0] && strcmp(kind, "call") != 0)
         log_append(collector_path, 0, &page);
     if (log_path.length && !log_append(log_path.chars, O_CREAT, &page))
-        give_up_log(log_path.chars, strerror(errno));
+        disable_log(log_path.chars, strerror(errno));
 }
 
 static void choose_log(void) {
     if (!expand_log_name(pattern.chars, &log_path))
-        give_up_log(pattern.chars, log_path.chars);
+        disable_log(pattern.chars, log_path.chars);
     else if (log_holds_other(log_path.chars))
-        give_up_log(log_path.chars, "that file holds something else");
+        disable_log(log_path.chars, "that file holds something else");
 }
 
 /* Neither a pid nor a host's name is unique among containers, or over an exec. */

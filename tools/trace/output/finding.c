@@ -1,4 +1,5 @@
-/* Findings and notes: folding repeats, naming who did it, and telling of each as it is made. */
+/* Builds findings and notes, counts their repeats, names the caller, and prints and logs each at
+ * once. */
 #include "tools/trace/output/finding.h"
 
 #include "tools/preload/loaded_objects.h"
@@ -13,7 +14,7 @@ enum {
 static const struct {
     const char *name;
     bool is_note;
-    bool spares_vendors; /* which expect it when they tidy up at exit */
+    bool ignored_in_vendor_cleanup; /* vendor libraries expect it in their own cleanup at exit */
 } rules[] = {[RULE_NO_IMAGE] = {"no-image", false, false},
              [RULE_PTX_TOO_NEW] = {"ptx-too-new", false, false},
              [RULE_LAUNCH_UNREGISTERED] = {"launch-unregistered", false, false},
@@ -59,8 +60,9 @@ static void log_count(struct tally *tally) {
     tally->logged_count = tally->count;
 }
 
-/* The place for a new one, or null. A count is logged each time it doubles, in case of a kill. */
-static struct tally *admit(enum rule rule, uint64_t key) {
+/* Returns the tally for a new finding, or null for a repeat or a dismissed one. A count is logged
+ * each time it doubles, in case the process is killed. */
+static struct tally *count_finding(enum rule rule, uint64_t key) {
     struct tally *tally = tallies[rule];
     for (size_t i = 0; i < MAX_DISMISSED && i < dismissed_count; i++)
         if (dismissed[i] == key)
@@ -89,7 +91,7 @@ static void describe_backtrace(const struct call_site *site) {
                  builder.blame.location.library);
 }
 
-static struct finding_builder *give_up(void) {
+static struct finding_builder *cancel_finding(void) {
     output_unlock();
     return NULL;
 }
@@ -104,12 +106,12 @@ static void clear_builder(const struct call_site *site) {
         blame_for(site, &builder.blame);
 }
 
-/* For a draft that has been cleared. */
+/* Call clear_builder first. */
 static struct finding_builder *begin(enum rule rule, const struct call_site *site,
                                      struct tally *tally, uint64_t key) {
-    if (builder.blame.housekeeping && rules[rule].spares_vendors) {
+    if (builder.blame.housekeeping && rules[rule].ignored_in_vendor_cleanup) {
         dismissed[dismissed_count++ % MAX_DISMISSED] = key;
-        return give_up();
+        return cancel_finding();
     }
     *tally = (struct tally){key, ++last_number, 1, 1};
     if (site)
@@ -126,15 +128,15 @@ struct finding_builder *finding_open(enum rule rule, struct traced_call *call, u
     uint64_t key = key_of(rule, call->request.role == ROLE_REGISTER ? NULL : &site, subject);
     call->explained = true;
     output_lock();
-    struct tally *tally = admit(rule, key);
+    struct tally *tally = count_finding(rule, key);
     if (!tally)
-        return give_up();
+        return cancel_finding();
     site = traced_call_site(call, true);
     clear_builder(&site);
-    /* What a reset releases is cudart's own. */
+    /* The releases inside cudaDeviceReset are cudart's own. */
     builder.blame.housekeeping |=
         call->request.role == ROLE_RELEASE && strcmp(builder.blame.call, "cudaDeviceReset") == 0;
-    /* At exit, a question is cudart's own unless symbols show a call of the program's. */
+    /* At exit, a query is cudart's own unless the symbols show that the program made it. */
     builder.blame.housekeeping |= call->request.role == ROLE_ASK &&
                                   session_phase == PHASE_EXITING &&
                                   strcmp(builder.blame.call, call->hook->name) == 0;
@@ -145,9 +147,9 @@ struct finding_builder *finding_open_at(enum rule rule, const struct call_site *
                                         uint64_t subject) {
     uint64_t key = key_of(rule, site, subject);
     output_lock();
-    struct tally *tally = admit(rule, key);
+    struct tally *tally = count_finding(rule, key);
     if (!tally)
-        return give_up();
+        return cancel_finding();
     clear_builder(site);
     return begin(rule, site, tally, key);
 }

@@ -1,4 +1,5 @@
-/* Findings and notes: folding repeats, naming who did it, and telling of each as it is made. */
+/* Builds findings and notes, counts their repeats, names the caller, and prints and logs each at
+ * once. */
 #ifndef TOOLS_TRACE_OUTPUT_FINDING_H
 #define TOOLS_TRACE_OUTPUT_FINDING_H
 
@@ -26,26 +27,26 @@ enum rule {
     RULE_LIBRARY_TIME
 };
 
-/* There is one, and whoever has opened it holds the output's lock. */
+/* There is only one, and the thread that has opened it holds the output lock. */
 struct finding_builder {
     struct blame blame;
     struct text message, cause, remedy, backtrace, last_calls;
     bool is_note;
-    bool quiet; /* for the log alone */
+    bool quiet; /* it is logged but not printed */
 };
 
-/* Null for a repeat, which is counted: the same rule, from the same place, about the same
- * `subject`. Null too where a vendor's library only met the trouble while it tidied up. Either way
- * the call is now explained. */
+/* Starts a finding, and marks the call as explained. Returns null for a repeat, which is only
+ * counted: the same rule, call site and `subject`. Also returns null if the call was a vendor
+ * library's own cleanup. */
 struct finding_builder *finding_open(enum rule rule, struct traced_call *call, uint64_t subject);
 
-/* For one that is about no call. `deed` may be null. */
+/* The same for a finding that is not about a traced call. `site` may be null. */
 struct finding_builder *finding_open_at(enum rule rule, const struct call_site *site,
                                         uint64_t subject);
 
 void finding_close(void);
 
-/* These need the output's lock. The first logs the counts, and adds a line for each rule that was
+/* These need the output lock. The first logs the counts, and adds a line for each rule that was
  * repeated. */
 void findings_total(struct text *repeats);
 uint64_t findings_count(void);

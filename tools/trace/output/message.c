@@ -1,4 +1,4 @@
-/* Messages on standard error, and the lock under which all output is made. */
+/* Prints messages on standard error, and has the output lock. */
 #include "tools/trace/output/message.h"
 
 #include "tools/trace/state/session.h"

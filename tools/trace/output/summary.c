@@ -1,4 +1,4 @@
-/* What a process says last: its totals, and what could not be seen. */
+/* Writes a process's summary when it ends: its totals, and what could not be seen. */
 #include "tools/trace/output/summary.h"
 
 #include "tools/trace/output/finding.h"

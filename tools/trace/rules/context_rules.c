@@ -1,6 +1,4 @@
-/* The rules about a whole driver: it is a forked parent's, it has shut down, or a kernel has
- * faulted.
- */
+/* The rules about a whole driver: use after a fork, use after its shutdown, and kernel faults. */
 #include "tools/trace/rules/rules.h"
 
 #include "tools/trace/intercept/resolver.h"
@@ -18,10 +16,10 @@ static bool is_release(const struct traced_call *call) {
 
 bool rules_may_be_housekeeping(const struct traced_call *call) {
     enum kind kind = call->request.uses[0].kind;
-    bool is_cudart_s_own = call->request.role == ROLE_LET_GO ||
-                           (is_release(call) && (kind == KIND_MODULE || kind == KIND_LIBRARY));
+    bool may_be_from_cudart = call->request.role == ROLE_LET_GO ||
+                              (is_release(call) && (kind == KIND_MODULE || kind == KIND_LIBRARY));
     return (call->outermost.unregisters && !traced_call_is_outermost(call)) ||
-           (is_cudart_s_own && call->fetched && call->hook->layer == LAYER_DRIVER &&
+           (may_be_from_cudart && call->fetched && call->hook->layer == LAYER_DRIVER &&
             resolver_was_used());
 }
 
@@ -96,8 +94,8 @@ static void report_consequence(struct traced_call *call, vendor_code first) {
     finding_close();
 }
 
-/* HIP gives 719 for a block above the launch bounds too, and that does not last. */
-static bool judge_fault(struct traced_call *call, struct driver *driver) {
+/* HIP also returns 719 for a block above the launch bounds, and that is not sticky. */
+static bool check_fault(struct traced_call *call, struct driver *driver) {
     struct device *device = &driver->devices[runtime_device(runtime_to_ask(call))];
     bool is_fault = is_sticky(call->code) &&
                     !(call->hook->layer == LAYER_HIP && call->request.role == ROLE_LAUNCH);
@@ -112,8 +110,8 @@ static bool judge_fault(struct traced_call *call, struct driver *driver) {
     return true;
 }
 
-/* _Fork and clone run no handlers. */
-static bool judge_unseen_fork(struct traced_call *call, struct driver *driver) {
+/* _Fork and clone run no atfork handlers. */
+static bool check_unseen_fork(struct traced_call *call, struct driver *driver) {
     if (call->code != VENDOR_NOT_INITIALIZED || context_table_start(call)->process == getpid())
         return false;
     tracker_note_code(driver->devices, call->code);
@@ -121,7 +119,7 @@ static bool judge_unseen_fork(struct traced_call *call, struct driver *driver) {
     return true;
 }
 
-/* cudart takes a stub that it does not know for a kernel's handle, and passes it to the driver. */
+/* cudart treats a stub that it does not know as a kernel handle, and passes it to the driver. */
 static bool may_have_launched_a_stub(const struct traced_call *call) {
     return call->request.uses[0].kind == KIND_STUB ||
            (call->request.role == ROLE_LAUNCH && call->code == VENDOR_INVALID_HANDLE &&
@@ -140,7 +138,7 @@ void rules_explain_failure(struct traced_call *call) {
         return;
     }
     if (call->explained ||
-        (driver && (judge_unseen_fork(call, driver) || judge_fault(call, driver))))
+        (driver && (check_unseen_fork(call, driver) || check_fault(call, driver))))
         return;
     rules_blame_image(call);
     if (!call->explained && call->hook->layer != LAYER_CUDART && !rules_may_be_housekeeping(call))

@@ -12,7 +12,7 @@ enum {
     MAX_SHOWN = 24
 };
 
-/* A library's handlers are run by a nameless function of its own that calls __cxa_finalize. */
+/* A library's exit handlers are run by an unnamed function of its own that calls __cxa_finalize. */
 static bool is_glue(const void *const *frames, size_t index, const struct location *location) {
     static struct location callee;
     if (index)
@@ -44,7 +44,7 @@ static void describe_phase(const void *const *frames, size_t count, struct text 
                                                   : "during exit");
 }
 
-static void name_culprit(const void *const *frames, size_t count, struct location *location) {
+static void find_program_frame(const void *const *frames, size_t count, struct location *location) {
     for (size_t i = 0; i < count && i < MAX_SHOWN; i++) {
         symbolize(frames[i], location);
         if (location->owner == OWNER_PROGRAM)
@@ -66,7 +66,7 @@ static void report(const struct crash *crash, size_t nth) {
     if (crash->has_address && crash->signal->is_crash)
         text_add(&builder->message, "at address 0x%" PRIxPTR " ", (uintptr_t)crash->address);
     describe_phase(frames, count, &builder->message);
-    name_culprit(frames, count, &builder->blame.location);
+    find_program_frame(frames, count, &builder->blame.location);
     describe_frames(frames, count < MAX_SHOWN ? count : MAX_SHOWN, &builder->backtrace);
     history_describe_calls(&builder->last_calls);
     if (crash->signal->is_crash) {
@@ -74,13 +74,14 @@ static void report(const struct crash *crash, size_t nth) {
                  follows_finding ? "perhaps an earlier finding" : "none of the rules explains it");
         text_add(&builder->remedy, "%s",
                  follows_finding
-                     ? "mend the earlier findings first; --guard keeps bad releases from the driver"
+                     ? "fix the earlier findings first; --guard keeps bad releases from the driver"
                      : "start from the backtrace and the last calls");
     }
     finding_close();
 }
 
-/* Pools of workers are ended by a signal as a matter of course, and few of them use the GPU. */
+/* Worker pools are routinely ended by a signal, so that is reported only if the process used the
+ * GPU. */
 void rules_crashed(const struct crash *crash, size_t nth) {
     if (!session_is_ours())
         return;

@@ -12,11 +12,11 @@ enum {
     REMEMBERED_STREAMS = 8
 };
 
-static PER_THREAD struct sound_stream {
+static PER_THREAD struct checked_stream {
     uintptr_t address;
     const struct runtime *runtime;
     uint64_t epoch;
-} sound_streams[REMEMBERED_STREAMS];
+} checked_streams[REMEMBERED_STREAMS];
 
 static struct finding_builder *open_about(enum rule rule, struct traced_call *call,
                                           struct handle handle) {
@@ -76,7 +76,7 @@ static void report_lost(struct traced_call *call, struct handle handle, const st
     close_about(call, builder);
 }
 
-/* Its release may have been meant for the one that had the address before the reset. */
+/* The release may have been meant for the handle that had this address before the reset. */
 static void report_displaced(struct traced_call *call, struct handle handle,
                              const struct item *item) {
     struct finding_builder *builder = open_about(RULE_STALE_HANDLE, call, handle);
@@ -116,8 +116,9 @@ static bool is_from_other_runtime(const struct traced_call *call, const struct i
            runtime->object.start;
 }
 
-/* False if nothing is known against it. `ahead` is whether the call is still to be made. */
-static bool judge(struct traced_call *call, size_t index, bool ahead) {
+/* Returns false if nothing is known to be wrong with the handle. `ahead` means that the call has
+ * not been made yet. */
+static bool check_handle(struct traced_call *call, size_t index, bool ahead) {
     struct handle handle = call->request.uses[index];
     enum role role = call->request.role;
     bool releases = index == 0 && (role == ROLE_RELEASE || role == ROLE_UNREGISTER);
@@ -130,7 +131,7 @@ static bool judge(struct traced_call *call, size_t index, bool ahead) {
         context_table_check(call, item->generation);
     bool is_dead = item->released || item_is_lost(item);
     bool same_kind = handle.kind == KIND_POINTER || handle.kind == item->handle.kind;
-    /* Memory is judged by the driver, whose rules on kinds and pools are looser than ours. */
+    /* We leave live memory to the driver, whose rules on kinds and pools are looser than ours. */
     bool is_memory = handle.kind >= KIND_MEMORY && handle.kind <= KIND_POINTER;
     if ((is_dead && !same_kind) ||
         (ahead && is_memory && (!is_dead || item->traits == STREAM_ORDERED)))
@@ -151,12 +152,12 @@ static bool judge(struct traced_call *call, size_t index, bool ahead) {
     return true;
 }
 
-static struct sound_stream *place_for(uintptr_t address) {
-    return &sound_streams[address * 0x9e3779b97f4a7c15U >> 61];
+static struct checked_stream *cache_slot_for(uintptr_t address) {
+    return &checked_streams[address * 0x9e3779b97f4a7c15U >> 61];
 }
 
 bool rules_stream_is_sound(const struct traced_call *call, uintptr_t address) {
-    const struct sound_stream *known = place_for(address);
+    const struct checked_stream *known = cache_slot_for(address);
     return is_default_stream((const struct native_stream *)address) ||
            (known->address == address && known->epoch == handle_table_stream_epoch &&
             known->runtime == call->route.runtime);
@@ -165,12 +166,13 @@ bool rules_stream_is_sound(const struct traced_call *call, uintptr_t address) {
 static void check_stream(struct traced_call *call, size_t index) {
     uintptr_t address = call->request.uses[index].address;
     uint64_t epoch = handle_table_stream_epoch;
-    if (!rules_stream_is_sound(call, address) && !judge(call, index, true))
-        *place_for(address) = (struct sound_stream){address, call->route.runtime, epoch};
+    if (!rules_stream_is_sound(call, address) && !check_handle(call, index, true))
+        *cache_slot_for(address) = (struct checked_stream){address, call->route.runtime, epoch};
 }
 
-/* The driver follows a stream or an event without looking, and cudart a binary. It checks the rest,
- * and we wait for its answer, since it hands some of those out in ways that we do not see. */
+/* The driver dereferences a stream or an event without checking it, and cudart a fat binary's
+ * handle, so we check those before the call. For other handles we wait for the driver's error,
+ * since it creates some of them in ways that we do not see. */
 void rules_check_handles(struct traced_call *call) {
     const struct request *request = &call->request;
     for (size_t i = 0; i < COUNT_OF(request->uses); i++) {
@@ -180,7 +182,7 @@ void rules_check_handles(struct traced_call *call) {
             check_stream(call, i);
         else if (kind == KIND_EVENT || (i == 0 && request->role == ROLE_UNREGISTER) ||
                  (guarded && !rules_may_be_housekeeping(call)))
-            judge(call, i, true);
+            check_handle(call, i, true);
     }
 }
 
@@ -203,5 +205,5 @@ void rules_blame_handles(struct traced_call *call) {
         report_extra_release(call);
     for (size_t i = 0; i < COUNT_OF(request->uses) && !call->explained; i++)
         if (request->uses[i].kind != KIND_NONE && request->uses[i].kind != KIND_STUB)
-            judge(call, i, false);
+            check_handle(call, i, false);
 }

@@ -1,4 +1,4 @@
-/* What is in an image that a program hands to a driver. */
+/* Reads the targets of an image that the program passes to a driver. */
 #include "tools/trace/rules/image_facts.h"
 
 #include "fatbin/format/image_reader.h"
@@ -11,7 +11,7 @@
 #include <elf.h>
 
 enum {
-    LARGEST_FILE = 256 << 20
+    MAX_FILE_SIZE = 256 << 20
 };
 
 static bool starts_with_word(const void *image, uint32_t word) {
@@ -49,7 +49,7 @@ static size_t extent_of(const void *image, struct text *why) {
 
 static void add_image(const struct image *image, const struct target *gpu,
                       struct image_facts *facts) {
-    facts->is_packed |= image->kind == IMAGE_COMPRESSED_BUNDLE;
+    facts->is_compressed_bundle |= image->kind == IMAGE_COMPRESSED_BUNDLE;
     facts->runs |= gpu && image_runs_on(image, gpu);
     if (image->kind == IMAGE_PTX && (image->version_major << 16 | image->version_minor) >
                                         (facts->ptx_major << 16 | facts->ptx_minor)) {
@@ -58,19 +58,19 @@ static void add_image(const struct image *image, const struct target *gpu,
     }
 }
 
-/* The list is the parsers' scrap paper until it is written. */
+/* Until the list is written, it takes the parsers' error text, which is discarded. */
 static void read_bytes(struct span bytes, const struct target *gpu, struct image_facts *facts) {
     struct image_reader reader = images_read(bytes);
     struct image image;
-    bool is_loose = reader.format == FORMAT_CUBIN || reader.format == FORMAT_PTX;
+    bool is_standalone = reader.format == FORMAT_CUBIN || reader.format == FORMAT_PTX;
     bool any = false;
-    if (is_loose && (any = (reader.format == FORMAT_PTX ? ptx_describe : cubin_describe)(
-                         bytes, &image, &facts->list)))
+    if (is_standalone && (any = (reader.format == FORMAT_PTX ? ptx_describe : cubin_describe)(
+                              bytes, &image, &facts->list)))
         add_image(&image, gpu, facts);
-    for (; !is_loose && images_next(&reader, &image, &facts->list); any = true)
+    for (; !is_standalone && images_next(&reader, &image, &facts->list); any = true)
         add_image(&image, gpu, facts);
     text_clear(&facts->list);
-    if (any && is_loose)
+    if (any && is_standalone)
         image_name(&image, &facts->list);
     else if (any)
         match_list_images(bytes, is_amd_format(reader.format) ? VENDOR_AMD : VENDOR_NVIDIA,
@@ -80,7 +80,7 @@ static void read_bytes(struct span bytes, const struct target *gpu, struct image
 static void clear(struct image_facts *facts, const void *start) {
     facts->start = start;
     facts->ptx_major = facts->ptx_minor = 0;
-    facts->is_packed = facts->runs = false;
+    facts->is_compressed_bundle = facts->runs = false;
     text_clear(&facts->list);
 }
 
@@ -96,7 +96,7 @@ void image_facts_read(const void *image, const struct target *gpu, struct image_
 void image_facts_read_file(const char *path, struct image_facts *facts) {
     struct blob bytes = {0};
     clear(facts, NULL);
-    if (blob_read_file(&bytes, path, LARGEST_FILE) == 0)
+    if (blob_read_file(&bytes, path, MAX_FILE_SIZE) == 0)
         read_bytes(blob_span(&bytes), NULL, facts);
     blob_free(&bytes);
 }

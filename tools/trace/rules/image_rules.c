@@ -1,4 +1,5 @@
-/* The rules about code that is loaded: slowly, in heaps, or not at all. */
+/* The rules about loading code: no image for the GPU, PTX that is too new, a slow JIT, and modules
+ * that pile up. */
 #include "tools/trace/rules/rules.h"
 
 #include "fatbin/match/match.h"
@@ -14,8 +15,8 @@
 #define SLOW_LIBRARY (100 * MILLISECOND)
 
 enum {
-    PILE = 2048,
-    NO_DEVICE_FUNCTION = 98 /* HIP's answer to a launch that has no code */
+    MANY_MODULES = 2048,
+    NO_DEVICE_FUNCTION = 98 /* HIP's error for a launch that has no code */
 };
 
 static struct origin origin_of(const struct traced_call *call, const struct image_facts *image) {
@@ -88,8 +89,8 @@ static void note_time(struct traced_call *call, const struct facts *facts, int64
         note_slow_jit(call, facts, spent);
 }
 
-static void note_pile(const struct traced_call *call, const struct file *file) {
-    uint64_t count = file->living_made;
+static void note_many_modules(const struct traced_call *call, const struct file *file) {
+    uint64_t count = file->live_memory_modules;
     struct call_site site = traced_call_site(call, true);
     struct finding_builder *builder =
         finding_open_at(RULE_MODULES_PILING_UP, &site, (uintptr_t)file + count);
@@ -112,9 +113,9 @@ void rules_load(struct traced_call *call, struct item *item, int64_t spent) {
     if (!file)
         return;
     file->loads++;
-    uint64_t count = file->living_made;
-    if (!item->origin.in_file && count >= PILE && (count & (count - 1)) == 0)
-        note_pile(call, file);
+    uint64_t count = file->live_memory_modules;
+    if (!item->origin.in_file && count >= MANY_MODULES && (count & (count - 1)) == 0)
+        note_many_modules(call, file);
 }
 
 /* A library is loaded lazily, when something is first looked up in it. */
@@ -124,25 +125,27 @@ void rules_find(struct traced_call *call, struct handle found, int64_t spent) {
         note_time(call, &facts, spent);
 }
 
-/* False if something in it runs, or if that cannot be told. */
+/* Returns true only if no image of the registered module runs on the GPU. */
 static bool read_registered(const struct target *gpu, struct facts *facts) {
     struct image_facts image;
     image_facts_read(facts->item.origin.image, gpu, &image);
     facts->item.origin.ptx_major = image.ptx_major;
     facts->item.origin.ptx_minor = image.ptx_minor;
     snprintf(facts->images, sizeof facts->images, "%.300s", image.list.chars);
-    return gpu && image.list.length && !image.runs && !image.is_packed;
+    return gpu && image.list.length && !image.runs && !image.is_compressed_bundle;
 }
 
-/* What the failed call was about. False if its failure has nothing to do with images. */
-static bool gather(const struct traced_call *call, const struct target *gpu, struct facts *facts) {
+/* Finds the module or kernel of the failed call. Returns false if the failure has nothing to do
+ * with images. */
+static bool find_failed_module(const struct traced_call *call, const struct target *gpu,
+                               struct facts *facts) {
     const struct request *request = &call->request;
     struct handle stub = {KIND_STUB, call->outermost.stub};
     bool for_images = call->code == VENDOR_NO_BINARY || call->code == VENDOR_PTX_TOO_NEW;
     if (stub.address && handle_table_find(call->outermost.runtime, stub, facts) &&
         !facts->item.released)
         return read_registered(gpu, facts) || for_images;
-    /* Without a stub, cudart only repeats what the driver has told it. */
+    /* Without a stub, cudart only repeats the driver's error. */
     if (!for_images || call->hook->layer == LAYER_CUDART)
         return false;
     if (request->role == ROLE_LOAD)
@@ -177,7 +180,7 @@ void rules_blame_image(struct traced_call *call) {
     const struct runtime *runtime = runtime_to_ask(call);
     int device = runtime_device(runtime);
     bool has_gpu = runtime_target(runtime, device, &gpu);
-    if (!gather(call, has_gpu ? &gpu : NULL, &facts))
+    if (!find_failed_module(call, has_gpu ? &gpu : NULL, &facts))
         return;
     const struct file *file = facts.item.origin.file;
     struct finding_builder *builder =

@@ -26,7 +26,7 @@ static bool is_template(const char *name) {
 
 /* Each source file that uses a template kernel registers it. In one linked file that is harmless:
  * the copies are built alike, and come and go together. */
-static void judge_duplicate(struct traced_call *call, const struct facts *first,
+static void check_duplicate(struct traced_call *call, const struct facts *first,
                             const struct file *second) {
     const struct file *file = first->item.origin.file;
     if (file != second)
@@ -59,7 +59,7 @@ static void register_stub(struct traced_call *call, struct item *item, int64_t s
         file->registering += spent;
     }
     if (handle_table_find(item->runtime, item->handle, &facts) && !facts.item.released)
-        judge_duplicate(call, &facts, file);
+        check_duplicate(call, &facts, file);
     else
         handle_table_add(item, binary, call->request.name, NULL);
 }
@@ -85,10 +85,10 @@ void rules_register(struct traced_call *call, struct item *item, int64_t spent) 
 
 static void report_unregistered(struct traced_call *call, const struct facts *stub) {
     const struct item *item = &stub->item;
-    bool has_rival = item->rival && item->rival->living_binaries;
+    bool has_rival = item->rival && item->rival->live_binaries;
     struct finding_builder *builder =
         finding_open(has_rival ? RULE_DUPLICATE_KERNEL : RULE_LAUNCH_UNREGISTERED, call,
-                     ~item->handle.address); /* apart from a launch that was too early */
+                     ~item->handle.address); /* distinct from the subject that report_early uses */
     if (!builder)
         return;
     text_add(&builder->message, "kernel %s was launched after its module was unregistered",
@@ -106,7 +106,7 @@ static void report_unregistered(struct traced_call *call, const struct facts *st
     finding_close();
 }
 
-/* The file with the runtime that was asked to launch. A static cudart is seen as it calls the
+/* The path of the runtime that was asked to launch. A static cudart is seen only when it calls the
  * driver. */
 static const char *launcher_of(const struct traced_call *call) {
     struct loaded_object object = call->route.runtime->object;
@@ -152,7 +152,8 @@ static void report_early(struct traced_call *call, const struct location *stub) 
     finding_close();
 }
 
-/* cudart takes a kernel's handle in place of a stub too, and that lies in no file. */
+/* cudart also takes a kernel handle in place of a stub, and such a handle lies in no loaded
+ * file. */
 void rules_blame_stub(struct traced_call *call) {
     static struct location location;
     struct handle stub = {KIND_STUB, call->request.uses[0].address};
@@ -180,7 +181,7 @@ static void report_unmapped(const struct file *file, const struct call_site *sit
         finding_open_at(RULE_UNMAPPED_WHILE_REGISTERED, site, (uintptr_t)file);
     if (!builder)
         return;
-    uint64_t count = file->living_binaries;
+    uint64_t count = file->live_binaries;
     text_add(&builder->message,
              "%s was closed with %" PRIu64
              " module%s still registered, so the runtime points into memory that is gone",
@@ -197,7 +198,7 @@ void rules_after_dlclose(const void *caller) {
     for (const struct file *file = newest_file; file; file = file->older) {
         struct loaded_object now;
         struct call_site site = {0};
-        if (!file->living_binaries ||
+        if (!file->live_binaries ||
             (object_holding(file->start, &now) && strcmp(now.path, file->path) == 0))
             continue;
         stack_from(caller, site.frames, CALL_SITE_FRAMES);

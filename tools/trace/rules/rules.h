@@ -1,38 +1,42 @@
-/* The rules. Call them without the books' lock. One that is given a call may mark it explained,
- * and under the guard may withhold it from the driver or make it succeed. */
+/* Declares the trace's rules. Call them without the state lock. A rule that is given a call may
+ * mark it explained. Under the guard it may also withhold the call from the driver, or make it
+ * succeed. */
 #ifndef TOOLS_TRACE_RULES_RULES_H
 #define TOOLS_TRACE_RULES_RULES_H
 
 #include "tools/trace/state/handle_table.h"
 
-/* state.c: fork, shutdown and faults; and which rule gets a call that has failed. */
+/* context_rules.c: fork, shutdown and faults. The second passes a failed call to each rule in
+ * turn. */
 void rules_call_after_fork(struct traced_call *call);
 void rules_explain_failure(struct traced_call *call);
-/* Whether the call may be a vendor's runtime tidying up, in a file without symbols to prove it. */
+/* Whether the call may be a vendor runtime's own cleanup, in a file with no symbols to prove it. */
 bool rules_may_be_housekeeping(const struct traced_call *call);
 
-/* handles.c: before a call, the handles that may crash it; after its failure, all. */
+/* handle_rules.c: the first checks, before a call, the handles that could crash it. The second
+ * checks all its handles after it has failed. */
 void rules_check_handles(struct traced_call *call);
 void rules_blame_handles(struct traced_call *call);
-/* Whether this thread has checked the stream, and nothing has ended since. It takes no lock. */
+/* Whether this thread has checked the stream, and no stream or context has been destroyed since. It
+ * takes no lock. */
 bool rules_stream_is_sound(const struct traced_call *call, uintptr_t address);
 
-/* registration.c: what a compiler's constructors do. */
+/* registration_rules.c: what a compiler's constructors register. */
 void rules_register(struct traced_call *call, struct item *item, int64_t spent);
 void rules_blame_stub(struct traced_call *call);
 void rules_after_dlclose(const void *caller);
 
-/* images.c: code that is loaded, slowly or not at all. */
+/* image_rules.c: code that loads slowly or not at all. */
 void rules_load(struct traced_call *call, struct item *item, int64_t spent);
 void rules_find(struct traced_call *call, struct handle found, int64_t spent);
 void rules_blame_image(struct traced_call *call);
 void rules_note_library_times(void);
 
-/* crash.c */
+/* crash_rules.c */
 struct fatal_signal {
     const char *name;
     int number;
-    bool is_crash; /* else a request to end, which is no finding */
+    bool is_crash; /* otherwise a request to terminate, which is only a note */
 };
 
 struct crash {

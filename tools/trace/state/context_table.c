@@ -1,4 +1,4 @@
-/* The watched program's drivers and contexts, in the tracker's ledger. */
+/* Records the traced program's drivers and contexts in the tracker. */
 #include "tools/trace/state/context_table.h"
 
 #include "tools/trace/state/handle_table.h"
@@ -42,7 +42,8 @@ void context_table_note_start(const struct traced_call *call) {
         free(driver);
 }
 
-/* HIP's context is the device, in one copy of the library. Any address of that pair will do. */
+/* A HIP context is one device in one copy of the library. Any address unique to that pair will
+ * do. */
 static struct native_context *hip_context(struct runtime *runtime) {
     return (struct native_context *)((char *)runtime + runtime_device(runtime));
 }
@@ -83,7 +84,7 @@ struct generation *context_table_current(const struct traced_call *call) {
     return generation;
 }
 
-/* Only a primary context keeps its address when it ends, so no other is asked about. */
+/* Only a primary context keeps its address when it is reset, so we query no other kind. */
 void context_table_check(const struct traced_call *call, struct generation *generation) {
     const struct runtime *runtime = call->route.runtime;
     unsigned long long id = 0;
@@ -115,7 +116,7 @@ static void note_ending(const struct traced_call *call, struct generation *gener
     state_unlock();
 }
 
-/* In case it has taken a way to the driver that we do not see. */
+/* cudart may have reached the driver by a path that we do not intercept. */
 static void note_reset_by_cudart(const struct traced_call *call) {
     struct call_site site = traced_call_site(call, true);
     state_lock();
@@ -141,7 +142,7 @@ void context_table_note_change(const struct traced_call *call) {
         call, request->role == ROLE_RELEASE ? (struct native_context *)request->uses[0].address
               : runtime->layer == LAYER_HIP ? hip_context(runtime)
                                             : runtime->primaries[request->device]);
-    if (generation && request->role == ROLE_LET_GO) /* which ends it only if it was the last */
+    if (generation && request->role == ROLE_LET_GO) /* only the last release destroys it */
         context_table_check(call, generation);
     if (generation && (request->role != ROLE_LET_GO || generation->lost))
         note_ending(call, generation);

@@ -1,4 +1,5 @@
-/* The watched program's drivers and contexts, in the tracker's ledger. Call without the lock. */
+/* Records the traced program's drivers and contexts in the tracker. Call these without the state
+ * lock. */
 #ifndef TOOLS_TRACE_STATE_CONTEXT_TABLE_H
 #define TOOLS_TRACE_STATE_CONTEXT_TABLE_H
 
@@ -21,20 +22,20 @@ struct start {
     pid_t process;
 };
 
-/* Who started the call's driver. */
+/* The call that started this call's driver. */
 const struct start *context_table_start(const struct traced_call *call);
 
-/* These two book what a call that has succeeded did to the driver, and to its contexts. */
+/* These two record what a successful call did to the driver, and to its contexts. */
 void context_table_note_start(const struct traced_call *call);
 void context_table_note_change(const struct traced_call *call);
 
-/* The calling thread's, or null. */
+/* The generation of the calling thread's current context, or null. */
 struct generation *context_table_current(const struct traced_call *call);
 
-/* Asks the driver whether a reset has passed unseen. */
+/* Asks the driver whether the context was reset without our seeing it. */
 void context_table_check(const struct traced_call *call, struct generation *generation);
 
-/* What ended a generation that is lost. */
+/* The call that ended a lost generation. */
 struct call_site context_table_ending(const struct generation *generation);
 
 #endif

@@ -1,4 +1,5 @@
-/* What each file in the process has registered and loaded. */
+/* Counts what each executable or library in the process has registered and loaded, and how long
+ * that took. */
 #include "tools/trace/state/file_table.h"
 
 #include "tools/preload/loaded_objects.h"

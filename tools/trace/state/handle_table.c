@@ -1,4 +1,5 @@
-/* The handles and pointers that the program has been given, and what became of each. */
+/* Records the handles and pointers that the program has been given, and whether each was
+ * released. */
 #include "tools/trace/state/handle_table.h"
 
 #include "tools/trace/output/summary.h"
@@ -10,18 +11,18 @@
 #include <stdlib.h>
 
 struct record {
-    struct list link; /* in `living` or `released` */
+    struct list link; /* in the list `live` or `released` */
     struct item item;
     uint64_t serial;
     struct record *owner;
     struct list owned, sibling;
-    const char *name, *images; /* after the record */
+    const char *name, *images; /* stored after the record */
 };
 
 _Atomic uint64_t handle_table_stream_epoch = 1;
 
 static void *by_address;
-static struct list living = LIST_EMPTY(living), released = LIST_EMPTY(released);
+static struct list live = LIST_EMPTY(live), released = LIST_EMPTY(released);
 static size_t released_count;
 static uint64_t last_serial;
 
@@ -29,7 +30,7 @@ void handle_table_forget_streams(void) {
     handle_table_stream_epoch++;
 }
 
-/* Each runtime has its own stubs. Everything else has an address to itself. */
+/* Each runtime has its own stubs and fat binaries. Any other address is unique in the process. */
 static uintptr_t space_of(const struct item *item) {
     return item->handle.kind >= KIND_BINARY ? (uintptr_t)item->runtime : 0;
 }
@@ -53,22 +54,22 @@ static struct record *find(const struct runtime *runtime, struct handle handle) 
     return node ? RECORD_OF(*node, item) : NULL;
 }
 
-static void count_living(const struct record *record, int change) {
+static void count_live(const struct record *record, int change) {
     const struct origin *origin = &record->item.origin;
     if (!origin->file || record->owner)
         return;
     if (record->item.handle.kind == KIND_BINARY)
-        origin->file->living_binaries += (uint64_t)change;
+        origin->file->live_binaries += (uint64_t)change;
     else if (!origin->in_file)
-        origin->file->living_made += (uint64_t)change;
+        origin->file->live_memory_modules += (uint64_t)change;
 }
 
 static void set_released(struct record *record, bool is_released) {
     record->item.released = is_released;
     released_count += is_released ? 1 : SIZE_MAX;
-    count_living(record, is_released ? -1 : 1);
+    count_live(record, is_released ? -1 : 1);
     list_unlink(&record->link);
-    list_append(is_released ? &released : &living, &record->link);
+    list_append(is_released ? &released : &live, &record->link);
     if (record->item.handle.kind == KIND_STREAM)
         handle_table_forget_streams();
 }
@@ -94,7 +95,7 @@ static void discard(struct record *record) {
     if (record->item.released)
         released_count--;
     else
-        count_living(record, -1);
+        count_live(record, -1);
     tdelete(&record->item, &by_address, compare);
     list_unlink(&record->link);
     list_unlink(&record->sibling);
@@ -117,7 +118,7 @@ static struct record *new_record(const struct item *item, const char *name, cons
     return record;
 }
 
-/* A lookup gives the same handle each time, and what it owns by now must stay. */
+/* A repeated lookup returns the same handle, whose record must keep what it owns. */
 static bool is_found_again(const struct record *old, const struct item *item,
                            const struct record *owner) {
     return owner &&
@@ -144,10 +145,10 @@ void handle_table_add(const struct item *item, struct handle owner_handle, const
     if (added) {
         record->serial = ++last_serial;
         record->owner = owner;
-        list_append(&living, &record->link);
+        list_append(&live, &record->link);
         if (owner)
             list_append(&owner->owned, &record->sibling);
-        count_living(record, 1);
+        count_live(record, 1);
     }
     while (released_count > MAX_RELEASED)
         discard((struct record *)released.next);
@@ -162,8 +163,8 @@ static void copy_string(char *to, const char *from) {
     memcpy(to, from, strlen(from) + 1);
 }
 
-/* Drops the lock. */
-static bool give(const struct record *record, struct facts *facts) {
+/* Also releases the state lock. */
+static bool copy_and_unlock(const struct record *record, struct facts *facts) {
     if (record) {
         const struct record *root = record;
         const char *name = record->name;
@@ -183,7 +184,7 @@ bool handle_table_find(const struct runtime *runtime, struct handle handle, stru
         state_lock();
     else if (!state_try_lock())
         return false;
-    return give(find(runtime, handle), facts);
+    return copy_and_unlock(find(runtime, handle), facts);
 }
 
 static const struct record *newest_around(const struct list *list, uintptr_t address,
@@ -198,17 +199,17 @@ static const struct record *newest_around(const struct list *list, uintptr_t add
 
 bool handle_table_find_around(uintptr_t address, struct facts *facts) {
     state_lock();
-    const struct record *record = newest_around(&living, address, false);
-    record = record ? record : newest_around(&living, address, true);
-    return give(record ? record : newest_around(&released, address, true), facts);
+    const struct record *record = newest_around(&live, address, false);
+    record = record ? record : newest_around(&live, address, true);
+    return copy_and_unlock(record ? record : newest_around(&released, address, true), facts);
 }
 
 bool handle_table_find_stub(uintptr_t address, struct facts *facts) {
     state_lock();
-    LIST_EACH (struct record, record, &living)
+    LIST_EACH (struct record, record, &live)
         if (record->item.handle.kind == KIND_STUB && record->item.handle.address == address)
-            return give(record, facts);
-    return give(NULL, facts);
+            return copy_and_unlock(record, facts);
+    return copy_and_unlock(NULL, facts);
 }
 
 void handle_table_note_rival(const struct runtime *runtime, struct handle stub,
@@ -249,7 +250,7 @@ void handle_table_settle_release(const struct runtime *runtime, struct handle ha
 }
 
 static struct record *binary_of(const struct file *file) {
-    LIST_EACH (struct record, record, &living)
+    LIST_EACH (struct record, record, &live)
         if (record->item.handle.kind == KIND_BINARY && record->item.origin.file == file)
             return record;
     return NULL;

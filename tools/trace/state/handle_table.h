@@ -1,5 +1,5 @@
-/* The handles and pointers that the program has been given, by address, and what became of each.
- * One that is not here is never judged. Call these without the lock. */
+/* Records the handles and pointers that the program has been given, by address, and whether each
+ * was released. The rules ignore any that is not recorded. Call these without the state lock. */
 #ifndef TOOLS_TRACE_STATE_HANDLE_TABLE_H
 #define TOOLS_TRACE_STATE_HANDLE_TABLE_H
 
@@ -8,15 +8,15 @@
 #include "tools/trace/state/file_table.h"
 
 enum {
-    MAX_RELEASED = 32768, /* records of earlier releases are dropped */
+    MAX_RELEASED = 32768, /* older records of released handles are dropped */
     NAME_SIZE = 512
 };
 
-/* What is known of the code in a module, once its image may have been freed. */
+/* What we keep about a module's code, since the program may free its image. */
 struct origin {
     struct file *file;
-    bool in_file;                  /* else `file` made the image, or read it, and loaded it */
-    const void *image;             /* only of a binary, while that is registered */
+    bool in_file;                  /* otherwise `file` generated or read the image, and loaded it */
+    const void *image;             /* only for a fat binary, while it is registered */
     uint16_t ptx_major, ptx_minor; /* of the newest PTX; 0 if it has none */
 };
 
@@ -25,17 +25,16 @@ struct item {
     const struct runtime *runtime;
     unsigned traits;
     size_t size;
-    struct generation *generation; /* that it ends with, or null */
-    const struct generation
-        *displaced; /* in which another had this address, and was not released */
+    struct generation *generation;      /* the generation that it is destroyed with, or null */
+    const struct generation *displaced; /* in which an unreleased handle had this address */
     bool released;
-    enum kind released_kind; /* its own, or that of an owner which took it along */
+    enum kind released_kind; /* its own kind, or that of the owner it was released with */
     struct call_site release;
     struct origin origin;
     const struct file *rival; /* another file that has registered this stub */
 };
 
-/* A copy, which needs no lock. A kernel has the origin and the images of its module. */
+/* A copy of a record, which needs no lock. A kernel has the origin and the images of its module. */
 struct facts {
     struct item item;
     char name[NAME_SIZE]; /* a kernel's */
@@ -46,13 +45,15 @@ static inline bool item_is_lost(const struct item *item) {
     return item->generation && item->generation->lost;
 }
 
-/* It replaces whatever had the address. `owner` may be no handle, and the strings null. */
+/* Replaces any record at that address. `owner` may be the null handle, and the strings may be
+ * null. */
 void handle_table_add(const struct item *item, struct handle owner, const char *name,
                       const char *images);
 
-/* What has the handle's address, of whatever kind. In a signal handler, it may give up. */
+/* Finds the record at the handle's address, of any kind. In a signal handler it fails if the state
+ * lock is taken. */
 bool handle_table_find(const struct runtime *runtime, struct handle handle, struct facts *facts);
-/* The allocation that holds the address: a living one, or else the last that did. */
+/* Finds the allocation that holds the address: a live one, or else the last that did. */
 bool handle_table_find_around(uintptr_t address, struct facts *facts);
 /* A stub that is registered with any runtime. */
 bool handle_table_find_stub(uintptr_t address, struct facts *facts);
@@ -60,16 +61,18 @@ bool handle_table_find_stub(uintptr_t address, struct facts *facts);
 void handle_table_note_rival(const struct runtime *runtime, struct handle stub,
                              const struct file *rival);
 
-/* A release is booked before the call, since another thread may be given the address as soon as the
- * driver has it back. It is then settled, by the number that the first gives: 0 if none is due. */
+/* A release is recorded before the call, since another thread may get the address as soon as the
+ * driver has freed it. The first function returns a serial number, or 0 if there is no live record.
+ * After the call, the second confirms or undoes that release. */
 uint64_t handle_table_begin_release(const struct runtime *runtime, struct handle handle,
                                     const struct call_site *site);
 void handle_table_settle_release(const struct runtime *runtime, struct handle handle,
                                  uint64_t serial, bool happened);
 void handle_table_release_binaries(const struct file *file, const struct call_site *site);
 
-/* So that a launch takes no lock, each thread remembers some streams that it found sound, until
- * this changes. handle_table_forget_streams changes it, with or without the lock. */
+/* Each thread caches some streams that it has checked, so that a launch takes no lock. The caches
+ * are valid until this changes. handle_table_forget_streams changes it, with or without the state
+ * lock. */
 extern _Atomic uint64_t handle_table_stream_epoch;
 void handle_table_forget_streams(void);
 

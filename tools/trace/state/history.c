@@ -1,4 +1,4 @@
-/* The latest calls and launches of all threads. */
+/* Keeps the latest calls and launches of all threads, to show them after a crash or a fault. */
 #include "tools/trace/state/history.h"
 
 #include "tools/trace/state/handle_table.h"
@@ -11,7 +11,8 @@ enum {
     UNFINISHED = -1
 };
 
-/* Threads that lap each other may mix two calls' fields, which are only ever shown. */
+/* Threads that write the same slot at once may mix two calls' fields. That is harmless, since they
+ * are only printed. */
 struct event {
     const struct hook *hook;
     const struct runtime *runtime;

@@ -1,4 +1,4 @@
-/* The latest calls and launches of all threads, for a crash or a fault to show. */
+/* Keeps the latest calls and launches of all threads, to show them after a crash or a fault. */
 #ifndef TOOLS_TRACE_STATE_HISTORY_H
 #define TOOLS_TRACE_STATE_HISTORY_H
 
@@ -11,7 +11,7 @@ void history_clear(void);
 uint64_t history_call_count(void);
 uint64_t history_launch_count(void);
 
-/* One line for each, oldest first, with repeats folded. Call them with a draft open. */
+/* One line for each, oldest first, with repeats merged. Call these with the output lock. */
 void history_describe_calls(struct text *out);
 void history_describe_launches(struct text *out);
 

@@ -1,4 +1,5 @@
-/* Walks the calling thread's stack, with the compiler's unwinder: backtrace() loads a library. */
+/* Walks the calling thread's stack with the compiler's unwinder, since backtrace() would load a
+ * library. */
 #include "tools/trace/symbolize/stack.h"
 
 #include "tools/trace/intercept/traced_call.h"
@@ -8,17 +9,17 @@
 #include <unwind.h>
 
 enum {
-    DEEPEST = 4096
+    MAX_DEPTH = 4096
 };
 
 struct walk {
     const void *first; /* null to begin at the nth signal */
     const void **frames;
-    size_t nth, room, count, depth, signals;
+    size_t nth, capacity, count, depth, signals;
     bool in_abort;
 };
 
-static PER_THREAD sigjmp_buf *way_out;
+static PER_THREAD sigjmp_buf *recovery_point;
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *state) {
     struct walk *walk = state;
@@ -28,55 +29,56 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *stat
     walk->in_abort |= _Unwind_GetRegionStart(context) == (uintptr_t)abort;
     bool begun =
         walk->first ? walk->count || address == (uintptr_t)walk->first : walk->signals >= walk->nth;
-    if (begun && address && walk->count < walk->room) /* each is read as the byte before it */
+    if (begun && address &&
+        walk->count < walk->capacity) /* symbolize subtracts 1 from each address */
         walk->frames[walk->count++] = (const void *)(address + (interrupted != 0));
-    bool full = walk->first && walk->count == walk->room;
-    return full || ++walk->depth == DEEPEST ? _URC_END_OF_STACK : _URC_NO_REASON;
+    bool full = walk->first && walk->count == walk->capacity;
+    return full || ++walk->depth == MAX_DEPTH ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-size_t stack_from(const void *first, const void **frames, size_t room) {
-    struct walk walk = {.first = first, .frames = frames, .room = room};
+size_t stack_from(const void *first, const void **frames, size_t capacity) {
+    struct walk walk = {.first = first, .frames = frames, .capacity = capacity};
     _Unwind_Backtrace(add_frame, &walk);
     frames[0] = first;
     return walk.count ? walk.count : 1;
 }
 
 void stack_abandon_walk(void) {
-    if (way_out)
-        siglongjmp(*way_out, 1);
+    if (recovery_point)
+        siglongjmp(*recovery_point, 1);
 }
 
 /* The unwinder faults on code that is no longer mapped, which is a common reason to crash. */
-static void walk_warily(struct walk *walk) {
-    sigjmp_buf landing;
+static void walk_catching_faults(struct walk *walk) {
+    sigjmp_buf recovery;
     sigset_t faults;
     sigset_t before;
     sigfillset(&faults);
     sigdelset(&faults, SIGSEGV);
     sigdelset(&faults, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &faults, &before);
-    if (sigsetjmp(landing, 0) == 0) {
-        way_out = &landing;
+    if (sigsetjmp(recovery, 0) == 0) {
+        recovery_point = &recovery;
         _Unwind_Backtrace(add_frame, walk);
     }
-    way_out = NULL;
+    recovery_point = NULL;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-size_t stack_from_signal(size_t nth, const void **frames, size_t room) {
-    struct walk walk = {.nth = nth, .frames = frames, .room = room};
-    walk_warily(&walk);
+size_t stack_from_signal(size_t nth, const void **frames, size_t capacity) {
+    struct walk walk = {.nth = nth, .frames = frames, .capacity = capacity};
+    walk_catching_faults(&walk);
     return walk.count;
 }
 
 size_t stack_signal_frames(void) {
     struct walk walk = {0};
-    walk_warily(&walk);
+    walk_catching_faults(&walk);
     return walk.signals;
 }
 
 bool stack_is_inside_abort(void) {
     struct walk walk = {0};
-    walk_warily(&walk);
+    walk_catching_faults(&walk);
     return walk.in_abort;
 }

@@ -1,4 +1,4 @@
-/* Walks the calling thread's stack. It allocates nothing, and suits a signal handler. */
+/* Walks the calling thread's stack. It allocates nothing, and is safe in a signal handler. */
 #ifndef TOOLS_TRACE_SYMBOLIZE_STACK_H
 #define TOOLS_TRACE_SYMBOLIZE_STACK_H
 
@@ -6,18 +6,18 @@
 #include <stddef.h>
 
 /* Stores return addresses, beginning with `first`, and returns how many. */
-size_t stack_from(const void *first, const void **frames, size_t room);
+size_t stack_from(const void *first, const void **frames, size_t capacity);
 
-/* The same from an instruction that a signal has interrupted: 1 for the latest signal, 2 for the
- * one in whose handler that came. */
-size_t stack_from_signal(size_t nth, const void **frames, size_t room);
+/* The same, starting at an instruction that a signal interrupted. `nth` is 1 for the latest signal,
+ * and 2 for the one whose handler that interrupted. */
+size_t stack_from_signal(size_t nth, const void **frames, size_t capacity);
 
 /* How many signal handlers the thread is inside. */
 size_t stack_signal_frames(void);
 bool stack_is_inside_abort(void);
 
-/* For a signal handler. If one of those three has met a broken stack, it leaves the handler and
- * ends that walk. */
+/* For a signal handler. If one of the three functions above has faulted on a broken stack, this
+ * jumps out of the handler and ends that walk. */
 void stack_abandon_walk(void);
 
 #endif

@@ -1,4 +1,5 @@
-/* Names the code at an address, from the file's own symbol table: dladdr knows only exports. */
+/* Turns addresses into function names. It reads the file's own symbol table, since dladdr knows
+ * only exported symbols. */
 #include "tools/trace/symbolize/symbolize.h"
 
 #include "fatbin/format/elf_frame.h"
@@ -105,8 +106,8 @@ static size_t frames_of_libc_within(const struct call_site *site, size_t first,
     return 0;
 }
 
-/* A function that ends with a call leaves no frame, so libc may seem to have made that call. It is
- * the program's if the outermost of the vendor's frames is a public function. */
+/* A tail call leaves no frame, so libc may seem to have made the call. It counts as the program's
+ * if the outermost of the vendor's frames is a public function. */
 void blame_for(const struct call_site *site, struct blame *blame) {
     bool inside_vendor = false;
     snprintf(blame->call, sizeof blame->call, "%s", site->hook ? site->hook->name : "dlclose");
@@ -121,7 +122,7 @@ void blame_for(const struct call_site *site, struct blame *blame) {
         i += frames_of_libc_within(site, i + 1, blame->location.library);
     }
     blame->housekeeping = inside_vendor && blame->location.owner == OWNER_SYSTEM;
-    if (blame->location.owner == OWNER_FATRT) { /* which called main */
+    if (blame->location.owner == OWNER_FATRT) { /* our frame that called main */
         struct loaded_object program;
         object_holding(getauxval(AT_PHDR), &program);
         snprintf(blame->location.library, sizeof blame->location.library, "%s",

@@ -1,5 +1,5 @@
-/* Names the code at an address, and tells the program's own from the vendors'. It allocates
- * nothing. Call these with a draft open: they share one buffer. */
+/* Turns addresses into function names, and separates the program's code from the vendors'. It
+ * allocates nothing. Call these with the output lock, since they share static buffers. */
 #ifndef TOOLS_TRACE_SYMBOLIZE_SYMBOLIZE_H
 #define TOOLS_TRACE_SYMBOLIZE_SYMBOLIZE_H
 
@@ -27,11 +27,11 @@ struct location {
 /* `address` is a return address. */
 void symbolize(const void *address, struct location *location);
 
-/* Who did a deed. */
+/* The code that is responsible for a call. */
 struct blame {
     struct location location;
     char call[64];     /* cudaFree, where we only saw the driver's call that it made */
-    size_t frame;      /* of the place */
+    size_t frame;      /* the index of `location` in the call site */
     bool housekeeping; /* a vendor's library did it by itself, as at exit */
 };
 
