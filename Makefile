@@ -35,7 +35,7 @@ INSPECT_SOURCES := $(FORMAT_SOURCES) $(call sources,fatbin/inspect)
 CLI_SOURCES := $(call sources,util/process tools/cli tools/trace/log_format)
 TRACE_SOURCES := $(BASE_SOURCES) $(call sources,lifecycle/state tools/preload tools/trace)
 REPL_SOURCES := $(BASE_SOURCES) $(call sources,tools/preload tools/repl)
-MLIR_SOURCES := $(BASE_SOURCES) $(call sources,backend tools/mlir)
+MLIR_SOURCES := $(BASE_SOURCES) $(wildcard backend/*.c) $(call sources,tools/mlir)
 HOOK_SOURCES := $(call sources,registration/hooks)
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 

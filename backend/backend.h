@@ -119,6 +119,18 @@ struct native_launch {
     struct native_stream *stream;
 };
 
+/* The tiles of a tensor, for cuTensorMapEncodeTiled. Dimensions count from the innermost, which has
+ * no stride. */
+struct tensor_tiling {
+    int32_t type, interleave, swizzle, promotion, fill;
+    uint32_t rank;
+    void *address;
+    const uint64_t *sizes, *strides;
+    const uint32_t *box, *steps;
+};
+
+struct cuda_tensor_map;
+
 /* An operation that takes no context works in the current one. An optional operation may be null,
  * or return VENDOR_NOT_SUPPORTED. */
 struct backend {
@@ -165,6 +177,8 @@ struct backend {
     vendor_code (*attribute_set)(struct native_function *function, fatrt_kernel_attribute attribute,
                                  int value);
     vendor_code (*launch)(const struct native_launch *launch);
+    /* The same with the arguments packed into the driver's `extra` list. Null on the host. */
+    vendor_code (*launch_packed)(const struct native_launch *launch, void **extra);
 
     vendor_code (*memory_alloc)(fatrt_memory memory, size_t size, void **address);
     vendor_code (*memory_free)(fatrt_memory memory, void *address);
@@ -173,6 +187,12 @@ struct backend {
     vendor_code (*memory_copy)(void *to, const void *from, size_t size,
                                struct native_stream *stream);
     vendor_code (*memory_fill)(void *to, uint8_t value, size_t size, struct native_stream *stream);
+    /* Sets `count` words of `width` bytes, 2 or 4. Null on the host. */
+    vendor_code (*memory_fill_words)(void *to, uint32_t value, size_t width, size_t count,
+                                     struct native_stream *stream);
+    /* CUDA's alone. */
+    vendor_code (*tensor_map_encode)(const struct tensor_tiling *tiling,
+                                     struct cuda_tensor_map *map);
 
     vendor_code (*stream_create)(uint32_t flags, struct native_stream **stream);
     vendor_code (*stream_destroy)(struct native_stream *stream);

@@ -217,6 +217,15 @@ __attribute__((hot)) static vendor_code launch_kernel(const struct native_launch
                                request->shared_bytes, launch->stream, args, NULL);
 }
 
+static vendor_code launch_packed(const struct native_launch *launch, void **extra) {
+    const fatrt_launch *request = launch->request;
+    if (request->flags || request->cluster.x)
+        return VENDOR_NOT_SUPPORTED;
+    return cuda.cuLaunchKernel(launch->function, request->grid.x, request->grid.y, request->grid.z,
+                               request->block.x, request->block.y, request->block.z,
+                               request->shared_bytes, launch->stream, NULL, extra);
+}
+
 static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address) {
     if (memory == FATRT_MEMORY_PINNED)
         return cuda.cuMemAllocHost_v2(address, size);
@@ -252,6 +261,23 @@ static vendor_code memory_copy(void *to, const void *from, size_t size, cuda_str
 
 static vendor_code memory_fill(void *to, uint8_t value, size_t size, cuda_stream stream) {
     return cuda.cuMemsetD8Async(to_address(to), value, size, stream);
+}
+
+static vendor_code memory_fill_words(void *to, uint32_t value, size_t width, size_t count,
+                                     cuda_stream stream) {
+    if (!cuda.cuMemsetD16Async || !cuda.cuMemsetD32Async)
+        return VENDOR_NOT_SUPPORTED;
+    return width == sizeof(uint16_t)
+               ? cuda.cuMemsetD16Async(to_address(to), (uint16_t)value, count, stream)
+               : cuda.cuMemsetD32Async(to_address(to), value, count, stream);
+}
+
+static vendor_code tensor_map_encode(const struct tensor_tiling *t, struct cuda_tensor_map *map) {
+    if (!cuda.cuTensorMapEncodeTiled)
+        return VENDOR_NOT_SUPPORTED;
+    return cuda.cuTensorMapEncodeTiled(map, t->type, t->rank, t->address, t->sizes, t->strides,
+                                       t->box, t->steps, t->interleave, t->swizzle, t->promotion,
+                                       t->fill);
 }
 
 static vendor_code stream_create(uint32_t flags, cuda_stream *stream) {
@@ -318,12 +344,15 @@ const struct backend cuda_backend = {
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
     .launch = launch_kernel,
+    .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
     .memory_register = memory_register,
     .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,
     .memory_fill = memory_fill,
+    .memory_fill_words = memory_fill_words,
+    .tensor_map_encode = tensor_map_encode,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_wait = stream_wait,

@@ -110,6 +110,13 @@ static vendor_code launch_kernel(const struct native_launch *launch) {
     return code && code != HIP_BAD_CONFIGURATION ? code : VENDOR_INVALID_VALUE;
 }
 
+static vendor_code launch_packed(const struct native_launch *launch, void **extra) {
+    const fatrt_launch *request = launch->request;
+    return hip.hipModuleLaunchKernel(
+        launch->function, request->grid.x, request->grid.y, request->grid.z, request->block.x,
+        request->block.y, request->block.z, request->shared_bytes, launch->stream, NULL, extra);
+}
+
 static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address) {
     return memory == FATRT_MEMORY_PINNED    ? hip.hipHostMalloc(address, size, 0)
            : memory == FATRT_MEMORY_MANAGED ? hip.hipMallocManaged(address, size, HIP_ATTACH_GLOBAL)
@@ -138,6 +145,14 @@ static vendor_code memory_copy(void *to, const void *from, size_t size,
 
 static vendor_code memory_fill(void *to, uint8_t value, size_t size, struct native_stream *stream) {
     return hip.hipMemsetAsync(to, value, size, stream);
+}
+
+static vendor_code memory_fill_words(void *to, uint32_t value, size_t width, size_t count,
+                                     struct native_stream *stream) {
+    if (!hip.hipMemsetD16Async || !hip.hipMemsetD32Async)
+        return VENDOR_NOT_SUPPORTED;
+    return width == sizeof(uint16_t) ? hip.hipMemsetD16Async(to, (uint16_t)value, count, stream)
+                                     : hip.hipMemsetD32Async(to, (int)value, count, stream);
 }
 
 static vendor_code stream_create(uint32_t flags, struct native_stream **stream) {
@@ -203,12 +218,14 @@ const struct backend hip_backend = {
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
     .launch = launch_kernel,
+    .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
     .memory_register = memory_register,
     .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,
     .memory_fill = memory_fill,
+    .memory_fill_words = memory_fill_words,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_wait = stream_wait,

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <unistd.h>
 
 static void *find(const char *name) {
     void *library =
@@ -336,4 +337,66 @@ TEST(memory_may_be_registered_again_and_through_views, ANY_GPU) {
     MGPU(MemHostRegisterMemRef)(2, &view.memref, sizeof(int));
     MGPU(MemHostUnregister)(registered + 8);
     ck_assert(!fake || fake->stale_uses == 0);
+}
+
+/* The MLIR libraries use libfatrt.so, and not the copy of the runtime that is linked in here. */
+#define SHARED(name) ((__typeof__(&name))find(#name))
+
+static _Thread_local long driver_calls;
+static long calls_in_a_copy;
+static pthread_t closer;
+static _Atomic bool has_shut_down;
+
+static void count_call(void) {
+    driver_calls++;
+}
+
+/* With the context current, so that the driver's copy is the last of them. */
+static fatrt_context count_calls_in_a_copy(void) {
+    fatrt_context context;
+    void *native = NULL;
+    make(NULL);
+    OK(SHARED(fatrt_context_primary)(FATRT_BACKEND_CUDA, 0, &context));
+    OK(SHARED(fatrt_context_native)(context, &native));
+    RAW(cuCtxSetCurrent(native));
+    fake->before_call = count_call;
+    MGPU(Memcpy)(registered, memory, sizeof *memory, stream);
+    calls_in_a_copy = driver_calls;
+    driver_calls = 0;
+    return context;
+}
+
+TEST(sticky_code_from_a_copy_reaches_the_tracker, FAKE) {
+    setenv("FATRT_MLIR_ERRORS", "continue", 1);
+    allow_leaks();
+    fatrt_context context = count_calls_in_a_copy();
+    fake->fail_code = 226; /* the one below 700 */
+    fake->fail_countdown = calls_in_a_copy;
+    CHECK(freopen("errors", "w", stderr), "cannot hide the message");
+    MGPU(Memcpy)(registered, memory, sizeof *memory, stream);
+    EXPECT(SHARED(fatrt_context_check)(context), FATRT_ERROR_FAULT);
+}
+
+static void *shut_down(void *unused) {
+    OK(SHARED(fatrt_shutdown)());
+    has_shut_down = true;
+    return unused;
+}
+
+static void shut_down_during_the_copy(void) {
+    if (++driver_calls != calls_in_a_copy)
+        return;
+    fake->before_call = NULL;
+    pthread_create(&closer, NULL, shut_down, NULL);
+    usleep(300000);
+    CHECK(!has_shut_down, "the context was released under a copy");
+}
+
+TEST(shutdown_waits_for_a_copy_that_is_in_the_driver, FAKE) {
+    allow_leaks();
+    count_calls_in_a_copy();
+    fake->before_call = shut_down_during_the_copy;
+    MGPU(Memcpy)(registered, memory, sizeof *memory, stream);
+    pthread_join(closer, NULL);
+    ck_assert(has_shut_down);
 }

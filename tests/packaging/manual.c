@@ -48,7 +48,7 @@ TEST_WITH(installed_pages_are_well_formed_and_cover_every_call, PACKAGES, 1, "MA
     QUIETLY("MAKEFLAGS= make -s -C $ROOT B=$B install PREFIX=$PWD >/dev/null && cd share/man && "
             "! find . -type f | xargs $MANDOC -Tlint -Wwarning | grep -v 'missing date'");
     QUIETLY("calls=$(nm -D --defined-only lib/libfatrt.so lib/libfatrt-inspect.so | grep -o ' T "
-            "fatrt_[a-z_]*') && "
+            "fatrt_[a-z_]*' | grep -v fatrt_private_) && "
             "for call in $(echo \"$calls\" | cut -c4-); do grep -q \"$call(\" "
             "share/man/man3/$call.3 || echo $call; done");
 }

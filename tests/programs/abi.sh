@@ -17,12 +17,13 @@ describe() {
     readelf -S "$lib/$1.so" | grep -q debug_info || refuse "$lib/$1.so has no types to compare; build it with -g"
     abidw --headers-dir include/fatrt --drop-private-types --exported-interfaces-only --no-show-locs \
         --no-corpus-path --no-comp-dir-path --no-elf-needed --no-parameter-names --type-id-style hash \
-        "$lib/$1.so"
+        --suppressions "$baseline/private.suppr" "$lib/$1.so"
 }
 
 # Lines of "NODE symbol".
 versioned_symbols() {
-    sed -n "s/.*<elf-symbol name='\([^']*\)' version='\([^']*\)'.*/\2 \1/p" "$1" | sort
+    sed -n "s/.*<elf-symbol name='\([^']*\)' version='\([^']*\)'.*/\2 \1/p" "$1" |
+        grep -v '^FATRT_PRIVATE ' | sort
 }
 
 # Lines of "struct.field OFFSET TYPE". Letting a struct grow hides its other changes from abidiff.

@@ -2,6 +2,7 @@
 #include "tools/mlir/mgpu_call.h"
 
 #include "util/process/environment.h"
+#include "util/process/log.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -12,10 +13,6 @@
  * threads go with the thread that gives them work. */
 static _Atomic uint64_t process_context;
 static _Thread_local fatrt_context thread_context;
-
-static bool variable_is_one_of(const char *name, const char *const *words, size_t count) {
-    return environment_match(environment_value(name), words, count) >= 0;
-}
 
 bool mgpu_fail(const char *call, const char *format, ...) {
     static atomic_bool ending;
@@ -41,10 +38,11 @@ bool mgpu_fail(const char *call, const char *format, ...) {
     _exit(EXIT_FAILURE);
 }
 
-void mgpu_warn(const char *message) {
-    static const char *const levels[] = {"warn", "info", "debug"};
-    if (variable_is_one_of("FATRT_LOG", levels, COUNT_OF(levels)))
-        fprintf(stderr, "fatrt warn: %s\n", message);
+bool mgpu_fail_with_runtime_message(const char *call) {
+    const char *message = fatrt_error_message();
+    const char *rest = after_prefix(message, call);
+    rest = rest ? after_prefix(rest, ": ") : NULL;
+    return mgpu_fail(call, "%s", rest ? rest : message);
 }
 
 fatrt_status default_context(fatrt_context *context) {
@@ -52,54 +50,29 @@ fatrt_status default_context(fatrt_context *context) {
     if (context->id)
         return FATRT_OK;
     uint64_t none = 0;
-    fatrt_status status = fatrt_context_primary(vendor->id, 0, context);
+    fatrt_status status = fatrt_context_primary(mgpu_backend, 0, context);
     atomic_compare_exchange_strong(&process_context, &none, context->id);
     return status;
 }
 
 void mgpuSetDefaultDevice(int32_t device) {
     fatrt_context context;
-    if (!mgpu_check(__func__, fatrt_context_primary(vendor->id, device, &context)))
+    if (!mgpu_check(__func__, fatrt_context_primary(mgpu_backend, device, &context)))
         return;
     thread_context = context;
     process_context = context.id;
 }
 
-/* The runtime has started the driver, so our copy of the backend only finds its entry points and
- * devices. */
-__attribute__((noinline)) static bool start_backend(void) {
-    struct start_report report = {0};
-    if (vendor->start(&report) != START_OK)
-        return false;
-    for (int i = 0; i < report.device_count; i++)
-        vendor->describe(i, &(fatrt_device_info){0}, &(struct target){0});
-    return true;
+fatrt_status driver_call_begin(struct driver_call *driver, const char *call,
+                               fatrt_context context) {
+    driver->context = context;
+    return fatrt_private_call_begin(&driver->call, call, context);
 }
 
-fatrt_status visit_begin(struct visit *visit, const char *call, fatrt_context context) {
-    static atomic_bool started;
-    void *native = NULL;
-    *visit = (struct visit){call, context, NULL};
-    fatrt_status status = fatrt_context_native(context, &native);
-    if (status != FATRT_OK)
-        return status;
-    if (!started)
-        started = start_backend();
-    vendor_code code =
-        started ? vendor->context_push(native, &visit->previous) : VENDOR_NOT_INITIALIZED;
-    if (code == VENDOR_OK)
-        return FATRT_OK;
-    mgpu_fail(call, "cannot make the context current: error %d.", code);
-    return FATRT_ERROR_DRIVER;
+bool driver_call_end(struct driver_call *driver, vendor_code code, const char *doing) {
+    return mgpu_check(driver->call.subject, fatrt_private_call_end(&driver->call, code, doing));
 }
 
-bool visit_end(const struct visit *visit, vendor_code code, const char *doing) {
-    vendor->context_pop(visit->previous);
-    if (code == VENDOR_OK)
-        return true;
-    /* After a fault any call fails, and the tracker can say what the fault was. */
-    if (code >= 700 && code != VENDOR_ALREADY_REGISTERED &&
-        fatrt_context_wait(visit->context) == FATRT_ERROR_FAULT)
-        return mgpu_check(visit->call, FATRT_ERROR_FAULT);
-    return mgpu_fail(visit->call, "cannot %s: %s (%d).", doing, vendor->error_name(code), code);
+__attribute__((constructor)) static void fatrt_set_up_log(void) {
+    log_set_up(NULL);
 }

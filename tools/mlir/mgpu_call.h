@@ -2,14 +2,20 @@
 #ifndef TOOLS_MLIR_MGPU_CALL_H
 #define TOOLS_MLIR_MGPU_CALL_H
 
-#include "tools/mlir/vendor.h"
+#include "lifecycle/api/front_end.h"
+#include "tools/mlir/mgpu.h"
+
+/* Each of the two libraries defines it. */
+extern const fatrt_backend mgpu_backend;
 
 /* Prints the message and ends the process, unless FATRT_MLIR_ERRORS=continue. Returns false. */
 bool mgpu_fail(const char *call, const char *format, ...) PRINTF_LIKE(2) __attribute__((cold));
 
+bool mgpu_fail_with_runtime_message(const char *call) __attribute__((cold));
+
 /* Whether the status is FATRT_OK; else it fails with the runtime's message. */
 static inline bool mgpu_check(const char *call, fatrt_status status) {
-    return status == FATRT_OK || mgpu_fail(call, "%s", fatrt_error_message());
+    return status == FATRT_OK || mgpu_fail_with_runtime_message(call);
 }
 
 /* For a release or a wait, which has nothing to say about a context that is gone. */
@@ -21,23 +27,19 @@ static inline bool mgpu_check_cleanup(const char *call, fatrt_status status) {
     return !is_gone(status) && mgpu_check(call, status);
 }
 
-/* Writes one line if FATRT_LOG asks for warnings. */
-void mgpu_warn(const char *message);
-
 /* The primary context of this thread's device. */
 fatrt_status default_context(fatrt_context *context);
 
-/* A stretch of direct driver calls. */
-struct visit {
-    const char *call;
+/* A call of the runtime's in which we use its backend, for what its public API lacks. */
+struct driver_call {
+    struct call call;
     fatrt_context context;
-    struct native_context *previous;
 };
 
-/* Has the tracker admit new work in the context, and makes that current. */
-fatrt_status visit_begin(struct visit *visit, const char *call, fatrt_context context);
+/* Checks that the context is alive, and makes it current. Only after FATRT_OK must it be ended. */
+fatrt_status driver_call_begin(struct driver_call *driver, const char *call, fatrt_context context);
 
 /* Fails if `code` is an error. `doing` completes "cannot ...". */
-bool visit_end(const struct visit *visit, vendor_code code, const char *doing);
+bool driver_call_end(struct driver_call *driver, vendor_code code, const char *doing);
 
 #endif

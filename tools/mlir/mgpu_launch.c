@@ -20,23 +20,24 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) struct last_stre
 /* For a function of the driver's own, or for packed arguments. */
 static void launch_directly(const char *call, mgpu_function function, const fatrt_launch *launch,
                             mgpu_stream stream, void **extra) {
-    struct visit visit;
+    struct driver_call driver;
     fatrt_context context;
     void *native = function;
     if (!stream_context(call, stream, &context) ||
         (is_ours(function) &&
          !mgpu_check(call,
                      fatrt_kernel_native((fatrt_kernel){(uintptr_t)function}, context, &native))) ||
-        !mgpu_check(call, visit_begin(&visit, call, context)))
+        !mgpu_check(call, driver_call_begin(&driver, call, context)))
         return;
     struct native_launch request = {.request = launch, .function = native, .stream = stream};
     vendor_code code = VENDOR_OK;
     if (launch->shared_bytes) /* if it is too much, the launch says so */
-        vendor->attribute_set(native, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
-                              (int)launch->shared_bytes);
+        driver.call.ops->attribute_set(native, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
+                                       (int)launch->shared_bytes);
     if (launch->grid.x && launch->grid.y && launch->grid.z)
-        code = extra ? vendor_launch_packed(&request, extra) : vendor->launch(&request);
-    visit_end(&visit, code, "launch the kernel");
+        code = extra ? driver.call.ops->launch_packed(&request, extra)
+                     : driver.call.ops->launch(&request);
+    driver_call_end(&driver, code, "launch the kernel");
 }
 
 __attribute__((cold, noinline)) static void launch_unusual(const char *call, mgpu_function function,

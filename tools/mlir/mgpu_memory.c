@@ -27,18 +27,19 @@ static bool check_range(const char *call, const void *start, size_t size) {
 }
 
 void mgpuMemcpy(void *to, const void *from, size_t size, mgpu_stream stream) {
-    struct visit visit;
+    struct driver_call driver;
     if (size && check_range(__func__, to, size) && check_range(__func__, from, size) &&
-        visit_stream(&visit, __func__, stream))
-        visit_end(&visit, vendor->memory_copy(to, from, size, stream), "copy");
+        driver_call_on_stream(&driver, __func__, stream))
+        driver_call_end(&driver, driver.call.ops->memory_copy(to, from, size, stream), "copy");
 }
 
 static void fill(const char *call, void *to, uint32_t value, size_t width, size_t count,
                  mgpu_stream stream) {
-    struct visit visit;
+    struct driver_call driver;
     if (count && check_range(call, to, count > SIZE_MAX / width ? SIZE_MAX : count * width) &&
-        visit_stream(&visit, call, stream))
-        visit_end(&visit, vendor_fill(to, value, width, count, stream), "fill");
+        driver_call_on_stream(&driver, call, stream))
+        driver_call_end(
+            &driver, driver.call.ops->memory_fill_words(to, value, width, count, stream), "fill");
 }
 
 void mgpuMemset32(void *to, uint32_t value, size_t count, mgpu_stream stream) {
@@ -53,7 +54,7 @@ void mgpuMemset16(void *to, uint16_t value, size_t count, mgpu_stream stream) {
 static void register_range(const char *call, void *address, size_t size) {
     struct object memory = {.kind = OBJECT_REGISTERED, .native = address, .size = size};
     struct object old;
-    struct visit visit;
+    struct driver_call driver;
     if (size == 0)
         return;
     if (object_find(OBJECT_REGISTERED, address, &old) && object_check(&old) == FATRT_OK) {
@@ -63,8 +64,9 @@ static void register_range(const char *call, void *address, size_t size) {
         object_destroy(call, OBJECT_REGISTERED, old.native);
     }
     if (mgpu_check(call, default_context(&memory.context)) &&
-        mgpu_check(call, visit_begin(&visit, call, memory.context)) &&
-        visit_end(&visit, vendor->memory_register(address, size), "register the memory"))
+        mgpu_check(call, driver_call_begin(&driver, call, memory.context)) &&
+        driver_call_end(&driver, driver.call.ops->memory_register(address, size),
+                        "register the memory"))
         object_enter(call, memory);
 }
 

@@ -71,12 +71,12 @@ mgpu_module mgpuModuleLoad(const void *image, size_t size) {
 
 mgpu_module mgpuModuleLoadJIT(const char *ptx, int32_t optimization) {
     bool is_level = optimization >= 0 && optimization <= FATRT_OPTIMIZE_4 - FATRT_OPTIMIZE_0;
-    if (vendor->id == FATRT_BACKEND_CUDA && ptx && ptx[0])
+    if (mgpu_backend == FATRT_BACKEND_CUDA && ptx && ptx[0])
         return keep(__func__, span_of_string(ptx),
                     is_level ? (fatrt_optimization)(FATRT_OPTIMIZE_0 + optimization)
                              : FATRT_OPTIMIZE_DEFAULT);
     mgpu_fail(__func__,
-              vendor->id == FATRT_BACKEND_CUDA
+              mgpu_backend == FATRT_BACKEND_CUDA
                   ? "the PTX is null or empty."
                   : "HIP cannot compile assembly.\nLower with gpu-module-to-binary{format=bin}.");
     return NULL;
@@ -158,13 +158,13 @@ __attribute__((cold, noinline)) static mgpu_function add_function(const char *ca
 __attribute__((cold, noinline)) static mgpu_function
 find_foreign(const char *call, mgpu_module module, const char *name) {
     struct native_kernel kernel = {.module = module, .name = name};
-    struct visit visit;
+    struct driver_call driver;
     fatrt_context context;
     if (!module || !name)
         mgpu_fail(call, "the module or the name is null.");
     else if (mgpu_check(call, default_context(&context)) &&
-             mgpu_check(call, visit_begin(&visit, call, context)))
-        visit_end(&visit, vendor->kernel_find(&kernel), "find the kernel");
+             mgpu_check(call, driver_call_begin(&driver, call, context)))
+        driver_call_end(&driver, driver.call.ops->kernel_find(&kernel), "find the kernel");
     return kernel.function;
 }
 

@@ -1,6 +1,7 @@
 /* Streams and events. */
 #include "tools/mlir/object_table.h"
 #include "util/blob.h"
+#include "util/process/log.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -57,10 +58,10 @@ bool stream_context(const char *call, mgpu_stream stream, fatrt_context *context
     return mgpu_check(call, object_check(&found));
 }
 
-bool visit_stream(struct visit *visit, const char *call, mgpu_stream stream) {
+bool driver_call_on_stream(struct driver_call *driver, const char *call, mgpu_stream stream) {
     fatrt_context context;
     return stream_context(call, stream, &context) &&
-           mgpu_check(call, visit_begin(visit, call, context));
+           mgpu_check(call, driver_call_begin(driver, call, context));
 }
 
 mgpu_stream mgpuStreamCreate(void) {
@@ -104,7 +105,8 @@ static bool is_really_a_stream(mgpu_event event, struct object *stream) {
     if (!object_find(OBJECT_EVENT, event, stream) || stream->kind != OBJECT_STREAM)
         return false;
     if (!atomic_exchange(&has_warned, true))
-        mgpu_warn(
+        log_print(
+            FATRT_LOG_WARN,
             "a stream was passed as an event, as MLIR 22's async lowering does; it stands for "
             "the end of its work");
     return true;

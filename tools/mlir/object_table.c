@@ -118,26 +118,26 @@ bool object_enter(const char *call, struct object object) {
 }
 
 static bool make(const char *call, struct object *object) {
-    struct visit visit;
+    struct driver_call driver;
     mgpu_stream stream = NULL;
     mgpu_event event = NULL;
     struct text doing;
     vendor_code code = VENDOR_OK;
     text_clear(&doing);
-    if (!mgpu_check(call, visit_begin(&visit, call, object->context)))
+    if (!mgpu_check(call, driver_call_begin(&driver, call, object->context)))
         return false;
     if (object->kind == OBJECT_STREAM)
-        code = vendor->stream_create(FATRT_STREAM_NON_BLOCKING, &stream);
+        code = driver.call.ops->stream_create(FATRT_STREAM_NON_BLOCKING, &stream);
     else if (object->kind == OBJECT_EVENT)
-        code = vendor->event_create(0, &event);
+        code = driver.call.ops->event_create(0, &event);
     else
-        code = vendor->memory_alloc(object->kind == OBJECT_MANAGED ? FATRT_MEMORY_MANAGED
-                                                                   : FATRT_MEMORY_DEVICE,
-                                    object->size, &object->native);
+        code = driver.call.ops->memory_alloc(object->kind == OBJECT_MANAGED ? FATRT_MEMORY_MANAGED
+                                                                            : FATRT_MEMORY_DEVICE,
+                                             object->size, &object->native);
     object->native = stream ? (void *)stream : event ? (void *)event : object->native;
     if (code && object->kind > OBJECT_EVENT)
         text_add(&doing, "allocate %zu bytes", object->size);
-    return visit_end(&visit, code, doing.length ? doing.chars : "create it");
+    return driver_call_end(&driver, code, doing.length ? doing.chars : "create it");
 }
 
 /* The program may still release an object from before a reset, and all that we would get is its
@@ -181,10 +181,11 @@ void object_end_use(const struct object *object) {
 }
 
 static fatrt_status unregister(const char *call, const struct object *object) {
-    struct visit visit;
-    fatrt_status status = visit_begin(&visit, call, object->context);
+    struct driver_call driver;
+    fatrt_status status = driver_call_begin(&driver, call, object->context);
     if (status == FATRT_OK)
-        visit_end(&visit, vendor->memory_free(MEMORY_REGISTERED, object->native), "unregister it");
+        driver_call_end(&driver, driver.call.ops->memory_free(MEMORY_REGISTERED, object->native),
+                        "unregister it");
     return status;
 }
 

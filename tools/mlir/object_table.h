@@ -43,9 +43,9 @@ fatrt_status object_check(const struct object *object);
 void object_destroy(const char *call, enum object_kind kind, void *native);
 
 /* The context of a stream of ours, if that is still there; for any other stream, the thread's. The
- * second also begins a visit there. False after a failure. */
+ * second also begins a driver call there. False after a failure. */
 bool stream_context(const char *call, mgpu_stream stream, fatrt_context *context);
-bool visit_stream(struct visit *visit, const char *call, mgpu_stream stream);
+bool driver_call_on_stream(struct driver_call *driver, const char *call, mgpu_stream stream);
 
 /* Grows whenever an object leaves the table, for those that remember a lookup. */
 extern _Atomic unsigned long object_departures;

@@ -62,13 +62,13 @@ static bool has_living_handle(struct handle_slot *slot) {
 
 void sparse_release_handles(void) {
     for (struct handle_slot *slot = slots; slot; slot = slot->next) {
-        struct visit visit;
+        struct driver_call driver;
         if (atomic_exchange(&slot->is_taken, true))
             continue;
         if (has_living_handle(slot) &&
-            visit_begin(&visit, "mgpuDestroySparseEnv", slot->context) == FATRT_OK) {
+            driver_call_begin(&driver, "mgpuDestroySparseEnv", slot->context) == FATRT_OK) {
             sparse.cusparseDestroy(slot->handle);
-            visit_end(&visit, VENDOR_OK, "");
+            driver_call_end(&driver, VENDOR_OK, "");
             fatrt_stream_destroy(slot->witness);
             slot->handle = NULL;
         }
@@ -95,9 +95,9 @@ bool sparse_begin(struct sparse_work *work, const char *call, mgpu_stream stream
     enum {
         NO_MEMORY = 2
     };
-    if (!sparse_open(call) || !visit_stream(&work->visit, call, stream))
+    if (!sparse_open(call) || !driver_call_on_stream(&work->driver, call, stream))
         return false;
-    struct handle_slot *slot = work->slot = take_slot(work->visit.context);
+    struct handle_slot *slot = work->slot = take_slot(work->driver.context);
     int status = slot ? 0 : NO_MEMORY;
     if (slot && !has_living_handle(slot)) {
         status = fatrt_stream_adopt(slot->context, NULL, FATRT_BORROW, &slot->witness) == FATRT_OK
@@ -113,11 +113,11 @@ bool sparse_begin(struct sparse_work *work, const char *call, mgpu_stream stream
     return status == 0 || sparse_end(work, status);
 }
 
-bool sparse_end(const struct sparse_work *work, int status) {
+bool sparse_end(struct sparse_work *work, int status) {
     if (work->slot)
         work->slot->is_taken = false;
-    visit_end(&work->visit, VENDOR_OK, "");
-    if (status && fatrt_context_wait(work->visit.context) == FATRT_ERROR_FAULT)
-        return mgpu_check(work->visit.call, FATRT_ERROR_FAULT);
-    return sparse_check(work->visit.call, status);
+    driver_call_end(&work->driver, VENDOR_OK, "");
+    if (status && fatrt_context_wait(work->driver.context) == FATRT_ERROR_FAULT)
+        return mgpu_check(work->driver.call.subject, FATRT_ERROR_FAULT);
+    return sparse_check(work->driver.call.subject, status);
 }

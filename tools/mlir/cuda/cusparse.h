@@ -20,13 +20,13 @@ bool sparse_check(const char *call, int status);
 
 /* One operation. It has a handle to itself, which works on the stream. */
 struct sparse_work {
-    struct visit visit;
+    struct driver_call driver;
     struct handle_slot *slot;
     sparse_handle handle;
 };
 
 bool sparse_begin(struct sparse_work *work, const char *call, mgpu_stream stream);
-bool sparse_end(const struct sparse_work *work, int status);
+bool sparse_end(struct sparse_work *work, int status);
 
 /* Destroys the handles that are not in use. */
 void sparse_release_handles(void);

@@ -1,5 +1,5 @@
 /* Descriptors for the tensor memory accelerator. */
-#include "backend/cuda/cuda_driver.h"
+#include "backend/cuda/cuda_api.h"
 #include "tools/mlir/cuda/mgpu_cuda.h"
 #include "tools/mlir/mgpu_call.h"
 #include "util/span.h"
@@ -10,28 +10,14 @@ enum {
     MAX_RANK = 5
 };
 
-/* Dimensions count from the innermost, which has no stride. */
-struct tiling {
-    int32_t type, interleave, swizzle, promotion, fill;
-    uint32_t rank;
-    void *address;
-    const uint64_t *sizes, *strides;
-    const uint32_t *box, *steps;
-};
-
-static bool encode(const char *call, fatrt_context context, const struct tiling *t,
+static bool encode(const char *call, fatrt_context context, const struct tensor_tiling *tiling,
                    struct cuda_tensor_map *map) {
-    struct visit visit;
-    return mgpu_check(call, visit_begin(&visit, call, context)) &&
-           visit_end(&visit,
-                     cuda.cuTensorMapEncodeTiled
-                         ? cuda.cuTensorMapEncodeTiled(map, t->type, t->rank, t->address, t->sizes,
-                                                       t->strides, t->box, t->steps, t->interleave,
-                                                       t->swizzle, t->promotion, t->fill)
-                         : VENDOR_NOT_SUPPORTED,
-                     "encode the map, whose address and strides must be multiples of 16 bytes, and "
-                     "whose box "
-                     "may be 256 wide");
+    struct driver_call driver;
+    return mgpu_check(call, driver_call_begin(&driver, call, context)) &&
+           driver_call_end(
+               &driver, driver.call.ops->tensor_map_encode(tiling, map),
+               "encode the map (its address and strides must be multiples of 16 bytes, and "
+               "its box may be 256 wide)");
 }
 
 void mgpuTensorMapEncodeTiled(struct cuda_tensor_map *map, int32_t type, uint32_t rank,
@@ -39,8 +25,8 @@ void mgpuTensorMapEncodeTiled(struct cuda_tensor_map *map, int32_t type, uint32_
                               const uint32_t *box, const uint32_t *steps, int32_t interleave,
                               int32_t swizzle, int32_t promotion, int32_t fill) {
     fatrt_context context;
-    struct tiling tiling = {type,    interleave, swizzle, promotion, fill, rank,
-                            address, sizes,      strides, box,       steps};
+    struct tensor_tiling tiling = {type,    interleave, swizzle, promotion, fill, rank,
+                                   address, sizes,      strides, box,       steps};
     if (mgpu_check(__func__, default_context(&context)))
         encode(__func__, context, &tiling, map);
 }
@@ -69,17 +55,17 @@ struct cuda_tensor_map *mgpuTensorMapEncodeTiledMemref(int64_t rank, const struc
         strides[i] = (uint64_t)memref->shape[2 * rank - 1 - i] * widths[type];
         extents[i] = (uint32_t)box[rank - 1 - i];
     }
-    struct tiling tiling = {type,
-                            interleave,
-                            swizzle,
-                            promotion,
-                            fill,
-                            (uint32_t)rank,
-                            memref->aligned + memref->offset * widths[type],
-                            sizes,
-                            strides + 1,
-                            extents,
-                            steps};
+    struct tensor_tiling tiling = {type,
+                                   interleave,
+                                   swizzle,
+                                   promotion,
+                                   fill,
+                                   (uint32_t)rank,
+                                   memref->aligned + memref->offset * widths[type],
+                                   sizes,
+                                   strides + 1,
+                                   extents,
+                                   steps};
     struct cuda_tensor_map map;
     fatrt_context context;
     fatrt_buffer copy;

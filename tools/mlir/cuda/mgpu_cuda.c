@@ -1,26 +1,8 @@
-/* The CUDA library's own part: its driver calls, and the launches that only it has. */
-#include "backend/cuda/cuda_driver.h"
+/* The calls that only the CUDA library has. */
 #include "tools/mlir/cuda/mgpu_cuda.h"
 #include "tools/mlir/mgpu_module.h"
 
-const struct backend *const vendor = &cuda_backend;
-
-vendor_code vendor_fill(void *to, uint32_t value, size_t width, size_t count, mgpu_stream stream) {
-    if (!cuda.cuMemsetD16Async || !cuda.cuMemsetD32Async)
-        return VENDOR_NOT_SUPPORTED;
-    return width == sizeof(uint16_t)
-               ? cuda.cuMemsetD16Async((uintptr_t)to, (uint16_t)value, count, stream)
-               : cuda.cuMemsetD32Async((uintptr_t)to, value, count, stream);
-}
-
-vendor_code vendor_launch_packed(const struct native_launch *launch, void **extra) {
-    const fatrt_launch *shape = launch->request;
-    if (shape->flags || shape->cluster.x)
-        return VENDOR_NOT_SUPPORTED;
-    return cuda.cuLaunchKernel(launch->function, shape->grid.x, shape->grid.y, shape->grid.z,
-                               shape->block.x, shape->block.y, shape->block.z, shape->shared_bytes,
-                               launch->stream, NULL, extra);
-}
+const fatrt_backend mgpu_backend = FATRT_BACKEND_CUDA;
 
 void mgpuLaunchClusterKernel(mgpu_function function, int64_t cluster_x, int64_t cluster_y,
                              int64_t cluster_z, int64_t grid_x, int64_t grid_y, int64_t grid_z,
