@@ -131,7 +131,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 MODES ?= packages compilers plain host fake fake-hip
 
-.PHONY: test-programs test-images check check-gpu check-model check-libraries sanitize \
+.PHONY: test-programs check check-gpu check-model check-libraries sanitize \
 	coverage check-abi abi-baseline
 
 test-programs: all $(TEST_FILES)
@@ -156,10 +156,7 @@ LIBRARIES ?= $(shell find $(CUDA_LIBDIR)/ -maxdepth 1 -type f -name 'lib*' | sor
 check-libraries: $(FATRT)
 	@$(TEST_ENV) $(PYTHON) tests/programs/compare_with_vendors.py $(LIBRARIES)
 
-# These are kept in the tree, so that the tests need no GPU compiler.
-test-images:
-	for bias in 100 200; do $(HIP_COMPILE) --offload-arch=gfx90a,gfx1100 -DBIAS=$$bias \
-		tests/data/kernels.hip -o tests/data/images/kernels_$$bias.hipfb || exit; done
+include tests/data/image_sources/images.mk
 
 sanitize:
 	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
