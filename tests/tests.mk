@@ -61,8 +61,8 @@ $(T)/kernels_%.o: $(T)/kernels_%.ptx tests/data/images/kernels_%.hipfb $(T)/kern
 	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
 
 # As an archive, so that the fakes get only the readers. The rest has more thread-local data than a
-# library of their TLS model may.
-$(T)/readers.a: $(call objects,$(INSPECT_SOURCES))
+# library of their TLS model may. The matcher is left out, since the fakes have their own.
+$(T)/readers.a: $(call objects,$(filter-out fatbin/match/%,$(INSPECT_SOURCES)))
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcsD $@ $^
 

@@ -14,9 +14,10 @@ enum fake_kind {
 };
 
 struct fake_control {
-    /* Set these before the driver starts. The devices are sm_90 and sm_80, or gfx90a and gfx1100.
-     */
+    /* Set these before the driver starts. Every device but device 0 is an sm_80 or a gfx1100. */
     int version, device_count, init_code;
+    unsigned capability;   /* of CUDA's device 0; 90 at first */
+    const char *target_id; /* of HIP's device 0; "gfx90a:sramecc+:xnack-" at first */
 
     int trap_code; /* what a failed assertion makes later calls give; 719 at first */
 
@@ -42,6 +43,7 @@ struct fake_control {
     _Atomic long lazy_functions;   /* in loaded modules, and not loaded themselves */
     _Atomic long jit_options[16];  /* 1 more than each option's value in the latest load */
     char releases[64];             /* a letter for each of the first releases: e s m l c */
+    char loaded_image[96];         /* of the latest module, such as "cubin sm_90a" */
 };
 
 #endif

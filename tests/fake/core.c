@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct fake_control fake_control = {.version = 13000, .device_count = 2, .trap_code = 719};
+struct fake_control fake_control = {
+    .version = 13000, .device_count = 2, .capability = 90, .trap_code = 719};
 
 bool fake_is_hip;
 
@@ -135,7 +136,7 @@ int cuDeviceGetCount(int *count) {
 }
 
 unsigned fake_capability(int device) {
-    return device == 0 ? 90 : 80;
+    return device == 0 ? fake_control.capability : 80;
 }
 
 int cuDeviceGetName(char *name, int size, int device) {
@@ -147,7 +148,7 @@ int cuDeviceGetName(char *name, int size, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     ENTER(NEEDS_DRIVER);
     const int values[][2] = {{CUDA_DEVICE_MAJOR, (int)fake_capability(device) / 10},
-                             {CUDA_DEVICE_MINOR, 0},
+                             {CUDA_DEVICE_MINOR, (int)fake_capability(device) % 10},
                              {CUDA_DEVICE_BLOCK_THREADS, 1024},
                              {CUDA_DEVICE_WARP_SIZE, 32},
                              {CUDA_DEVICE_MULTIPROCESSORS, 4},

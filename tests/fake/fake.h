@@ -124,6 +124,8 @@ int *fake_allocate(size_t size, cuda_context context, bool internal);
 uint32_t fake_buffer_id(const void *address);
 void fake_free_by_address(const void *address);
 bool fake_is_registered(const void *address);
+/* False if no image of the fatbin runs on a GPU of that compute capability, such as 90. */
+bool fake_choose_image(struct span fatbin, unsigned capability, struct image *chosen);
 void fake_new_module(const struct image *image, cuda_module *made);
 void fake_recycle(struct object *memory);
 void fake_forget_module(cuda_module module);

@@ -5,7 +5,6 @@
 #include "fatbin/format/elf_frame.h"
 #include "fatbin/format/nvidia/container.h"
 #include "fatbin/inspect/codec/decompress.h"
-#include "fatbin/match/match.h"
 #include "util/process/deadline.h"
 
 #include <stdio.h>
@@ -19,15 +18,25 @@ struct native_library {
     size_t log_size;
 };
 
-/* Like the real driver, it is given no size and believes the header. */
-static void copy_image(const void *image, struct blob *container) {
-    struct cursor header = cursor_at((struct span){image, 16}, 0);
-    struct span bytes = {image, 0};
-    struct text why;
-    text_clear(&why);
+/* Like the real driver, it is given no size and believes the header. A cubin ends with its section
+ * headers or, if it has any, its program headers. */
+static size_t size_of_image(const void *image) {
+    if (strncmp(image, ELFMAG, SELFMAG) == 0) {
+        Elf64_Ehdr elf;
+        memcpy(&elf, image, sizeof elf);
+        return elf.e_phoff > elf.e_shoff ? elf.e_phoff + elf.e_phnum * sizeof(Elf64_Phdr)
+                                         : elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr);
+    }
+    struct cursor header = cursor_at((struct span){image, CONTAINER_HEADER_SIZE}, 0);
     bool fatbin = cursor_u32(&header) == CONTAINER_MAGIC;
     cursor_u32(&header);
-    bytes.size = fatbin ? 16 + cursor_u64(&header) : strlen(image);
+    return fatbin ? CONTAINER_HEADER_SIZE + cursor_u64(&header) : strlen(image);
+}
+
+static void copy_image(const void *image, struct blob *container) {
+    struct span bytes = {image, size_of_image(image)};
+    struct text why;
+    text_clear(&why);
     fake_control.loads++;
     if (!container_add_file(container, bytes, &why))
         fake_crash(why.chars);
@@ -73,7 +82,12 @@ static int initial_value(const struct image *image, const char *name, struct tex
 void fake_new_module(const struct image *image, cuda_module *made) {
     cuda_module module = *made = fake_new(FAKE_MODULE, sizeof *module, fake_current());
     struct text why;
+    struct text name;
     text_clear(&why);
+    text_clear(&name);
+    image_name(image, &name);
+    snprintf(fake_control.loaded_image, sizeof fake_control.loaded_image, "%.*s",
+             (int)sizeof fake_control.loaded_image - 1, name.chars);
     if (!symbols_read_image(image, &module->symbols, &why))
         fake_crash(why.chars);
     const struct symbol_list *kernels = &module->symbols.kernels;
@@ -107,8 +121,8 @@ static int instantiate(const struct native_library *library, cuda_module *module
     struct blob storage = {0};
     struct text why;
     text_clear(&why);
-    struct target gpu = target_sm(fake_capability(fake_current()->device), 0);
-    if (!match_choose(blob_span(&library->container), &gpu, &image))
+    unsigned capability = fake_capability(fake_current()->device);
+    if (!fake_choose_image(blob_span(&library->container), capability, &image))
         return 209;
     if (!decompress(&image, &storage, &why))
         fake_crash(why.chars);

@@ -12,7 +12,7 @@
 #include "fatbin/format/amd/code_object.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/inspect/codec/decompress.h"
-#include "fatbin/match/match.h"
+#include "tests/fake/hip/choose_code_object.h"
 #include "tests/support/hip_api.h"
 
 #include <stdio.h>
@@ -29,6 +29,7 @@ static PER_THREAD int last_error;
 __attribute__((constructor(101))) static void become_hip(void) {
     fake_is_hip = true;
     fake_control.version = 70000000;
+    fake_control.target_id = "gfx90a:sramecc+:xnack-";
 }
 
 /* As in HIP 7, an error stays until it is asked for. */
@@ -58,7 +59,7 @@ int hipGetDeviceCount(int *count) {
 }
 
 static const char *target_of(int device) {
-    return device == 0 ? "gfx90a:sramecc+:xnack-" : "gfx1100";
+    return device == 0 ? fake_control.target_id : "gfx1100";
 }
 
 int hipGetDeviceProperties(struct hip_properties *properties, int device) {
@@ -121,7 +122,6 @@ int hipModuleLoadData(struct native_module **module, const void *image) {
     struct span bytes = extent_of(image);
     struct image_reader reader = images_read(bytes);
     struct blob storage = {0};
-    struct target gpu;
     struct image chosen;
     struct text why;
     text_clear(&why);
@@ -129,8 +129,8 @@ int hipModuleLoadData(struct native_module **module, const void *image) {
     if (!images_check(bytes, true, &why) || !images_next(&reader, &chosen, &why) ||
         !decompress(&chosen, &storage, &why))
         fake_crash(why.chars);
-    target_parse_amd(span_of_string(target_of(fake_current()->device)), &gpu);
-    bool found = match_choose(storage.size ? chosen.payload : bytes, &gpu, &chosen);
+    bool found = fake_choose_code_object(storage.size ? chosen.payload : bytes,
+                                         target_of(fake_current()->device), &chosen);
     if (!found && !storage.size)
         fake_crash("unable to find a code object for the device");
     if (found) {
