@@ -1,5 +1,5 @@
-/* The cost of an assertion that passes, beside CUDA's own. The ways take turns, and each time is
- * the median over the rounds. usage: assertion FATBIN */
+/* Measures the cost of an assertion that passes, against CUDA's own assert. The variants run in
+ * turn, and each time is the median over the rounds. usage: assertion FATBIN */
 #include "bench/bench.h"
 
 enum {

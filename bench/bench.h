@@ -1,4 +1,4 @@
-/* What the benchmarks share. */
+/* Helpers that the benchmarks share. */
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 

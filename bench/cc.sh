@@ -1,6 +1,6 @@
 #!/bin/sh
 # What `fatrt cc` costs. docs/performance.md has the methods.
-# usage: cc.sh FOLDER FATRT CUDA_LIBDIR, after run.sh
+# usage: cc.sh DIRECTORY FATRT CUDA_LIBDIR, after run.sh
 set -eu
 . "$(dirname "$0")/compare.sh"
 cd "$1"

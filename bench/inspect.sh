@@ -32,9 +32,9 @@ for _ in $(seq 5); do
     measure lelf "$cuobjdump" -lelf "$library"
     measure kernels "$fatrt" list --kernels --json "$library"
     measure symbols "$cuobjdump" -symbols "$library"
-    measure folder "$fatrt" list "$work/ten"
+    measure directory "$fatrt" list "$work/ten"
 done
 row='{ printf "  %-22s %5d ms %5d MB   %-18s %5d ms %5d MB   %.1f\n", a, $1, $2 * 1024 / 1e6, b, $3, $4 * 1024 / 1e6, $3 / $1 }'
 echo "$(median list) $(median lelf)" | awk -v a=list -v b='cuobjdump -lelf' "$row"
 echo "$(median kernels) $(median symbols)" | awk -v a='list --kernels --json' -v b='cuobjdump -symbols' "$row"
-echo "$(median list) $(median folder)" | awk -v a=list -v b='list of ten copies' "$row"
+echo "$(median list) $(median directory)" | awk -v a=list -v b='list of ten copies' "$row"

@@ -1,6 +1,7 @@
-/* The cost of launching an empty kernel through fatrt, its MLIR library and cudart, beside
- * cuLaunchKernel. The ways take turns, and each ratio is the median over the rounds, since the
- * driver's own cost drifts by more than the differences. usage: launch [LIBCUDART] */
+/* Measures the cost of launching an empty kernel through fatrt, its MLIR library and cudart,
+ * against cuLaunchKernel. The ways of launching run in turn, and each ratio is the median over the
+ * rounds, since the driver's own cost drifts by more than the differences. usage: launch
+ * [LIBCUDART] */
 #include "bench/bench.h"
 #include "tests/support/driver.h"
 #include "tools/mlir/mgpu.h"

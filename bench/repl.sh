@@ -1,6 +1,6 @@
 #!/bin/sh
 # What the preload adds to an input of clang-repl. docs/performance.md has the method.
-# usage: repl.sh FOLDER FATRT CLANG_REPL
+# usage: repl.sh DIRECTORY FATRT CLANG_REPL
 set -eu
 cd "$1"
 fatrt=$2

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs the benchmarks in the folder given, which holds their programs. docs/performance.md has the
-# methods. usage: run.sh FOLDER FATRT IMAGES [LIBCUDART]
+# Runs the benchmarks in the directory given, which holds their programs. docs/performance.md has
+# the methods. usage: run.sh DIRECTORY FATRT IMAGES [LIBCUDART]
 set -eu
 cd "$1"
 fatrt=$2 images=$3 cudart=${4:-}

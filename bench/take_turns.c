@@ -1,5 +1,5 @@
 /* Gives the same inputs to two sessions of clang-repl in turn, through named pipes, and times their
- * answers. usage: take_turns TO_STOCK FROM_STOCK TO_OURS FROM_OURS */
+ * responses. usage: take_turns TO_STOCK FROM_STOCK TO_OURS FROM_OURS */
 #include "bench/bench.h"
 
 enum {
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
     for (int round = 0; round < ROUNDS; round++)
         for (int turn = round; turn < round + 2; turn++)
             times[turn % 2][round] = time_round(&sessions[turn % 2], round);
-    /* Going first has its own price, and in two rounds each session pays it once. */
+    /* Going first has a cost of its own, so each session goes first once in two rounds. */
     for (int round = 0; round < ROUNDS; round += 2)
         ratios[round / 2] =
             (times[1][round] + times[1][round + 1]) / (times[0][round] + times[0][round + 1]);

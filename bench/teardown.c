@@ -1,10 +1,10 @@
-/* How a shutdown's time grows with the number of resources, half buffers and half events. On a GPU,
- * the peer is the bare driver calls that release as many. */
+/* Measures how a shutdown's time grows with the number of resources, half buffers and half events.
+ * On a GPU it also times the plain driver calls that release as many. */
 #include "bench/bench.h"
 #include "tests/support/driver.h"
 
 enum {
-    MOST = 100000,
+    MAX_RESOURCES = 100000,
     REPEATS = 3
 };
 
@@ -20,9 +20,9 @@ static double time_shutdown(fatrt_context context, int count) {
     int64_t elapsed = clock_now() - started;
 
     /* The handles outlive the shutdown, and would lengthen the next one. */
-    static fatrt_resource_info left[MOST] = {{.struct_size = sizeof left[0]}};
+    static fatrt_resource_info left[MAX_RESOURCES] = {{.struct_size = sizeof left[0]}};
     size_t left_count = 0;
-    check(fatrt_resource_list(left, MOST, &left_count));
+    check(fatrt_resource_list(left, MAX_RESOURCES, &left_count));
     for (size_t i = 0; i < left_count; i++)
         check(left[i].kind == FATRT_RESOURCE_EVENT ? fatrt_event_destroy((fatrt_event){left[i].id})
                                                    : fatrt_buffer_free((fatrt_buffer){left[i].id}));
@@ -31,8 +31,8 @@ static double time_shutdown(fatrt_context context, int count) {
 }
 
 static double time_driver(int count) {
-    static cuda_address buffers[MOST / 2];
-    static cuda_event events[MOST / 2];
+    static cuda_address buffers[MAX_RESOURCES / 2];
+    static cuda_event events[MAX_RESOURCES / 2];
     int failed = 0;
     for (int i = 0; i < count / 2; i++)
         failed |= raw.cuMemAlloc_v2(&buffers[i], 256) |
@@ -57,7 +57,7 @@ int main(void) {
     bool gpu = info.backend == FATRT_BACKEND_CUDA && raw_open() &&
                !raw.cuDevicePrimaryCtxRetain(&native, 0) && !raw.cuCtxSetCurrent(native);
     printf("  %s backend\n", fatrt_backend_name(info.backend));
-    for (int count = 1000; count <= MOST; count *= 10) {
+    for (int count = 1000; count <= MAX_RESOURCES; count *= 10) {
         double ours[REPEATS];
         double bare[REPEATS];
         for (int i = 0; i < REPEATS; i++) {

@@ -1,6 +1,6 @@
 #!/bin/sh
 # What `fatrt trace` costs. docs/performance.md has the methods.
-# usage: trace.sh FOLDER FATRT [PYTHON_WITH_TORCH]
+# usage: trace.sh DIRECTORY FATRT [PYTHON_WITH_TORCH]
 set -eu
 . "$(dirname "$0")/compare.sh"
 cd "$1"

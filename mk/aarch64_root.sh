@@ -1,6 +1,6 @@
 #!/bin/sh
-# Unpacks Debian's AArch64 builds of the libraries that we link into a folder, for a cross build. It
-# changes nothing in the system. usage: aarch64_root.sh FOLDER
+# Unpacks Debian's AArch64 builds of the libraries that we link into a directory, for a cross build.
+# It changes nothing in the system. usage: aarch64_root.sh DIRECTORY
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Writes one Debian package from what has been built. usage: deb.sh VERSION BUILD_FOLDER
+# Writes one Debian package from what has been built. usage: deb.sh VERSION BUILD_DIRECTORY
 set -eu
 umask 022
 version=$1 build=$2

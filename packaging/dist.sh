@@ -1,5 +1,5 @@
 #!/bin/sh
-# Writes the source tarball. The same files give the same bytes. usage: dist.sh VERSION FOLDER
+# Writes the source tarball. The same files give the same bytes. usage: dist.sh VERSION DIRECTORY
 set -eu
 name=fatrt-$1
 mkdir -p "$2"

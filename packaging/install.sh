@@ -1,12 +1,13 @@
 #!/bin/sh
 # Installs or uninstalls, from one list of files. The paths are in FATRT_PREFIX, FATRT_LIBDIR and
-# FATRT_DESTDIR. usage: install.sh install|uninstall VERSION BUILD_FOLDER
+# FATRT_DESTDIR. usage: install.sh install|uninstall VERSION BUILD_DIRECTORY
 set -eu
 umask 022
 action=$1 build=$3
 export VERSION="$2"
 
-# A path as it was typed, made absolute from the folder given. Not every shell expands PREFIX=~/x.
+# A path as it was typed, made absolute from the directory given. Not every shell expands
+# PREFIX=~/x.
 absolute() {
     case $1 in
     \~ | \~/*) realpath -ms -- "$HOME${1#?}" ;;
@@ -21,13 +22,13 @@ prefix=${prefix%/}
 stage=${FATRT_DESTDIR:+$(absolute "$FATRT_DESTDIR" "$PWD")}
 man=$prefix/share/man doc=$prefix/share/doc/fatrt
 
-# Removes a file, and the folders of ours that this leaves empty.
+# Removes a file, and the directories of ours that this leaves empty.
 remove() {
     rm -f -- "$stage$1"
-    folder=${1%/*}
-    while case ${folder#"$prefix"}/ in */fatrt/*) ;; *) false ;; esac &&
-        [ "$folder" != "$lib" ] && rmdir -- "$stage$folder" 2>/dev/null; do
-        folder=${folder%/*}
+    directory=${1%/*}
+    while case ${directory#"$prefix"}/ in */fatrt/*) ;; *) false ;; esac &&
+        [ "$directory" != "$lib" ] && rmdir -- "$stage$directory" 2>/dev/null; do
+        directory=${directory%/*}
     done
 }
 
@@ -51,7 +52,7 @@ link() {
     ln -sfn -- "$1" "$stage$2"
 }
 
-# usage: relative PATH FOLDER
+# usage: relative PATH DIRECTORY
 relative() {
     realpath -m --relative-to="$stage$2/" -- "$stage$1/"
 }
@@ -62,10 +63,10 @@ for_pkg_config() {
 
 # Before anything is written, so that a refusal leaves no half of an installation.
 check_writable() {
-    folder=$stage$1
-    while [ ! -e "$folder" ]; do folder=$(dirname -- "$folder"); done
-    [ -d "$folder" ] && [ -w "$folder" ] && return
-    echo "fatrt: error: cannot write to $folder; run this as root, or give another PREFIX" >&2
+    directory=$stage$1
+    while [ ! -e "$directory" ]; do directory=$(dirname -- "$directory"); done
+    [ -d "$directory" ] && [ -w "$directory" ] && return
+    echo "fatrt: error: cannot write to $directory; run this as root, or give another PREFIX" >&2
     exit 2
 }
 
@@ -80,7 +81,7 @@ case $lib in
 "$prefix"/*) PC_LIBDIR="\${prefix}$(for_pkg_config "${lib#"$prefix"}")" ;;
 *) PC_LIBDIR=$(for_pkg_config "$lib") ;;
 esac
-# Outside the system's own folders, a program would not find the library when it runs.
+# Outside the system's own directories, a program would not find the library when it runs.
 case $lib in
 /lib | /lib64 | /usr/lib | /usr/lib64 | /usr/lib/*-linux-*) PC_RPATH= ;;
 *) PC_RPATH="-Wl,-rpath,\${libdir} " ;;

@@ -21,7 +21,7 @@ dist:
 deb: all
 	@CC='$(CC)' sh packaging/deb.sh $(VERSION) $(B)
 
-# The build folder is a CMake package too.
+# The build directory is a CMake package too.
 $(B)/lib/cmake/fatrt/fatrtConfig.cmake: $(wildcard packaging/cmake/*) include/fatrt/base.h
 	@mkdir -p $(@D)
 	@for file in packaging/cmake/*; do VERSION=$(VERSION) PREFIX_FROM_LIBDIR=.. \

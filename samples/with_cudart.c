@@ -28,14 +28,14 @@ int main(void) {
     for (int i = 0; i < COUNT; i++)
         values[i] = (float)i;
 
-    /* x and the stream are cudart's. */
+    /* cudart allocates x and creates the stream. */
     void *x = NULL;
     cudaStream_t native_stream = NULL;
     check_cudart(cudaMalloc(&x, sizeof values));
     check_cudart(cudaStreamCreateWithFlags(&native_stream, cudaStreamNonBlocking));
     check_cudart(cudaMemcpyAsync(x, values, sizeof values, cudaMemcpyHostToDevice, native_stream));
 
-    /* y and the kernel are fatrt's. */
+    /* fatrt allocates y and loads the kernel. */
     fatrt_context context;
     fatrt_stream stream;
     fatrt_kernel kernel;

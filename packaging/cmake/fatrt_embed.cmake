@@ -65,11 +65,11 @@ function(fatrt_embed target)
   if(DEFINED ARG_PRIORITY)
     list(APPEND options --priority "${ARG_PRIORITY}")
   endif()
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/fatrt_embed/${target}")
-  set(header "${folder}/${ARG_NAME}.h")
-  set(body "${folder}/${ARG_NAME}.c")
+  set(directory "${CMAKE_CURRENT_BINARY_DIR}/fatrt_embed/${target}")
+  set(header "${directory}/${ARG_NAME}.h")
+  set(body "${directory}/${ARG_NAME}.c")
   if(ARG_OBJECT OR NOT (CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED))
-    set(body "${folder}/${ARG_NAME}.o")
+    set(body "${directory}/${ARG_NAME}.o")
     set(kind EXTERNAL_OBJECT TRUE)
     list(APPEND options --machine "${CMAKE_SYSTEM_PROCESSOR}")
   elseif(CMAKE_C_COMPILER_LOADED)
@@ -80,17 +80,17 @@ function(fatrt_embed target)
 
   _fatrt_resolve_images(${ARG_IMAGES})
   add_custom_command(OUTPUT "${body}" "${header}"
-    COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${directory}"
     COMMAND "${FATRT_EXECUTABLE}" embed ${options} -o "${body}" -- ${files}
     DEPENDS "${FATRT_EXECUTABLE}" ${files} ${targets}
     COMMENT "Embedding the module ${ARG_NAME}" COMMAND_EXPAND_LISTS VERBATIM)
-  # Through a target of its own, this works for one that another folder has defined.
+  # Through a target of its own, this works for one that another directory has defined.
   add_custom_target("${step}" DEPENDS "${body}")
   add_dependencies("${target}" "${step}")
   target_sources("${target}" PRIVATE "${body}")
   # The names in the generated C are the same for every module.
   set_source_files_properties("${body}" TARGET_DIRECTORY "${target}"
     PROPERTIES GENERATED TRUE SKIP_UNITY_BUILD_INCLUSION TRUE SKIP_PRECOMPILE_HEADERS TRUE ${kind})
-  target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${directory}>")
   _fatrt_link_runtime("${target}")
 endfunction()

@@ -17,7 +17,7 @@ function(fatrt_target target)
     return()
   endif()
 
-  # CMake 3.25 ignores CUDA_LINKER_LAUNCHER. This property serves every language, and hides the
+  # CMake 3.25 ignores CUDA_LINKER_LAUNCHER. This property covers every language, and hides the
   # directory's and the global one, so a launcher that was set goes in front.
   get_property(launcher TARGET "${target}" PROPERTY RULE_LAUNCH_LINK)
   if(NOT launcher)

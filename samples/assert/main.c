@@ -1,4 +1,4 @@
-/* Gives a kernel an index that is out of bounds, and prints what its assertion said. */
+/* Gives a kernel an index that is out of bounds, and prints the message of its assertion. */
 #include "lookup.h"
 
 #include <stdio.h>

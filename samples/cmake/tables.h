@@ -1,4 +1,4 @@
-// What the parts of the project offer each other.
+// Declares the functions that the project's files share.
 #ifndef TABLES_H
 #define TABLES_H
 

@@ -27,8 +27,8 @@ static fatrt_buffer upload(fatrt_context context, const float *values, void **ad
     return buffer;
 }
 
-/* Prints the first line of each GPU backend's reason. */
-static void say_why_no_gpu(void) {
+/* Prints why each GPU backend is unusable: the first line of its error. */
+static void print_why_no_gpu(void) {
     int count = 0;
     for (fatrt_backend gpu = FATRT_BACKEND_CUDA; gpu <= FATRT_BACKEND_HIP; gpu++)
         if (fatrt_device_count(gpu, &count) != FATRT_OK) {
@@ -50,7 +50,7 @@ int main(void) {
     fatrt_kernel kernel;
     check(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &device));
     if (device.backend == FATRT_BACKEND_HOST && !getenv("FATRT_BACKEND"))
-        say_why_no_gpu();
+        print_why_no_gpu();
     check(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context));
     check(fatrt_module_kernel(saxpy_module(), context, "saxpy", &kernel));
     printf("saxpy of %u values on %s (%s)\n", n, device.name, device.target);

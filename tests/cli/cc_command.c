@@ -1,4 +1,4 @@
-/* `fatrt cc` as a command, on an imitation of a compiler's output and of a vendor's runtime. */
+/* Tests `fatrt cc` on a hand-written imitation of a compiler's output and a fake vendor runtime. */
 #include "fatbin/inspect/elf/initializers.h"
 #include "tests/support/test.h"
 
@@ -186,7 +186,7 @@ TEST(images_that_only_share_a_name_are_not_merged, PLAIN) {
     QUIETLY("$FATRT cc $CC $ROOT/tests/programs/list_modules.c a/k.ptx d/k.cubin");
 }
 
-TEST(names_stay_text, PLAIN) {
+TEST(file_names_are_not_interpreted, PLAIN) {
     prepare("");
     setenv("ODD", "a b,c $(touch no) 'q\"\\", 1);
     QUIETLY("mkdir \"$ODD\" && mv user.o \"$ODD\" && cp $IMAGES/tiny.ptx \"$ODD/2 d.ptx\" && mkdir "

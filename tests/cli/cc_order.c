@@ -1,5 +1,5 @@
-/* `fatrt cc` with the real compilers and vendor runtimes. Without a GPU every launch fails, and a
- * spy shows when the registration came. */
+/* Tests `fatrt cc` with the real compilers and vendor runtimes. Without a GPU every launch fails,
+ * so tests/data/order/spy.c prints when the registration happens. */
 #include "tests/support/test.h"
 
 #define ORDER "$ROOT/tests/data/order/"

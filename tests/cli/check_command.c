@@ -1,4 +1,4 @@
-/* What `fatrt check` passes and fails with no flag but --gpu. */
+/* Tests what `fatrt check` passes and fails with no flag but --gpu. */
 #include "tests/support/test.h"
 
 #include <zstd.h>
@@ -152,7 +152,7 @@ TEST_EACH(cubins_in_bare_zstd_frames_are_judged, PLAIN, 2) {
     QUIETLY("$FATRT extract -o . libampere.so >log && cmp *.cubin $IMAGES/basic_sm80.cubin");
 }
 
-TEST(oldest_driver_is_always_said_and_is_what_the_driver_option_takes, PLAIN) {
+TEST(oldest_driver_is_always_printed_and_is_what_the_driver_option_takes, PLAIN) {
     static const struct {
         const char *file, *gpu, *said, *enough, *too_old;
     } rows[] = {

@@ -1,4 +1,4 @@
-/* The `fatrt embed` command. */
+/* Tests the `fatrt embed` command. */
 #include "tests/support/test.h"
 
 #define EMBED "$FATRT embed --name m "
@@ -34,7 +34,7 @@ TEST(relocations_do_not_grow_with_the_kernels, PLAIN) {
         "$n; } >k.ptx && " EMBED "-o $n.o k.ptx && readelf -r $n.o | wc -l >$n; done; cmp 1 500");
 }
 
-TEST_EACH(output_depends_on_neither_time_nor_place, PLAIN, 2) {
+TEST_EACH(output_depends_on_neither_time_nor_directory, PLAIN, 2) {
     QUIETLY("mkdir a b && cp $IMAGES/tiny.ptx 'b/other name' && touch -d 2001-01-01 b/* && " EMBED
             "-o a/%s $IMAGES/tiny.ptx && cd b && TZ=Asia/Tokyo " EMBED
             "-o %s other* && rm other* && "
@@ -165,7 +165,7 @@ TEST_WITH(cuobjdump_reads_the_executable, PLAIN, 2, "CUOBJDUMP") {
         "&& $CUOBJDUMP -ptx list | grep -q '.entry mix'");
 }
 
-TEST_WITH(loose_cubin_is_packed_exactly_as_nvcc_does, PLAIN, 1, "NVCC") {
+TEST_WITH(standalone_cubin_is_packed_exactly_as_nvcc_does, PLAIN, 1, "NVCC") {
     QUIETLY(
         "for sm in 80 90a $($NVCC --list-gpu-code | sed -n 's/^sm_\\(1[02]0\\)$/\\1a/p'); do "
         "for form in cubin fatbin; do $NVCC -gencode arch=compute_$sm,code=sm_$sm -$form "

@@ -1,4 +1,4 @@
-/* fatrt list, check, size, extract and pack, as a user runs them. */
+/* Tests fatrt list, check, size, extract and pack, as a user runs them. */
 #include "fatbin/format/amd/bundle.h"
 #include "tests/support/test.h"
 
@@ -60,7 +60,7 @@ TEST_WITH(json_has_the_documented_keys, PLAIN, 1, "PYTHON") {
          0, "1\n");
 }
 
-TEST_WITH(any_name_stays_text, PLAIN, 1, "PYTHON") {
+TEST_WITH(special_characters_in_names_are_harmless, PLAIN, 1, "PYTHON") {
     QUIETLY(
         "mkdir in && sed 's/add_one/\\x1b[2J\"\\xff\\\\/g; s/_Z5scalePffi/..\\/..\\/..\\/esc/g' "
         "$IMAGES/cu129_sm100a.cubin >\"in/$(printf 'a\\n\\033\\377\"\\303\\251')\"");
@@ -200,7 +200,7 @@ TEST(driver_tries_no_older_ptx_when_the_closest_is_too_new, PLAIN) {
     SHOWS(1, "tries no other", shell("$FATRT check --gpu 9.0 --driver 12.0 both"));
 }
 
-TEST(unknown_versions_and_targets_are_said_to_be_unknown, PLAIN) {
+TEST(unknown_versions_and_targets_are_reported_as_unknown, PLAIN) {
     write_patched("abi", "basic_sm80.cubin", 8, 9, 1);
     write_patched("kind", "mode_none.fatbin", 16, 77, 2);
     write_patched("container", "mode_none.fatbin", 4, 2, 2);

@@ -1,4 +1,4 @@
-/* What the commands may replace, and what a replaced file keeps. */
+/* Tests which files the commands may replace, and what a replaced file keeps. */
 #include "tests/support/test.h"
 
 #include <sys/xattr.h>

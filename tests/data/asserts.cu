@@ -1,5 +1,5 @@
 /* Kernels with assertions, for nvcc, NVRTC, and clang for CUDA and HIP. It needs no vendor header.
- * asserts_host.c has their twins. */
+ * asserts_host.c has the same kernels for the host backend. */
 #include <fatrt/device.h>
 
 #if defined(__AMDGCN__)

@@ -1,4 +1,4 @@
-/* The readers and writers of images, on their own. */
+/* Tests the readers and writers of images on their own. */
 #include "fatbin/format/elf_frame.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/format/manifest.h"

@@ -1,4 +1,4 @@
-/* libfatrt-inspect, through its public calls. */
+/* Tests libfatrt-inspect through its public calls. */
 #include "fatbin/inspect/codec/md5.h"
 #include "tests/support/test.h"
 
@@ -117,7 +117,7 @@ TEST(verdicts_follow_the_rules, PLAIN) {
                 {"libtwo.so", "sm_90", 12090, 0, NONE},
                 {"cu124.o", "sm_90", 12040, 0, ALL},
                 {"cu124.o", "sm_90", 12030, 0, NONE},
-                {"stripped.exe", "sm_90", 0, 0, ALL}, /* but for its empty container */
+                {"stripped.exe", "sm_90", 0, 0, ALL}, /* except for its empty container */
                 {"stripped.exe", "sm_80", 0, 0, NONE},
                 {"rdc_linked.exe", "sm_90", 0, 0, NONE}, /* whose relocatable PTX does not count */
                 {"rdc_a.o", "sm_90", 0, 0, ALL},

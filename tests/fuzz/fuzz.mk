@@ -1,5 +1,5 @@
 # The fuzzers. They need clang's runtime libraries. `make fuzz` makes a short, seeded pass;
-# FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build folder.
+# FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build directory.
 FUZZ := $(B)/fuzz
 FUZZ_TARGETS := fatbin cubin ptx code_object bundle compressed_bundle offload_binary host_elf \
 	archive small

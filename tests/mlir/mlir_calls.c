@@ -1,4 +1,4 @@
-/* The MLIR libraries, call by call. */
+/* Tests each call of the MLIR runtime libraries. */
 #include "tests/support/situation.h"
 #include "tests/support/test.h"
 #include "tools/mlir/cuda/mgpu_cuda.h"
@@ -101,7 +101,7 @@ static void clean_up_and_say(void) {
 
 static void play_with_mgpu(int situation) {
     if (situation == HANDLER_BEFORE_INIT ||
-        situation == FINI_ARRAY) /* the objects are the program's */
+        situation == FINI_ARRAY) /* the program owns the objects */
         allow_leaks();
     play((enum situation)situation, &(struct actor){make, make_again, trap, clean_up_and_say});
 }
@@ -179,7 +179,7 @@ TEST(there_is_no_fallback_to_the_host, PLAIN) {
     ENDS(in_child(create_stream, 0), 1, "the cuda backend");
 }
 
-TEST(nothing_is_done_for_nothing, ANY_GPU) {
+TEST(empty_requests_do_nothing, ANY_GPU) {
     make(NULL);
     ck_assert(!MGPU(MemAlloc)(0, stream, false) && !MGPU(MemAlloc)(0, stream, true));
     MGPU(MemFree)(NULL, stream);

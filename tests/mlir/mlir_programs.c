@@ -1,4 +1,4 @@
-/* Programs that the real MLIR lowers, under mlir-runner and linked ahead of time. */
+/* Tests programs that the real MLIR lowers, under mlir-runner and linked ahead of time. */
 #include "tests/support/test.h"
 
 #define RUN "sh $ROOT/tests/data/mlir/run.sh $ROOT/"

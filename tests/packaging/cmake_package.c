@@ -1,5 +1,5 @@
-/* The CMake package's targets and fatrt_embed. tests/cli/cc_order.c has fatrt_target on CUDA code.
- */
+/* Tests the CMake package's targets and fatrt_embed. tests/cli/cc_order.c tests fatrt_target on
+ * CUDA code. */
 #include "tests/support/test.h"
 
 #define BUILD "MAKEFLAGS= $CMAKE --build 'my out' >log 2>&1 || { tail -n 20 log; exit 1; }; "

@@ -1,9 +1,9 @@
-/* Building from a clean tree, installing, and the packages. */
+/* Tests building from a clean tree, installing, and the packages. */
 #include "tests/support/test.h"
 
 #include <fatrt/base.h>
 
-/* As a user would type it: with none of our caller's settings, and no toolkit in sight. */
+/* As a user would type it: with none of our caller's settings, and no CUDA toolkit. */
 #define FRESH_MAKE                                                                                 \
     "env -u CC -u CXX -u CFLAGS -u B -u NVCC -u CUDA_HOME MAKEFLAGS= "                             \
     "PATH=\"$(echo $PATH | tr : '\\n' | grep -v cuda | paste -sd:)\" make -s -j$(nproc) "          \

@@ -1,4 +1,4 @@
-/* What users have stored or compiled with an earlier release keeps working. */
+/* Tests that what users have stored or compiled with an earlier release keeps working. */
 #include "tests/support/test.h"
 
 #define STORED "$ROOT/tests/data/stored/0.1/"

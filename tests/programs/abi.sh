@@ -1,6 +1,6 @@
 #!/bin/sh
 # Compares the shared libraries and the headers' constants with the baseline, or writes it anew
-# after that. usage: abi.sh check-abi|abi-baseline LIBRARY_FOLDER
+# after that. usage: abi.sh check-abi|abi-baseline LIBRARY_DIRECTORY
 set -eu
 lib=$2 baseline=tests/data/abi
 libraries='libfatrt libfatrt-inspect libfatrt-mlir-cuda libfatrt-mlir-rocm'

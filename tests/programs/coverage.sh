@@ -1,12 +1,12 @@
 #!/bin/sh
-# Prints the share of lines that have run, for each file that misses some and for each folder.
-# usage: coverage.sh BUILD_FOLDER FOLDER...
+# Prints the share of lines that have run, for each file that misses some and for each directory.
+# usage: coverage.sh BUILD_DIRECTORY DIRECTORY...
 set -eu
 build=$1
 shift
 # A file is built twice, for the archive and for the shared library, and a header many times.
-for folder; do find "$build/obj/$folder" "$build/obj-shared/$folder" -name '*.gcno'; done |
-    xargs $GCOV --stdout 2>/dev/null | tee "$build/lines.gcov" | awk -F: -v folders="$*" '
+for directory; do find "$build/obj/$directory" "$build/obj-shared/$directory" -name '*.gcno'; done |
+    xargs $GCOV --stdout 2>/dev/null | tee "$build/lines.gcov" | awk -F: -v directories="$*" '
     $2 + 0 == 0 { if ($3 == "Source") { file = $4; sub(/^\.\//, "", file) }; next }
     $1 ~ /[0-9#=]/ {
         line = file ":" ($2 + 0)
@@ -16,10 +16,10 @@ for folder; do find "$build/obj/$folder" "$build/obj-shared/$folder" -name '*.gc
     }
     END {
         row = "%-40s %5d of %5d lines  %5.1f%%\n"
-        count = split(folders, folder, " ")
+        count = split(directories, directory, " ")
         for (i = 1; i <= count; i++)
             for (file in lines)
-                if (index(file, folder[i] "/") == 1) {
+                if (index(file, directory[i] "/") == 1) {
                     all[i] += lines[file]
                     hit[i] += hits[file]
                     if (hits[file] < lines[file])
@@ -27,7 +27,7 @@ for folder; do find "$build/obj/$folder" "$build/obj-shared/$folder" -name '*.gc
                 }
         close("sort")
         for (i = 1; i <= count; i++) {
-            printf row, folder[i] "/", hit[i], all[i], all[i] ? 100 * hit[i] / all[i] : 0
+            printf row, directory[i] "/", hit[i], all[i], all[i] ? 100 * hit[i] / all[i] : 0
             low += !all[i] || hit[i] < 0.9 * all[i]
         }
         exit low > 0

@@ -1,4 +1,4 @@
-// Holds our declarations of the CUDA driver, of cuSPARSE or of HIP against the vendor's header.
+// Checks our declarations of the CUDA driver, of cuSPARSE or of HIP against the vendor's header.
 // Compiling it is the test.
 #include "tests/support/driver_api.h"
 #include "tests/support/hip_api.h"
@@ -18,8 +18,8 @@
 #endif
 #include <type_traits>
 
-// Two types pass for each other if they are laid out alike, at every level of pointer. What a
-// pointer to a struct leads to is opaque, or is checked below.
+// Two types are compatible if they have the same layout, at every level of pointer. A struct behind
+// a pointer is opaque, or is checked below.
 template <class Ours, class Theirs> constexpr bool alike() {
     using A = std::remove_cv_t<Ours>;
     using B = std::remove_cv_t<Theirs>;

@@ -1,5 +1,5 @@
-/* `fatrt repl` and its preload, on the real clang-repl. Without a GPU, a spy in front of cudart
- * shows the calls, and ptxas judges the code that was linked. */
+/* Tests `fatrt repl` and its preload on the real clang-repl. Without a GPU, tests/data/repl/spy.c
+ * prints the calls to cudart, and ptxas checks the code that was linked. */
 #include "tests/support/test.h"
 
 #define DATA "$ROOT/tests/data/repl/"

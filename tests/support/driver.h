@@ -23,7 +23,8 @@ extern struct fake_control *fake; /* null with the real driver */
 /* Opens libcuda.so.1 without starting it. False if there is none. */
 bool raw_open(void);
 
-/* The same for HIP. It also fills `raw` with HIP's counterparts, so that one test serves both. */
+/* The same for HIP. It also fills `raw` with HIP's counterparts, so that one test works for
+ * both. */
 bool raw_open_hip(void);
 
 #endif

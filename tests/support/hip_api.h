@@ -1,4 +1,4 @@
-/* The HIP calls that tests make behind fatrt's back, beyond those that fatrt makes itself. */
+/* The HIP calls that tests make directly, beyond those that fatrt makes itself. */
 #ifndef TESTS_SUPPORT_HIP_API_H
 #define TESTS_SUPPORT_HIP_API_H
 

@@ -1,4 +1,4 @@
-/* Steps that many tests take through fatrt, and its allocations, which the linker sends here. */
+/* Helpers for steps that many tests take, and the wrappers that make fatrt's allocations fail. */
 #include "tests/support/test.h"
 
 #include "util/process/deadline.h"

@@ -1,4 +1,4 @@
-/* The situations in which cleanup can find its context. */
+/* Sets up each state in which cleanup code can find its context. */
 #include "tests/support/situation.h"
 
 #include "tests/support/test.h"

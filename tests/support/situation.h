@@ -1,4 +1,4 @@
-/* The situations in which cleanup can find its context. */
+/* Sets up each state in which cleanup code can find its context. */
 #ifndef TESTS_SUPPORT_SITUATION_H
 #define TESTS_SUPPORT_SITUATION_H
 
@@ -22,8 +22,8 @@ struct actor {
     void (*clean_up)(void);
 };
 
-/* Makes the objects, brings the situation about, and has `clean_up` called in it. Run it in a
- * child, since some situations come only at exit. */
+/* Creates the objects, sets up the situation, and has `clean_up` called in it. Run it in a child,
+ * since some situations arise only at exit. */
 void play(enum situation situation, const struct actor *actor);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the suites share. */
+/* Declares the test macros and the helpers that all suites share. */
 #ifndef TESTS_SUPPORT_TEST_H
 #define TESTS_SUPPORT_TEST_H
 
@@ -89,7 +89,7 @@ struct outcome {
 /* Runs `body` in a child, which then calls exit. The result lasts until the next such call. */
 const struct outcome *in_child(void (*body)(int), int argument);
 
-/* Runs a command with sh, in this test's own empty folder. The environment has $ROOT (the source
+/* Runs a command with sh, in this test's own empty directory. The environment has $ROOT (the source
  * tree), $BUILD, $IMAGES, $FATRT, $CC, $CXX and $LIBS. */
 const struct outcome *shell(const char *format, ...) PRINTF_LIKE(1);
 
@@ -105,7 +105,7 @@ void expect_outcome(const struct outcome *outcome, int status, const char *outpu
 /* The end of a command that links the runtime. */
 const char *runtime_flags(bool shared);
 
-/* A path under the build folder or the source tree. It lasts until the next such call. */
+/* A path under the build directory or the source tree. It lasts until the next such call. */
 const char *built(const char *name);
 const char *source(const char *name);
 
@@ -141,7 +141,7 @@ void launch_fault(fatrt_context context);
 
 int64_t milliseconds_now(void);
 
-/* The allocation of fatrt's that brings this to 0 fails. */
+/* Each allocation in fatrt decrements this, and the one that brings it to 0 fails. */
 extern _Atomic long allocation_countdown;
 extern _Atomic long allocation_count;
 

@@ -4,8 +4,8 @@
 
 #include "tests/support/test.h"
 
-/* A command starts with this. The watched programs leak and misuse on purpose, and handle their own
- * signals. $W is their folder. */
+/* A command starts with this. The traced programs leak and misuse on purpose, and handle their own
+ * signals. $W is their directory. */
 #define WATCHING                                                                                   \
     "unset FAKE_STRICT RANK; W=$BUILD/tests/trace K=$ROOT/tests/data/kernels.ptx; "                \
     "export ASAN_OPTIONS=detect_leaks=0:handle_segv=0:verify_asan_link_order=0 "                   \
@@ -19,8 +19,8 @@ const struct outcome *traced(const char *options, const char *format, ...) PRINT
 #define REPORTS_NOTHING(outcome)                                                                   \
     expect_finding(outcome, NULL, (const char *[]){NULL}, __FILE__, __LINE__)
 
-/* That the first finding has this rule, and the output these parts. With no rule, that there is no
- * finding and the program has succeeded. */
+/* Checks that the first finding has this rule, and that the output contains these strings. With no
+ * rule, checks that there is no finding and that the program succeeded. */
 void expect_finding(const struct outcome *outcome, const char *rule, const char *const *parts,
                     const char *file, int line);
 

@@ -1,4 +1,4 @@
-/* Which processes `fatrt trace` has watched, and what its logs say of their command lines. */
+/* Tests which processes `fatrt trace` watches, and what its logs record of their command lines. */
 #include "tests/support/traced.h"
 
 static void expect_clean(const struct outcome *outcome) {

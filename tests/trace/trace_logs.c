@@ -1,4 +1,4 @@
-/* The commands `fatrt trace` and `fatrt report`, and the logs between them. */
+/* Tests the commands `fatrt trace` and `fatrt report`, and the logs between them. */
 #include "tests/support/traced.h"
 
 #define STORED "$ROOT/tests/data/stored/0.1/trace.log"
@@ -138,7 +138,7 @@ TEST(record_that_was_cut_short_spoils_no_other, PLAIN) {
     CONTAINS(outcome->output, "4 findings");
 }
 
-TEST(later_records_are_passed_over_and_a_later_format_is_refused, PLAIN) {
+TEST(later_records_are_ignored_and_a_later_format_is_refused, PLAIN) {
     QUIETLY("$FATRT report " STORED
             " >clean; sed '1{p;s/\\tprocess/\\tnovelty/};s/$/\\tmore/' " STORED
             " >later; $FATRT report later | cmp - clean");

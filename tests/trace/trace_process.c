@@ -1,4 +1,5 @@
-/* The preload in a process: crashes, what it cannot see, and what it must leave alone. */
+/* Tests the trace preload in a process: crashes, what it cannot see, and what it must leave
+ * alone. */
 #include "tests/support/traced.h"
 
 #define PRELOAD "LD_PRELOAD=$BUILD/lib/libfatrt-trace.so "
@@ -105,7 +106,7 @@ TEST(each_library_keeps_its_own_major_version_of_cudart, PLAIN) {
     REPORTS_NOTHING(traced("", "./main"));
 }
 
-TEST(programs_without_a_gpu_run_as_ever, UNSANITIZED(PLAIN)) {
+TEST(programs_without_a_gpu_run_unchanged, UNSANITIZED(PLAIN)) {
     write_file(
         "Makefile",
         span_of_string("all:\n\t@echo 'int main(void) { return 5; }' | gcc -x c - -o five\n"));

@@ -1,4 +1,5 @@
-/* The rules of `fatrt trace`. Each has a faulty program, and a twin that must be silent. */
+/* Tests the rules of `fatrt trace`. Each has a faulty program, and a correct twin that must give no
+ * finding. */
 #include "tests/support/traced.h"
 
 #define ALL_LINKAGES(name, modes)                                                                  \
@@ -73,8 +74,8 @@ ALL_LINKAGES(kernel_of_an_unloaded_module_is_stale, ANY_GPU) {
             "was unloaded by");
 }
 
-/* Launches take a shorter way when there is no log to write them to. */
-static void says_the_same_without_a_log(const char *program, const char *scenario) {
+/* Launches take a fast path when there is no log to write them to. */
+static void expect_same_without_a_log(const char *program, const char *scenario) {
     QUIETLY(WATCHING "for log in '' -olog; do $FATRT trace $log -- %s %s wrong %s 2>&1 | "
                      "sed -E 's/0x[0-9a-f]+|(pid|process) [0-9]+//g' >said$log; done; "
                      "grep -q remedy said && diff said said-olog",
@@ -84,13 +85,13 @@ static void says_the_same_without_a_log(const char *program, const char *scenari
 TEST_EACH(launches_are_judged_alike_without_a_log, FAKE | FAKE_HIP, 5) {
     static const char *const scenarios[] = {"stale_launch", "launch_unloaded", "launch_in_child",
                                             "launch_destroyed", "fault"};
-    says_the_same_without_a_log(mode == FAKE_HIP ? "$W/mistakes_hip" : "$W/mistakes_fetched",
-                                scenarios[_i]);
+    expect_same_without_a_log(mode == FAKE_HIP ? "$W/mistakes_hip" : "$W/mistakes_fetched",
+                              scenarios[_i]);
 }
 
 TEST_WITH(cudart_s_launches_are_judged_alike_without_a_log, GPU, 4, "NVCC") {
-    says_the_same_without_a_log(_i % 2 ? "$W/mistakes_shared" : "$W/mistakes_static",
-                                _i / 2 ? "fault" : "launch_stub");
+    expect_same_without_a_log(_i % 2 ? "$W/mistakes_shared" : "$W/mistakes_static",
+                              _i / 2 ? "fault" : "launch_stub");
 }
 
 /* A static cudart refuses the call itself, and the preload must say that it cannot see that. */
@@ -117,7 +118,7 @@ ALL_LINKAGES(use_in_a_child_names_who_started_the_driver, ANY_GPU) {
         guard_saves(program, "use_in_child");
 }
 
-TEST(child_that_a_static_cudart_refuses_is_seen_by_its_question, FAKE) {
+TEST(child_that_a_static_cudart_refuses_is_seen_by_its_query, FAKE) {
     setenv("ASK_FIRST", "1", 1);
     REPORTS(mistake("", "$W/mistakes_fetched", "use_in_child"), "use-after-fork",
             "cuCtxGetCurrent was called in a forked child", "where:  in_the_child");

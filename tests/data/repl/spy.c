@@ -1,6 +1,6 @@
-/* Stands in front of cudart and prints the calls that reach it, so that their order can be seen
- * without a GPU. It saves each module's image as N.fatbin, and says "unregistered" of a stub or a
- * variable that cudart would not know. */
+/* Intercepts cudart and prints the calls that reach it, so that their order can be seen without a
+ * GPU. It saves each module's image as N.fatbin, and prints "unregistered" for a stub or a variable
+ * that cudart would not know. */
 #include "tools/repl/cudart.h"
 
 #include <stdio.h>

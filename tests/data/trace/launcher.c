@@ -17,7 +17,7 @@ static int is(const char *name) {
 }
 
 /* NOLINTBEGIN(bugprone-command-processor,bugprone-unsafe-functions,clang-analyzer-*vfork) */
-static int through_a_child(char *const *words) {
+static int through_a_child(char *const *args) {
     char line[32] = "";
     pid_t child = 0;
     int status = 1;
@@ -29,30 +29,30 @@ static int through_a_child(char *const *words) {
         return (pipe && pclose(pipe) != 0) || status;
     }
     if (is("posix_spawn"))
-        posix_spawn(&child, ECHO, NULL, NULL, words, environ);
+        posix_spawn(&child, ECHO, NULL, NULL, args, environ);
     else if (is("posix_spawnp"))
-        posix_spawnp(&child, "echo", NULL, NULL, words, environ);
+        posix_spawnp(&child, "echo", NULL, NULL, args, environ);
     else if ((child = vfork()) == 0)
-        _exit(execv(ECHO, words));
+        _exit(execv(ECHO, args));
     return waitpid(child, &status, 0) != child || status != 0;
 }
 /* NOLINTEND(bugprone-command-processor,bugprone-unsafe-functions,clang-analyzer-*vfork) */
 
 int main(int argc, char **argv) {
-    char *const words[] = {"echo", "one", "two", NULL};
+    char *const args[] = {"echo", "one", "two", NULL};
     if (argc != 3)
         return 2;
     way = argv[1];
     if (strcmp(argv[2], "drop") == 0)
         unsetenv("LD_PRELOAD");
-    return is("execve")     ? execve(ECHO, words, environ)
-           : is("execv")    ? execv(ECHO, words)
-           : is("execvp")   ? execvp("echo", words)
-           : is("execvpe")  ? execvpe("echo", words, environ)
+    return is("execve")     ? execve(ECHO, args, environ)
+           : is("execv")    ? execv(ECHO, args)
+           : is("execvp")   ? execvp("echo", args)
+           : is("execvpe")  ? execvpe("echo", args, environ)
            : is("execl")    ? execl(ECHO, "echo", "one", "two", NULL)
            : is("execle")   ? execle(ECHO, "echo", "one", "two", NULL, environ)
            : is("execlp")   ? execlp("echo", "echo", "one", "two", NULL)
-           : is("fexecve")  ? fexecve(open(ECHO, O_RDONLY), words, environ)
-           : is("execveat") ? execveat(open("/bin", O_PATH), "echo", words, environ, 0)
-                            : through_a_child(words);
+           : is("fexecve")  ? fexecve(open(ECHO, O_RDONLY), args, environ)
+           : is("execveat") ? execveat(open("/bin", O_PATH), "echo", args, environ, 0)
+                            : through_a_child(args);
 }

@@ -28,7 +28,7 @@ static void stale_stream(void) {
     MUST(gpu_stream_destroy(stream));
 }
 
-/* The launch before the reset puts the stream among those that are not checked again. */
+/* The launch before the reset puts the stream in the thread's cache of checked streams. */
 static void stale_launch(void) {
     set_up();
     MUST(gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream) || gpu_wait());
@@ -130,7 +130,8 @@ static void launch_in_child(void) {
     fork_with(launch_thrice);
 }
 
-/* From further down the stack than a launch, where it could be taken for a part of that. */
+/* Called from deeper in the stack than a launch was, where it could be mistaken for a call nested
+ * in that launch. */
 static int destroy_from_below(void) {
     volatile char depth[4096] = "";
     return gpu_stream_destroy(stream) + depth[0];

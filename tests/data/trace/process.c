@@ -1,4 +1,4 @@
-/* What a process may do that the preload must see, or must leave as it was. */
+/* Process behaviour that the preload must either report or leave unchanged. */
 #include "gpu.h"
 #include "scenario.h"
 

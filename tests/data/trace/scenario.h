@@ -1,4 +1,5 @@
-/* For programs that take: SCENARIO wrong|right [IMAGE]. The right way is the wrong one's twin. */
+/* For programs that take: SCENARIO wrong|right [IMAGE]. "right" runs the same steps without the
+ * mistake. */
 #ifndef TESTS_DATA_TRACE_SCENARIO_H
 #define TESTS_DATA_TRACE_SCENARIO_H
 
