@@ -116,7 +116,7 @@ int fatrt_file_recognize(const void *start, size_t size) {
 }
 
 static fatrt_status read_contents(fatrt_file *file) {
-    struct span bytes = file->source.bytes;
+    struct span bytes = file->mapping.bytes;
     if (file->flags & ~(uint32_t)FATRT_OPEN_DEEP)
         return failure(FATRT_ERROR_UNSUPPORTED, "the flags %#x are unknown", file->flags);
     if (!walk_recognizes(bytes))
@@ -124,7 +124,7 @@ static fatrt_status read_contents(fatrt_file *file) {
                        format_advice(bytes) ? format_advice(bytes)
                                             : "it is not GPU code, an ELF file or an archive");
     file->info.size = file->info.linked_size = bytes.size;
-    struct region whole = {file, &file->source, bytes.size, .member = "", .section = ""};
+    struct region whole = {file, &file->mapping, bytes.size, .member = "", .section = ""};
     walk_file(&whole, 0);
     decompress_stream_free(&file->decoder);
     return file->out_of_memory ? failure_no_memory() : FATRT_OK;
@@ -138,8 +138,8 @@ static fatrt_status open_file(const char *path, struct span bytes, uint32_t flag
         return failure_no_memory();
     file->flags = flags;
     file->path = path ? file_keep_string(file, span_of_string(path)) : NULL;
-    file->source.bytes = bytes;
-    int error = path ? mapped_file_open(&file->source, path, true) : 0;
+    file->mapping.bytes = bytes;
+    int error = path ? mapped_file_open(&file->mapping, path, true) : 0;
     fatrt_status status =
         error ? failure(error == ENOMEM ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_IO,
                         "cannot read it: %s",
@@ -174,11 +174,11 @@ void fatrt_file_close(fatrt_file *file) {
         free(*string);
     for (size_t i = 0; i < file->info.image_count; i++)
         free(file_image(file, i)->digest);
-    for (struct mapped_file *member; (member = file->source.next); free(member)) {
-        file->source.next = member->next;
+    for (struct mapped_file *member; (member = file->mapping.next); free(member)) {
+        file->mapping.next = member->next;
         mapped_file_close(member);
     }
-    mapped_file_close(&file->source);
+    mapped_file_close(&file->mapping);
     blob_free(&file->strings);
     blob_free(&file->problems);
     blob_free(&file->containers);

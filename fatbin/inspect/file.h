@@ -34,8 +34,8 @@ struct found_container {
 struct fatrt_file {
     fatrt_file_info info;
     uint32_t flags;
-    const char *path;          /* null for memory */
-    struct mapped_file source; /* heads the list of a thin archive's members */
+    const char *path;           /* null for memory */
+    struct mapped_file mapping; /* heads the list of a thin archive's members */
     struct blob images, containers, problems, strings; /* arrays */
     struct decompress_stream decoder; /* for bare zstd frames, while the file is being opened */
     uint64_t wasted; /* bytes read for matches of a magic number that proved false */

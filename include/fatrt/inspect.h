@@ -72,7 +72,8 @@ typedef struct fatrt_image {
     const char *source, *options;          /* that the compiler recorded, or "" */
 } fatrt_image;
 
-/* Builds of the same code, of which a GPU loads one. A loose image has a container of its own. */
+/* Builds of the same code, of which a GPU loads one. A standalone image has a container of its
+ * own. */
 typedef struct fatrt_container {
     size_t first_image, image_count;
     uint64_t offset;     /* in the file, or in the member's own file if the archive is thin */
@@ -97,7 +98,7 @@ FATRT_INSPECT_API fatrt_status fatrt_file_open(const char *path, uint32_t flags,
 FATRT_INSPECT_API fatrt_status fatrt_file_open_memory(const void *data, size_t size, uint32_t flags,
                                                       fatrt_file **file);
 
-/* Ends all that points into the file; close its readers and checks first. Null is ignored. */
+/* Invalidates every pointer into the file; close its readers and checks first. Null is ignored. */
 FATRT_INSPECT_API void fatrt_file_close(fatrt_file *file);
 
 /* Whether a file that starts with these bytes would open. Give it 64 KiB if there are that many. */
@@ -148,7 +149,7 @@ FATRT_INSPECT_API fatrt_status fatrt_search(const char *const *paths, size_t cou
 /* Whether one of the options' globs matches the path. */
 FATRT_INSPECT_API int fatrt_search_excludes(const fatrt_search_options *options, const char *path);
 
-/* Readers, which look inside images. Each serves one thread, and holds one image at a time: what it
+/* Readers, which look inside images. Each is for one thread, and holds one image at a time: what it
  * gives is valid until its next fatrt_reader_bytes or fatrt_reader_symbols. Those two give
  * FATRT_ERROR_INVALID_IMAGE for an image that is damaged, or above 512 MiB once decompressed. */
 
@@ -199,12 +200,13 @@ typedef struct fatrt_check_options {
     const char *gpu;         /* as fatrt_gpu_parse takes it */
     uint32_t driver_version; /* 12040 for CUDA 12.4; with 0, nothing is too new */
     uint32_t require_native; /* 1 counts PTX as not running */
-    const char *name; /* the file's, or null; it tells a vendor's library that has no soname */
-    uint64_t strict;  /* 1 passes no missing code, whatever the evidence */
+    const char
+        *name; /* the file's name, or null; it identifies a vendor's library that has no soname */
+    uint64_t strict; /* with 1, missing code fails even if it was left out on purpose */
 } fatrt_check_options;
 
 typedef enum fatrt_coverage {
-    FATRT_COVERAGE_SKIPPED = 0, /* the file has no code of that GPU's maker */
+    FATRT_COVERAGE_SKIPPED = 0, /* the file has no code for that GPU's vendor */
     FATRT_COVERAGE_ALL = 1,
     FATRT_COVERAGE_SOME = 2,
     FATRT_COVERAGE_NONE = 3
@@ -236,12 +238,12 @@ typedef enum fatrt_outcome {
 
 typedef struct fatrt_verdict {
     size_t container;
-    size_t image; /* that runs; if none does, one whose kernels stand for those affected */
+    size_t image; /* that runs; if none does, one that lists the kernels affected */
     fatrt_outcome outcome;
     uint32_t is_empty;    /* it does not run, but has no kernel or variable to miss */
     const char *rule;     /* for people; its wording may change */
     const char *fix;      /* likewise; "" if all of it runs */
-    const char *evidence; /* likewise, that its missing code was left out on purpose; or "" */
+    const char *evidence; /* likewise: why its missing code seems left out on purpose; or "" */
     /* The kernels that the image which runs lacks, and the container's other images have. */
     const char *const *missing;
     size_t missing_count;
@@ -256,7 +258,7 @@ FATRT_INSPECT_API fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info 
  * FATRT_ERROR_INVALID_ARGUMENT if it is neither, or not one that this release knows. */
 FATRT_INSPECT_API fatrt_status fatrt_driver_parse(const char *text, uint32_t *version);
 
-/* Gives a verdict on each container that has code of the GPU's maker. Relocatable containers count
+/* Gives a verdict on each container that has code of the GPU's vendor. Relocatable containers count
  * only in a file that has no others, and an empty one does not turn "all" into "some". It
  * decompresses the images, on up to four threads, unless an earlier check of the file has.
  * FATRT_ERROR_UNSUPPORTED if the options set a field that this release lacks. */
@@ -315,7 +317,7 @@ FATRT_INSPECT_API const fatrt_summary_info *fatrt_summary_describe(const fatrt_s
 FATRT_INSPECT_API const fatrt_gpu_summary *fatrt_summary_gpu(const fatrt_summary *summary,
                                                              size_t index);
 
-/* Packs: one NVIDIA fatbin, or one offload bundle, in the making. */
+/* Packs, which build one NVIDIA fatbin or one offload bundle. */
 
 typedef struct fatrt_pack fatrt_pack;
 
@@ -325,7 +327,7 @@ FATRT_INSPECT_API void fatrt_pack_close(fatrt_pack *pack);
 /* Copies the images of a fatbin, a cubin, PTX, a code object or a bundle, but no host entry.
  * FATRT_ERROR_INVALID_IMAGE for any other file, a damaged one, other code for a target that the
  * pack has, or other parameters for a kernel or another size for a variable that it has; after that
- * the pack can only be closed. FATRT_ERROR_INVALID_ARGUMENT if it would mix makers. */
+ * the pack can only be closed. FATRT_ERROR_INVALID_ARGUMENT if it would mix vendors. */
 FATRT_INSPECT_API fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file);
 
 /* The packed bytes, which are valid until the pack's next call. Opaque images stay as they are.

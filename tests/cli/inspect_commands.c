@@ -145,12 +145,14 @@ TEST_WITH(extract_stays_in_its_directory_and_loses_nothing, PLAIN, 1, "PYTHON") 
 }
 
 TEST(extract_filters_by_target_and_kind, PLAIN) {
-    ENDS(shell("$FATRT extract -o new/folder --arch 9.0a,gfx90a --kind CUBIN --kind amdgpu "
-               "$IMAGES/multi.fatbin $IMAGES/hip_v3.ccob | sed 's/[.][0-9][.]/./'"),
-         0, "new/folder/multi.fatbin.sm_90a.cubin\nnew/folder/hip_v3.ccob.gfx90a_xnack+.hsaco\n");
+    ENDS(
+        shell("$FATRT extract -o new/directory --arch 9.0a,gfx90a --kind CUBIN --kind amdgpu "
+              "$IMAGES/multi.fatbin $IMAGES/hip_v3.ccob | sed 's/[.][0-9][.]/./'"),
+        0,
+        "new/directory/multi.fatbin.sm_90a.cubin\nnew/directory/hip_v3.ccob.gfx90a_xnack+.hsaco\n");
     ENDS(shell("$FATRT extract -o none --arch sm_90 $IMAGES/multi.fatbin"), 1, "no image matches");
     ENDS(shell("$FATRT extract -o $IMAGES/tiny.ptx $IMAGES/multi.fatbin"), 2,
-         "cannot make the folder: Not a directory");
+         "cannot make the directory: Not a directory");
     QUIETLY("test ! -e none && $FATRT extract -o . $IMAGES/with_nul.ptx >/dev/null && ! grep -qaP "
             "'\\x00' with_nul.ptx.0.sm_90a.ptx");
 }

@@ -44,14 +44,14 @@ static int run(int argc, char **argv) {
             return commands[i].run(argc - 1, argv + 1);
     if (strcmp(name, "--version") == 0) {
         printf("fatrt %d.%d.%d\n", FATRT_VERSION_MAJOR, FATRT_VERSION_MINOR, FATRT_VERSION_PATCH);
-        return EXIT_FINE;
+        return EXIT_OK;
     }
     bool asked =
         strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0;
     if (!asked && argc > 1)
-        complain("there is no command \"%s\"", name);
+        print_error("there is no command \"%s\"", name);
     print_usage(asked ? stdout : stderr);
-    return asked ? EXIT_FINE : EXIT_TROUBLE;
+    return asked ? EXIT_OK : EXIT_ERROR;
 }
 
 int main(int argc, char **argv) {
@@ -60,6 +60,6 @@ int main(int argc, char **argv) {
     int status = run(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    complain("cannot write to standard output");
-    return EXIT_TROUBLE;
+    print_error("cannot write to standard output");
+    return EXIT_ERROR;
 }

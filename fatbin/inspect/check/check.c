@@ -72,7 +72,7 @@ static void choose_images_to_read(const struct check_state *state,
 
 /* Bitcode in a file of its own, such as libdevice, is for a compiler to link. */
 static bool is_bitcode_library(const struct check_state *state) {
-    return image_kind_of(state->file->source.bytes) == IMAGE_BITCODE;
+    return image_kind_of(state->file->mapping.bytes) == IMAGE_BITCODE;
 }
 
 /* An empty container that runs does not count, except in a vendor's library, where it shows that
@@ -140,7 +140,7 @@ static bool run_check(struct check_state *state) {
     fatrt_verdict *verdict = NULL;
     choose_containers(state);
     if (state->check->verdicts.size)
-        state->linkage = linkage_read(state->file->source.bytes);
+        state->linkage = linkage_read(state->file->mapping.bytes);
     state->is_vendor_library = evidence_names_vendor_library(state);
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
         choose_images_to_read(state, fatrt_file_container(state->file, verdict->container));

@@ -107,8 +107,8 @@ static void walk_thin_member(struct region *region, uint64_t header_at, uint64_t
         free(mapping);
         return;
     }
-    mapping->next = file->source.next;
-    file->source.next = mapping;
+    mapping->next = file->mapping.next;
+    file->mapping.next = mapping;
 }
 
 void walk_archive(const struct region *outer, uint64_t offset) {

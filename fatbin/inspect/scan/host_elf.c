@@ -94,7 +94,7 @@ static void walk_sections(const struct region *outer, uint64_t start,
         region.is_from_one_source = is_compiled && !region.is_program_data;
         region.relocatable = span_is(name, "__nv_relfatbin") ||
                              (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
-        if (!counts_for_linking(frame, section) && outer->mapping == &outer->file->source)
+        if (!counts_for_linking(frame, section) && outer->mapping == &outer->file->mapping)
             outer->file->info.linked_size -= section->header.sh_size;
         if (span_starts_with(name, BUNDLE_MAGIC))
             add_bundle_section(&region, offset, &bundle);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <zip.h>
 
-#define LARGEST_MEMBER (UINT64_C(8) << 30)
+#define MAX_MEMBER_SIZE (UINT64_C(8) << 30)
 
 enum {
     MAX_ZIP_NESTING = 4,
@@ -21,7 +21,7 @@ enum {
      * times. */
     BUDGET_FACTOR = 100,
     BUDGET_BASE = 256 << 20,
-    LARGEST_IN_MEMORY = 32 << 20,
+    MAX_IN_MEMORY_SIZE = 32 << 20,
     CHUNK = 64 << 10
 };
 
@@ -50,9 +50,9 @@ bool is_zip_file(const char *path) {
 static FILE *open_scratch(uint64_t size) {
     char name[4096];
     snprintf(name, sizeof name, "%s/fatrt-XXXXXX", temporary_root());
-    int file = size <= LARGEST_IN_MEMORY ? memfd_create("fatrt-member", MFD_CLOEXEC)
-                                         : mkostemp(name, O_CLOEXEC);
-    if (file >= 0 && size > LARGEST_IN_MEMORY)
+    int file = size <= MAX_IN_MEMORY_SIZE ? memfd_create("fatrt-member", MFD_CLOEXEC)
+                                          : mkostemp(name, O_CLOEXEC);
+    if (file >= 0 && size > MAX_IN_MEMORY_SIZE)
         unlink(name);
     FILE *stream = file >= 0 ? fdopen(file, "w") : NULL;
     if (!stream && file >= 0)
@@ -90,7 +90,7 @@ static bool is_within_limits(struct zip_walk *walk, const char *path, uint64_t s
     if (is_zip && walk->depth == MAX_ZIP_NESTING)
         return search_error(walk->search, path, "zip files are nested beyond the limit of %d",
                             MAX_ZIP_NESTING);
-    if (size > LARGEST_MEMBER || size > walk->budget)
+    if (size > MAX_MEMBER_SIZE || size > walk->budget)
         return search_error(
             walk->search, path,
             "it claims %" PRIu64 " bytes. The limit is 8 GiB for a member, and for "

@@ -38,7 +38,7 @@ void fatrt_pack_close(fatrt_pack *pack) {
 
 fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
     NEED(pack != NULL && !pack->spoiled && file != NULL);
-    struct span bytes = file->source.bytes;
+    struct span bytes = file->mapping.bytes;
     enum file_format format = format_of(bytes);
     bool amd = is_amd_format(format);
     struct text why;

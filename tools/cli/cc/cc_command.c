@@ -111,7 +111,7 @@ static bool redirect_output(struct link *link) {
     struct link_line *line = &link->line;
     if (line->offloads && !line->is_nvcc && line->records_side_files) {
         if (link_line_uses_shell(line) && !is_plain_for_shell(line->output))
-            return complain(
+            return print_error(
                 "%s: hipcc would give this path to a shell, for the files that debug or "
                 "coverage data refers to; use one of letters, digits and _./+-",
                 line->output);
@@ -193,12 +193,12 @@ static bool check_and_reorder(const struct link *link) {
     struct text why;
     text_clear(&why);
     int error = mapped_file_open(&linked, link->workspace.linked, false);
-    bool ok = !error || complain("%s: cannot read it: %s", link->line.output, strerror(error));
+    bool ok = !error || print_error("%s: cannot read it: %s", link->line.output, strerror(error));
     if (ok && initializers_read(linked.bytes, &initializers, &why))
         ok = explain_output(&link->line, linked.bytes, &initializers) &&
              reorder_initializers(link->workspace.linked, link->line.output, &initializers);
     else if (ok && initializers.wrapper_count)
-        ok = complain("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
+        ok = print_error("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
     blob_free(&initializers.slots);
     mapped_file_close(&linked);
     return ok;
@@ -219,9 +219,9 @@ static int run_link(struct link *link, struct blob *messages) {
     struct link_line *line = &link->line;
     if (!workspace_open(&link->workspace, line->output, link_line_uses_shell(line)) ||
         !add_images(link) || !(line->is_partial || add_runtime(link)))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     if (!redirect_output(link) || !shorten_command(link))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     int status = child_run(line->command.items, messages);
     if (status != 0)
         explain_failure(line, blob_span(messages));
@@ -229,27 +229,27 @@ static int run_link(struct link *link, struct blob *messages) {
     if (status != 0 || link->workspace.is_direct || access(link->workspace.linked, F_OK) != 0)
         return status;
     if (!line->is_partial && !check_and_reorder(link))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     if (line->strip != STRIP_NOTHING && (status = strip_output(link, messages)) != 0)
         return status;
     for (size_t i = 0; i < COUNT_OF(line->dependency_files); i++)
         if (line->dependency_files[i] &&
             !workspace_correct_rule(&link->workspace, line->dependency_files[i]))
-            return EXIT_TROUBLE;
-    return workspace_commit(&link->workspace) ? EXIT_FINE : EXIT_TROUBLE;
+            return EXIT_ERROR;
+    return workspace_commit(&link->workspace) ? EXIT_OK : EXIT_ERROR;
 }
 
 static int run_compiler(struct link *link, char *const *argv) {
     const struct link_line *line = &link->line;
     struct blob messages = {0};
     if (line->stops_early || !line->has_inputs || (line->is_partial && line->images.count == 0))
-        return child_become(argv);
+        return child_exec(argv);
     if (line->runs)
-        complain("nvcc -run would start the program before it is in order; leave -run out, and "
-                 "run %s afterwards",
-                 line->output);
+        print_error("nvcc -run would start the program before it is in order; leave -run out, and "
+                    "run %s afterwards",
+                    line->output);
     if (line->runs || !check_output(line))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     signals_hold();
     int status = run_link(link, &messages);
     workspace_close(&link->workspace);
@@ -267,12 +267,12 @@ int command_cc(int argc, char **argv) {
     static const struct option options[] = {
         {"early-init", no_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
     struct link link = {0};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a COMPILER", options, apply_option, true}, argc,
                       argv, &link, &status))
         return status;
-    status = link_line_read(&link.line, argv + optind) ? run_compiler(&link, argv + optind)
-                                                       : EXIT_TROUBLE;
+    status =
+        link_line_read(&link.line, argv + optind) ? run_compiler(&link, argv + optind) : EXIT_ERROR;
     link_line_free(&link.line);
     string_list_free(&link.strings);
     return status;

@@ -27,13 +27,13 @@ static bool check_group(const char *name, const struct string_list *paths, bool 
     for (size_t i = 1; i < paths->count; i++) {
         const char *other = paths->items[i];
         if (strncmp(path_basename(first), path_basename(other), stem) != 0)
-            return complain("%s and %s would both be %s_module; rename one of them", first, other,
-                            name);
+            return print_error("%s and %s would both be %s_module; rename one of them", first,
+                               other, name);
         *are_apart |=
             path_basename(other) != other + directory || strncmp(first, other, directory) != 0;
     }
     return !skeleton_name_is_ours(name) ||
-           complain("%s: %s_module would clash with fatrt's own; rename the file", first, name);
+           print_error("%s: %s_module would clash with fatrt's own; rename the file", first, name);
 }
 
 static bool write_object(const char *name, const struct string_list *paths, const char *object) {
@@ -48,7 +48,7 @@ static bool write_object(const char *name, const struct string_list *paths, cons
                    payload_read(&payload, paths->items, paths->count, are_apart) &&
                    output_open(&output, object) &&
                    (skeleton_write_object(&skeleton, fileno(output.file), &why) ||
-                    complain("%s: cannot write it: %s", object, why.chars)) &&
+                    print_error("%s: cannot write it: %s", object, why.chars)) &&
                    output_close(&output) && output_commit(&output);
     output_discard(&output);
     payload_free(&payload);

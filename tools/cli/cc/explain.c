@@ -115,19 +115,21 @@ static bool check_device_link(const struct link_line *line, struct span unresolv
 }
 
 static void explain_mixed(const struct link_line *line, const char *effect) {
-    warn_user("%s: the link has both the static cudart (%s) and the shared one (%s), %s.\nKeep one "
-              "of them; nvcc chooses with -cudart, and CMake with CUDA_RUNTIME_LIBRARY.",
-              line->output, line->static_cudart ? line->static_cudart : "from an input",
-              line->shared_cudart ? line->shared_cudart : "from an input", effect);
+    print_warning(
+        "%s: the link has both the static cudart (%s) and the shared one (%s), %s.\nKeep one "
+        "of them; nvcc chooses with -cudart, and CMake with CUDA_RUNTIME_LIBRARY.",
+        line->output, line->static_cudart ? line->static_cudart : "from an input",
+        line->shared_cudart ? line->shared_cudart : "from an input", effect);
 }
 
 void explain_failure(const struct link_line *line, struct span messages) {
     check_device_link(line, messages);
     if (span_find(messages, "libcudart_static") && span_find(messages, "DSO"))
-        complain("%s: a shared library in this link wants the shared cudart, and the static one, "
-                 "which hides its symbols, is linked.\nLink with the shared cudart alone: -cudart "
-                 "shared for nvcc, or else -lcudart in place of -lcudart_static.",
-                 line->output);
+        print_error(
+            "%s: a shared library in this link wants the shared cudart, and the static one, "
+            "which hides its symbols, is linked.\nLink with the shared cudart alone: -cudart "
+            "shared for nvcc, or else -lcudart in place of -lcudart_static.",
+            line->output);
     else if (line->static_cudart && line->shared_cudart && span_find(messages, "libcudart"))
         explain_mixed(line, "which clash");
 }
@@ -184,8 +186,8 @@ static bool check_registrations_are_found(const struct link_line *line,
     struct link_inputs inputs;
     if (found >= all->wrapper_count || !initializers_count(all, INITIALIZER_MARKER))
         return true;
-    complain("%s: cannot move %zu of its %zu registrations to the front", line->output,
-             all->wrapper_count - found, all->wrapper_count);
+    print_error("%s: cannot move %zu of its %zu registrations to the front", line->output,
+                all->wrapper_count - found, all->wrapper_count);
     link_inputs_read(&inputs, line, (struct span){0});
     if (inputs.host_lto.count) {
         fputs("gcc's -flto has merged nvcc's constructor with the others in ", stderr);

@@ -159,7 +159,7 @@ static bool expand(struct parser *parser, const char *path) {
     bool straddles = parser->pending;
     if (parser->depth == MAX_NESTING && !parser->failed)
         parser->failed =
-            !complain("%s: response files are nested beyond the limit of %d", path, MAX_NESTING);
+            !print_error("%s: response files are nested beyond the limit of %d", path, MAX_NESTING);
     if (parser->failed || !response_read(path, parser->line->is_nvcc, &strings))
         return false;
     string_list_add(&parser->line->response_files, path);

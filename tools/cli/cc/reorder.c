@@ -82,10 +82,10 @@ static bool can_reorder(const char *name, const struct initializers *all, bool *
         foreign = slot->function ? foreign : slot;
     }
     return !foreign || *all_relocated ||
-           complain("%s: " CANNOT_MOVE
-                    ": its initializer \"%s\" has no address in it, and the other "
-                    "relocations are packed.\nLink without -z pack-relative-relocs.",
-                    name, foreign->name);
+           print_error("%s: " CANNOT_MOVE
+                       ": its initializer \"%s\" has no address in it, and the other "
+                       "relocations are packed.\nLink without -z pack-relative-relocs.",
+                       name, foreign->name);
 }
 
 bool reorder_initializers(const char *path, const char *name, const struct initializers *all) {
@@ -93,10 +93,10 @@ bool reorder_initializers(const char *path, const char *name, const struct initi
     bool all_relocated = false;
     if (!initializers_count(all, INITIALIZER_MARKER))
         return !all->wrapper_count ||
-               complain("%s: " CANNOT_MOVE ": %s\n%s", name,
-                        all->has_symbols ? "the link left out fatrt's hooks or their symbols."
-                                         : "the linker left out the symbol table.",
-                        "Strip it with -s or afterwards.");
+               print_error("%s: " CANNOT_MOVE ": %s\n%s", name,
+                           all->has_symbols ? "the link left out fatrt's hooks or their symbols."
+                                            : "the linker left out the symbol table.",
+                           "Strip it with -s or afterwards.");
     if (!can_reorder(name, all, &all_relocated))
         return false;
     sort_slots(all, &sorted);

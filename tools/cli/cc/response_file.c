@@ -59,7 +59,7 @@ bool response_write(const char *path, char *const *args) {
         blob_append(&text, span_of_string("\"\n"));
     }
     bool written =
-        text.failed ? complain("out of memory") : output_write_whole(path, blob_span(&text));
+        text.failed ? print_error("out of memory") : output_write_file(path, blob_span(&text));
     blob_free(&text);
     return written;
 }

@@ -1,4 +1,4 @@
-/* A temporary folder beside the output, in which the link is made. */
+/* The workspace: a temporary directory beside the output, in which `fatrt cc` links. */
 #include "tools/cli/cc/workspace.h"
 
 #include "tools/cli/common/command.h"
@@ -29,7 +29,7 @@ const char *workspace_hand_over_directory(struct workspace *workspace, const cha
         return directory;
     int file = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (file < 0 || readlink("/proc/self", self, sizeof self - 1) < 0) {
-        complain("%s: cannot hand it to the compiler: %s", directory, strerror(errno));
+        print_error("%s: cannot hand it to the compiler: %s", directory, strerror(errno));
         return NULL;
     }
     string_list_format(&workspace->aliased, "%s/", directory);
@@ -50,7 +50,7 @@ bool workspace_open(struct workspace *workspace, const char *output, bool is_for
     struct string_list *strings = &workspace->strings;
     workspace->output = workspace->linked = output;
     workspace->is_for_a_shell = is_for_a_shell;
-    workspace->is_direct = !path_basename(output)[0] || output_is_no_file(output);
+    workspace->is_direct = !path_basename(output)[0] || output_is_special(output);
     workspace->directory = temporary_directory(workspace->is_direct ? NULL : output, strings);
     workspace->handed_directory =
         workspace->directory ? workspace_hand_over_directory(workspace, workspace->directory)
@@ -71,7 +71,7 @@ const char *workspace_path(struct workspace *workspace, const char *name) {
                               workspace->handed_directory, name);
 }
 
-/* Each `old` becomes `path`, as make reads it. */
+/* Replaces each `old` with `path`, escaped for make. */
 static void replace_in_rule(struct blob *rule, const char *old, const char *path) {
     struct blob result = {0};
     struct span rest = blob_span(rule);
@@ -101,13 +101,14 @@ bool workspace_correct_rule(struct workspace *workspace, const char *path) {
             string_list_format(&workspace->strings, "%s/", path_basename(workspace->directory));
         replace_in_rule(&rule, part, "");
         written =
-            rule.failed ? complain("out of memory") : output_write_whole(path, blob_span(&rule));
+            rule.failed ? print_error("out of memory") : output_write_file(path, blob_span(&rule));
     }
     blob_free(&rule);
     return written;
 }
 
-/* Such as a map or split debug data, which a tool has named after the output. */
+/* Moves the other files that a tool has named after the output, such as a link map or split debug
+ * data. */
 static bool move_side_files(struct workspace *workspace) {
     DIR *directory = opendir(workspace->directory);
     bool moved = true;
@@ -129,8 +130,7 @@ static bool move_side_files(struct workspace *workspace) {
     return moved;
 }
 
-/* An old output that could not be run, such as one from mktemp, must not keep the new from running.
- */
+/* The new output must stay executable even if the old one was not, as a file from mktemp is not. */
 static void keep_permissions(const struct workspace *workspace) {
     struct stat linked;
     struct stat kept;

@@ -25,17 +25,17 @@ static volatile sig_atomic_t caught, to_pass_on[NSIG];
 static pid_t last_child;
 
 static int cannot_run(const char *program, int error) {
-    complain("cannot run %s: %s", program, strerror(error));
-    return EXIT_TROUBLE;
+    print_error("cannot run %s: %s", program, strerror(error));
+    return EXIT_ERROR;
 }
 
-int child_become(char *const *argv) {
+int child_exec(char *const *argv) {
     signal(SIGXFSZ, SIG_DFL);
     execvp(argv[0], argv);
     return cannot_run(argv[0], errno);
 }
 
-/* The terminal's Ctrl-C has reached the child too. Its hang-up may have come to us alone. */
+/* The terminal's Ctrl-C has reached the child too, but its hang-up may have come to us alone. */
 static void note_signal(int number, siginfo_t *info, void *context) {
     (void)context;
     if (number == SIGCHLD)
@@ -67,7 +67,8 @@ void signals_release(void) {
     raise(caught);
 }
 
-/* Compilers colour their messages only for a terminal, so they get one if we have one. */
+/* Compilers colour their messages only for a terminal, so they get a pseudo-terminal if our
+ * standard error is one. */
 static bool open_channel(int ends[2]) {
     char name[64];
     struct termios modes;
@@ -114,7 +115,7 @@ static bool relay(int from, struct blob *messages) {
     ssize_t count = 0;
     while ((count = read(from, chunk, sizeof chunk)) > 0) {
         fwrite(chunk, 1, (size_t)count, stderr);
-        if (messages->size > MAX_KEPT) { /* a linker speaks after the compilers */
+        if (messages->size > MAX_KEPT) { /* keep the end, where the linker's messages are */
             memmove(messages->data, messages->data + messages->size - MAX_KEPT / 2, MAX_KEPT / 2);
             messages->size = MAX_KEPT / 2;
         }
@@ -123,7 +124,8 @@ static bool relay(int from, struct blob *messages) {
     return count < 0 && errno == EAGAIN;
 }
 
-/* It waits for the child, not for the stream, which a compiler cache's server may keep open. */
+/* Waits for the child to exit, and not for the end of the stream, which a compiler cache's server
+ * may keep open. */
 static int follow(pid_t child, int from, struct blob *messages) {
     struct pollfd watched = {.fd = from, .events = POLLIN};
     sigset_t mask = usual_mask;
@@ -132,7 +134,7 @@ static int follow(pid_t child, int from, struct blob *messages) {
     if (messages)
         fcntl(from, F_SETFL, O_NONBLOCK);
     last_child = child;
-    /* Orphans that we have adopted end here too. */
+    /* This also reaps the orphans that we have adopted. */
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
         if (ended)
             continue;

@@ -6,16 +6,18 @@
 
 #include <sys/types.h>
 
-/* Becomes the program. If that fails, it complains and returns EXIT_TROUBLE. */
-int child_become(char *const *argv);
+/* Replaces this process with the program. If that fails, it prints an error and returns
+ * EXIT_ERROR. */
+int child_exec(char *const *argv);
 
-/* Between these two, a signal that would end us goes to the child instead, so that there is time to
- * clean up. The second then ends us by that signal. */
+/* Between these two calls, a signal that would terminate us is passed to the child instead, so that
+ * we can clean up. The second call then raises that signal. */
 void signals_hold(void);
 void signals_release(void);
 
-/* Call with the signals held. Returns the child's status, 128 plus its signal, or EXIT_TROUBLE
- * after a complaint. The last of its standard error goes to `messages` too, unless that is null. */
+/* Call with the signals held. Returns the child's status, 128 plus its signal, or EXIT_ERROR if it
+ * cannot be run. The end of its standard error is also copied to `messages`, unless that is
+ * null. */
 int child_run(char *const *argv, struct blob *messages);
 
 /* The pid of the program that child_run last started, or 0. */

@@ -1,4 +1,4 @@
-/* What the commands share: messages and options. */
+/* Prints the commands' errors and warnings, and parses their options. */
 #include "tools/cli/common/command.h"
 
 #include "tools/cli/common/display.h"
@@ -23,7 +23,7 @@ static void print_message(const char *severity, const char *format, va_list args
     funlockfile(stderr);
 }
 
-bool complain(const char *format, ...) {
+bool print_error(const char *format, ...) {
     va_list args;
     va_start(args, format);
     print_message("error", format, args);
@@ -39,10 +39,10 @@ void report(const char *severity, const char *format, ...) {
 }
 
 bool cannot_write(const char *path, int error) {
-    return complain("%s: cannot write it: %s", path, strerror(error));
+    return print_error("%s: cannot write it: %s", path, strerror(error));
 }
 
-void warn_user(const char *format, ...) {
+void print_warning(const char *format, ...) {
     va_list args;
     va_start(args, format);
     print_message("warning", format, args);
@@ -57,22 +57,22 @@ static bool has_option(const struct syntax *syntax, int value) {
 }
 
 static bool refuse_option(int option, char *const *argv) {
-    const char *word = argv[optind - 1];
+    const char *arg = argv[optind - 1];
     if (option == ':')
-        return complain("%s needs a value", word);
-    if (strncmp(word, "--", 2) != 0 && optopt)
-        return complain("-%c is not an option; see fatrt %s --help", optopt, argv[0]);
-    return complain("%s is not an option; see fatrt %s --help", word, argv[0]);
+        return print_error("%s needs a value", arg);
+    if (strncmp(arg, "--", 2) != 0 && optopt)
+        return print_error("-%c is not an option; see fatrt %s --help", optopt, argv[0]);
+    return print_error("%s is not an option; see fatrt %s --help", arg, argv[0]);
 }
 
 bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status) {
     const char *letters = has_option(syntax, 'o') ? "+:o:h" : "+:h";
     letters += !syntax->runs_a_program;
-    *status = EXIT_TROUBLE;
+    *status = EXIT_ERROR;
     for (int option; (option = getopt_long(argc, argv, letters, syntax->options, NULL)) != -1;) {
         if (option == 'h') {
             fputs(syntax->usage, stdout);
-            *status = EXIT_FINE;
+            *status = EXIT_OK;
             return false;
         }
         if (option == ':' || option == '?' ? !refuse_option(option, argv)
@@ -84,7 +84,7 @@ bool read_options(const struct syntax *syntax, int argc, char **argv, void *requ
         if (strcmp(argv[i], "-") == 0)
             argv[i] = standard_input;
     return optind < argc ||
-           complain("%s is missing; see fatrt %s --help", syntax->operand, argv[0]);
+           print_error("%s is missing; see fatrt %s --help", syntax->operand, argv[0]);
 }
 
 int read_choice(const char *option, const char *const *choices, size_t count) {
@@ -95,6 +95,6 @@ int read_choice(const char *option, const char *const *choices, size_t count) {
             return (int)i;
         text_add(&wanted, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", choices[i]);
     }
-    complain("%s takes %s, not \"%s\"", option, wanted.chars, optarg);
+    print_error("%s takes %s, not \"%s\"", option, wanted.chars, optarg);
     return -1;
 }

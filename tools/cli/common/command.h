@@ -1,4 +1,5 @@
-/* What the commands share: exit statuses, messages, options, and their entry points. */
+/* Declares what the commands share: exit statuses, messages, option parsing, and their entry
+ * points. */
 #ifndef TOOLS_CLI_COMMON_COMMAND_H
 #define TOOLS_CLI_COMMON_COMMAND_H
 
@@ -7,34 +8,35 @@
 #include <getopt.h>
 
 enum {
-    EXIT_FINE = 0,
-    EXIT_NO = 1,     /* the answer is no */
-    EXIT_TROUBLE = 2 /* bad usage, or a file that cannot be read or written */
+    EXIT_OK = 0,
+    EXIT_NO = 1,   /* the answer is no */
+    EXIT_ERROR = 2 /* bad usage, or a file that cannot be read or written */
 };
 
-/* These write one line to standard error. complain returns false. */
-bool complain(const char *format, ...) PRINTF_LIKE(1);
+/* These write one line to standard error. print_error returns false. */
+bool print_error(const char *format, ...) PRINTF_LIKE(1);
 /* `severity` is "error" or "warning". */
 void report(const char *severity, const char *format, ...) PRINTF_LIKE(2);
-void warn_user(const char *format, ...) PRINTF_LIKE(1);
-/* Complains with an errno value. */
+void print_warning(const char *format, ...) PRINTF_LIKE(1);
+/* Prints an error for an errno value, and returns false. */
 bool cannot_write(const char *path, int error);
 
-/* A command's line. Each has --help, and -o if `output` is among its options. */
+/* The syntax of a command. Each has --help, and -o if `output` is among its options. */
 struct syntax {
     const char *usage;
     const char *operand; /* "a PATH" */
     const struct option *options;
-    /* Takes an option, with its value in optarg. It complains of a bad one. */
+    /* Takes an option, with its value in optarg. It prints an error for a bad one. */
     bool (*apply)(void *request, int option);
     bool runs_a_program; /* so that the options end at the first operand */
 };
 
 /* Reads the options, and leaves optind at the operands, of which there is at least one. An operand
- * "-" becomes /dev/stdin. After false the command is over, with `status`. */
+ * "-" becomes /dev/stdin. If it returns false, the command should exit with `status`. */
 bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status);
 
-/* The index of optarg among the choices, in any case; else -1, after a complaint. */
+/* The index of optarg among the choices, ignoring case. Otherwise it prints an error and returns
+ * -1. */
 int read_choice(const char *option, const char *const *choices, size_t count);
 
 /* argv[0] is the command's name. Returns an exit status. */

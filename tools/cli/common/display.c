@@ -1,4 +1,5 @@
-/* Text for people, from names that may hold anything. */
+/* Prints names, symbols, commands and sizes for people, escaping whatever could control a
+ * terminal. */
 #include "tools/cli/common/display.h"
 
 #include <stdbool.h>
@@ -55,13 +56,13 @@ void display_lines(FILE *out, const char *message) {
     display(out, message, true);
 }
 
-void display_command(FILE *out, char *const *strings) {
+void display_command(FILE *out, char *const *argv) {
     static const char plain[] =
         "%+,-./:=@_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    for (const char *gap = ""; *strings; strings++, gap = " ") {
-        const char *quote = (*strings)[0] && !(*strings)[strspn(*strings, plain)] ? "" : "'";
+    for (const char *gap = ""; *argv; argv++, gap = " ") {
+        const char *quote = (*argv)[0] && !(*argv)[strspn(*argv, plain)] ? "" : "'";
         fprintf(out, "%s%s", gap, quote);
-        for (char *rest = *strings, *part; (part = strndup(rest, strcspn(rest, "'"))); rest++) {
+        for (char *rest = *argv, *part; (part = strndup(rest, strcspn(rest, "'"))); rest++) {
             display_name(out, part);
             rest += strlen(part);
             free(part);

@@ -1,4 +1,5 @@
-/* Text for people, from names that may hold anything. */
+/* Prints names, symbols, commands and sizes for people, escaping whatever could control a
+ * terminal. */
 #ifndef TOOLS_CLI_COMMON_DISPLAY_H
 #define TOOLS_CLI_COMMON_DISPLAY_H
 
@@ -20,8 +21,8 @@ void display_symbol(FILE *out, const char *mangled);
 /* The C++ ABI's demangler, which is linked in from libsupc++. */
 demangle_fn __cxa_demangle;
 
-/* Writes a command so that a shell would read the same words. */
-void display_command(FILE *out, char *const *strings);
+/* Writes a command, quoted so that a shell would read the same arguments. */
+void display_command(FILE *out, char *const *argv);
 
 struct size_text {
     char chars[16];

@@ -9,41 +9,42 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* `make install` leaves this link to LIBDIR, so that one build serves any layout. */
+/* `make install` leaves this link to LIBDIR, so that one build works in any layout. */
 #define LIBRARY_LINK "libexec/fatrt/lib"
 
-static const char *find(const char *directory, const char *name, struct string_list *keeper) {
+static const char *find(const char *directory, const char *name, struct string_list *strings) {
     char self[PATH_MAX];
     char linked[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) {
-        complain("cannot find where this program lies: /proc/self/exe: %s", strerror(errno));
+        print_error("cannot find where this program lies: /proc/self/exe: %s", strerror(errno));
         return NULL;
     }
     const char *prefix = dirname(dirname(self));
     bool is_linked = strcmp(directory, "lib") == 0 &&
-                     realpath(string_list_format(keeper, "%s/" LIBRARY_LINK, prefix), linked);
-    const char *path = is_linked ? string_list_format(keeper, "%s%s", linked, name)
-                                 : string_list_format(keeper, "%s/%s%s", prefix, directory, name);
+                     realpath(string_list_format(strings, "%s/" LIBRARY_LINK, prefix), linked);
+    const char *path = is_linked ? string_list_format(strings, "%s%s", linked, name)
+                                 : string_list_format(strings, "%s/%s%s", prefix, directory, name);
     if (access(path, R_OK) == 0)
         return path;
-    complain("%s: %s; fatrt looks for its parts beside its own bin folder", path, strerror(errno));
+    print_error("%s: %s; fatrt looks for its libraries and headers beside its own bin directory",
+                path, strerror(errno));
     return NULL;
 }
 
-const char *installed_library(const char *name, struct string_list *keeper) {
-    return find("lib", string_list_format(keeper, "/%s", name), keeper);
+const char *installed_library(const char *name, struct string_list *strings) {
+    return find("lib", string_list_format(strings, "/%s", name), strings);
 }
 
-const char *installed_headers(struct string_list *keeper) {
-    return find("include", "", keeper);
+const char *installed_headers(struct string_list *strings) {
+    return find("include", "", strings);
 }
 
-static bool prepend(const char *variable, const char *item, struct string_list *keeper) {
+static bool prepend(const char *variable, const char *item, struct string_list *strings) {
     const char *before = getenv(variable);
     return setenv(variable,
-                  before && before[0] ? string_list_format(keeper, "%s:%s", item, before) : item,
+                  before && before[0] ? string_list_format(strings, "%s:%s", item, before) : item,
                   1) == 0 ||
-           complain("out of memory");
+           print_error("out of memory");
 }
 
 static bool is_literal_for_loader(const char *path) {
@@ -54,16 +55,17 @@ static bool is_literal_for_loader(const char *path) {
     return !strpbrk(path, ":;");
 }
 
-/* LD_PRELOAD is parted at spaces too, so such a folder goes on the search path. */
+/* The loader also splits LD_PRELOAD at spaces, so a directory with a space goes into
+ * LD_LIBRARY_PATH. */
 bool add_preload(const char *library) {
     struct string_list strings = {0};
     const char *path = installed_library(library, &strings);
     bool set =
         path &&
         (is_literal_for_loader(path) ||
-         complain("%s: the loader cannot preload a path that has a colon, a semicolon, $ORIGIN, "
-                  "$LIB or $PLATFORM in it; install fatrt elsewhere",
-                  path));
+         print_error("%s: the loader cannot preload a path that has a colon, a semicolon, $ORIGIN, "
+                     "$LIB or $PLATFORM in it; install fatrt elsewhere",
+                     path));
     if (set && strchr(path, ' '))
         set = prepend("LD_LIBRARY_PATH",
                       string_list_format(&strings, "%.*s", (int)(path_basename(path) - path), path),

@@ -4,12 +4,13 @@
 
 #include "tools/cli/common/string_list.h"
 
-/* The absolute path of a library such as "libfatrt.a", or of the folder for -I, which `keeper` then
- * owns. Null, after a complaint, if it is not there. */
-const char *installed_library(const char *name, struct string_list *keeper);
-const char *installed_headers(struct string_list *keeper);
+/* The absolute path of a library such as "libfatrt.a", or of the directory for -I. `strings` owns
+ * the result. If it is not there, these print an error and return null. */
+const char *installed_library(const char *name, struct string_list *strings);
+const char *installed_headers(struct string_list *strings);
 
-/* Has the programs that we start preload one of our libraries. Complains of a failure. */
+/* Adds one of our libraries to LD_PRELOAD, for the programs that we start. Prints an error on
+ * failure. */
 bool add_preload(const char *library);
 
 #endif

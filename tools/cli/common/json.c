@@ -1,4 +1,4 @@
-/* Writes JSON as it goes. */
+/* Writes JSON as a stream. */
 #include "tools/cli/common/json.h"
 
 #include "tools/cli/common/display.h"

@@ -1,4 +1,5 @@
-/* Writes JSON as it goes, since a large library's does not fit in memory as a tree. */
+/* Writes JSON as a stream, since the report on a large library would not fit in memory as a
+ * tree. */
 #ifndef TOOLS_CLI_COMMON_JSON_H
 #define TOOLS_CLI_COMMON_JSON_H
 

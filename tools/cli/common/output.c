@@ -1,4 +1,4 @@
-/* Files that are written whole or not at all. */
+/* Writes output files atomically: through a temporary file that is then renamed. */
 #include "tools/cli/common/output.h"
 
 #include "fatbin/inspect/mapped_file.h"
@@ -20,7 +20,7 @@ enum {
 
 static mode_t usual_mode;
 
-/* The mask can be read only by setting it, so that is done before there are threads. */
+/* The umask can be read only by setting it, so that is done before there are threads. */
 __attribute__((constructor)) static void read_mask(void) {
     mode_t mask = umask(0);
     umask(mask);
@@ -41,7 +41,7 @@ static bool is_standard_stream(const char *path) {
     return false;
 }
 
-bool output_is_no_file(const char *path) {
+bool output_is_special(const char *path) {
     struct stat target;
     struct stat name;
     if (strcmp(path, "-") == 0)
@@ -54,20 +54,20 @@ bool output_is_no_file(const char *path) {
 
 bool output_may_replace(const char *path, const struct file_kind *kind, char *const *inputs) {
     struct stat status;
-    if (output_is_no_file(path) || stat(path, &status) != 0)
-        return true; /* output_open says what is wrong */
+    if (output_is_special(path) || stat(path, &status) != 0)
+        return true; /* output_open reports what is wrong */
     for (; *inputs; inputs++)
         if (is_same_file(*inputs, &status))
-            return complain("%s is both an input and the output; name another output", path);
+            return print_error("%s is both an input and the output; name another output", path);
     struct mapped_file old = {0};
     int error = mapped_file_open(&old, path, false);
     bool matches = !error && (old.bytes.size == 0 || kind->matches(old.bytes));
     mapped_file_close(&old);
     if (error)
-        return complain("%s exists, and cannot be read to see what it is: %s", path,
-                        strerror(error));
-    return matches ||
-           complain("%s exists and is not %s; name another output, or remove it", path, kind->name);
+        return print_error("%s exists, and cannot be read to see what it is: %s", path,
+                           strerror(error));
+    return matches || print_error("%s exists and is not %s; name another output, or remove it",
+                                  path, kind->name);
 }
 
 bool copy_permissions(const char *path, int file) {
@@ -77,12 +77,12 @@ bool copy_permissions(const char *path, int file) {
         return false;
     mode_t mode = old.st_mode & ACCESSPERMS;
     if (fchown(file, old.st_uid, old.st_gid) != 0 && fchown(file, (uid_t)-1, old.st_gid) != 0)
-        mode &= (mode_t)~S_IRWXG | (mode & S_IRWXO) << 3; /* our group gets no more than anyone */
+        mode &= (mode_t)~S_IRWXG | (mode & S_IRWXO) << 3; /* our group gets no more than others */
     ssize_t size = getxattr(path, ACL_ATTRIBUTE, acl, sizeof acl);
     if (size > 0)
         fsetxattr(file, ACL_ATTRIBUTE, acl, (size_t)size, 0);
     else
-        fremovexattr(file, ACL_ATTRIBUTE); /* one that the directory hands down */
+        fremovexattr(file, ACL_ATTRIBUTE); /* inherited from the directory */
     fchmod(file, mode);                    /* some file systems have no modes */
     return true;
 }
@@ -108,11 +108,11 @@ bool output_open(struct output *output, const char *path) {
     struct stat status;
     char *name = NULL;
     *output = (struct output){.path = path};
-    if (output_is_no_file(path)) {
-        complain("%s: cannot write it: %s", path,
-                 stat(path, &status) == 0 && S_ISDIR(status.st_mode)
-                     ? strerror(EISDIR)
-                     : "it is a device, a pipe or a standard stream, not a file");
+    if (output_is_special(path)) {
+        print_error("%s: cannot write it: %s", path,
+                    stat(path, &status) == 0 && S_ISDIR(status.st_mode)
+                        ? strerror(EISDIR)
+                        : "it is a device, a pipe or a standard stream, not a file");
         return false;
     }
     path = output->destination = follow_links(path);
@@ -160,7 +160,7 @@ void output_discard(struct output *output) {
     *output = (struct output){0};
 }
 
-bool output_write_whole(const char *path, struct span bytes) {
+bool output_write_file(const char *path, struct span bytes) {
     struct output output;
     output_open(&output, path);
     if (output.file && bytes.size)

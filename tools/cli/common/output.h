@@ -1,4 +1,4 @@
-/* Files that are written whole or not at all. */
+/* Writes output files atomically: through a temporary file that is then renamed. */
 #ifndef TOOLS_CLI_COMMON_OUTPUT_H
 #define TOOLS_CLI_COMMON_OUTPUT_H
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* Starts zeroed. Each step complains of its own failure. */
+/* Starts zeroed. Each function prints an error on failure. */
 struct output {
     const char *path;
     char *destination; /* `path`, with its symbolic links followed */
@@ -17,9 +17,9 @@ struct output {
 
 bool is_same_file(const char *path, const struct stat *other);
 
-/* Whether a rename to `path` would be wrong: it is "-", a folder, a device or a pipe, or a link
+/* Whether a rename to `path` would be wrong: it is "-", a directory, a device or a pipe, or a link
  * such as /dev/stdout to a standard stream. */
-bool output_is_no_file(const char *path);
+bool output_is_special(const char *path);
 
 /* A kind of file that a command writes, and so may replace. */
 struct file_kind {
@@ -35,16 +35,16 @@ bool output_may_replace(const char *path, const struct file_kind *kind, char *co
  * False if there is none. */
 bool copy_permissions(const char *path, int file);
 
-/* A symbolic link is followed, and a file that is replaced hands on its permissions. */
+/* A symbolic link is followed, and a file that is replaced keeps its permissions. */
 bool output_open(struct output *output, const char *path);
-/* Ends the writing, and checks that all of it arrived. */
+/* Closes the file, and checks that all of it was written. */
 bool output_close(struct output *output);
 /* Gives a closed output its real name. */
 bool output_commit(struct output *output);
 /* Removes whatever was not committed. */
 void output_discard(struct output *output);
 
-/* All the steps at once. Threads may call it. */
-bool output_write_whole(const char *path, struct span bytes);
+/* All the steps in one call. It is thread-safe. */
+bool output_write_file(const char *path, struct span bytes);
 
 #endif

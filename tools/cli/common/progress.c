@@ -1,4 +1,4 @@
-/* One line of progress on standard error. Its state is under that stream's lock. */
+/* Shows one line of progress on standard error. That stream's lock guards the state here. */
 #include "tools/cli/common/progress.h"
 
 #include "tools/cli/common/display.h"

@@ -1,4 +1,5 @@
-/* One line of progress on standard error, if that is a terminal and the work takes a while. */
+/* Shows one line of progress on standard error, if that is a terminal and the work takes a
+ * while. */
 #ifndef TOOLS_CLI_COMMON_PROGRESS_H
 #define TOOLS_CLI_COMMON_PROGRESS_H
 

@@ -13,8 +13,8 @@ static const char *take(struct string_list *strings, char *string) {
             (char **)reallocarray((void *)strings->items, strings->capacity, sizeof string);
     }
     if (!string || !strings->items) {
-        complain("out of memory");
-        exit(EXIT_TROUBLE);
+        print_error("out of memory");
+        exit(EXIT_ERROR);
     }
     strings->items[strings->count++] = string;
     strings->items[strings->count] = NULL;

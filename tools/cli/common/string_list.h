@@ -18,12 +18,12 @@ const char *string_list_format(struct string_list *strings, const char *format, 
 
 void string_list_add_all(struct string_list *strings, const struct string_list *more);
 void string_list_add_once(struct string_list *strings, const char *string);
-/* The index of the word, or else the count. */
+/* The index of the string, or `count` if it is not there. */
 size_t string_list_find(const struct string_list *strings, const char *string);
 /* Keeps the first `count`. */
 void string_list_truncate(struct string_list *strings, size_t count);
 void string_list_free(struct string_list *strings);
 
-/* Whether `word` is among those of `list`, which are separated by spaces. */
+/* Whether `string` is one of the space-separated words in `list`. */
 bool is_one_of(const char *string, const char *list);
 #endif

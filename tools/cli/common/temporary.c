@@ -1,4 +1,4 @@
-/* Folders that last as long as a command. */
+/* Creates and removes a command's temporary directory. */
 #include "tools/cli/common/temporary.h"
 
 #include "tools/cli/common/command.h"
@@ -8,15 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *temporary_directory(const char *beside, struct string_list *keeper) {
+const char *temporary_directory(const char *beside, struct string_list *strings) {
     const char *usual = temporary_root();
     if (beside) /* with "./" if the path would look like an option or a response file */
-        string_list_format(keeper, "%s%.*s" TEMPORARY_PREFIX "XXXXXX",
+        string_list_format(strings, "%s%.*s" TEMPORARY_PREFIX "XXXXXX",
                            strchr("-@", beside[0]) ? "./" : "",
                            (int)(path_basename(beside) - beside), beside);
     else
-        string_list_format(keeper, "%s/" TEMPORARY_PREFIX "XXXXXX", usual);
-    const char *path = mkdtemp(keeper->items[keeper->count - 1]);
+        string_list_format(strings, "%s/" TEMPORARY_PREFIX "XXXXXX", usual);
+    const char *path = mkdtemp(strings->items[strings->count - 1]);
     if (!path)
         cannot_write(beside ? beside : usual, errno);
     return path;

@@ -1,4 +1,4 @@
-/* Folders that last as long as a command. */
+/* Creates and removes a command's temporary directory. */
 #ifndef TOOLS_CLI_COMMON_TEMPORARY_H
 #define TOOLS_CLI_COMMON_TEMPORARY_H
 
@@ -7,11 +7,11 @@
 
 #define TEMPORARY_PREFIX ".fatrt-"
 
-/* Makes one in the folder of the file `beside`, or in $TMPDIR if that is null. `keeper` owns its
- * path. Null after a complaint. */
-const char *temporary_directory(const char *beside, struct string_list *keeper);
+/* Creates one in the directory of the file `beside`, or in $TMPDIR if that is null. `strings` owns
+ * its path. On failure it prints an error and returns null. */
+const char *temporary_directory(const char *beside, struct string_list *strings);
 
-/* With all that is in it, following no link. Null is ignored. */
+/* Removes it with all that is in it, following no link. Null is ignored. */
 void temporary_directory_remove(const char *path);
 
 #endif

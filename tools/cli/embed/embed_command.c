@@ -37,9 +37,9 @@ static bool set_priority(struct request *request, const char *text) {
     char *end = NULL;
     long value = strtol(text, &end, 10);
     if (*end || value < MIN_PRIORITY || value > MAX_PRIORITY)
-        return complain("--priority takes a number from %d to %d (lower ones are the "
-                        "toolchain's), not \"%s\"",
-                        MIN_PRIORITY, MAX_PRIORITY, text);
+        return print_error("--priority takes a number from %d to %d (lower ones are the "
+                           "toolchain's), not \"%s\"",
+                           MIN_PRIORITY, MAX_PRIORITY, text);
     request->skeleton.priority = (unsigned)value;
     return true;
 }
@@ -58,7 +58,7 @@ static bool set_machine(struct request *request, const char *text) {
             request->skeleton.machine = spellings[i].machine;
             return true;
         }
-    return complain("--machine takes x86_64 or aarch64, not \"%s\"", text);
+    return print_error("--machine takes x86_64 or aarch64, not \"%s\"", text);
 }
 
 static bool apply_option(void *data, int option) {
@@ -83,11 +83,11 @@ static bool apply_option(void *data, int option) {
 static bool check_name(const char *name) {
     static const char letters[] = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
     if (!name[0] || name[strspn(name, letters)] || (name[0] >= '0' && name[0] <= '9'))
-        return complain("--name \"%s\" is not a C identifier, which NAME_module() needs: use "
-                        "letters, digits and _, and no digit first",
-                        name);
+        return print_error("--name \"%s\" is not a C identifier, which NAME_module() needs: use "
+                           "letters, digits and _, and no digit first",
+                           name);
     if (skeleton_name_is_ours(name))
-        return complain("--name %s would clash with fatrt's own %s_module", name, name);
+        return print_error("--name %s would clash with fatrt's own %s_module", name, name);
     return true;
 }
 
@@ -99,11 +99,11 @@ static bool ends_with(const char *path, const char *suffix) {
 static bool check_request(const struct request *request) {
     const char *name = request->skeleton.name;
     if (!name || !request->output) {
-        complain("%s is missing; see fatrt embed --help", name ? "-o" : "--name");
+        print_error("%s is missing; see fatrt embed --help", name ? "-o" : "--name");
         return false;
     }
     if (!ends_with(request->output, ".c") && !ends_with(request->output, ".o"))
-        return complain("-o %s must end in .c or .o", request->output);
+        return print_error("-o %s must end in .c or .o", request->output);
     return check_name(name);
 }
 
@@ -130,9 +130,9 @@ static bool may_replace(const char *path, char *const *inputs) {
 static bool choose_machine(struct skeleton *skeleton) {
     uint16_t of_host = skeleton->payload->host_machine;
     if (skeleton->machine && of_host && skeleton->machine != of_host)
-        return complain("--machine says %s, and the host kernels are for %s",
-                        host_machine_find(skeleton->machine)->name,
-                        host_machine_find(of_host)->name);
+        return print_error("--machine says %s, and the host kernels are for %s",
+                           host_machine_find(skeleton->machine)->name,
+                           host_machine_find(of_host)->name);
     if (!skeleton->machine)
         skeleton->machine = of_host ? of_host : host_machine_native()->elf_machine;
     return true;
@@ -144,10 +144,10 @@ static bool write_body(const struct skeleton *skeleton, const struct output *out
     text_clear(&why);
     if (ends_with(output->path, ".o"))
         return skeleton_write_object(skeleton, fileno(output->file), &why) ||
-               complain("%s: cannot write it: %s", output->path, why.chars);
+               print_error("%s: cannot write it: %s", output->path, why.chars);
     if (payload_size(payload) > SLOW_SOURCE_BYTES)
-        warn_user("%s will be slow to compile; write an object instead, with -o NAME.o",
-                  output->path);
+        print_warning("%s will be slow to compile; write an object instead, with -o NAME.o",
+                      output->path);
     skeleton_write_source(skeleton, output->file);
     return true;
 }
@@ -176,16 +176,16 @@ int command_embed(int argc, char **argv) {
     struct payload payload = {0};
     struct request request = {
         .skeleton = {.priority = SKELETON_PRIORITY, .uses_atexit = true, .payload = &payload}};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (!check_request(&request))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     char *header_path = strdup(request.output);
     if (!header_path) {
-        complain("out of memory");
-        return EXIT_TROUBLE;
+        print_error("out of memory");
+        return EXIT_ERROR;
     }
     header_path[strlen(header_path) - 1] = 'h';
     bool done = may_replace(request.output, argv + optind) &&
@@ -194,5 +194,5 @@ int command_embed(int argc, char **argv) {
                 choose_machine(&request.skeleton) && write_files(&request, header_path);
     payload_free(&payload);
     free(header_path);
-    return done ? EXIT_FINE : EXIT_TROUBLE;
+    return done ? EXIT_OK : EXIT_ERROR;
 }

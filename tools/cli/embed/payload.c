@@ -21,10 +21,10 @@ struct reading {
 };
 
 static bool fail_too_large(const char *path) {
-    return complain("%s: with it the images pass %" PRIu64 " MiB, which is too large to link, "
-                    "since a program's code and data must fit in 2 GiB.\nCompress them (nvcc "
-                    "--compress-mode=size), or load them with fatrt_module_load_file.",
-                    path, PAYLOAD_LIMIT >> 20);
+    return print_error("%s: with it the images pass %" PRIu64 " MiB, which is too large to link, "
+                       "since a program's code and data must fit in 2 GiB.\nCompress them (nvcc "
+                       "--compress-mode=size), or load them with fatrt_module_load_file.",
+                       path, PAYLOAD_LIMIT >> 20);
 }
 
 static bool check_sizes(char *const *paths, size_t count) {
@@ -79,12 +79,12 @@ static bool add_file(struct reading *reading, const char *path) {
         added = image_set_add(images, path, blob_span(&file), &why);
     blob_free(&file);
     if (images->host_entries_left_out > left_out)
-        warn_user("%s: the host code in its bundle is left out", path);
+        print_warning("%s: the host code in its bundle is left out", path);
     if (error == EFBIG ||
         images->container.size + images->bundle.payloads.size + reading->payload->host.size >
             PAYLOAD_LIMIT)
         return fail_too_large(path);
-    return added || complain("%s: %s", path, why.chars);
+    return added || print_error("%s: %s", path, why.chars);
 }
 
 /* A missing kernel is only a warning by default. It may be meant for some devices alone, and
@@ -99,17 +99,18 @@ static bool check_kernels(const struct agreement *agreement, bool must_be_the_sa
         if (!agreement_describe_gap(agreement, member, &gap))
             continue;
         if (must_be_the_same)
-            return complain("%s. Images of one name make one module; rename one of the files",
-                            gap.chars);
+            return print_error("%s. Images of one name make one module; rename one of the files",
+                               gap.chars);
         if (++gaps <= MAX_WARNINGS)
-            warn_user("%s", gap.chars);
+            print_warning("%s", gap.chars);
     }
     if (gaps > MAX_WARNINGS)
-        warn_user("%zu more images lack kernels", gaps - MAX_WARNINGS);
+        print_warning("%zu more images lack kernels", gaps - MAX_WARNINGS);
     return any_can_load ||
-           complain("no image is a cubin, PTX, a code object or host code. The driver does not run "
-                    "LTO-IR or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc "
-                    "--hip-link.");
+           print_error(
+               "no image is a cubin, PTX, a code object or host code. The driver does not run "
+               "LTO-IR or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc "
+               "--hip-link.");
 }
 
 bool payload_read(struct payload *payload, char *const *paths, size_t count,
@@ -129,7 +130,8 @@ bool payload_read(struct payload *payload, char *const *paths, size_t count,
         manifest_write(&payload->symbols, &payload->manifest);
     }
     image_set_free(images);
-    return ok && (!(payload->manifest.failed || payload->hip.failed) || complain("out of memory"));
+    return ok &&
+           (!(payload->manifest.failed || payload->hip.failed) || print_error("out of memory"));
 }
 
 void payload_free(struct payload *payload) {

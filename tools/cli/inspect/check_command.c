@@ -1,4 +1,4 @@
-/* `fatrt check`: will this run on that GPU, and if not, why? */
+/* `fatrt check`: says whether files run on each GPU, and if not, why. */
 #include "fatbin/inspect/check/gpu.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
@@ -39,7 +39,7 @@ static bool apply_option(void *data, int option) {
         return gpus_add_list(&request->gpus, optarg);
     case 'd':
         return fatrt_driver_parse(optarg, &request->options.driver_version) == FATRT_OK ||
-               complain("--driver: %s", fatrt_inspect_error());
+               print_error("--driver: %s", fatrt_inspect_error());
     case 'r':
         request->options.require_native = 1;
         return read_choice("--require", &(const char *){"native"}, 1) == 0;
@@ -151,7 +151,7 @@ static int check_paths(struct request *request, char *const *paths, int count, b
         inputs_finish(&request->search, fatrt_summary_open((const char *const *)paths,
                                                            (size_t)count, &options, &summary));
     if (!summary)
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     if (request->as_json)
         write_gpus(request, summary);
     for (size_t gpu = 0; gpu < request->gpus.count && !request->as_json; gpu++)
@@ -161,7 +161,7 @@ static int check_paths(struct request *request, char *const *paths, int count, b
         report_idle_gpus(request, summary, were_named ? "error" : "warning");
     bool passes = fatrt_summary_describe(summary)->passes;
     fatrt_summary_close(summary);
-    return !was_read ? EXIT_TROUBLE : passes ? EXIT_FINE : EXIT_NO;
+    return !was_read ? EXIT_ERROR : passes ? EXIT_OK : EXIT_NO;
 }
 
 int command_check(int argc, char **argv) {
@@ -175,13 +175,13 @@ int command_check(int argc, char **argv) {
                                             {0}};
     static struct request request = {.search.visit = end_file,
                                      .options.struct_size = sizeof request.options};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     bool were_named = request.gpus.count;
     if (!were_named && !gpus_add_local(&request.gpus, &request.options.driver_version))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     if (request.as_json)
         request.json = json_begin_report("files");
     return check_paths(&request, argv + optind, argc - optind, were_named);

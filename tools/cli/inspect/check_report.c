@@ -1,4 +1,4 @@
-/* Shows the check of one file against one GPU. */
+/* Prints the check of one file against one GPU, as text or as JSON. */
 #include "tools/cli/inspect/check_report.h"
 
 #include "fatbin/inspect/check/gpu.h"
@@ -82,7 +82,7 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
     const fatrt_check_info *info = fatrt_check_describe(checked->check);
     const fatrt_verdict *verdict = NULL;
     fatrt_reader *reader = NULL;
-    bool fine = true;
+    bool ok = true;
     fatrt_reader_open(checked->input->file, &reader); /* without one, each read fails and says so */
     json_open(json, NULL, '{');
     json_string(json, "gpu", checked->gpu);
@@ -111,7 +111,7 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
         if (verdict->evidence[0])
             json_string(json, "evidence", verdict->evidence);
         if (has_missing_kernels(verdict)) {
-            fine = read_kernels(checked, verdict, reader) && fine;
+            ok = read_kernels(checked, verdict, reader) && ok;
             json_string(json, "fix", verdict->fix);
             json_open(json, "kernels", '[');
             for (size_t k = 0; missing_kernel(verdict, reader, k); k++)
@@ -123,10 +123,10 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
     json_close(json, ']');
     json_close(json, '}');
     fatrt_reader_close(reader);
-    return fine;
+    return ok;
 }
 
-/* What makes verdicts one group. */
+/* Verdicts with the same key form one group. */
 static void describe_group(const struct checked *checked, size_t index, bool all,
                            struct text *key) {
     const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, index);
@@ -158,10 +158,10 @@ static bool print_kernels(const struct checked *checked, const struct sum *group
     size_t count = 0;
     size_t members = 0;
     /* A long report has room for fewer names. */
-    size_t most = all                                              ? SIZE_MAX
-                  : fatrt_check_describe(checked->check)->none > 1 ? MAX_NAMES
-                                                                   : MAX_NAMES_ALONE;
-    bool fine = true;
+    size_t max_names = all                                              ? SIZE_MAX
+                       : fatrt_check_describe(checked->check)->none > 1 ? MAX_NAMES
+                                                                        : MAX_NAMES_ALONE;
+    bool ok = true;
     fatrt_reader_open(checked->input->file, &reader);
     for (size_t i = group->first;
          members < group->count && (verdict = fatrt_check_verdict(checked->check, i)); i++) {
@@ -170,16 +170,16 @@ static bool print_kernels(const struct checked *checked, const struct sum *group
         if (strcmp(key.chars, group->name) != 0)
             continue;
         members++;
-        fine = read_kernels(checked, verdict, reader) && fine;
+        ok = read_kernels(checked, verdict, reader) && ok;
         for (size_t k = 0; missing_kernel(verdict, reader, k); k++)
-            if (count++ < most)
+            if (count++ < max_names)
                 print_kernel(missing_kernel(verdict, reader, k), all);
     }
     progress_clear();
-    if (count > most)
-        printf("      and %zu more kernel%s\n", count - most, plural(count - most));
+    if (count > max_names)
+        printf("      and %zu more kernel%s\n", count - max_names, plural(count - max_names));
     fatrt_reader_close(reader);
-    return fine;
+    return ok;
 }
 
 static void print_group(const struct checked *checked, const struct sum *group, bool all) {
@@ -215,7 +215,7 @@ static bool print_groups(const struct checked *checked, const struct tally *grou
     const struct sum *group = NULL;
     size_t shown = 0;
     uint64_t unshown = 0;
-    bool fine = true;
+    bool ok = true;
     for (size_t i = 0; (group = tally_row(groups, i)); i++)
         if (!has_missing_kernels(fatrt_check_verdict(checked->check, group->first)))
             print_group(checked, group, all);
@@ -224,14 +224,14 @@ static bool print_groups(const struct checked *checked, const struct tally *grou
             const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, group->first);
             if (!has_missing_kernels(verdict) || is_failing(checked, verdict) != failing)
                 continue;
-            fine = (!failing || tally_find(&fixes, verdict->fix)) && fine;
+            ok = (!failing || tally_find(&fixes, verdict->fix)) && ok;
             if (shown++ >= MAX_GROUPS && !all) {
                 unshown += group->count;
                 continue;
             }
             print_group(checked, group, all);
             if (failing || all || verdict->missing_count)
-                fine = print_kernels(checked, group, all) && fine;
+                ok = print_kernels(checked, group, all) && ok;
         }
     if (unshown)
         printf("  and %" PRIu64 " more container%s with missing code; --all lists each\n", unshown,
@@ -239,14 +239,14 @@ static bool print_groups(const struct checked *checked, const struct tally *grou
     for (size_t i = 0; (group = tally_row(&fixes, i)); i++)
         printf("  %s\n", group->name);
     tally_free(&fixes);
-    return fine;
+    return ok;
 }
 
 bool verdicts_print(const struct checked *checked, bool all) {
     const fatrt_check_info *info = fatrt_check_describe(checked->check);
     size_t total = info->native + info->jit + info->none;
     struct tally groups = {0};
-    bool fine = true;
+    bool ok = true;
     display_name(stdout, checked->input->path);
     printf(" on %s: %s (%zu of %zu container%s", checked->gpu, coverages[info->coverage],
            total - info->none, total, plural(total));
@@ -257,7 +257,7 @@ bool verdicts_print(const struct checked *checked, bool all) {
     puts(info->coverage == FATRT_COVERAGE_SOME && info->passes
              ? "), and the rest was left out on purpose"
              : ")");
-    for (size_t i = 0; fine && i < total; i++) {
+    for (size_t i = 0; ok && i < total; i++) {
         struct text key;
         if (fatrt_check_verdict(checked->check, i)->is_empty && !all && info->empty < total)
             continue;
@@ -265,11 +265,11 @@ bool verdicts_print(const struct checked *checked, bool all) {
         struct sum *group = tally_find(&groups, key.chars);
         if (group)
             group->first = group->count++ ? group->first : i;
-        fine = group;
+        ok = group;
     }
     if (!all)
         tally_sort(&groups, BY_COUNT);
-    fine = fine && print_groups(checked, &groups, all);
+    ok = ok && print_groups(checked, &groups, all);
     tally_free(&groups);
-    return fine;
+    return ok;
 }

@@ -1,4 +1,4 @@
-/* Shows the check of one file against one GPU. */
+/* Prints the check of one file against one GPU, as text or as JSON. */
 #ifndef TOOLS_CLI_INSPECT_CHECK_REPORT_H
 #define TOOLS_CLI_INSPECT_CHECK_REPORT_H
 
@@ -13,7 +13,7 @@ struct checked {
 };
 
 /* Containers with the same verdict for the same reason are shown together, unless `all` is set.
- * Both complain of an image that they cannot read, and return false then. */
+ * Both print an error and return false if an image cannot be read. */
 bool verdicts_print(const struct checked *checked, bool all);
 bool verdicts_write(const struct checked *checked, struct json *json);
 

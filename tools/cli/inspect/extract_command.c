@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_STEM = 120
+    MAX_STEM_LENGTH = 120
 };
 
 static const char usage[] =
@@ -37,27 +37,27 @@ struct request {
     const char *directory;
     struct tally arches, stems;
     unsigned kinds; /* a bit for each */
-    char stem[LONGEST_STEM + 32];
+    char stem[MAX_STEM_LENGTH + 32];
     size_t wanted;
     bool has_directory;
 };
 
 /* Unlike a GPU's, an image's target keeps its suffix. */
-static bool add_arch(struct request *request, const char *word) {
+static bool add_arch(struct request *request, const char *arg) {
     fatrt_gpu_info gpu = {.struct_size = sizeof gpu};
-    if (fatrt_gpu_parse(word, &gpu) != FATRT_OK)
-        return tally_find(&request->arches, word);
-    char last = (char)(word[strlen(word) - 1] | 0x20);
+    if (fatrt_gpu_parse(arg, &gpu) != FATRT_OK)
+        return tally_find(&request->arches, arg);
+    char last = (char)(arg[strlen(arg) - 1] | 0x20);
     if (gpu.name[0] == 's' && (last == 'a' || last == 'f'))
         gpu.name[strlen(gpu.name)] = last;
     return tally_find(&request->arches, gpu.name);
 }
 
-static bool add_kind(struct request *request, char *word) {
+static bool add_kind(struct request *request, char *arg) {
     const char *names[COUNT_OF(extensions)];
     for (size_t i = 0; i < COUNT_OF(names); i++)
         names[i] = fatrt_image_kind_name((fatrt_image_kind)i);
-    optarg = word;
+    optarg = arg;
     int kind = read_choice("--kind", names, COUNT_OF(names));
     request->kinds |= kind < 0 ? 0 : 1U << kind;
     return kind >= 0;
@@ -68,13 +68,13 @@ static bool apply_option(void *data, int option) {
     char *rest = optarg;
     size_t count = 0;
     if (option == 'o')
-        return (request->directory = optarg)[0] || complain("-o needs a folder");
+        return (request->directory = optarg)[0] || print_error("-o needs a directory");
     if (option != 'A' && option != 'k')
         return inputs_apply_option(&request->search, option);
-    for (char *word; (word = strtok_r(rest, ",; \t\r\n", &rest)); count++)
-        if (!(option == 'A' ? add_arch(request, word) : add_kind(request, word)))
+    for (char *arg; (arg = strtok_r(rest, ",; \t\r\n", &rest)); count++)
+        if (!(option == 'A' ? add_arch(request, arg) : add_kind(request, arg)))
             return false;
-    return count || complain("%s needs a value", option == 'A' ? "--arch" : "--kind");
+    return count || print_error("%s needs a value", option == 'A' ? "--arch" : "--kind");
 }
 
 static bool is_wanted(const struct request *request, const fatrt_image *image) {
@@ -103,7 +103,7 @@ static bool write_image(const struct request *request, const char *path, struct 
     struct stat status;
     struct mapped_file old = {0};
     if (lstat(path, &status) != 0)
-        return output_write_whole(path, bytes);
+        return output_write_file(path, bytes);
     bool is_read = mapped_file_open(&old, path, false) == 0;
     bool is_unchanged = is_read && span_equals(old.bytes, bytes);
     bool is_same_kind =
@@ -111,12 +111,12 @@ static bool write_image(const struct request *request, const char *path, struct 
     mapped_file_close(&old);
     if (inputs_contain(&request->search, request->inputs, path))
         return is_unchanged ||
-               complain("%s is an input, and would be replaced; choose another -o", path);
+               print_error("%s is an input, and would be replaced; choose another -o", path);
     if (S_ISREG(status.st_mode) && !is_same_kind)
-        return complain("%s exists and is not such an image; choose another -o, or remove it",
-                        path);
+        return print_error("%s exists and is not such an image; choose another -o, or remove it",
+                           path);
     return (!S_ISLNK(status.st_mode) || unlink(path) == 0 || cannot_write(path, errno)) &&
-           output_write_whole(path, bytes);
+           output_write_file(path, bytes);
 }
 
 static bool extract_image(struct command_search *search, const struct image_job *job) {
@@ -133,7 +133,7 @@ static bool extract_image(struct command_search *search, const struct image_job 
     make_safe(memcpy(arch, image->arch, sizeof arch));
     if (asprintf(&path, "%s/%s.%zu.%s.%s%s", request->directory, request->stem, job->index, arch,
                  extensions[image->kind], image->is_opaque ? ".opaque" : "") < 0)
-        return complain("out of memory");
+        return print_error("out of memory");
     bool written = write_image(request, path, (struct span){data, size});
     if (written) {
         display_name(job->out, path);
@@ -148,14 +148,14 @@ static bool make_directory(const char *directory) {
     char *path = strdup(directory);
     for (char *slash = path; slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        mkdir(path, 0777); /* the last one's failure tells the cause */
+        mkdir(path, 0777); /* only the last mkdir's error is reported */
     }
     free(path);
     if (mkdir(directory, 0777) == 0)
         return true;
     int error = errno == EEXIST ? ENOTDIR : errno;
     return (stat(directory, &status) == 0 && S_ISDIR(status.st_mode)) ||
-           complain("%s: cannot make the folder: %s", directory, strerror(error));
+           print_error("%s: cannot make the directory: %s", directory, strerror(error));
 }
 
 static bool extract_file(struct command_search *search, const struct input *input) {
@@ -167,7 +167,7 @@ static bool extract_file(struct command_search *search, const struct input *inpu
         return true;
     if (before == 0)
         request->has_directory = make_directory(request->directory);
-    snprintf(request->stem, LONGEST_STEM, "%s", basename(input->path));
+    snprintf(request->stem, MAX_STEM_LENGTH, "%s", basename(input->path));
     make_safe(request->stem);
     /* Files of the same name are told apart by a character that make_safe lets no name have. */
     struct sum *stem = tally_find(&request->stems, request->stem);
@@ -183,21 +183,21 @@ int command_extract(int argc, char **argv) {
                                             SEARCH_OPTIONS,
                                             {0}};
     static struct request request = {.search.visit = extract_file};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (!request.directory) {
-        complain("-o is missing; see fatrt extract --help");
-        return EXIT_TROUBLE;
+        print_error("-o is missing; see fatrt extract --help");
+        return EXIT_ERROR;
     }
     request.inputs = argv + optind;
-    bool fine = inputs_search(&request.search, argv + optind, argc - optind);
-    if (fine && request.wanted == 0)
-        warn_user("no image %s", request.kinds || tally_count(&request.arches)
-                                     ? "matches; fatrt list shows what there is"
-                                     : "was found");
+    bool ok = inputs_search(&request.search, argv + optind, argc - optind);
+    if (ok && request.wanted == 0)
+        print_warning("no image %s", request.kinds || tally_count(&request.arches)
+                                         ? "matches; fatrt list shows what there is"
+                                         : "was found");
     tally_free(&request.arches);
     tally_free(&request.stems);
-    return !fine ? EXIT_TROUBLE : request.wanted ? EXIT_FINE : EXIT_NO;
+    return !ok ? EXIT_ERROR : request.wanted ? EXIT_OK : EXIT_NO;
 }

@@ -1,4 +1,4 @@
-/* Catches `fatrt pack -o *.fatbin`, in which the shell makes the first input the output. */
+/* Detects `fatrt pack -o *.fatbin`, in which the shell makes the first input the output. */
 #include "tools/cli/inspect/forgotten_output.h"
 
 #include "tools/cli/common/command.h"
@@ -89,8 +89,9 @@ static size_t count_lost(const struct tally *old, struct tally *new) {
     return tally_count(new) - before;
 }
 
-/* An earlier build has no target that the new one lacks, and some of its kernels. From a single
- * input, so may another build of that input, which is then told by its compression. */
+/* An earlier build has no target that the new one lacks, and has some of its kernels. With a single
+ * input, a differently compressed copy of that input would match too, so the compression must also
+ * be the same. */
 static bool is_earlier_build(const char *output, struct span packed, bool has_one_input) {
     fatrt_file *files[2] = {0};
     struct contents contents[2] = {0};
@@ -114,9 +115,9 @@ static bool is_earlier_build(const char *output, struct span packed, bool has_on
 }
 
 bool forgotten_output_check(const char *output, char *const *inputs, struct span packed) {
-    return output_is_no_file(output) || !is_one_wildcard(output, inputs) ||
+    return output_is_special(output) || !is_one_wildcard(output, inputs) ||
            is_earlier_build(output, packed, !inputs[1]) ||
-           complain("%s holds code that would be lost, and looks like the first match of a "
-                    "wildcard; put the output's name after -o, or remove that file",
-                    output);
+           print_error("%s holds code that would be lost, and looks like the first match of a "
+                       "wildcard; put the output's name after -o, or remove that file",
+                       output);
 }

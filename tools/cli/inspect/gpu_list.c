@@ -1,4 +1,4 @@
-/* The GPUs that `fatrt check` asks about. */
+/* Builds the list of GPUs that `fatrt check` checks against. */
 #include "tools/cli/inspect/gpu_list.h"
 
 #include "tools/cli/common/command.h"
@@ -11,15 +11,15 @@
 static bool add(struct gpus *gpus, const char *name) {
     fatrt_gpu_info gpu = {.struct_size = sizeof gpu};
     if (fatrt_gpu_parse(name, &gpu) != FATRT_OK)
-        return complain("--gpu: %s", fatrt_inspect_error());
+        return print_error("--gpu: %s", fatrt_inspect_error());
     for (size_t i = 0; i < gpus->count; i++)
         if (strcmp(gpus->list[i].name, gpu.name) == 0)
             return true;
     if (gpus->count == MAX_GPUS)
-        return complain("--gpu takes up to %d GPUs", MAX_GPUS);
+        return print_error("--gpu takes up to %d GPUs", MAX_GPUS);
     if (!gpu.is_known)
-        warn_user("the GPU %s is unknown to this fatrt, so only the general rules are applied",
-                  gpu.name);
+        print_warning("the GPU %s is unknown to this fatrt, so only the general rules are applied",
+                      gpu.name);
     gpus->list[gpus->count++] = gpu;
     return true;
 }
@@ -29,7 +29,7 @@ bool gpus_add_list(struct gpus *gpus, const char *names) {
     char *copy = strdup(names);
     char *rest = NULL;
     char *name = copy ? strtok_r(copy, separators, &rest) : NULL;
-    bool added = name || add(gpus, names); /* which says what is wanted */
+    bool added = name || add(gpus, names); /* to get the error message */
     for (; added && name; name = strtok_r(NULL, separators, &rest))
         added = add(gpus, name);
     free(copy);
@@ -49,7 +49,7 @@ bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version) {
         }
         for (int i = 0; i < count; i++) {
             if (fatrt_device_describe(backend, i, &device) != FATRT_OK)
-                return complain("%s", fatrt_error_message());
+                return print_error("%s", fatrt_error_message());
             if (!add(gpus, device.target))
                 return false;
             if (backend == FATRT_BACKEND_CUDA && *driver_version == 0)
@@ -57,6 +57,6 @@ bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version) {
         }
     }
     return gpus->count ||
-           complain("this machine has no usable GPU; name one, as in --gpu sm_90\n%s",
-                    reasons.chars);
+           print_error("this machine has no usable GPU; name one, as in --gpu sm_90\n%s",
+                       reasons.chars);
 }

@@ -1,4 +1,4 @@
-/* The GPUs that `fatrt check` asks about. */
+/* Builds the list of GPUs that `fatrt check` checks against. */
 #ifndef TOOLS_CLI_INSPECT_GPU_LIST_H
 #define TOOLS_CLI_INSPECT_GPU_LIST_H
 
@@ -16,7 +16,8 @@ struct gpus {
     size_t count;
 };
 
-/* Takes names with commas, semicolons or blanks between them. Both complain of a failure. */
+/* Takes names with commas, semicolons or whitespace between them. Both print an error on
+ * failure. */
 bool gpus_add_list(struct gpus *gpus, const char *names);
 
 /* Also sets `driver_version` to the NVIDIA driver's, if it is 0. */

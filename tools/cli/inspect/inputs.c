@@ -34,8 +34,8 @@ bool inputs_contain(const struct command_search *search, char *const *paths, con
 
 bool image_failed(const struct input *input, size_t container, const char *why) {
     const char *member = fatrt_file_container(input->file, container)->member;
-    return complain("%s%s%s%s: %s", input->path, member[0] ? "(" : "", member, member[0] ? ")" : "",
-                    why);
+    return print_error("%s%s%s%s: %s", input->path, member[0] ? "(" : "", member,
+                       member[0] ? ")" : "", why);
 }
 
 static int visit_file(void *user, const char *path, const fatrt_file *file) {
@@ -47,10 +47,10 @@ static int visit_file(void *user, const char *path, const fatrt_file *file) {
     return 0;
 }
 
-static void print_error(void *user, const char *path, const char *message) {
+static void print_search_error(void *user, const char *path, const char *message) {
     struct command_search *search = user;
     search->has_failed = true;
-    complain("%s: %s", path, message);
+    print_error("%s: %s", path, message);
 }
 
 static void show_progress(void *user, const char *path, uint64_t done, uint64_t total) {
@@ -65,7 +65,7 @@ const fatrt_search_options *inputs_prepare(struct command_search *search) {
                                .excludes = (const char *const *)search->excludes.items,
                                .exclude_count = search->excludes.count,
                                .on_file = visit_file,
-                               .on_error = print_error,
+                               .on_error = print_search_error,
                                .on_progress = show_progress,
                                .user = search};
     return &search->options;
@@ -74,7 +74,7 @@ const fatrt_search_options *inputs_prepare(struct command_search *search) {
 bool inputs_finish(struct command_search *search, fatrt_status status) {
     progress_clear();
     string_list_free(&search->excludes);
-    return !search->has_failed && (status == FATRT_OK || complain("%s", fatrt_inspect_error()));
+    return !search->has_failed && (status == FATRT_OK || print_error("%s", fatrt_inspect_error()));
 }
 
 bool inputs_search(struct command_search *search, char *const *paths, int count) {

@@ -18,8 +18,8 @@ struct command_search {
     struct string_list excludes;
     size_t visited;
     bool has_failed;
-    /* Gets each file that was named, and each other one with GPU code. It complains of its own
-     * trouble, and returns false then. */
+    /* Gets each file that was named, and each other one with GPU code. On failure it prints an
+     * error and returns false. */
     bool (*visit)(struct command_search *search, const struct input *input);
 };
 
@@ -35,14 +35,14 @@ struct command_search {
 
 bool inputs_apply_option(struct command_search *search, int option);
 
-/* Goes on after trouble, and returns false if there was any. Frees the search's lists. */
+/* Continues after an error, and returns false if there was any. Frees the search's lists. */
 bool inputs_search(struct command_search *search, char *const *paths, int count);
 
 /* The steps before and after the library's call, for a command that makes that call itself. */
 const fatrt_search_options *inputs_prepare(struct command_search *search);
 bool inputs_finish(struct command_search *search, fatrt_status status);
 
-/* Complains of an image in that container. Returns false. */
+/* Prints an error about an image in that container. Returns false. */
 bool image_failed(const struct input *input, size_t container, const char *why);
 
 /* Whether the file is one of the paths, which end with a null, or lies in a directory among them.

@@ -1,4 +1,4 @@
-/* `fatrt list`: a file's images, and their kernels and variables. */
+/* `fatrt list`: lists each file's images, and their kernels and variables. */
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/json.h"
@@ -133,21 +133,20 @@ static void write_image(const struct image_job *job, bool kernels) {
 static bool list_image(struct command_search *search, const struct image_job *job) {
     const struct request *request = (const struct request *)search;
     size_t count = 0;
-    bool fine = !request->kernels ||
-                fatrt_reader_symbols(job->reader, job->index, &count) == FATRT_OK ||
-                job_failed(job);
+    bool ok = !request->kernels ||
+              fatrt_reader_symbols(job->reader, job->index, &count) == FATRT_OK || job_failed(job);
     if (request->as_json)
         write_image(job, request->kernels);
     else
         print_image(job);
-    return fine;
+    return ok;
 }
 
 static bool print_summary(const struct input *input) {
     struct tally tally = {0};
-    bool fine = true;
-    for (size_t i = 0; fine && i < input->info->image_count; i++)
-        fine = tally_add_image(&tally, fatrt_file_image(input->file, i), i);
+    bool ok = true;
+    for (size_t i = 0; ok && i < input->info->image_count; i++)
+        ok = tally_add_image(&tally, fatrt_file_image(input->file, i), i);
     tally_sort(&tally, BY_NAME);
     printf("  %9s %9s %9s  %s\n", "images", "size", "stored", "kind and target (--all lists each)");
     const struct sum *sum = NULL;
@@ -158,7 +157,7 @@ static bool print_summary(const struct input *input) {
         puts(fatrt_file_image(input->file, sum->first)->is_opaque ? ", opaque" : "");
     }
     tally_free(&tally);
-    return fine;
+    return ok;
 }
 
 static bool print_file(struct request *request, const struct input *input) {
@@ -182,10 +181,10 @@ static bool list_file(struct command_search *search, const struct input *input) 
     json_open(&request->json, NULL, '{');
     json_string(&request->json, "path", input->path);
     json_open(&request->json, "images", '[');
-    bool fine = for_each_image(search, input, list_image);
+    bool ok = for_each_image(search, input, list_image);
     json_close(&request->json, ']');
     json_close(&request->json, '}');
-    return fine;
+    return ok;
 }
 
 int command_list(int argc, char **argv) {
@@ -195,16 +194,16 @@ int command_list(int argc, char **argv) {
                                             SEARCH_OPTIONS,
                                             {0}};
     static struct request request = {.search.visit = list_file};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (request.as_json)
         request.json = json_begin_report("files");
-    bool fine = inputs_search(&request.search, argv + optind, argc - optind);
+    bool ok = inputs_search(&request.search, argv + optind, argc - optind);
     if (request.as_json)
         json_end_report(&request.json);
-    else if (fine && request.search.visited == 0)
+    else if (ok && request.search.visited == 0)
         puts("no GPU code was found");
-    return fine ? EXIT_FINE : EXIT_TROUBLE;
+    return ok ? EXIT_OK : EXIT_ERROR;
 }

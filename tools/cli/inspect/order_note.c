@@ -1,4 +1,5 @@
-/* The note of `fatrt check` on initializers that run before a file's registrations. */
+/* Prints the note of `fatrt check` about initializers that run before a file's GPU
+ * registrations. */
 #include "tools/cli/inspect/order_note.h"
 
 #include "fatbin/inspect/elf/initializers.h"
@@ -19,7 +20,7 @@ static struct string_list find_early(const struct input *input) {
     size_t early = 0;
     const struct initializer *slot = NULL;
     text_clear(&why);
-    bool read = initializers_read(input->file->source.bytes, &all, &why);
+    bool read = initializers_read(input->file->mapping.bytes, &all, &why);
     for (size_t i = 0; read && (slot = initializer_at(&all, i)); i++)
         if (slot->role == INITIALIZER_REGISTRATION)
             early = names.count;

@@ -1,4 +1,5 @@
-/* The note of `fatrt check` on initializers that run before a file's registrations. */
+/* Prints the note of `fatrt check` about initializers that run before a file's GPU
+ * registrations. */
 #ifndef TOOLS_CLI_INSPECT_ORDER_NOTE_H
 #define TOOLS_CLI_INSPECT_ORDER_NOTE_H
 

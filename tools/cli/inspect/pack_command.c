@@ -20,7 +20,7 @@ static const char usage[] =
 
 struct request {
     char *const *argv;
-    const char *output, *word_after_output;
+    const char *output, *arg_after_output;
     fatrt_compression compression;
 };
 
@@ -30,8 +30,8 @@ static bool apply_option(void *data, int option) {
                                                FATRT_COMPRESSION_ZSTD};
     struct request *request = data;
     if (option == 'o') {
-        request->word_after_output = request->argv[optind];
-        return (request->output = optarg)[0] || complain("-o needs a file");
+        request->arg_after_output = request->argv[optind];
+        return (request->output = optarg)[0] || print_error("-o needs a file");
     }
     int choice = read_choice("--compress", names, COUNT_OF(names));
     request->compression = values[choice < 0 ? 0 : choice];
@@ -51,10 +51,10 @@ static bool add_file(fatrt_pack *pack, const char *path) {
     const fatrt_image *image = NULL;
     bool added =
         (fatrt_file_open(path, 0, &file) == FATRT_OK && fatrt_pack_add(pack, file) == FATRT_OK) ||
-        complain("%s: %s", path, fatrt_inspect_error());
+        print_error("%s: %s", path, fatrt_inspect_error());
     for (size_t i = 0; added && (image = fatrt_file_image(file, i)); i++)
         if (image->kind == FATRT_IMAGE_HOST && image->size > 1)
-            warn_user("%s: the host code in its bundle is left out", path);
+            print_warning("%s: the host code in its bundle is left out", path);
     fatrt_file_close(file);
     return added;
 }
@@ -65,12 +65,12 @@ static bool write_pack(const struct request *request, fatrt_pack *pack, char *co
     const void *data = NULL;
     size_t size = 0;
     if (fatrt_pack_bytes(pack, request->compression, &data, &size) != FATRT_OK)
-        return complain("%s: %s", request->output, fatrt_inspect_error());
+        return print_error("%s: %s", request->output, fatrt_inspect_error());
     struct span packed = {data, size};
     return output_may_replace(request->output, is_fatbin(packed) ? &fatbin : &bundle, inputs) &&
-           (request->word_after_output != inputs[0] ||
+           (request->arg_after_output != inputs[0] ||
             forgotten_output_check(request->output, inputs, packed)) &&
-           output_write_whole(request->output, packed);
+           output_write_file(request->output, packed);
 }
 
 int command_pack(int argc, char **argv) {
@@ -79,19 +79,19 @@ int command_pack(int argc, char **argv) {
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct request request = {.argv = argv};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     fatrt_pack *pack = NULL;
     if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (!request.output) {
-        complain("-o is missing; see fatrt pack --help");
-        return EXIT_TROUBLE;
+        print_error("-o is missing; see fatrt pack --help");
+        return EXIT_ERROR;
     }
-    bool done = fatrt_pack_open(&pack) == FATRT_OK || complain("%s", fatrt_inspect_error());
+    bool done = fatrt_pack_open(&pack) == FATRT_OK || print_error("%s", fatrt_inspect_error());
     for (int i = optind; done && i < argc; i++)
         done = add_file(pack, argv[i]);
     done = done && write_pack(&request, pack, argv + optind);
     fatrt_pack_close(pack);
-    return done ? EXIT_FINE : EXIT_TROUBLE;
+    return done ? EXIT_OK : EXIT_ERROR;
 }

@@ -29,7 +29,7 @@ struct ordered_output {
     pthread_cond_t room;
     size_t written;
     struct result results[WINDOW];
-    atomic_bool fine;
+    atomic_bool ok;
 };
 
 bool job_failed(const struct image_job *job) {
@@ -52,14 +52,14 @@ static void run_job(struct image_visitor *self, fatrt_reader *reader, size_t ind
     struct image_job job = {output->input, index, image, reader,
                             output->results[image->container % WINDOW].out};
     if (job.out && !output->worker(output->search, &job))
-        output->fine = false;
+        output->ok = false;
 }
 
 static void end_container(struct image_visitor *self, size_t container) {
     struct ordered_output *output = (struct ordered_output *)self;
     struct result *result = &output->results[container % WINDOW];
     if (!result->out || fclose(result->out) != 0)
-        output->fine = complain("out of memory");
+        output->ok = print_error("out of memory");
     pthread_mutex_lock(&output->lock);
     result->done = true;
     for (; (result = &output->results[output->written % WINDOW])->done; output->written++) {
@@ -83,8 +83,8 @@ bool for_each_image(struct command_search *search, const struct input *input,
                                     worker,
                                     PTHREAD_MUTEX_INITIALIZER,
                                     PTHREAD_COND_INITIALIZER,
-                                    .fine = true};
+                                    .ok = true};
     visit_images(input->file, &output.visitor);
     progress_clear();
-    return output.fine;
+    return output.ok;
 }

@@ -11,16 +11,16 @@ struct image_job {
     size_t index;
     const fatrt_image *image;
     fatrt_reader *reader;
-    FILE *out; /* on its way to standard output */
+    FILE *out; /* buffered, and later copied to standard output */
 };
 
-/* It complains of its own trouble, and returns false then. */
+/* On failure it prints an error and returns false. */
 typedef bool image_worker(struct command_search *search, const struct image_job *job);
 
-/* False if any job was. */
+/* Returns false if any job failed. */
 bool for_each_image(struct command_search *search, const struct input *input, image_worker *worker);
 
-/* Complains of the reader's latest failure. Returns false. */
+/* Prints the reader's latest error. Returns false. */
 bool job_failed(const struct image_job *job);
 
 #endif

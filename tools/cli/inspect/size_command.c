@@ -1,4 +1,4 @@
-/* `fatrt size`: where the bytes go. */
+/* `fatrt size`: adds up the bytes of GPU code by target, kernel or file. */
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/json.h"
@@ -82,7 +82,7 @@ static void note_file(struct request *request, const struct input *input, const 
     request->file_bytes += info->size;
     request->stored_bytes += all->stored_size;
     if (near)
-        warn_user(
+        print_warning(
             "%s is at %.0f%% of the 2 GiB that relocations can span, and %s of it is GPU code. "
             "Compress that (nvcc --compress-mode=size, clang --offload-compress), drop "
             "targets, or split the library.",
@@ -169,19 +169,19 @@ int command_size(int argc, char **argv) {
                                             SEARCH_OPTIONS,
                                             {0}};
     static struct request request = {.search.visit = add_file, .lock = PTHREAD_MUTEX_INITIALIZER};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a PATH", options, apply_option, false}, argc, argv,
                       &request, &status))
         return status;
     if (request.as_json)
         request.json = json_begin_report("files");
-    bool fine =
+    bool ok =
         inputs_search(&request.search, argv + optind, argc - optind) && !request.tally.rows.failed;
     tally_sort(&request.tally, BY_SIZE);
     if (request.as_json)
         write_rows(&request);
-    else if (fine || request.search.visited)
+    else if (ok || request.search.visited)
         print_rows(&request);
     tally_free(&request.tally);
-    return fine ? EXIT_FINE : EXIT_TROUBLE;
+    return ok ? EXIT_OK : EXIT_ERROR;
 }

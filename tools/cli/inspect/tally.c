@@ -1,4 +1,4 @@
-/* Sums by name. */
+/* A tally: a table of counts and sizes, keyed by name. */
 #include "tools/cli/inspect/tally.h"
 
 #include "tools/cli/common/command.h"
@@ -26,7 +26,7 @@ struct sum *tally_find(struct tally *tally, const char *name) {
         return *row = sum;
     if (!found)
         free(sum);
-    tally->rows.failed = !complain("out of memory");
+    tally->rows.failed = !print_error("out of memory");
     return NULL;
 }
 

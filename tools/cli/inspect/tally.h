@@ -1,4 +1,4 @@
-/* Sums by name. */
+/* A tally: a table of counts and sizes, keyed by name. */
 #ifndef TOOLS_CLI_INSPECT_TALLY_H
 #define TOOLS_CLI_INSPECT_TALLY_H
 
@@ -18,7 +18,7 @@ struct tally {
     struct blob rows; /* of struct sum *, in the order of their first use */
 };
 
-/* Null if memory ran out, which it complains of once. */
+/* Finds or adds the row. If memory ran out, it returns null and prints an error once. */
 struct sum *tally_find(struct tally *tally, const char *name);
 
 /* Counts the image under its kind and target, such as "cubin sm_90". */

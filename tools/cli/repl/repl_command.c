@@ -65,7 +65,7 @@ static void add_architecture(struct string_list *line) {
         string_list_format(line, "--offload-arch=sm_%lu", oldest);
         return;
     }
-    warn_user("no NVIDIA GPU was found, so launches will fail; compiling for " FALLBACK_ARCH);
+    print_warning("no NVIDIA GPU was found, so launches will fail; compiling for " FALLBACK_ARCH);
     string_list_add(line, "--offload-arch=" FALLBACK_ARCH);
 }
 
@@ -83,7 +83,7 @@ static int run_session(const struct session *session, const char *program, const
         string_list_add(&line, "--Xcc=-Xarch_device,-fgpu-rdc");
     string_list_add(&line, "--Xcc=-Wno-unknown-cuda-version");
     string_list_add_all(&line, &session->arguments);
-    int status = must_return ? child_run(line.items, NULL) : child_become(line.items);
+    int status = must_return ? child_run(line.items, NULL) : child_exec(line.items);
     string_list_free(&line);
     return status;
 }
@@ -92,13 +92,13 @@ int command_repl(int argc, char **argv) {
     static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
     struct session session = {0};
     struct string_list strings = {0};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "clang-repl", options, NULL, true}, argc, argv, NULL,
                       &status))
         return status;
     read_arguments(&session, argv + optind + 1);
     const char *toolkit = toolkit_find(session.cuda_path, &strings);
-    status = EXIT_TROUBLE;
+    status = EXIT_ERROR;
     if (toolkit && add_preload("libfatrt-repl.so")) {
         if (toolkit_suits_clang_repl(toolkit)) {
             status = run_session(&session, argv[optind], toolkit, false);

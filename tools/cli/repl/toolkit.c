@@ -66,10 +66,10 @@ const char *toolkit_find(const char *given, struct string_list *strings) {
     if (!toolkit && !given)
         toolkit = toolkit_at("/usr/local/cuda", strings);
     if (!toolkit && given)
-        complain("%s=%s is no CUDA toolkit: it needs cuda_runtime.h and libcudart.so", named_by,
-                 given);
+        print_error("%s=%s is no CUDA toolkit: it needs cuda_runtime.h and libcudart.so", named_by,
+                    given);
     else if (!toolkit)
-        complain("no CUDA toolkit was found; set CUDA_PATH, or put its nvcc on the PATH");
+        print_error("no CUDA toolkit was found; set CUDA_PATH, or put its nvcc on the PATH");
     return toolkit;
 }
 
@@ -96,7 +96,7 @@ bool toolkit_mirror(const char *toolkit, const char *directory) {
                symlink(string_list_format(&paths, "%s/%s", toolkit, entry->d_name),
                        string_list_format(&paths, "%s/%s", directory, entry->d_name)) == 0;
     if (!made)
-        complain("%s: cannot link the toolkit into it: %s", directory, strerror(errno));
+        print_error("%s: cannot link the toolkit into it: %s", directory, strerror(errno));
     if (entries)
         closedir(entries);
     string_list_free(&paths);

@@ -24,8 +24,8 @@ struct record {
 static void *or_exit(void *allocated) {
     if (allocated)
         return allocated;
-    complain("out of memory");
-    exit(EXIT_TROUBLE);
+    print_error("out of memory");
+    exit(EXIT_ERROR);
 }
 
 #define APPEND(array, type) (*(type *)or_exit(blob_add_item(&(array), sizeof(type))))
@@ -214,29 +214,29 @@ static bool take_lines(struct logs *logs, const char *path, struct span rest) {
     for (size_t number = 1; rest.size; number++)
         take_line(logs, span_cut(&rest, '\n'), number, &damage);
     if (damage.count) {
-        warn_user("%s: line %zu is damaged or cut short%s", path, damage.first_line,
-                  damage.count > 1 ? ", and so are others" : "");
+        print_warning("%s: line %zu is damaged or cut short%s", path, damage.first_line,
+                      damage.count > 1 ? ", and so are others" : "");
         logs_add_unwatched(logs, "what was in the damaged lines of a log");
     }
     return !damage.too_new ||
-           complain("%s: it has a later format than " LOG_VERSION "; read it with a newer fatrt",
-                    path);
+           print_error("%s: it has a later format than " LOG_VERSION "; read it with a newer fatrt",
+                       path);
 }
 
 bool logs_read(struct logs *logs, const char *path) {
     struct blob *file = &APPEND(logs->files, struct blob);
     int error = blob_read_file(file, path, MAX_LOG_SIZE);
     if (error)
-        return complain("%s: cannot read it: %s", path,
-                        error == EFBIG ? "a log may have 4 GiB at most" : strerror(error));
+        return print_error("%s: cannot read it: %s", path,
+                           error == EFBIG ? "a log may have 4 GiB at most" : strerror(error));
     blob_append_zeros(file, 1);
     or_exit(file->failed ? NULL : file);
     struct span text = {file->data, file->size - 1};
     text = span_from(text, span_bom_size(text));
     if (text.size && !memmem(text.data, text.size, LOG_MARK, strlen(LOG_MARK)))
-        return complain("%s: %s", path,
-                        format_advice(text) ? format_advice(text)
-                                            : "it is no log of `fatrt trace -o`");
+        return print_error("%s: %s", path,
+                           format_advice(text) ? format_advice(text)
+                                               : "it is no log of `fatrt trace -o`");
     return take_lines(logs, path, text);
 }
 

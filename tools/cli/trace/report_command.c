@@ -25,7 +25,7 @@ static bool apply(void *data, int option) {
         request->json = true;
     else
         request->timeline = optarg;
-    return !request->timeline || request->timeline[0] || complain("--timeline needs a file");
+    return !request->timeline || request->timeline[0] || print_error("--timeline needs a file");
 }
 
 static bool is_timeline(struct span bytes) {
@@ -39,14 +39,14 @@ int command_report(int argc, char **argv) {
                                             {0}};
     struct request request = {0};
     struct logs logs = {0};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a TRACE", options, apply, false}, argc, argv,
                       &request, &status))
         return status;
     if (request.timeline &&
         !output_may_replace(request.timeline, &(struct file_kind){"a timeline", is_timeline},
                             argv + optind))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     int read = 0;
     for (int i = optind; i < argc; i++)
         read += logs_read(&logs, argv[i]);
@@ -62,7 +62,7 @@ int command_report(int argc, char **argv) {
     }
     bool written = !request.timeline || !has_input || render_timeline(request.timeline, &logs);
     logs_free(&logs);
-    return read < argc - optind || !written      ? EXIT_TROUBLE
+    return read < argc - optind || !written      ? EXIT_ERROR
            : totals.findings || totals.unwatched ? EXIT_NO
-                                                 : EXIT_FINE;
+                                                 : EXIT_OK;
 }

@@ -45,13 +45,13 @@ static bool apply(void *data, int option) {
     struct span rest = span_trim(span_of_string(optarg));
     uint64_t number = 0;
     if (!span_take_number(&rest, &number) || rest.size || number > 255)
-        return complain("--error-exitcode takes a number up to 255, not \"%s\"", optarg);
+        return print_error("--error-exitcode takes a number up to 255, not \"%s\"", optarg);
     request->finding_status = (int)number;
     return true;
 }
 
 static bool set(const char *variable, const char *value) {
-    return setenv(variable, value, 1) == 0 || complain("out of memory");
+    return setenv(variable, value, 1) == 0 || print_error("out of memory");
 }
 
 /* The log is never truncated, since other ranks may be writing to it already. */
@@ -60,13 +60,13 @@ static bool open_log(const char *path) {
     bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
     int file = open(path, (is_pipe ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC, LOG_MODE);
     if (file < 0)
-        return complain("cannot write the log %s: %s", path, strerror(errno));
+        return print_error("cannot write the log %s: %s", path, strerror(errno));
     if (is_pipe) /* left open, or its reader would see the end after the first record */
         return true;
     bool is_log = log_content(file) != HOLDS_OTHER;
     close(file);
     return is_log ||
-           complain("%s is no log, and is left as it is; name another file after -o", path);
+           print_error("%s is no log, and is left as it is; name another file after -o", path);
 }
 
 /* Checks that the log can be written, as far as that is possible before %p and %q are known. */
@@ -76,14 +76,14 @@ static bool prepare_log(const char *pattern) {
     if (!first_placeholder || (strstr(pattern, "%q") && strstr(pattern, "%q") < first_placeholder))
         first_placeholder = strstr(pattern, "%q");
     if (strcmp(pattern, "-") == 0)
-        return complain("-o -: standard output is the command's; name a file");
+        return print_error("-o -: standard output is the command's; name a file");
     if (!expand_log_name(pattern, &path) || !pattern[0])
-        return complain("-o %s: %s", pattern, pattern[0] ? path.chars : "the name is empty");
+        return print_error("-o %s: %s", pattern, pattern[0] ? path.chars : "the name is empty");
     if (!first_placeholder && !open_log(path.chars))
         return false;
     if (first_placeholder && !strchr(first_placeholder, '/') &&
         access(dirname(path.chars), W_OK) != 0)
-        return complain("cannot write the log %s: %s", pattern, strerror(errno));
+        return print_error("cannot write the log %s: %s", pattern, strerror(errno));
     anchor_log_name(pattern, &path);
     return set(LOG_VARIABLE, path.chars);
 }
@@ -158,8 +158,9 @@ static int watch(const struct request *request, char *const *command, const char
 
 /* An invalid setting is an error here, since the preload could only warn about it. */
 static bool choose_guard(const struct request *request) {
-    return request->guard ? set(GUARD_VARIABLE, "1")
-                          : guard_setting() >= 0 || complain(GUARD_VARIABLE " takes " GUARD_VALUES);
+    return request->guard
+               ? set(GUARD_VARIABLE, "1")
+               : guard_setting() >= 0 || print_error(GUARD_VARIABLE " takes " GUARD_VALUES);
 }
 
 int command_trace(int argc, char **argv) {
@@ -170,18 +171,18 @@ int command_trace(int argc, char **argv) {
                                             {0}};
     struct request request = {0};
     struct string_list strings = {0};
-    int status = EXIT_FINE;
+    int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a COMMAND", options, apply, true}, argc, argv,
                       &request, &status))
         return status;
     if ((request.log && !prepare_log(request.log)) || !choose_guard(&request) ||
         !add_preload("libfatrt-trace.so"))
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     signals_hold();
     const char *directory = temporary_directory(NULL, &strings);
     const char *collector = directory ? make_collector(directory, &strings) : NULL;
     bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
-    status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_TROUBLE;
+    status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_ERROR;
     temporary_directory_remove(directory);
     string_list_free(&strings);
     return status; /* signals stay blocked: the command got them too, and we return its status */
