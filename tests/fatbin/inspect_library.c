@@ -348,12 +348,13 @@ TEST(misuse_is_an_error_with_zeroed_outputs, PLAIN) {
     fatrt_file_close(file);
 }
 
-/* Takes the C block of the manual's page. */
+/* Takes symbols.c from the manual's page. */
 TEST_EACH(manual_s_example_runs_with_either_library, PLAIN, 2) {
-    QUIETLY("awk '/^```c$/ { on = 1; next } /^```/ { on = 0 } on' $ROOT/docs/inspect.md >main.c && "
-            "$CC -Wall -Werror -I$ROOT/include main.c %s -o program",
-            _i ? "-L$BUILD/lib -lfatrt-inspect -Wl,-rpath,$BUILD/lib"
-               : "$BUILD/lib/libfatrt-inspect.a $BUILD/lib/libfatrt.a -lelf -lzstd -llz4 -lz");
+    QUIETLY(
+        "awk '/^.. symbols.c$/ { on = 1 } /^```/ { on = 0 } on' $ROOT/docs/inspect.md >main.c && "
+        "$CC -Wall -Werror -I$ROOT/include main.c %s -o program",
+        _i ? "-L$BUILD/lib -lfatrt-inspect -Wl,-rpath,$BUILD/lib"
+           : "$BUILD/lib/libfatrt-inspect.a $BUILD/lib/libfatrt.a -lelf -lzstd -llz4 -lz");
     ENDS(shell("./program $IMAGES/mode_size.fatbin"), 0,
          "cubin sm_80: 2 symbols\nptx sm_80: 2 symbols\n");
 }

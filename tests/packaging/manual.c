@@ -6,8 +6,9 @@
 
 TEST(readme_has_no_commands_but_in_the_sections_below, PLAIN) {
     ENDS(shell("awk '/^#+ / { title = $0 } /^```(sh|console)/ { print title }' $ROOT/README.md"), 0,
-         "# fatrt\n## A first program\n## Installing\n### In a link\n### In a REPL\n### As a "
-         "preload\n");
+         "# fatrt\n## Run your own kernel\n### Without nvcc or an NVIDIA GPU\n## Installing\n"
+         "### No kernel image\n### A launch before main\n### A launch in clang-repl\n"
+         "### A call after the context is gone\n");
 }
 
 TEST(readme_s_two_commands_are_what_ci_runs, PLAIN) {
@@ -15,20 +16,79 @@ TEST(readme_s_two_commands_are_what_ci_runs, PLAIN) {
             "test $(grep -cxFf two $ROOT/.ci/run) = 2");
 }
 
+/* The fake driver loads nvcc's fatbin and reads the kernel's parameters from it, but computes the
+ * result with a saxpy of its own. Only a GPU runs the README's machine code. */
+TEST_WITH(readme_s_own_kernel_gives_what_it_shows, CUDA, 1, "NVCC") {
+    QUIETLY(README "'Run your own kernel' && test -s expected");
+}
+
 TEST(readme_s_first_program_runs, ANY_BACKEND) {
-    QUIETLY(README "'A first program' && test $(wc -l <first.c) -le 30 && test -s expected");
+    QUIETLY(README "'Without nvcc or an NVIDIA GPU' && test $(wc -l <first.c) -le 30 && "
+                   "test -s expected");
 }
 
 TEST(readme_s_installation_runs, PACKAGES) {
     QUIETLY(README "Installing && test -x .local/bin/fatrt");
 }
 
+TEST_WITH(readme_s_check_gives_what_it_shows, COMPILERS | GPU, 1, "NVCC") {
+    QUIETLY(README "'No kernel image' && test -s expected");
+}
+
 TEST_WITH(readme_s_link_and_preload_give_what_it_shows, GPU, 2, "NVCC") {
-    QUIETLY(README "'%s' && test -s expected", _i ? "As a preload" : "In a link");
+    QUIETLY(README "'%s' && test -s expected",
+            _i ? "A call after the context is gone" : "A launch before main");
 }
 
 TEST_WITH(readme_s_repl_gives_what_it_shows, GPU, 1, "CLANG_REPL") {
-    QUIETLY(README "'In a REPL' && test -s expected");
+    QUIETLY(README "'A launch in clang-repl' && test -s expected");
+}
+
+/* Without a GPU every call of cudart fails, so these three check what does not depend on that. */
+TEST_WITH(readme_s_link_puts_the_registrations_first, COMPILERS, 1, "NVCC") {
+    QUIETLY(README "--no-gpu 'A launch before main'");
+    ENDS(shell("grep -c '^before main: cuda' got"), 0, "2\n");
+    ENDS(shell("$NVCC samples/early/main.cu samples/early/kernel.cu -o plain && "
+               "for program in plain early; do "
+               "$FATRT check --gpu sm_90 --json $program | grep -c early_initializers; done"),
+         1, "1\n0\n");
+}
+
+TEST_WITH(readme_s_preload_sees_the_program_s_calls, COMPILERS, 1, "NVCC") {
+    QUIETLY(README "--no-gpu 'A call after the context is gone'");
+    SHOWS(0, " calls and 0 launches\n", shell("grep 'in [1-9][0-9]* calls' got"));
+}
+
+TEST_WITH(readme_s_repl_inputs_compile_and_run, COMPILERS, 1, "CLANG_REPL") {
+    QUIETLY(README "--no-gpu 'A launch in clang-repl'");
+    ENDS(shell("grep -v '^fatrt: warning: no NVIDIA GPU' got"), 0, "0\n");
+}
+
+static void run_example(const char *page, const char *title) {
+    QUIETLY(README "'%s' docs/%s.md && test -s expected", title, page);
+}
+
+TEST_EACH(manual_s_examples_give_what_they_show, HOST, 11) {
+    static const char *const sections[][2] = {{"assertions", "Device assertions"},
+                                              {"concurrency", "Concurrency"},
+                                              {"embed", "Embedding images"},
+                                              {"formats", "What `embed` writes"},
+                                              {"hip", "AMD GPUs"},
+                                              {"host-kernels", "Host kernels"},
+                                              {"inspect", "Reading GPU binaries"},
+                                              {"inspect", "The library"},
+                                              {"lifecycle", "The lifecycle"},
+                                              {"repl", "Units"},
+                                              {"runtime", "The runtime"}};
+    run_example(sections[_i][0], sections[_i][1]);
+}
+
+TEST_WITH(manual_s_installation_gives_what_it_shows, PACKAGES, 1, "PKG_CONFIG") {
+    run_example("install", "Installing");
+}
+
+TEST_WITH(manual_s_link_and_preload_give_what_they_show, GPU, 2, "NVCC") {
+    run_example(_i ? "trace" : "cc", _i ? "Tracing a program" : "Linking with `fatrt cc`");
 }
 
 TEST(every_command_has_an_example_and_a_page_with_its_options, PLAIN) {
