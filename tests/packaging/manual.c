@@ -68,7 +68,7 @@ static void run_example(const char *page, const char *title) {
     QUIETLY(README "'%s' docs/%s.md && test -s expected", title, page);
 }
 
-TEST_EACH(manual_s_examples_give_what_they_show, HOST, 11) {
+TEST_EACH(manual_s_examples_give_what_they_show, HOST, 12) {
     static const char *const sections[][2] = {{"assertions", "Device assertions"},
                                               {"concurrency", "Concurrency"},
                                               {"embed", "Embedding images"},
@@ -77,6 +77,7 @@ TEST_EACH(manual_s_examples_give_what_they_show, HOST, 11) {
                                               {"host-kernels", "Host kernels"},
                                               {"inspect", "Reading GPU binaries"},
                                               {"inspect", "The library"},
+                                              {"inspect", "Searches and summaries"},
                                               {"lifecycle", "The lifecycle"},
                                               {"repl", "Units"},
                                               {"runtime", "The runtime"}};
@@ -119,6 +120,32 @@ TEST(links_in_the_manual_lead_somewhere, PLAIN) {
             "file=${link%%%%#*}; file=$(dirname $page)/${file:-${page##*/}}; "
             "case $link in *#*) sed -n 's/^#* //p' $file | tr 'A-Z ' a-z- | tr -cd 'a-z0-9\\n_-' | "
             "grep -qx -- ${link#*#};; *) test -e $file;; esac || echo $page: $link; done; done");
+}
+
+#define SOURCE_ROOTS "tools registration lifecycle backend fatbin util"
+
+TEST(architecture_names_every_source_directory, PLAIN) {
+    QUIETLY("cd $ROOT && for directory in $(find " SOURCE_ROOTS " include -name '*.[ch]' | "
+            "sed 's,[^/]*$,,' | sort -u); do grep -qF \"\\`$directory\\`\" docs/architecture.md || "
+            "echo the page lacks $directory; done");
+    QUIETLY("cd $ROOT && for directory in $(find " SOURCE_ROOTS " -maxdepth 1 -type d); do "
+            "grep -qw $directory docs/architecture.svg || echo the picture lacks $directory; done");
+    QUIETLY("cd $ROOT && for directory in tests/*/; do "
+            "grep -qF \"\\`$directory\\`\" docs/testing.md || echo $directory is missing; done");
+}
+
+#define PAGES "README.md docs/*.* docs/man/*"
+
+/* The names that are left out are placeholders, CMake's fatrt_DIR and a header's man page. */
+TEST(paths_and_functions_in_the_manual_exist, PLAIN) {
+    QUIETLY("cd $ROOT && for root in " SOURCE_ROOTS
+            " bench docs include/fatrt mk packaging samples "
+            "tests; do for path in $(grep -ohE \"(^|[ \\`>(])$root/[a-zA-Z0-9_./*-]*\" " PAGES
+            " | sed 's/^[^a-z]//; s/[.]$//'); do test -e $path || echo $path; done; done");
+    QUIETLY("cd $ROOT && grep -ohwE '(fatrt|FATRT)_[A-Za-z0-9_]*[A-Za-z0-9]' " PAGES
+            " | grep -vE 'NAME|VERSION|DIR|^fatrt_inspect$' | sort -u >$OLDPWD/named && "
+            "grep -rohwE '(fatrt|FATRT)_[A-Za-z0-9_]*' " SOURCE_ROOTS " include packaging "
+            "tests/support tests/lifecycle | sort -u | comm -23 $OLDPWD/named -");
 }
 
 TEST(completion_offers_commands_options_values_and_programs, PLAIN) {
