@@ -1,6 +1,7 @@
 /* What the runtime does for an assertion, with the sample's kernel. */
 #include "tests/support/test.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -86,6 +87,44 @@ TEST(wait_that_succeeds_after_a_failed_assertion_is_not_believed, ANY_FAKE) {
     fake->trap_code = 0;
     expect_failure(load_lookup(primary()), primary());
     allow_leaks();
+}
+
+TEST_EACH(each_kind_of_wait_looks_for_a_failed_assertion, ANY_FAKE, 3) {
+    fatrt_context context = primary();
+    fatrt_stream stream = new_stream(context);
+    fatrt_event event = new_event(context);
+    allow_leaks();
+    fake->trap_code = 0;
+    OK(submit(prepare(load_lookup(context), context, 7), stream));
+    OK(fatrt_event_record(event, stream));
+    EXPECT(_i == 0   ? fatrt_stream_wait(stream)
+           : _i == 1 ? fatrt_event_wait(event)
+                     : fatrt_context_wait(context),
+           FATRT_ERROR_FAULT);
+    ERROR_CONTAINS(MESSAGE);
+}
+
+TEST(failed_assertion_leaves_the_other_device_working, FAKE) {
+    fatrt_context second;
+    OK(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 1, &second));
+    expect_failure(load_lookup(primary()), primary());
+    ck_assert_int_eq(run_set(kernels_module(), second, 1), 101);
+}
+
+TEST(channel_s_memory_is_not_listed_as_the_program_s, ANY_BACKEND) {
+    size_t count = 0;
+    load_lookup(primary());
+    OK(fatrt_resource_list(NULL, 0, &count));
+    ck_assert(count == 0 && stats().buffers == 0);
+}
+
+/* A blocking stream would wait for a persistent kernel on the default stream. */
+TEST(arming_uses_no_blocking_stream, ANY_FAKE) {
+    fatrt_stream blocking;
+    load_lookup(primary());
+    ck_assert_int_eq(fake->blocking_streams, 0);
+    OK(fatrt_stream_create(primary(), 0, &blocking));
+    ck_assert_int_eq(fake->blocking_streams, 1);
 }
 
 TEST_EACH(channel_is_armed_again_after_a_reset_or_a_restart, ANY_BACKEND, 2) {
@@ -239,6 +278,42 @@ static void fail_and_abort(int with_earlier_handler) {
 TEST(abort_prints_the_message_and_goes_on_as_before, ANY_BACKEND) {
     ENDS(in_child(fail_and_abort, false), 128 + SIGABRT, "index 7 is out of bounds for size 4\n");
     ENDS(in_child(fail_and_abort, true), SIGABRT, "for size 4\nearlier");
+}
+
+TEST(printing_keeps_errno_for_a_signal_handler, HOST) {
+    expect_failure(load_lookup(primary()), primary());
+    errno = EDOM;
+    fatrt_status status = fatrt_fault_print(-1);
+    int error = errno;
+    ck_assert(status == FATRT_ERROR_FAULT && error == EDOM);
+}
+
+static sighandler_t abort_handler(void) {
+    struct sigaction action;
+    sigaction(SIGABRT, NULL, &action);
+    return action.sa_handler;
+}
+
+TEST(removing_the_abort_handler_keeps_a_later_one, HOST) {
+    signal(SIGABRT, SIG_DFL);
+    OK(fatrt_fault_print_on_abort(1));
+    OK(fatrt_fault_print_on_abort(0));
+    ck_assert(abort_handler() == SIG_DFL);
+    OK(fatrt_fault_print_on_abort(1));
+    signal(SIGABRT, SIG_IGN);
+    OK(fatrt_fault_print_on_abort(0));
+    ck_assert(abort_handler() == SIG_IGN);
+}
+
+TEST(closing_a_static_copy_removes_its_abort_handler, HOST) {
+    QUIETLY("echo '__attribute__((constructor)) static void start(void) { "
+            "fatrt_fault_print_on_abort(1); }' >plugin.c && $CC -shared -fPIC -I$ROOT/include "
+            "-include fatrt/fatrt.h plugin.c %s -o plugin.so",
+            runtime_flags(false));
+    signal(SIGABRT, SIG_DFL);
+    void *plugin = dlopen("./plugin.so", RTLD_NOW);
+    ck_assert(plugin && abort_handler() != SIG_DFL);
+    ck_assert(dlclose(plugin) == 0 && abort_handler() == SIG_DFL);
 }
 
 TEST(image_for_another_revision_is_refused, HOST | CUDA) {

@@ -151,6 +151,14 @@ TEST(current_primary_context_gives_the_primary_handle, CUDA) {
     allow_leaks();
 }
 
+/* A retain would create the primary context, which takes time and device memory. */
+TEST(own_context_is_opened_without_retaining_the_primary_one, FAKE) {
+    cuda_context native = NULL;
+    ck_assert(!describe(create_own(&native)).is_primary);
+    ck_assert_int_eq(fake->retains, 0);
+    ck_assert_str_eq(fake->releases, "");
+}
+
 TEST(own_context_has_its_own_variables_and_is_not_revived, CUDA) {
     cuda_context native = NULL;
     fatrt_context own = create_own(&native);

@@ -92,6 +92,19 @@ TEST(events_order_and_time_work, ANY_BACKEND) {
     ERROR_CONTAINS("FATRT_EVENT_TIMING");
 }
 
+TEST(events_of_two_devices_cannot_be_timed, ANY_FAKE) {
+    fatrt_event events[2];
+    float milliseconds = 0;
+    for (int device = 0; device < 2; device++) {
+        fatrt_context context;
+        OK(fatrt_context_primary(FATRT_BACKEND_DEFAULT, device, &context));
+        OK(fatrt_event_create(context, FATRT_EVENT_TIMING, &events[device]));
+        OK(fatrt_event_record(events[device], FATRT_DEFAULT_STREAM));
+    }
+    EXPECT(fatrt_event_elapsed(events[0], events[1], &milliseconds), FATRT_ERROR_INVALID_ARGUMENT);
+    ERROR_CONTAINS("the events belong to different contexts");
+}
+
 TEST(stale_repeated_and_wrong_handles_are_errors, ANY_BACKEND) {
     fatrt_context context = primary();
     fatrt_stream stream = new_stream(context);

@@ -2,6 +2,7 @@
 #include "tests/support/test.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 static struct text seen;
@@ -133,6 +134,91 @@ TEST_EACH(exit_does_not_wait_out_a_persistent_kernel, ANY_BACKEND, 2) {
     ck_assert_int_lt(milliseconds_now() - start, endless());
 }
 
+/* The kernel runs until the test's process ends. Only a fake can be left so. */
+static void start_persistent_kernel(void) {
+    allow_leaks();
+    OK(fatrt_set_exit_timeout(0));
+    launch_slow(kernels_module(), primary(), new_stream(primary()), endless());
+}
+
+TEST(shutdown_that_times_out_keeps_the_context, FAKE) {
+    start_persistent_kernel();
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    ck_assert(fake->retains == 1 && fake->abandoned == 0);
+}
+
+TEST(releases_are_prompt_again_after_a_timeout_and_a_restart, ANY_FAKE) {
+    start_persistent_kernel();
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    OK(fatrt_start(FATRT_BACKEND_DEFAULT));
+    OK(fatrt_event_destroy(new_event(primary())));
+    ck_assert(fake->live[FAKE_EVENT] == 0 && stats().excused_calls == 0);
+}
+
+static void unload_in_hook(void *module) {
+    OK(fatrt_module_unload(*(fatrt_module *)module));
+}
+
+/* The driver's unload would wait for the kernel. */
+TEST(hook_s_unload_is_put_off_behind_a_persistent_kernel, ANY_FAKE) {
+    fatrt_module module = load_kernels(primary());
+    OK(fatrt_teardown_add(unload_in_hook, &module, FATRT_NO_MODULE, NULL));
+    start_persistent_kernel();
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    EXPECT(fatrt_module_unload(module), FATRT_ERROR_INVALID_HANDLE);
+    ck_assert_uint_eq(stats().loaded_modules, 2);
+}
+
+TEST(persistent_kernel_on_hip_does_not_keep_cuda_s_modules, FAKE_HIP) {
+    fatrt_context on_cuda;
+    void *cuda = dlopen(built("tests/fake/libcuda.so.1"), RTLD_NOW);
+    ck_assert(cuda);
+    const struct fake_control *fake_cuda = dlsym(cuda, "fake_control");
+    OK(fatrt_context_primary(FATRT_BACKEND_CUDA, 0, &on_cuda));
+    OK(fatrt_module_preload(kernels_module(), on_cuda));
+    ck_assert_int_eq(fake_cuda->live[FAKE_LIBRARY], 1);
+    start_persistent_kernel();
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    ck_assert(fake_cuda->live[FAKE_LIBRARY] == 0 && stats().loaded_modules == 1);
+}
+
+static void launch_in_hook(void *earlier_work) {
+    OK(fatrt_stream_wait(*(fatrt_stream *)earlier_work));
+    start_persistent_kernel();
+}
+
+/* With `_i`, the wait before the hooks gives up, and its work ends during the hook. */
+TEST_EACH(shutdown_notices_work_that_a_hook_has_started, ANY_FAKE, 2) {
+    fatrt_stream stream = new_stream(primary());
+    OK(fatrt_set_exit_timeout(0));
+    OK(fatrt_teardown_add(launch_in_hook, &stream, FATRT_NO_MODULE, NULL));
+    launch_slow(kernels_module(), primary(), stream, _i ? 400 : 0);
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    ck_assert_uint_eq(stats().loaded_modules, 1);
+}
+
+static pthread_t main_thread;
+static _Atomic int helper_calls;
+
+static void check_signal_mask(void) {
+    sigset_t blocked;
+    bool is_helper = !pthread_equal(pthread_self(), main_thread);
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    CHECK(sigismember(&blocked, SIGUSR1) == is_helper, "a thread has the wrong signal mask");
+    helper_calls += is_helper;
+}
+
+TEST(helper_thread_takes_none_of_the_program_s_signals, FAKE_HIP) {
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    main_thread = pthread_self();
+    primary();
+    fake->before_call = check_signal_mask;
+    OK(fatrt_shutdown());
+    ck_assert_int_gt(helper_calls, 0);
+}
+
 static void read_in_hook(void *unused) {
     (void)unused;
     printf("%d", read_int(in_use));
@@ -150,6 +236,22 @@ static void exit_behind_slow_work(int unused) {
 
 TEST(hook_s_own_read_waits_beyond_the_limit, ANY_GPU) {
     ENDS(in_child(exit_behind_slow_work, 0), 0, "101");
+}
+
+static void launch_and_print(void *unused) {
+    (void)unused;
+    printf("%d", run_set(kernels_module(), primary(), 1));
+}
+
+static void start_the_host_first(int unused) {
+    (void)unused;
+    OK(fatrt_start(FATRT_BACKEND_HOST));
+    OK(fatrt_start(FATRT_BACKEND_DEFAULT));
+    OK(fatrt_teardown_add(launch_and_print, NULL, FATRT_NO_MODULE, NULL));
+}
+
+TEST(hook_can_use_a_gpu_that_started_after_the_host, ANY_GPU) {
+    ENDS(in_child(start_the_host_first, 0), 0, "101");
 }
 
 TEST_EACH(setting_that_cannot_be_read_fails_the_first_use, ANY_BACKEND, 4) {

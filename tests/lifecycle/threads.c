@@ -1,6 +1,7 @@
 /* Many threads at once, and exit and fork among them. */
 #include "tests/support/test.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -140,6 +141,22 @@ TEST(release_waits_for_the_calls_that_use_the_handle, ANY_BACKEND) {
     }
     stop = true;
     join_threads(threads);
+}
+
+static void *call_once(void *unused) {
+    primary();
+    return unused;
+}
+
+TEST(thread_s_record_is_freed_when_it_ends, HOST) {
+    size_t settled = 0;
+    for (int i = 0; i < 1100; i++) {
+        pthread_t thread;
+        CHECK(!pthread_create(&thread, NULL, call_once, NULL), "no thread");
+        CHECK(!pthread_join(thread, NULL), "no join");
+        settled = i == 100 ? mallinfo2().uordblks : settled;
+    }
+    ck_assert_uint_le(mallinfo2().uordblks, settled + 1000); /* a byte for each thread */
 }
 
 static void *count_resources(void *unused) {

@@ -159,6 +159,12 @@ TEST_WITH(cluster_launch, HOST | CUDA, 1, "HAS_SM_90") {
     launch.cluster.x = 3;
     EXPECT(fatrt_kernel_launch(kernel, context, &launch), FATRT_ERROR_INVALID_ARGUMENT);
     ERROR_CONTAINS("clusters of 3 x 2 x 1 do not divide the grid of 4 x 2 x 1");
+    launch.cluster = (fatrt_dim3){1, 4, 1};
+    EXPECT(fatrt_kernel_launch(kernel, context, &launch), FATRT_ERROR_INVALID_ARGUMENT);
+    ERROR_CONTAINS("clusters of 1 x 4 x 1 do not divide");
+    launch.cluster = (fatrt_dim3){1, 1, 2};
+    EXPECT(fatrt_kernel_launch(kernel, context, &launch), FATRT_ERROR_INVALID_ARGUMENT);
+    ERROR_CONTAINS("clusters of 1 x 1 x 2 do not divide");
 }
 
 TEST(cooperative_launch, ANY_BACKEND) {
@@ -210,6 +216,31 @@ TEST(release_inside_the_call_that_uses_it_is_refused, HOST) {
     call_from_kernel(release_from_inside);
     OK(fatrt_module_unload(running));
     OK(fatrt_stream_destroy(running_on));
+}
+
+static fatrt_kernel nested_kernel;
+static fatrt_context primary_context;
+static int depth;
+
+static void launch_deeper(void) {
+    void (*action)(void) = launch_deeper;
+    fatrt_launch launch =
+        one_thread(depth++ ? FATRT_DEFAULT_STREAM : running_on, (void *[]){(void *)&action}, 1);
+    fatrt_status status = fatrt_kernel_launch(nested_kernel, primary_context, &launch);
+    if (status == FATRT_OK)
+        return;
+    EXPECT(status, FATRT_ERROR_OUT_OF_MEMORY);
+    ERROR_CONTAINS("nested too deeply");
+}
+
+/* A stream in the outermost launch makes the limit fall at another step of the innermost. */
+TEST_EACH(launch_that_is_nested_too_deeply_is_refused, HOST, 2) {
+    primary_context = primary();
+    nested_kernel = kernel_of(load_extras(primary_context), primary_context, "call_back");
+    running_on = _i ? new_stream(primary_context) : FATRT_DEFAULT_STREAM;
+    launch_deeper();
+    ck_assert_int_gt(depth, 10);
+    ck_assert_int_eq(run_set(kernels_module(), primary_context, 1), 101);
 }
 
 static void exit_now(void) {

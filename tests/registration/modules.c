@@ -71,6 +71,35 @@ TEST(unload_ends_the_module_and_its_symbols, ANY_BACKEND) {
     ck_assert_uint_eq(stats().loaded_modules, 0);
 }
 
+static int unloads_refused;
+
+static void unload_from_log(fatrt_log_level level, const char *message, void *module) {
+    (void)level;
+    (void)message;
+    EXPECT(fatrt_module_unload(*(fatrt_module *)module), FATRT_ERROR_BUSY);
+    ++unloads_refused;
+}
+
+TEST(unload_inside_a_call_on_the_module_s_variable_is_refused, ANY_BACKEND) {
+    fatrt_module module = load_kernels(primary());
+    fatrt_buffer bias;
+    fatrt_callback callback;
+    OK(fatrt_module_variable(module, primary(), "bias", &bias));
+    OK(fatrt_log_add(FATRT_LOG_ERROR, unload_from_log, &module, FATRT_NO_MODULE, &callback));
+    EXPECT(fatrt_buffer_write(bias, 0, "too long", 8), FATRT_ERROR_INVALID_ARGUMENT);
+    OK(fatrt_callback_remove(callback));
+    ck_assert(unloads_refused == 1 && read_int(bias) == 100);
+}
+
+TEST(unload_returns_the_driver_s_error, FAKE) {
+    fatrt_module module = load_kernels(primary());
+    fake->fail_code = 999;
+    fake->fail_countdown = 2; /* after the capture mode */
+    EXPECT(fatrt_module_unload(module), FATRT_ERROR_DRIVER);
+    ERROR_CONTAINS("cannot release the module");
+    EXPECT(fatrt_module_unload(module), FATRT_ERROR_INVALID_HANDLE);
+}
+
 TEST(each_module_has_its_own_variables, ANY_BACKEND) {
     fatrt_context context = primary();
     fatrt_module other = load_kernels(context);

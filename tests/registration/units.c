@@ -94,6 +94,14 @@ TEST(undoing_a_redefinition_brings_the_earlier_kernel_back, ANY_BACKEND) {
     ck_assert_int_eq(read_int(bias), 100);
 }
 
+TEST(later_image_of_a_unit_hides_an_earlier_one, ANY_BACKEND) {
+    struct span later = image_with(200);
+    OK(fatrt_unit_add_image(open_with(FATRT_NO_UNIT, image_with(100)), later.data, later.size,
+                            NULL));
+    OK(fatrt_unit_commit(current, primary()));
+    ck_assert_int_eq(launch_in(current), 201);
+}
+
 TEST(address_may_be_used_again, ANY_BACKEND) {
     static const char stub;
     fatrt_unit owner;
@@ -130,6 +138,44 @@ TEST(failed_commit_leaves_nothing_behind, ANY_BACKEND) {
     ck_assert_str_eq(events.chars, "good=201 bad=201 bad=201 good=201 ");
     ck_assert(count_modules() == 2 && stats().loaded_modules == 1 && launch_in(first) == 101);
     OK(fatrt_unit_undo(first));
+}
+
+static void make_a_failing_call(void *unused) {
+    (void)unused;
+    EXPECT(fatrt_event_wait((fatrt_event){0}), FATRT_ERROR_INVALID_HANDLE);
+    text_add(&events, "failed ");
+}
+
+TEST(failed_commit_keeps_its_message_when_an_exit_handler_fails, HOST) {
+    OK(fatrt_unit_at_exit(open_with(FATRT_NO_UNIT, image_with(100)), make_a_failing_call, NULL));
+    OK(fatrt_unit_add_constructor(current, 0, construct, "bad"));
+    EXPECT(fatrt_unit_commit(current, primary()), FATRT_ERROR_CONSTRUCTOR);
+    ERROR_CONTAINS("input: constructor 1 returned 7");
+    ck_assert_str_eq(events.chars, "bad=101 bad=101 failed ");
+}
+
+TEST(undo_returns_the_driver_s_error_and_unloads_the_other_images, FAKE) {
+    struct span image = image_with(100);
+    OK(fatrt_unit_add_image(open_with(FATRT_NO_UNIT, image), image.data, image.size, NULL));
+    OK(fatrt_unit_commit(current, primary()));
+    fake->fail_code = 999;
+    fake->fail_countdown = 2; /* after the capture mode */
+    EXPECT(fatrt_unit_undo(current), FATRT_ERROR_DRIVER);
+    ERROR_CONTAINS("cannot release the module");
+    ck_assert(count_modules() == 1 && fake->live[FAKE_LIBRARY] == 0);
+}
+
+static void wait_for_stream(void *stream) {
+    text_add(&events, "%s", fatrt_status_name(fatrt_stream_wait(*(fatrt_stream *)stream)));
+}
+
+TEST(exit_handler_runs_in_a_teardown_scope_that_ends_with_the_undo, ANY_GPU) {
+    fatrt_stream stream = new_stream(primary());
+    OK(fatrt_unit_at_exit(define(FATRT_NO_UNIT, (struct span){0}), wait_for_stream, &stream));
+    RAW(cuDevicePrimaryCtxReset_v2(0));
+    OK(fatrt_unit_undo(current));
+    ck_assert_str_eq(events.chars, "FATRT_OK");
+    EXPECT(fatrt_stream_wait(stream), FATRT_ERROR_CONTEXT_LOST);
 }
 
 static int meddle(void *unused) {

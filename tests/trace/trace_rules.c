@@ -59,6 +59,15 @@ ALL_LINKAGES(second_destroy_names_the_first, ANY_GPU) {
     guard_saves(program, "double_destroy");
 }
 
+/* The limit keeps the preload's memory bounded. The fake never reuses an event's address. */
+TEST(only_the_last_32768_releases_are_remembered, FAKE) {
+    setenv("LATER_RELEASES", "32767", 1);
+    REPORTS(mistake("", "$W/mistakes_linked", "late_double_destroy"), "double-release",
+            "called by forget_event");
+    setenv("LATER_RELEASES", "32768", 1);
+    REPORTS_NOTHING(traced("", "$W/mistakes_linked late_double_destroy wrong"));
+}
+
 ALL_LINKAGES(repeats_are_folded, ANY_GPU) {
     REPORTS(mistake("", program, "double_free"), "double-release", " 1 finding in",
             "double-release: 1000 times");

@@ -60,6 +60,20 @@ static void double_destroy(void) {
         MUST(gpu_event_destroy(event));
 }
 
+/* Between the two, $LATER_RELEASES other events are made and destroyed. */
+static void late_double_destroy(void) {
+    const char *later_releases = getenv("LATER_RELEASES");
+    cuda_event other = NULL;
+    MUST(!later_releases);
+    set_up();
+    forget_event();
+    MUST(gpu_event_create(&other));
+    for (long left = strtol(later_releases, NULL, 10); left > 0; left--)
+        MUST(gpu_event_destroy(other) || gpu_event_create(&other));
+    if (wrong)
+        gpu_event_destroy(event);
+}
+
 static void double_free(void) {
     set_up();
     for (int i = 0; i < (wrong ? 1001 : 1); i++)
@@ -201,6 +215,7 @@ int main(int argc, char **argv) {
                                                 SCENARIO(stale_launch),
                                                 SCENARIO(stale_free),
                                                 SCENARIO(double_destroy),
+                                                SCENARIO(late_double_destroy),
                                                 SCENARIO(double_free),
                                                 SCENARIO(stream_as_event),
                                                 SCENARIO(launch_unloaded),
