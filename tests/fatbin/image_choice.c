@@ -72,7 +72,7 @@ static void add_entry(struct blob *fatbin, const struct image *image, const char
     struct cursor flags = cursor_at(image->entry, ENTRY_FLAGS_AT);
     uint64_t suffix = target.suffix == 'a' ? FLAG_SUFFIX_A : target.suffix ? FLAG_SUFFIX_F : 0;
     size_t at = fatbin->size ? fatbin->size : CONTAINER_HEADER_SIZE;
-    container_add_restored(fatbin, image, image);
+    container_add_recompressed(fatbin, image, image);
     blob_patch_uint(fatbin, at + ENTRY_SM_AT, target.number, 4);
     blob_patch_uint(fatbin, at + ENTRY_FLAGS_AT, cursor_u64(&flags) | suffix, 8);
 }
