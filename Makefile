@@ -110,7 +110,7 @@ $(B)/lib/libfatrt-mlir-cuda.so: $(call objects,$(filter-out tools/mlir/rocm/%,$(
 $(B)/lib/libfatrt-mlir-rocm.so: $(call objects,$(filter-out tools/mlir/cuda/%,$(MLIR_SOURCES)))
 $(B)/lib/libfatrt-repl.so $(MLIR): $(SHARED)
 	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(@D) -lfatrt $(RUNTIME_LIBS) \
-		-Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN'
+		-Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions,-rpath,'$$ORIGIN'
 
 # It has the tracker's state without the runtime, and its own unwinder. Every symbol is bound at
 # load, so that the loader never runs in a signal handler.

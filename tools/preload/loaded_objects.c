@@ -99,7 +99,7 @@ static void narrow_symbols(const struct loaded_object *object, const char *name,
         last = chains[*end - table[1]] & 1;
 }
 
-void (*object_function(const struct loaded_object *object, const char *name))(void) {
+any_function *object_function(const struct loaded_object *object, const char *name) {
     const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
     const ElfW(Half) *versions = table_of(object, DT_VERSYM);
     const char *strings = table_of(object, DT_STRTAB);
@@ -111,7 +111,7 @@ void (*object_function(const struct loaded_object *object, const char *name))(vo
         if (symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_NOTYPE) &&
             !(versions && (versions[index] & HIDDEN_VERSION)) &&
             strcmp(strings + symbol->st_name, name) == 0)
-            return (void (*)(void))(object->base + symbol->st_value);
+            return (any_function *)(object->base + symbol->st_value);
     }
     return NULL;
 }

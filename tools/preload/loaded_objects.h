@@ -8,6 +8,9 @@
 #include <link.h>
 #include <stdbool.h>
 
+/* To be cast to the function's real type before it is called. */
+typedef void any_function(void);
+
 /* Its pointers last as long as the file stays loaded. */
 struct loaded_object {
     const char *path;
@@ -15,14 +18,14 @@ struct loaded_object {
     const ElfW(Dyn) * dynamic;
 };
 
-/* In the loader's order, until `visit` gives true. Call without the books' lock. */
+/* In the loader's order, until `visit` gives true. Call without the state lock. */
 bool objects_any(bool (*visit)(const struct loaded_object *object, void *state), void *state);
 bool object_holding(uintptr_t address, struct loaded_object *object);
 
 const char *object_soname(const struct loaded_object *object);
 bool object_needs(const struct loaded_object *object, const char *soname);
 /* The default version of a function that the object exports, or null. */
-void (*object_function(const struct loaded_object *object, const char *name))(void);
+any_function *object_function(const struct loaded_object *object, const char *name);
 bool object_is_ours(const struct loaded_object *object);
 
 /* Whether a file of that name is NVIDIA's or AMD's own. */

@@ -1,25 +1,127 @@
-/* The part of cudart's interface that the preload stands in front of, or calls. */
+/* The functions of cudart that the preload wraps, and the way to cudart's own. */
 #ifndef TOOLS_REPL_CUDART_H
 #define TOOLS_REPL_CUDART_H
 
 #include "registration/hooks/hooks.h"
-#include "tools/repl/next.h"
+#include "tools/preload/entry_points.h"
 
 typedef enum cuda_error {
     CUDA_SUCCESS = 0,
-
     CUDA_INVALID_SYMBOL = 13,
     CUDA_INVALID_PTX = 218,
     CUDA_SYMBOL_NOT_FOUND = 302, /* of a shared object */
     CUDA_INVALID_HANDLE = 400
 } cuda_error;
 
+/* cudart's types, as far as passing them on needs. */
+struct dim3 {
+    unsigned x, y, z;
+};
+struct stream;
+struct graph;
+struct graph_exec;
+struct node;
+struct launch_config;
+struct attributes;
+struct edge;
+struct kernel_params {
+    const void *func;
+};
+struct node_params {
+    int type, reserved[3];
+    struct kernel_params kernel; /* if the type is 0 */
+};
+
+/* A row is X(symbol, (parameter types), check), and names its parameters a, b, c and so on. These
+ * are all the calls that take a launch stub or a variable's shadow. Once cudart has seen a stub
+ * that is not registered, it keeps the first kernel that is registered at that address for good. */
+/* clang-format off */
+#define LAUNCH_SHAPE struct dim3, struct dim3, void **, size_t, struct stream *
+#define LAUNCH_CALLS(X, suffix)                                                                    \
+    X(cudaLaunchKernel##suffix, (const void *, LAUNCH_SHAPE), check_kernel(a))                     \
+    X(cudaLaunchCooperativeKernel##suffix, (const void *, LAUNCH_SHAPE), check_kernel(a))          \
+    X(cudaLaunchKernelExC##suffix, (const struct launch_config *, const void *, void **),          \
+      check_kernel(b))
+
+#define KERNEL_CALLS(X)                                                                            \
+    X(cudaFuncGetAttributes, (struct attributes *, const void *), check_kernel(b))                 \
+    X(cudaFuncGetName, (const char **, const void *), check_kernel(b))                             \
+    X(cudaFuncGetParamCount, (const void *, size_t *), check_kernel(a))                            \
+    X(cudaFuncGetParamInfo, (const void *, size_t, size_t *, size_t *), check_kernel(a))           \
+    X(cudaFuncSetAttribute, (const void *, int, int), check_kernel(a))                             \
+    X(cudaFuncSetCacheConfig, (const void *, int), check_kernel(a))                                \
+    X(cudaFuncSetSharedMemConfig, (const void *, int), check_kernel(a))                            \
+    X(cudaGetFuncBySymbol, (void **, const void *), check_kernel(b))                               \
+    X(cudaGetKernel, (void **, const void *), check_kernel(b))                                     \
+    X(cudaOccupancyAvailableDynamicSMemPerBlock, (size_t *, const void *, int, int),               \
+      check_kernel(b))                                                                             \
+    X(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int *, const void *, int, size_t),           \
+      check_kernel(b))                                                                             \
+    X(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,                                      \
+      (int *, const void *, int, size_t, unsigned), check_kernel(b))                               \
+    X(cudaOccupancyMaxActiveClusters, (int *, const void *, const struct launch_config *),         \
+      check_kernel(b))                                                                             \
+    X(cudaOccupancyMaxPotentialClusterSize, (int *, const void *, const struct launch_config *),   \
+      check_kernel(b))
+
+#define NEW_NODE struct node **, struct graph *, struct node *const *
+#define EXEC_NODE struct graph_exec *, struct node *
+#define NODE_CALLS(X)                                                                              \
+    X(cudaGraphAddKernelNode, (NEW_NODE, size_t, const struct kernel_params *), check_params(e))   \
+    X(cudaGraphKernelNodeSetParams, (struct node *, const struct kernel_params *), check_params(b))\
+    X(cudaGraphExecKernelNodeSetParams, (EXEC_NODE, const struct kernel_params *), check_params(c))\
+    X(cudaGraphNodeSetParams, (struct node *, struct node_params *), check_node(b))                \
+    X(cudaGraphExecNodeSetParams, (EXEC_NODE, struct node_params *), check_node(c))                \
+    X(cudaGraphAddNode_v2, (NEW_NODE, const struct edge *, size_t, struct node_params *),          \
+      check_node(f))                                                                               \
+    X(cudaGraphAddNode, (NEW_NODE, uintptr_t, uintptr_t, struct node_params *),                    \
+      check_added_node(route_find(INDEX_cudaGraphAddNode, slot, caller).runtime, e, f))
+
+#define TO_SYMBOL const void *, const void *, size_t, size_t, int
+#define FROM_SYMBOL void *, const void *, size_t, size_t, int
+#define COPY_CALLS(X, suffix, async_suffix)                                                        \
+    X(cudaMemcpyToSymbol##suffix, (TO_SYMBOL), check_variable(a))                                  \
+    X(cudaMemcpyFromSymbol##suffix, (FROM_SYMBOL), check_variable(b))                              \
+    X(cudaMemcpyToSymbolAsync##async_suffix, (TO_SYMBOL, struct stream *), check_variable(a))      \
+    X(cudaMemcpyFromSymbolAsync##async_suffix, (FROM_SYMBOL, struct stream *), check_variable(b))
+
+#define VARIABLE_CALLS(X)                                                                          \
+    X(cudaGraphAddMemcpyNodeToSymbol, (NEW_NODE, size_t, TO_SYMBOL), check_variable(e))            \
+    X(cudaGraphAddMemcpyNodeFromSymbol, (NEW_NODE, size_t, FROM_SYMBOL), check_variable(f))        \
+    X(cudaGraphMemcpyNodeSetParamsToSymbol, (struct node *, TO_SYMBOL), check_variable(b))         \
+    X(cudaGraphMemcpyNodeSetParamsFromSymbol, (struct node *, FROM_SYMBOL), check_variable(c))     \
+    X(cudaGraphExecMemcpyNodeSetParamsToSymbol, (EXEC_NODE, TO_SYMBOL), check_variable(c))         \
+    X(cudaGraphExecMemcpyNodeSetParamsFromSymbol, (EXEC_NODE, FROM_SYMBOL), check_variable(d))     \
+    X(cudaGetSymbolAddress, (void **, const void *), check_variable(b))                            \
+    X(cudaGetSymbolSize, (size_t *, const void *), check_variable(b))
+
+#define CHECKED_CALLS(X)                                                                           \
+    LAUNCH_CALLS(X, ) LAUNCH_CALLS(X, _ptsz) KERNEL_CALLS(X) NODE_CALLS(X)                         \
+    COPY_CALLS(X, , ) COPY_CALLS(X, _ptds, _ptsz) VARIABLE_CALLS(X)
+
+#define CUDART_CALLS(X)                                                                            \
+    CHECKED_CALLS(X) X(cudaGetLastError, ) X(cudaPeekAtLastError, ) X(__cudaRegisterFatBinary, )   \
+    X(__cudaRegisterFunction, ) X(__cudaRegisterVar, ) X(__cudaRegisterFatBinaryEnd, )             \
+    X(__cudaUnregisterFatBinary, )
+/* clang-format on */
+
+enum {
+#define ENUMERATE(name, ...) INDEX_##name,
+    CUDART_CALLS(ENUMERATE)
+#undef ENUMERATE
+};
+
+/* Those that the preload also calls itself. */
 EXPORTED register_binary_fn __cudaRegisterFatBinary;
 EXPORTED unregister_binary_fn __cudaRegisterFatBinaryEnd, __cudaUnregisterFatBinary;
 EXPORTED register_function_fn __cudaRegisterFunction;
 EXPORTED register_variable_fn __cudaRegisterVar;
-EXPORTED cuda_error cudaGetLastError(void);
-EXPORTED cuda_error cudaPeekAtLastError(void);
-cuda_error cudaRuntimeGetVersion(int *version);
+EXPORTED cuda_error cudaGetSymbolAddress(void **address, const void *symbol);
+
+/* The route for a call that the preload itself makes. */
+struct route own_route(size_t index);
+
+/* A typed pointer to the next definition of the function, or null. */
+#define CUDART(name) ((__typeof__(&name))own_route(INDEX_##name).function)
 
 #endif

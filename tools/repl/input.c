@@ -2,6 +2,8 @@
 #include "tools/repl/input.h"
 
 #include "fatbin/format/nvidia/container.h"
+#include "tools/preload/next_symbol.h"
+#include "tools/preload/vendor_runtime.h"
 #include "tools/repl/linker.h"
 #include "tools/repl/prompt_message.h"
 
@@ -19,10 +21,8 @@ struct input {
     fatrt_vendor_handle handle; /* null if the input has no symbol of its own */
     struct blob symbols, image;
     struct link link;
-    bool has_told;
+    bool has_warned;
 };
-
-cuda_error cudaGetSymbolAddress(void **address, const void *symbol);
 
 /* Only threads that run an input's code take it, and they must wait for each other's registration.
  * It is recursive, since we run clang's registration code, which calls back. */
@@ -155,7 +155,11 @@ static void register_input(struct input *input, unsigned number) {
     }
     if (CUDART(__cudaRegisterFatBinaryEnd))
         CUDART(__cudaRegisterFatBinaryEnd)(input->handle);
-    has_exit_handler = has_exit_handler || atexit(retire_all) == 0;
+    if (has_exit_handler)
+        return;
+    /* The handler calls cudart, so the interpreter must not close that first. */
+    keep_loaded((const void *)own_route(INDEX___cudaUnregisterFatBinary).runtime->object.start);
+    has_exit_handler = atexit(retire_all) == 0;
 }
 
 void input_end(const struct jit_object *object) {
@@ -220,9 +224,9 @@ static cuda_error check_symbol(const struct jit_object *object, const void *addr
                       "namespace, use it in the input that defines it, or make it global.");
         return unknown;
     }
-    if (input->link.trouble && (input->link.is_refused || !input->has_told))
+    if (input->link.trouble && (input->link.is_refused || !input->has_warned))
         report_symbol(symbol->name, input->link.trouble);
-    input->has_told = true;
+    input->has_warned = true;
     return input->link.is_refused ? CUDA_INVALID_PTX
            : is_kernel            ? check_bindings(input, symbol)
                                   : CUDA_SUCCESS;

@@ -2,7 +2,7 @@
 #include "tools/repl/jit.h"
 
 #include "fatbin/format/elf_frame.h"
-#include "tools/repl/next.h"
+#include "tools/preload/next_symbol.h"
 
 #include <pthread.h>
 #include <stdlib.h>

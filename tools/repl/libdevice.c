@@ -1,9 +1,10 @@
 /* Compiles functions of NVIDIA's libdevice to PTX, with the interpreter's own LLVM. */
 #include "tools/repl/libdevice.h"
 
+#include "tools/preload/next_symbol.h"
+#include "tools/preload/vendor_runtime.h"
 #include "tools/repl/cudart.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,14 +79,13 @@ static bool try_toolkit(const char *directory, int length, char path[PATH_MAX]) 
 
 /* In the toolkit that cudart came from, else in the one that the environment names. */
 static bool find_libdevice(char path[PATH_MAX]) {
-    static void *_Atomic in_cudart;
     const char *named[] = {getenv("CUDA_PATH"), getenv("CUDA_HOME"), getenv("CUDA_ROOT"),
                            "/usr/local/cuda"};
-    Dl_info cudart;
-    if (dladdr(next_in_cudart("__cudaRegisterFatBinary", &in_cudart), &cudart))
-        for (int length = (int)strlen(cudart.dli_fname); length-- > 0;)
-            if (cudart.dli_fname[length] == '/' && try_toolkit(cudart.dli_fname, length, path))
-                return true;
+    const struct runtime *cudart = own_route(INDEX___cudaRegisterFatBinary).runtime;
+    const char *library = cudart ? cudart->object.path : "";
+    for (int length = (int)strlen(library); length-- > 0;)
+        if (library[length] == '/' && try_toolkit(library, length, path))
+            return true;
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (named[i] && try_toolkit(named[i], (int)strlen(named[i]), path))
             return true;

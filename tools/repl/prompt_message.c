@@ -1,7 +1,7 @@
 /* Messages for the person at the prompt. */
 #include "tools/repl/prompt_message.h"
 
-#include "tools/repl/next.h"
+#include "tools/preload/next_symbol.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,24 +1,24 @@
 /* Intercepts cudart and prints the calls that reach it, so that their order can be seen without a
  * GPU. It saves each module's image as N.fatbin, and prints "unregistered" for a stub or a variable
  * that cudart would not know. */
-#include "tools/repl/cudart.h"
+#include "registration/hooks/hooks.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    MOST = 256
+    MAX_SYMBOLS = 256
 };
 
 static struct {
     const void *address;
     const char *name;
     fatrt_vendor_handle module;
-} symbols[MOST];
-static void *modules[MOST];
+} symbols[MAX_SYMBOLS];
+static void *modules[MAX_SYMBOLS];
 static size_t symbol_count, module_count;
 
-static void say(const char *what, const char *name) {
+static void print(const char *what, const char *name) {
     printf("%s%s\n", what, name);
     fflush(stdout);
 }
@@ -41,7 +41,7 @@ void __cudaRegisterFatBinaryEnd(fatrt_vendor_handle handle) {
 }
 
 void __cudaUnregisterFatBinary(fatrt_vendor_handle handle) {
-    say(*handle ? "unregister" : "unregister again", "");
+    print(*handle ? "unregister" : "unregister again", "");
     *handle = NULL;
 }
 
@@ -49,7 +49,7 @@ static void add(fatrt_vendor_handle handle, const void *address, const char *nam
     symbols[symbol_count].address = address;
     symbols[symbol_count].name = name;
     symbols[symbol_count++].module = handle;
-    say("register ", name);
+    print("register ", name);
 }
 
 static const char *name_of(const void *address) {
@@ -81,28 +81,28 @@ int __cudaPopCallConfiguration(void) {
     return 0;
 }
 
-cuda_error cudaGetLastError(void) {
-    return CUDA_SUCCESS;
+int cudaGetLastError(void) {
+    return 0;
 }
 
 int cudaLaunchKernel(const void *stub) {
-    say("launch ", name_of(stub));
+    print("launch ", name_of(stub));
     return 0;
 }
 
 int cudaFuncSetAttribute(const void *stub) {
-    say("attribute ", name_of(stub));
+    print("attribute ", name_of(stub));
     return 0;
 }
 
 int cudaGraphAddKernelNode(void *node, void *graph, void *after, size_t count,
                            const void *const *params) {
-    say(node || graph || after || count ? "wrong " : "node ", name_of(*params));
+    print(node || graph || after || count ? "wrong " : "node ", name_of(*params));
     return 0;
 }
 
 int cudaMemcpyToSymbol(const void *shadow) {
-    say("copy ", name_of(shadow));
+    print("copy ", name_of(shadow));
     return 0;
 }
 

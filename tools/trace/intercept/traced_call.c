@@ -1,7 +1,7 @@
-/* What happens around each call: the books are kept, and the rules are asked. */
+/* What happens around each call: it is recorded in state/ and checked by rules/. */
 #include "tools/trace/intercept/traced_call.h"
 
-#include "tools/trace/intercept/resolver.h"
+#include "tools/trace/intercept/static_cudart.h"
 #include "tools/trace/output/event_log.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/context_table.h"
@@ -22,36 +22,36 @@ static PER_THREAD struct nesting nesting;
 static PER_THREAD struct outermost outermost;
 
 struct call_site traced_call_site(const struct traced_call *call, bool deeply) {
-    struct call_site site = {call->outermost.hook, {call->outermost.caller}};
-    if (deeply || (call->fetched && traced_call_is_outermost(call) && resolver_was_used()))
+    struct call_site site = {call->outermost.callee, {call->outermost.caller}};
+    if (deeply || (call->fetched && traced_call_is_outermost(call) && static_cudart_is_possible()))
         stack_from(call->outermost.caller, site.frames, CALL_SITE_FRAMES);
     return site;
 }
 
 static inline void enter(struct traced_call *call, enum role role, struct handle first) {
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    enum layer layer = call->hook->layer;
+    enum api api = call->callee->api;
     bool is_inside = nesting.frame > frame; /* and not a call that was left by longjmp */
     if (is_inside) {
         call->around = nesting;
     } else {
         call->around = (struct nesting){0};
-        outermost = (struct outermost){call->hook, call->caller,
+        outermost = (struct outermost){call->callee, call->caller,
                                        first.kind == KIND_STUB ? first.address : 0,
                                        call->route.runtime, role == ROLE_UNREGISTER};
     }
-    call->forwarded = is_inside && nesting.layer == layer && nesting.role == role;
-    nesting = (struct nesting){frame, layer, role, false};
+    call->forwarded = is_inside && nesting.api == api && nesting.role == role;
+    nesting = (struct nesting){frame, api, role, false};
 }
 
 static bool is_registration(const struct traced_call *call) {
     return call->request.role == ROLE_REGISTER || call->request.role == ROLE_UNREGISTER;
 }
 
-/* cudart's handles are booked where it passes them to the driver. */
+/* cudart's handles are recorded where it passes them to the driver. */
 static bool releases_from_table(const struct traced_call *call) {
     return call->request.role == ROLE_UNREGISTER ||
-           (call->request.role == ROLE_RELEASE && call->hook->layer != LAYER_CUDART);
+           (call->request.role == ROLE_RELEASE && call->callee->api != API_CUDART);
 }
 
 static bool is_timed(const struct traced_call *call) {
@@ -69,7 +69,7 @@ static void prepare(struct traced_call *call) {
     const struct driver *driver = driver_of_call(call);
     if (driver && driver->forked && !is_registration(call))
         rules_call_after_fork(call);
-    else if (call->hook->layer != LAYER_CUDART || role == ROLE_UNREGISTER)
+    else if (call->callee->api != API_CUDART || role == ROLE_UNREGISTER)
         rules_check_handles(call);
     if (releases_from_table(call)) {
         struct call_site site = traced_call_site(call, role == ROLE_UNREGISTER);
@@ -88,11 +88,19 @@ static void complete_call(struct traced_call *call) {
     call->released_serial = 0;
 }
 
-static bool admit(struct traced_call *call) {
+/* The REPL's preload keeps the registrations of JIT-compiled code from cudart, and registers the
+ * code itself. If it comes after us, these calls are not what cudart will see. */
+static bool is_kept_by_repl(const struct traced_call *call) {
+    struct loaded_object caller;
+    return is_registration(call) && is_in_other_preload((uintptr_t)call->route.function) &&
+           !object_holding((uintptr_t)call->caller, &caller);
+}
+
+static bool check_call(struct traced_call *call) {
     int saved_errno = errno;
     complete_call(call);
     call->code = call->route.function ? VENDOR_OK : VENDOR_NOT_INITIALIZED;
-    call->forwarded |= !call->route.function;
+    call->forwarded |= !call->route.function || is_kept_by_repl(call);
     if (!call->forwarded)
         prepare(call);
     nesting.explained = call->explained || call->around.explained;
@@ -102,7 +110,7 @@ static bool admit(struct traced_call *call) {
 
 bool traced_call_begin(struct traced_call *call) {
     enter(call, call->request.role, call->request.uses[0]);
-    return admit(call);
+    return check_call(call);
 }
 
 /* A pointer has no generation, so the guard keeps what comes at an old address, and asks again. */
@@ -158,7 +166,7 @@ static void record_result(struct traced_call *call, int64_t spent) {
 
 static void record_success(struct traced_call *call, int64_t spent) {
     const struct request *request = &call->request;
-    bool below_cudart = call->hook->layer != LAYER_CUDART;
+    bool below_cudart = call->callee->api != API_CUDART;
     if (below_cudart && !is_registration(call) && !driver_of_call(call))
         context_table_note_start(call);
     if (request->makes)
@@ -215,7 +223,7 @@ bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
     call->routine = is_routine(call, stream);
     if (UNLIKELY(!call->routine)) {
         complete_request(call);
-        return admit(call);
+        return check_call(call);
     }
     history_note_begin(call);
     return true;
@@ -237,7 +245,7 @@ vendor_code traced_call_end_launch(struct traced_call *call) {
 /* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */
 void traced_call_note_refusal(struct traced_call *call, vendor_code code) {
     const struct driver *driver = driver_of_call(call);
-    if (!driver || !driver->forked || !resolver_may_be_static_cudart(call))
+    if (!driver || !driver->forked || !static_cudart_may_have_made(call))
         return;
     traced_call_begin(call);
     call->code = code;

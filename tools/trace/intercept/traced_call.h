@@ -3,23 +3,7 @@
 #define TOOLS_TRACE_INTERCEPT_TRACED_CALL_H
 
 #include "backend/backend.h"
-
-/* Room for it is set aside at start-up, so that a signal handler may use it. */
-#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
-
-enum layer {
-    LAYER_DRIVER,
-    LAYER_CUDART, /* whose handles are the driver's, and are booked there */
-    LAYER_HIP,
-    LAYERS
-};
-
-/* A function that the preload stands in front of. */
-struct hook {
-    const char *name;
-    enum layer layer;
-    int since; /* the version for which cuGetProcAddress gives it */
-};
+#include "tools/preload/route.h"
 
 enum kind {
     KIND_NONE,
@@ -67,7 +51,7 @@ struct handle {
     uintptr_t address;
 };
 
-/* What a call is about. catch/ has these for each hook. */
+/* What a call is about. The tables of calls give one for each function. */
 struct request {
     enum role role;
     struct handle uses[3]; /* the first is the one that is released or launched */
@@ -80,25 +64,19 @@ struct request {
     int device;
 };
 
-/* Where a call goes on to. */
-struct route {
-    void (*function)(void);
-    struct runtime *runtime;
-};
-
 enum {
     CALL_SITE_FRAMES = 16
 };
 
 /* A call that a later finding may have to name. */
 struct call_site {
-    const struct hook *hook; /* null if it was not seen */
+    const struct api_function *callee; /* null if it was not seen */
     const void *frames[CALL_SITE_FRAMES];
 };
 
-/* The call that the program itself made, which may cause others in a lower layer. */
+/* The call that the program itself made, which may cause others, as cudart calls the driver. */
 struct outermost {
-    const struct hook *hook;
+    const struct api_function *callee;
     const void *caller;
     uintptr_t stub;
     const struct runtime *runtime;
@@ -109,14 +87,14 @@ struct outermost {
  * longjmp. */
 struct nesting {
     uintptr_t frame; /* of the innermost; 0 if there is none */
-    enum layer layer;
+    enum api api;
     enum role role;
     bool explained; /* a finding has been made */
 };
 
 struct traced_call {
     struct request request;
-    const struct hook *hook;
+    const struct api_function *callee;
     struct route route;
     const void *caller;
     bool fetched; /* through dlsym or cuGetProcAddress */
@@ -124,7 +102,7 @@ struct traced_call {
 
     struct nesting around;
     struct outermost outermost;
-    bool forwarded; /* by another preload, and booked already */
+    bool forwarded; /* passed on without being recorded, as when another preload repeats it */
     bool explained, withheld;
     bool routine; /* a launch that nothing is known against; most fields are unset */
     unsigned attempts;
@@ -133,19 +111,19 @@ struct traced_call {
     uintptr_t held; /* the last address that the guard has kept from the program */
 };
 
-/* A hook sets the first five fields, and then:
+/* A wrapper sets the first five fields, and then:
  *     if (traced_call_begin(call)) do call->code = real(...); while (traced_call_again(call));
  *     return traced_call_end(call); */
 bool traced_call_begin(struct traced_call *call);
 bool traced_call_again(struct traced_call *call);
 vendor_code traced_call_end(struct traced_call *call);
 
-/* In place of those, for a launch, which must cost little. The hook leaves `request` unset. */
+/* In place of those, for a launch, which must cost little. The wrapper leaves `request` unset. */
 bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
                               struct handle stream);
 vendor_code traced_call_end_launch(struct traced_call *call);
 
-/* In place of them all, for a call that is too frequent to book and has failed. */
+/* In place of them all, for a call that is too frequent to record and has failed. */
 void traced_call_note_refusal(struct traced_call *call, vendor_code code);
 
 static inline bool traced_call_is_outermost(const struct traced_call *call) {

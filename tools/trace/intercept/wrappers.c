@@ -1,10 +1,9 @@
-/* Makes the hooks from the tables of calls. */
-#include "tools/trace/intercept/wrappers.h"
-
+/* Makes a wrapper for each row of the tables of calls. */
 #include "registration/hooks/hooks.h"
+#include "tools/preload/entry_points.h"
+#include "tools/preload/resolver.h"
 #include "tools/trace/intercept/hip_calls.h"
-#include "tools/trace/intercept/resolver.h"
-#include "tools/trace/intercept/route.h"
+#include "tools/trace/intercept/static_cudart.h"
 
 /* The calls whose result is no status. */
 #define REGISTRATION_CALLS(X, vendor)                                                              \
@@ -32,45 +31,26 @@
     WATCHED_CUDART_CALLS(PLAIN, TWIN) WATCHED_NVCC_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, cuda)
 #define HIP_ROWS WATCHED_HIP_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, hip)
 
-/* From (int, char), PARAMETERS makes `int a, char b` and ARGUMENTS `a, b`. */
-#define TWELFTH(a, b, c, d, e, f, g, h, i, j, k, l, ...) l
-#define EACH(M, ...)                                                                               \
-    TWELFTH(__VA_ARGS__ __VA_OPT__(, ) EACH11, EACH10, EACH9, EACH8, EACH7, EACH6, EACH5, EACH4,   \
-            EACH3, EACH2, EACH1, EACH0, )(M, (a, b, c, d, e, f, g, h, i, j, k), __VA_ARGS__)
-#define FIRST(name, ...) name
-#define REST(name, ...) (__VA_ARGS__)
-#define EACH0(M, names, ...)
-#define EACH1(M, names, type) M(type, FIRST names)
-#define EACH2(M, names, type, ...) M(type, FIRST names), EACH1(M, REST names, __VA_ARGS__)
-#define EACH3(M, names, type, ...) M(type, FIRST names), EACH2(M, REST names, __VA_ARGS__)
-#define EACH4(M, names, type, ...) M(type, FIRST names), EACH3(M, REST names, __VA_ARGS__)
-#define EACH5(M, names, type, ...) M(type, FIRST names), EACH4(M, REST names, __VA_ARGS__)
-#define EACH6(M, names, type, ...) M(type, FIRST names), EACH5(M, REST names, __VA_ARGS__)
-#define EACH7(M, names, type, ...) M(type, FIRST names), EACH6(M, REST names, __VA_ARGS__)
-#define EACH8(M, names, type, ...) M(type, FIRST names), EACH7(M, REST names, __VA_ARGS__)
-#define EACH9(M, names, type, ...) M(type, FIRST names), EACH8(M, REST names, __VA_ARGS__)
-#define EACH10(M, names, type, ...) M(type, FIRST names), EACH9(M, REST names, __VA_ARGS__)
-#define EACH11(M, names, type, ...) M(type, FIRST names), EACH10(M, REST names, __VA_ARGS__)
-#define TYPED(type, name) type name
-#define NAMED(type, name) name
-#define VOID_IF_EMPTY(...) FIRST(__VA_OPT__(, ) void, )
-#define PARAMETERS(...) VOID_IF_EMPTY(__VA_ARGS__) EACH(TYPED, __VA_ARGS__)
-#define ARGUMENTS(...) EACH(NAMED, __VA_ARGS__)
-#define MORE_PARAMETERS(...) __VA_OPT__(, ) EACH(TYPED, __VA_ARGS__)
-#define MORE_ARGUMENTS(...) __VA_OPT__(, ) EACH(NAMED, __VA_ARGS__)
-
 enum {
-#define ROW(shape, name, ...) HOOK_##name,
-    DRIVER_ROWS CUDART_ROWS HIP_ROWS HOOKS
+#define ROW(shape, name, ...) INDEX_##name,
+    DRIVER_ROWS CUDART_ROWS HIP_ROWS ROW_COUNT
 #undef ROW
 };
-_Static_assert(HOOKS - MAX_HOOKS <= 0, "MOST_HOOKS is too small");
+_Static_assert(ROW_COUNT - MAX_SUBSCRIPTIONS <= 0, "MAX_SUBSCRIPTIONS is too small");
+
+static inline void route_call(struct traced_call *call, size_t index, int slot,
+                              const void *caller) {
+    call->callee = &subscriptions[index].function;
+    call->fetched = slot != LINKED;
+    call->caller = original_caller(caller);
+    call->route = route_find(index, slot, call->caller);
+}
 
 /* Field by field, or gcc builds the whole request to take it from. */
 #define HANDLE_IN(about, i) ((struct handle){(about).uses[i].kind, (about).uses[i].address})
 
 /* A shape has the result's type, whether to return it, and the body around the real call. Filling
- * in a request takes time, so those that are in the way of a launch put it off. */
+ * in a request takes time, so a launch puts it off. */
 #define TYPE_STATUS int
 #define GIVE_STATUS return
 #define BODY_STATUS(real, about)                                                                   \
@@ -106,8 +86,10 @@ _Static_assert(HOOKS - MAX_HOOKS <= 0, "MOST_HOOKS is too small");
 #define BODY_RESOLVER(real, about)                                                                 \
     call.request = about;                                                                          \
     int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
-    if (code == VENDOR_OK && a && b)                                                               \
-        resolver_substitute(&call, a, c, b);                                                       \
+    if (code == VENDOR_OK && a && b) {                                                             \
+        static_cudart_note_lookup(&call);                                                          \
+        resolver_substitute(call.route, a, c, b);                                                  \
+    }                                                                                              \
     return code
 
 #define TYPE_QUESTION int
@@ -120,37 +102,26 @@ _Static_assert(HOOKS - MAX_HOOKS <= 0, "MOST_HOOKS is too small");
     traced_call_note_refusal(&call, code);                                                         \
     return code
 
-#define ENTRY(shape, name, entry, slot, types)                                                     \
-    TYPE_##shape entry(PARAMETERS types) {                                                         \
-        GIVE_##shape watch_##name(slot, __builtin_return_address(0) MORE_ARGUMENTS types);         \
-    }
-
 #define ROW(shape, name, since, types, ...)                                                        \
-    EXPORTED TYPE_##shape name(PARAMETERS types);                                                  \
-    __attribute__((noinline)) static TYPE_##shape watch_##name(                                    \
-        int slot, const void *caller MORE_PARAMETERS types) {                                      \
+    WRAPPER(TYPE_##shape, GIVE_##shape, name, types) {                                             \
         struct traced_call call;                                                                   \
-        route_call(&call, HOOK_##name, slot, caller);                                              \
+        route_call(&call, INDEX_##name, slot, caller);                                             \
         BODY_##shape(((__typeof__(&name))call.route.function)(ARGUMENTS types),                    \
                      ((struct request){__VA_ARGS__}));                                             \
-    }                                                                                              \
-    ENTRY(shape, name, name, LINKED, types)                                                        \
-    static ENTRY(shape, name, first_##name, 0, types) static ENTRY(shape, name, second_##name, 1,  \
-                                                                   types)
+    }
 DRIVER_ROWS
 CUDART_ROWS
 HIP_ROWS
 #undef ROW
 
-#define ROW(shape, name, since, ...)                                                               \
-    {{#name, LAYER, since}, {(void (*)(void))first_##name, (void (*)(void))second_##name}},
-const struct entry_points hooks[] = {
-#define LAYER LAYER_DRIVER
+#define ROW(shape, name, since, ...) SUBSCRIPTION(name, API, since),
+const struct subscription subscriptions[] = {
+#define API API_DRIVER
     DRIVER_ROWS
-#undef LAYER
-#define LAYER LAYER_CUDART
+#undef API
+#define API API_CUDART
         CUDART_ROWS
-#undef LAYER
-#define LAYER LAYER_HIP
+#undef API
+#define API API_HIP
             HIP_ROWS};
-const size_t hook_count = COUNT_OF(hooks);
+const size_t subscription_count = COUNT_OF(subscriptions);

@@ -165,9 +165,9 @@ void event_log_call(const struct traced_call *call, int64_t spent) {
         struct number_text code = number_text((unsigned)call->code);
         if (--*room_for(request->role) == 0)
             write_record("full", NULL, 0, 0);
-        write_record("call",
-                     (const char *[]){call->hook->name, duration.chars, code.chars, subject.chars},
-                     4, age);
+        write_record(
+            "call", (const char *[]){call->callee->name, duration.chars, code.chars, subject.chars},
+            4, age);
     }
     output_unlock();
 }

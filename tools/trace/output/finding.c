@@ -49,7 +49,7 @@ static uint64_t key_of(enum rule rule, const struct call_site *site, uint64_t su
     uint64_t key = subject;
     for (size_t i = 0; site && i < CALL_SITE_FRAMES; i++)
         key = (key ^ (uintptr_t)site->frames[i] ^ key >> 29) * 0x9e3779b97f4a7c15U;
-    return key * 31 + rule + (site ? (uintptr_t)site->hook : 0);
+    return key * 31 + rule + (site ? (uintptr_t)site->callee : 0);
 }
 
 static void log_count(struct tally *tally) {
@@ -139,7 +139,7 @@ struct finding_builder *finding_open(enum rule rule, struct traced_call *call, u
     /* At exit, a query is cudart's own unless the symbols show that the program made it. */
     builder.blame.housekeeping |= call->request.role == ROLE_ASK &&
                                   session_phase == PHASE_EXITING &&
-                                  strcmp(builder.blame.call, call->hook->name) == 0;
+                                  strcmp(builder.blame.call, call->callee->name) == 0;
     return begin(rule, &site, tally, key);
 }
 

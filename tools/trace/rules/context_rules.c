@@ -1,12 +1,12 @@
 /* The rules about a whole driver: use after a fork, use after its shutdown, and kernel faults. */
 #include "tools/trace/rules/rules.h"
 
-#include "tools/trace/intercept/resolver.h"
+#include "tools/preload/vendor_runtime.h"
+#include "tools/trace/intercept/static_cudart.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/state/vendor_runtime.h"
 
 #include <unistd.h>
 
@@ -19,13 +19,13 @@ bool rules_may_be_housekeeping(const struct traced_call *call) {
     bool may_be_from_cudart = call->request.role == ROLE_LET_GO ||
                               (is_release(call) && (kind == KIND_MODULE || kind == KIND_LIBRARY));
     return (call->outermost.unregisters && !traced_call_is_outermost(call)) ||
-           (may_be_from_cudart && call->fetched && call->hook->layer == LAYER_DRIVER &&
-            resolver_was_used());
+           (may_be_from_cudart && call->fetched && call->callee->api == API_DRIVER &&
+            static_cudart_is_possible());
 }
 
 void rules_call_after_fork(struct traced_call *call) {
     const struct start *start = context_table_start(call);
-    bool harmless = call->hook->layer == LAYER_HIP && call->request.role == ROLE_START;
+    bool harmless = call->callee->api == API_HIP && call->request.role == ROLE_START;
     bool reported = !traced_call_is_outermost(call) && call->around.explained;
     call->withheld = session_guards && is_release(call);
     call->explained = true;
@@ -48,7 +48,7 @@ void rules_call_after_fork(struct traced_call *call) {
 }
 
 static void report_shutdown(struct traced_call *call) {
-    bool only_cudart = call->hook->layer == LAYER_CUDART;
+    bool only_cudart = call->callee->api == API_CUDART;
     const struct start *start = context_table_start(call);
     struct finding_builder *builder = finding_open(RULE_USE_AFTER_SHUTDOWN, call, 0);
     if (!builder)
@@ -81,7 +81,7 @@ static void report_first_fault(struct traced_call *call, const struct device *de
              "launches run later than their calls, so it is one of the last, shown oldest first:");
     history_describe_launches(&builder->cause);
     text_add(&builder->remedy, "run it with %s=1, which makes the launch itself fail",
-             call->hook->layer == LAYER_HIP ? "HIP_LAUNCH_BLOCKING" : "CUDA_LAUNCH_BLOCKING");
+             call->callee->api == API_HIP ? "HIP_LAUNCH_BLOCKING" : "CUDA_LAUNCH_BLOCKING");
     finding_close();
 }
 
@@ -98,7 +98,7 @@ static void report_consequence(struct traced_call *call, vendor_code first) {
 static bool check_fault(struct traced_call *call, struct driver *driver) {
     struct device *device = &driver->devices[runtime_device(runtime_to_ask(call))];
     bool is_fault = is_sticky(call->code) &&
-                    !(call->hook->layer == LAYER_HIP && call->request.role == ROLE_LAUNCH);
+                    !(call->callee->api == API_HIP && call->request.role == ROLE_LAUNCH);
     if (is_fault)
         tracker_note_code(device, call->code);
     if (!tracker_context_state(device, NULL, true).poisoned)
@@ -123,7 +123,7 @@ static bool check_unseen_fork(struct traced_call *call, struct driver *driver) {
 static bool may_have_launched_a_stub(const struct traced_call *call) {
     return call->request.uses[0].kind == KIND_STUB ||
            (call->request.role == ROLE_LAUNCH && call->code == VENDOR_INVALID_HANDLE &&
-            traced_call_is_outermost(call) && resolver_may_be_static_cudart(call));
+            traced_call_is_outermost(call) && static_cudart_may_have_made(call));
 }
 
 void rules_explain_failure(struct traced_call *call) {
@@ -141,6 +141,6 @@ void rules_explain_failure(struct traced_call *call) {
         (driver && (check_unseen_fork(call, driver) || check_fault(call, driver))))
         return;
     rules_blame_image(call);
-    if (!call->explained && call->hook->layer != LAYER_CUDART && !rules_may_be_housekeeping(call))
+    if (!call->explained && call->callee->api != API_CUDART && !rules_may_be_housekeeping(call))
         rules_blame_handles(call);
 }

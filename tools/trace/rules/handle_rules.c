@@ -2,11 +2,11 @@
  * its context is gone. */
 #include "tools/trace/rules/rules.h"
 
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/state/vendor_runtime.h"
 
 enum {
     REMEMBERED_STREAMS = 8

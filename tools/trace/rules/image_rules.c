@@ -3,10 +3,11 @@
 #include "tools/trace/rules/rules.h"
 
 #include "fatbin/match/match.h"
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/rules/image_facts.h"
+#include "tools/trace/state/context_table.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/state/vendor_runtime.h"
 #include "util/process/deadline.h"
 
 #include <stdio.h>
@@ -70,7 +71,7 @@ static void note_slow_jit(struct traced_call *call, const struct facts *facts, i
         finding_open(RULE_SLOW_JIT, call, (uintptr_t)facts->item.origin.file);
     if (!builder)
         return;
-    text_add(&builder->message, "%s took %" PRId64 " ms for ", call->hook->name,
+    text_add(&builder->message, "%s took %" PRId64 " ms for ", call->callee->name,
              spent / MILLISECOND);
     describe_source(facts, &builder->message);
     text_add(&builder->cause, "the driver has probably compiled PTX: ");
@@ -146,7 +147,7 @@ static bool find_failed_module(const struct traced_call *call, const struct targ
         !facts->item.released)
         return read_registered(gpu, facts) || for_images;
     /* Without a stub, cudart only repeats the driver's error. */
-    if (!for_images || call->hook->layer == LAYER_CUDART)
+    if (!for_images || call->callee->api == API_CUDART)
         return false;
     if (request->role == ROLE_LOAD)
         read_request(call, facts);

@@ -1,9 +1,9 @@
 /* The rules about what a compiler's constructors register. */
 #include "tools/trace/rules/rules.h"
 
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/state/vendor_runtime.h"
 #include "tools/trace/symbolize/stack.h"
 
 #define REMEDY_AT_EXIT                                                                             \
@@ -110,7 +110,7 @@ static void report_unregistered(struct traced_call *call, const struct facts *st
  * driver. */
 static const char *launcher_of(const struct traced_call *call) {
     struct loaded_object object = call->route.runtime->object;
-    if (call->hook->layer == LAYER_DRIVER)
+    if (call->callee->api == API_DRIVER)
         object_holding((uintptr_t)call->caller, &object);
     return object.path;
 }
@@ -141,7 +141,7 @@ static void report_early(struct traced_call *call, const struct location *stub) 
         text_add(
             &builder->remedy,
             "link with `fatrt cc`, which registers every module first, or launch it from main");
-    } else if (session_phase == PHASE_EXITING && call->hook->layer == LAYER_DRIVER) {
+    } else if (session_phase == PHASE_EXITING && call->callee->api == API_DRIVER) {
         text_add(&builder->cause, "an earlier exit handler has probably unregistered its module");
         text_add(&builder->remedy, REMEDY_AT_EXIT);
     } else {
@@ -167,7 +167,7 @@ void rules_blame_stub(struct traced_call *call) {
     } else if (object_holding(stub.address, &object)) {
         output_lock();
         symbolize((const void *)(stub.address + 1), &location);
-        if (call->hook->layer != LAYER_HIP && strcmp(object.path, launcher_of(call)) != 0 &&
+        if (call->callee->api != API_HIP && strcmp(object.path, launcher_of(call)) != 0 &&
             file_has_private_runtime(object.path))
             report_foreign(call, location.function, object.path);
         else

@@ -1,8 +1,8 @@
 /* Records the traced program's drivers and contexts in the tracker. */
 #include "tools/trace/state/context_table.h"
 
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/state/handle_table.h"
-#include "tools/trace/state/vendor_runtime.h"
 #include "util/process/lock.h"
 
 #include <stdlib.h>
@@ -61,7 +61,7 @@ struct generation *context_table_current(const struct traced_call *call) {
     struct driver *driver = driver_of_call(call);
     struct native_context *native = NULL;
     unsigned long long id = 0;
-    if (runtime->layer == LAYER_HIP)
+    if (runtime->api == API_HIP)
         native = hip_context(runtime);
     else if (!runtime->cuCtxGetCurrent || runtime->cuCtxGetCurrent(&native) != VENDOR_OK ||
              (native && runtime->cuCtxGetId && runtime->cuCtxGetId(native, &id) != VENDOR_OK))
@@ -75,8 +75,8 @@ struct generation *context_table_current(const struct traced_call *call) {
         note_id(context->current, VENDOR_OK, id);
     else
         context =
-            tracker_add_context(&driver->devices[device], runtime->layer == LAYER_HIP ||
-                                                              runtime->primaries[device] == native);
+            tracker_add_context(&driver->devices[device],
+                                runtime->api == API_HIP || runtime->primaries[device] == native);
     struct generation *generation = context ? context->current : NULL;
     if (context && (!generation || generation->lost))
         generation = tracker_add_generation(context, native, id);
@@ -130,7 +130,7 @@ void context_table_note_change(const struct traced_call *call) {
     struct runtime *runtime = call->route.runtime;
     if (request->device < 0 || request->device >= MAX_DEVICES)
         return;
-    if (runtime->layer == LAYER_CUDART) {
+    if (runtime->api == API_CUDART) {
         note_reset_by_cudart(call);
         return;
     }
@@ -140,7 +140,7 @@ void context_table_note_change(const struct traced_call *call) {
     }
     struct generation *generation = generation_at(
         call, request->role == ROLE_RELEASE ? (struct native_context *)request->uses[0].address
-              : runtime->layer == LAYER_HIP ? hip_context(runtime)
+              : runtime->api == API_HIP     ? hip_context(runtime)
                                             : runtime->primaries[request->device]);
     if (generation && request->role == ROLE_LET_GO) /* only the last release destroys it */
         context_table_check(call, generation);

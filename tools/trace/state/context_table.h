@@ -4,17 +4,24 @@
 #define TOOLS_TRACE_STATE_CONTEXT_TABLE_H
 
 #include "lifecycle/state/tracker.h"
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/intercept/traced_call.h"
 
 #include <sys/types.h>
 
 static inline fatrt_backend backend_of(const struct traced_call *call) {
-    return call->hook->layer == LAYER_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
+    return call->callee->api == API_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
 }
 
 /* Null until a call to it has succeeded. */
 static inline struct driver *driver_of_call(const struct traced_call *call) {
     return tracker.drivers[backend_of(call)];
+}
+
+/* The library that knows the call's device: for cudart, the driver. */
+static inline const struct runtime *runtime_to_ask(const struct traced_call *call) {
+    const struct runtime *runtime = call->route.runtime;
+    return runtime->api == API_CUDART ? runtime_behind(API_DRIVER, &runtime->object) : runtime;
 }
 
 struct start {

@@ -14,7 +14,7 @@ enum {
 /* Threads that write the same slot at once may mix two calls' fields. That is harmless, since they
  * are only printed. */
 struct event {
-    const struct hook *hook;
+    const struct api_function *callee;
     const struct runtime *runtime;
     enum kind kind;
     vendor_code code;
@@ -34,7 +34,7 @@ static struct ring calls, launches;
 static uint64_t add(struct ring *ring, const struct traced_call *call) {
     uint64_t slot = atomic_fetch_add_explicit(&ring->count, 1, memory_order_relaxed) % RING_SIZE;
     struct event *event = &ring->events[slot];
-    STORE(event->hook, call->hook);
+    STORE(event->callee, call->callee);
     STORE(event->runtime, call->route.runtime);
     STORE(event->kind, call->request.uses[0].kind);
     STORE(event->address, call->request.uses[0].address);
@@ -49,7 +49,7 @@ static bool is_kept(const struct traced_call *call) {
 void history_note_begin(struct traced_call *call) {
     if (is_kept(call))
         call->history_slot = add(&calls, call);
-    if (call->request.role == ROLE_LAUNCH && call->hook->layer != LAYER_CUDART)
+    if (call->request.role == ROLE_LAUNCH && call->callee->api != API_CUDART)
         add(&launches, call);
 }
 
@@ -102,7 +102,7 @@ void describe_handle(const struct runtime *runtime, struct handle handle, struct
 
 static struct event event_at(const struct ring *ring, uint64_t index) {
     const struct event *event = &ring->events[index % RING_SIZE];
-    return (struct event){LOAD(event->hook), LOAD(event->runtime), LOAD(event->kind),
+    return (struct event){LOAD(event->callee), LOAD(event->runtime), LOAD(event->kind),
                           LOAD(event->code), LOAD(event->address)};
 }
 
@@ -118,12 +118,12 @@ static size_t fold(const struct ring *ring, struct run runs[MAX_LINES]) {
     for (uint64_t back = 1; back <= end && back <= RING_SIZE; back++) {
         struct event event = event_at(ring, end - back);
         const struct event *later = count ? &runs[count - 1].event : NULL;
-        if (later && later->hook == event.hook && later->address == event.address &&
+        if (later && later->callee == event.callee && later->address == event.address &&
             later->code == event.code)
             runs[count - 1].length++;
         else if (count == MAX_LINES)
             break;
-        else if (event.hook)
+        else if (event.callee)
             runs[count++] = (struct run){event, 1};
     }
     return count;
@@ -135,7 +135,7 @@ static void describe(const struct ring *ring, struct text *out) {
         const struct event *event = &runs[count].event;
         text_add(out, "%s", out->length ? "\n" : "");
         if (ring == &calls || !event->kind)
-            text_add(out, "%s%s", event->hook->name, event->kind ? " on " : "");
+            text_add(out, "%s%s", event->callee->name, event->kind ? " on " : "");
         describe_handle(event->runtime, (struct handle){event->kind, event->address}, out);
         if (ring == &calls && event->code == UNFINISHED)
             text_add(out, ", which has not returned");

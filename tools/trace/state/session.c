@@ -2,15 +2,14 @@
 #include "tools/trace/state/session.h"
 
 #include "lifecycle/state/tracker.h"
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/intercept/exec.h"
-#include "tools/trace/intercept/route.h"
 #include "tools/trace/intercept/signals.h"
 #include "tools/trace/output/event_log.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/output/summary.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/history.h"
-#include "tools/trace/state/vendor_runtime.h"
 #include "tools/trace/symbolize/symbolize.h"
 #include "util/process/lock.h"
 
@@ -48,7 +47,8 @@ static void after_fork_in_child(void) {
     after_fork();
 }
 
-/* Before the program can change its folder or its environment, unless it calls the GPU sooner. */
+/* Before the program can change its directory or its environment, unless it calls the GPU sooner.
+ */
 static void read_settings(void) {
     static bool done;
     output_lock();
@@ -84,14 +84,16 @@ bool session_is_ours(void) {
     return owner == getpid();
 }
 
-void session_note_dlclose(const void *caller) {
-    routes_note_dlclose();
-    runtimes_note_dlclose();
+void subscriber_note_missed(const char *calls) {
+    summary_add_blind_spot("%s", calls);
+}
+
+void subscriber_note_dlclose(const void *caller) {
     if (session_started)
         rules_after_dlclose(caller);
 }
 
-/* A shared cudart would have passed the registration through our hooks. */
+/* A shared cudart would have passed the registration through our wrappers. */
 static bool note_static_cudart(const struct loaded_object *object, void *unused) {
     (void)unused;
     if (is_system_file(object->path) || !file_has_section(object->path, ".nvFatBinSegment"))

@@ -26,7 +26,6 @@ void session_note_use(void);
 /* False before the start, and in a child that has our memory but was not made by fork(). */
 bool session_is_ours(void);
 
-void session_note_dlclose(const void *caller);
 /* Before the exit handlers, and after them or at _exit. */
 void session_note_exit(void);
 void session_end(int status, bool in_haste);

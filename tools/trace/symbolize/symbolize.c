@@ -110,7 +110,7 @@ static size_t frames_of_libc_within(const struct call_site *site, size_t first,
  * if the outermost of the vendor's frames is a public function. */
 void blame_for(const struct call_site *site, struct blame *blame) {
     bool inside_vendor = false;
-    snprintf(blame->call, sizeof blame->call, "%s", site->hook ? site->hook->name : "dlclose");
+    snprintf(blame->call, sizeof blame->call, "%s", site->callee ? site->callee->name : "dlclose");
     for (size_t i = 0; i == 0 || (i < CALL_SITE_FRAMES && site->frames[i]); i++) {
         blame->frame = i;
         symbolize(site->frames[i], &blame->location);

@@ -1,5 +1,6 @@
-/* The copies of the vendors' libraries in the process, and the questions that we put to them. */
-#include "tools/trace/state/vendor_runtime.h"
+/* The copies of the vendors' libraries in the process, and the queries that a preload makes of
+ * them. */
+#include "tools/preload/vendor_runtime.h"
 
 #include "util/process/lock.h"
 
@@ -7,63 +8,57 @@
 
 static struct runtime *_Atomic runtimes;
 
-bool is_library_of(enum layer layer, const struct loaded_object *object) {
+bool is_library_of(enum api api, const struct loaded_object *object) {
     /* Python wheels add a hash to a soname. */
-    static const char *const prefixes[LAYERS][2] = {
+    static const char *const prefixes[API_COUNT][2] = {
         {"libcuda.so", "libcuda-"}, {"libcudart.", "libcudart-"}, {"libamdhip64.", "libamdhip64-"}};
-    return span_starts_with_any(span_of_string(object_soname(object)), prefixes[layer],
-                                COUNT_OF(prefixes[layer]));
+    return span_starts_with_any(span_of_string(object_soname(object)), prefixes[api],
+                                COUNT_OF(prefixes[api]));
 }
 
 struct search {
-    enum layer layer;
+    enum api api;
     struct loaded_object found;
 };
 
-static bool take_if_of_layer(const struct loaded_object *object, void *state) {
+static bool take_if_of_api(const struct loaded_object *object, void *state) {
     struct search *search = state;
-    if (!is_library_of(search->layer, object))
+    if (!is_library_of(search->api, object))
         return false;
     search->found = *object;
     return true;
 }
 
-static struct runtime *new_runtime(enum layer layer, const struct loaded_object *object) {
+static struct runtime *new_runtime(enum api api, const struct loaded_object *object) {
     size_t path_size = strlen(object->path) + 1;
     struct runtime *runtime = calloc(1, sizeof *runtime + path_size);
     if (!runtime)
         return NULL;
-    runtime->layer = layer;
+    runtime->api = api;
     runtime->object = *object;
     runtime->object.path = memcpy(runtime + 1, object->path, path_size);
 #define FIND(name, parameters) runtime->name = (int(*) parameters)object_function(object, #name);
-    QUESTIONS(FIND)
+    RUNTIME_QUERIES(FIND)
     runtime->next = runtimes;
     runtimes = runtime;
     return runtime;
 }
 
-struct runtime *runtime_behind(enum layer layer, const struct loaded_object *object) {
-    static struct runtime unknown[LAYERS] = {{.layer = LAYER_DRIVER, .object.path = ""},
-                                             {.layer = LAYER_CUDART, .object.path = ""},
-                                             {.layer = LAYER_HIP, .object.path = ""}};
-    struct search search = {layer, *object};
-    if (!is_library_of(layer, object) && !objects_any(take_if_of_layer, &search))
-        return &unknown[layer];
+struct runtime *runtime_behind(enum api api, const struct loaded_object *object) {
+    static struct runtime unknown[API_COUNT] = {{.api = API_DRIVER, .object.path = ""},
+                                                {.api = API_CUDART, .object.path = ""},
+                                                {.api = API_HIP, .object.path = ""}};
+    struct search search = {api, *object};
+    if (!is_library_of(api, object) && !objects_any(take_if_of_api, &search))
+        return &unknown[api];
     state_lock();
     struct runtime *runtime = runtimes;
     while (runtime && (runtime->closed || runtime->object.start != search.found.start))
         runtime = runtime->next;
     if (!runtime)
-        runtime = new_runtime(layer, &search.found);
+        runtime = new_runtime(api, &search.found);
     state_unlock();
-    return runtime ? runtime : &unknown[layer];
-}
-
-const struct runtime *runtime_to_ask(const struct traced_call *call) {
-    const struct runtime *runtime = call->route.runtime;
-    return runtime->layer == LAYER_CUDART ? runtime_behind(LAYER_DRIVER, &runtime->object)
-                                          : runtime;
+    return runtime ? runtime : &unknown[api];
 }
 
 void runtimes_note_dlclose(void) {
@@ -106,8 +101,8 @@ void runtime_describe_code(const struct runtime *runtime, vendor_code code, stru
 }
 
 bool runtime_driver_is_running(void) {
-    struct search search = {.layer = LAYER_DRIVER};
-    if (!objects_any(take_if_of_layer, &search))
+    struct search search = {.api = API_DRIVER};
+    if (!objects_any(take_if_of_api, &search))
         return false;
     int (*ask)(cuda_context *) =
         (int (*)(cuda_context *))object_function(&search.found, "cuCtxGetCurrent");

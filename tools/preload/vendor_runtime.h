@@ -1,11 +1,13 @@
-/* The copies of the vendors' libraries in the process, and the questions that we put to them. */
-#ifndef TOOLS_TRACE_STATE_VENDOR_RUNTIME_H
-#define TOOLS_TRACE_STATE_VENDOR_RUNTIME_H
+/* The copies of the vendors' libraries in the process, and the queries that a preload makes of
+ * them. */
+#ifndef TOOLS_PRELOAD_VENDOR_RUNTIME_H
+#define TOOLS_PRELOAD_VENDOR_RUNTIME_H
 
+#include "backend/backend.h"
 #include "backend/cuda/cuda_api.h"
 #include "backend/hip/hip_api.h"
 #include "tools/preload/loaded_objects.h"
-#include "tools/trace/intercept/traced_call.h"
+#include "tools/preload/subscriber.h"
 
 #include <stdatomic.h>
 
@@ -14,36 +16,34 @@ enum {
 };
 
 /* None of them starts anything, or changes what the program sees. */
-#define QUESTIONS(X)                                                                               \
+#define RUNTIME_QUERIES(X)                                                                         \
     X(cuCtxGetCurrent, (cuda_context *))                                                           \
     X(cuCtxGetId, (cuda_context, unsigned long long *))                                            \
     X(cuCtxGetDevice, (int *))                                                                     \
     X(cuDeviceGetAttribute, (int *, int, int))                                                     \
     X(cuDriverGetVersion, (int *))                                                                 \
     X(cuGetErrorName, (int, const char **))                                                        \
+    X(cudaRuntimeGetVersion, (int *))                                                              \
     X(hipGetDevice, (int *))                                                                       \
     X(hipGetDeviceProperties, (struct hip_properties *, int))
 
 /* Never freed, so records may point to it after the library has been closed. */
 struct runtime {
     struct runtime *next;
-    enum layer layer;
+    enum api api;
     struct loaded_object object;
     atomic_bool closed;
-#define QUESTION(name, parameters) int(*name) parameters;
-    QUESTIONS(QUESTION) /* null for one that it lacks */
-#undef QUESTION
+#define QUERY(name, parameters) int(*name) parameters;
+    RUNTIME_QUERIES(QUERY) /* null for one that it lacks */
+#undef QUERY
     struct native_context *_Atomic primaries[MAX_DEVICES];
 };
 
-bool is_library_of(enum layer layer, const struct loaded_object *object);
+bool is_library_of(enum api api, const struct loaded_object *object);
 
 /* The library that a call to a function of `object` ends in: that object, or behind another preload
  * or a library of stubs, the first that is loaded. */
-struct runtime *runtime_behind(enum layer layer, const struct loaded_object *object);
-
-/* The library that knows the call's device: for cudart, the driver. */
-const struct runtime *runtime_to_ask(const struct traced_call *call);
+struct runtime *runtime_behind(enum api api, const struct loaded_object *object);
 
 /* Marks those that are no longer loaded. */
 void runtimes_note_dlclose(void);

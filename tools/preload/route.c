@@ -1,9 +1,8 @@
-/* Finds the function that a call would have reached without us. */
-#include "tools/trace/intercept/route.h"
+/* Finds the function that a call would have reached without this preload. */
+#include "tools/preload/route.h"
 
-#include "tools/trace/intercept/libc.h"
-#include "tools/trace/output/summary.h"
-#include "tools/trace/state/vendor_runtime.h"
+#include "tools/preload/next_symbol.h"
+#include "tools/preload/vendor_runtime.h"
 #include "util/process/lock.h"
 
 #include <dlfcn.h>
@@ -15,7 +14,7 @@ enum {
 
 /* `function` is stored last and read first, so that reading takes no lock. */
 struct shared_route {
-    void (*_Atomic function)(void);
+    any_function *_Atomic function;
     struct runtime *_Atomic runtime;
 };
 
@@ -23,20 +22,27 @@ struct shared_route {
 static struct {
     _Atomic uintptr_t start, end;
 } callers[MAX_CALLERS];
-static struct shared_route linked[MAX_CALLERS][MAX_HOOKS], fetched[MAX_HOOKS][FETCH_SLOTS];
+static struct shared_route linked[MAX_CALLERS][MAX_SUBSCRIPTIONS],
+    fetched[MAX_SUBSCRIPTIONS][FETCH_SLOTS];
 static _Atomic size_t caller_count;
 
 struct definitions {
-    const struct hook *hook;
+    const struct api_function *callee;
     struct loaded_object caller;
     bool past_ours;
+    any_function
+        *in_preload; /* the wrapper of another of fatrt's, which is to get the call first */
     size_t count;
     struct loaded_object first, needed; /* `needed` is the caller, or a library that it names */
 };
 
 static bool add_definition(const struct loaded_object *object, void *state) {
     struct definitions *found = state;
-    if (found->past_ours && object_function(object, found->hook->name)) {
+    any_function *function = found->past_ours ? object_function(object, found->callee->name) : NULL;
+    if (function && object_is_preload(object)) {
+        if (found->count == 0 && !found->in_preload)
+            found->in_preload = function;
+    } else if (function) {
         if (found->count++ == 0)
             found->first = *object;
         if (!found->needed.path && (object->start == found->caller.start ||
@@ -56,25 +62,26 @@ static const char *major_version(const struct loaded_object *object) {
  * major version of cudart. */
 static struct loaded_object choose_among(const struct definitions *found) {
     struct loaded_object global;
-    void *next = libc_dlsym(RTLD_NEXT, found->hook->name);
+    void *next = next_global_symbol(found->callee->name);
     if (!next || !object_holding((uintptr_t)next, &global)) {
         dlerror();
         return found->needed.path ? found->needed : found->first;
     }
-    bool tied = found->needed.path && is_library_of(LAYER_CUDART, &found->needed) &&
-                is_library_of(LAYER_CUDART, &global) &&
+    bool tied = found->needed.path && is_library_of(API_CUDART, &found->needed) &&
+                is_library_of(API_CUDART, &global) &&
                 strcmp(major_version(&global), major_version(&found->needed)) != 0;
     return tied ? found->needed : global;
 }
 
-static struct route look_up(const struct hook *hook, const struct loaded_object *caller) {
-    struct definitions found = {.hook = hook, .caller = *caller};
+static struct route look_up(const struct api_function *callee, const struct loaded_object *caller) {
+    struct definitions found = {.callee = callee, .caller = *caller};
     objects_any(add_definition, &found);
     if (found.count == 0)
         return (struct route){0};
     struct loaded_object chosen = found.count == 1 ? found.first : choose_among(&found);
-    return (struct route){object_function(&chosen, hook->name),
-                          runtime_behind(hook->layer, &chosen)};
+    return (struct route){found.in_preload ? found.in_preload
+                                           : object_function(&chosen, callee->name),
+                          runtime_behind(callee->api, &chosen)};
 }
 
 static size_t caller_index(uintptr_t address) {
@@ -91,70 +98,68 @@ static void store(struct shared_route *shared, struct route route) {
 }
 
 static struct route load(const struct shared_route *shared) {
-    void (*function)(void) = shared->function;
+    any_function *function = shared->function;
     return (struct route){function, shared->runtime};
 }
 
-/* Code that a JIT made is in no file, so its page stands for one. */
-static struct route learn(size_t hook, uintptr_t address) {
+/* Code that a JIT made is in no file, so its page takes the place of one. */
+static struct route learn(size_t index, uintptr_t address) {
     int saved_errno = errno;
     struct loaded_object caller;
     if (!object_holding(address, &caller))
         caller = (struct loaded_object){
             .path = "", .start = address & ~(uintptr_t)0xfff, .end = (address | 0xfff) + 1};
-    struct route route = look_up(&hooks[hook].hook, &caller);
+    struct route route = look_up(&subscriptions[index].function, &caller);
     state_lock();
-    size_t index = caller_index(address);
-    if (index == MAX_CALLERS && caller_count < MAX_CALLERS) {
-        index = caller_count;
-        for (size_t i = 0; i < MAX_HOOKS; i++)
-            linked[index][i].function = NULL;
-        callers[index].start = caller.start;
-        callers[index].end = caller.end;
+    size_t file = caller_index(address);
+    if (file == MAX_CALLERS && caller_count < MAX_CALLERS) {
+        file = caller_count;
+        for (size_t i = 0; i < MAX_SUBSCRIPTIONS; i++)
+            linked[file][i].function = NULL;
+        callers[file].start = caller.start;
+        callers[file].end = caller.end;
         caller_count++;
     }
-    if (index < MAX_CALLERS)
-        store(&linked[index][hook], route);
+    if (file < MAX_CALLERS)
+        store(&linked[file][index], route);
     state_unlock();
     errno = saved_errno;
     return route;
 }
 
-void route_call(struct traced_call *call, size_t hook, int slot, const void *caller) {
-    call->hook = &hooks[hook].hook;
-    call->caller = caller;
-    call->fetched = slot != LINKED;
-    if (call->fetched) {
-        call->route = load(&fetched[hook][slot]);
-        return;
-    }
-    size_t index = caller_index((uintptr_t)caller);
-    call->route = index < MAX_CALLERS ? load(&linked[index][hook]) : (struct route){0};
-    if (!call->route.function)
-        call->route = learn(hook, (uintptr_t)caller);
+struct route route_find(size_t index, int slot, const void *caller) {
+    pass_on_caller(caller);
+    if (slot != LINKED)
+        return load(&fetched[index][slot]);
+    size_t file = caller_index((uintptr_t)caller);
+    struct route route = file < MAX_CALLERS ? load(&linked[file][index]) : (struct route){0};
+    return route.function ? route : learn(index, (uintptr_t)caller);
 }
 
-void *route_fetch(size_t hook, void *real) {
+void *route_fetch(size_t index, void *real) {
     struct loaded_object object;
     if (object_holding((uintptr_t)real, &object) && object_is_ours(&object))
         return real;
-    struct route route = {(void (*)(void))real, runtime_behind(hooks[hook].hook.layer, &object)};
+    struct route route = {(any_function *)real,
+                          runtime_behind(subscriptions[index].function.api, &object)};
     size_t chosen = FETCH_SLOTS;
     state_lock();
     for (size_t slot = 0; slot < FETCH_SLOTS; slot++) {
-        struct route held = load(&fetched[hook][slot]);
+        struct route held = load(&fetched[index][slot]);
         if (held.function == route.function ||
             (chosen == FETCH_SLOTS && (!held.function || held.runtime->closed)))
             chosen = slot;
     }
     if (chosen < FETCH_SLOTS)
-        store(&fetched[hook][chosen], route);
+        store(&fetched[index][chosen], route);
     state_unlock();
     if (chosen < FETCH_SLOTS)
-        return (void *)hooks[hook].fetched[chosen];
-    summary_add_blind_spot(
-        "calls to %s through looked-up pointers: two other copies are watched already",
-        path_basename(object.path));
+        return (void *)subscriptions[index].fetched[chosen];
+    struct text calls;
+    text_clear(&calls);
+    text_add(&calls, "calls to %s through looked-up pointers: two other copies are watched already",
+             path_basename(object.path));
+    subscriber_note_missed(calls.chars);
     return real;
 }
 

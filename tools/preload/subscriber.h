@@ -1,0 +1,44 @@
+/* What a preload gives the interceptor. Each preload links this directory, defines its wrappers
+ * with entry_points.h, and defines the names that are declared here. */
+#ifndef TOOLS_PRELOAD_SUBSCRIBER_H
+#define TOOLS_PRELOAD_SUBSCRIBER_H
+
+#include <stddef.h>
+
+enum api {
+    API_DRIVER,
+    API_CUDART,
+    API_HIP,
+    API_COUNT
+};
+
+struct api_function {
+    const char *name;
+    enum api api;
+    int since; /* the first CUDA version for which cuGetProcAddress gives it */
+};
+
+enum {
+    MAX_SUBSCRIPTIONS = 256,
+    /* A function may have two addresses, or be in two copies of a library. */
+    FETCH_SLOTS = 2,
+    LINKED = -1 /* in place of a slot, for a call to the exported symbol */
+};
+
+struct subscription {
+    struct api_function function;
+    /* The entry points that dlsym and cuGetProcAddress hand out. */
+    void (*fetched[FETCH_SLOTS])(void);
+};
+
+extern const struct subscription subscriptions[];
+extern const size_t subscription_count;
+
+/* Called after each dlclose of the program's. */
+void subscriber_note_dlclose(const void *caller);
+
+/* Called when the program gets a pointer that is not intercepted. `calls` describes the calls that
+ * will be missed, as in "calls to libcuda.so.1 through looked-up pointers". */
+void subscriber_note_missed(const char *calls);
+
+#endif

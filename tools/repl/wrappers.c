@@ -1,0 +1,142 @@
+/* Wraps cudart's functions. A call that does not concern the JIT's code is passed on. */
+#include "tools/preload/vendor_runtime.h"
+#include "tools/repl/input.h"
+#include "tools/repl/prompt_message.h"
+#include "util/process/lock.h"
+
+#include <pthread.h>
+
+/* In a wrapper, the function to pass the call on to, or null. */
+#define NEXT(name) ((__typeof__(&name))route_find(INDEX_##name, slot, caller).function)
+
+struct route own_route(size_t index) {
+    return route_find(index, LINKED, subscriptions);
+}
+
+/* The error of the thread's last failed call, if we refused it and so cudart does not know of it.
+ */
+static _Thread_local cuda_error refusal;
+
+static cuda_error last_error(cuda_error (*next)(void)) {
+    cuda_error theirs = next ? next() : CUDA_SYMBOL_NOT_FOUND;
+    return refusal ? refusal : theirs;
+}
+
+WRAPPER(cuda_error, return, cudaPeekAtLastError, ()) {
+    caller = original_caller(caller);
+    return last_error(NEXT(cudaPeekAtLastError));
+}
+
+WRAPPER(cuda_error, return, cudaGetLastError, ()) {
+    caller = original_caller(caller);
+    cuda_error error = last_error(NEXT(cudaGetLastError));
+    refusal = CUDA_SUCCESS;
+    return error;
+}
+
+static cuda_error note_result(cuda_error error, bool is_ours) {
+    if (error)
+        refusal = is_ours ? error : CUDA_SUCCESS;
+    return error;
+}
+
+static cuda_error check_kernel(const void *stub) {
+    return input_check_symbol(stub, true);
+}
+
+static cuda_error check_variable(const void *shadow) {
+    return input_check_symbol(shadow, false);
+}
+
+static cuda_error check_params(const struct kernel_params *params) {
+    return check_kernel(params ? params->func : NULL);
+}
+
+static cuda_error check_node(const struct node_params *params) {
+    return check_kernel(params && params->type == 0 ? params->kernel.func : NULL);
+}
+
+/* Before CUDA 13 cudaGraphAddNode has no edges, so its parameters come one place earlier. */
+static cuda_error check_added_node(const struct runtime *cudart, uintptr_t fifth,
+                                   const struct node_params *sixth) {
+    int version = 0;
+    if (!cudart || !cudart->cudaRuntimeGetVersion || cudart->cudaRuntimeGetVersion(&version))
+        return CUDA_SUCCESS;
+    return check_node(version >= 13000 ? sixth : (const struct node_params *)fifth);
+}
+
+#define CHECKED(name, types, check)                                                                \
+    WRAPPER(cuda_error, return, name, types) {                                                     \
+        caller = original_caller(caller);                                                          \
+        cuda_error error = check;                                                                  \
+        __typeof__(&name) next = NEXT(name);                                                       \
+        return !next   ? CUDA_SYMBOL_NOT_FOUND                                                     \
+               : error ? note_result(error, true)                                                  \
+                       : note_result(next(ARGUMENTS types), false);                                \
+    }
+CHECKED_CALLS(CHECKED)
+
+/* The handle that an input's code gets is its wrapper's address, which leads back to its object. */
+WRAPPER(fatrt_vendor_handle, return, __cudaRegisterFatBinary, (struct fatbin_wrapper *)) {
+    caller = original_caller(caller);
+    struct jit_object *object = input_object(a);
+    if (!object)
+        return NEXT(__cudaRegisterFatBinary) ? NEXT(__cudaRegisterFatBinary)(a) : NULL;
+    input_begin(object, a);
+    return (fatrt_vendor_handle)a;
+}
+
+WRAPPER(void, , __cudaRegisterFunction,
+        (fatrt_vendor_handle, const void *, char *, const char *, int, void *, void *, void *,
+         void *, int *)) {
+    caller = original_caller(caller);
+    const struct jit_object *object = jit_find(a, 1);
+    if (object)
+        input_add(object,
+                  (struct symbol){.address = (void *)(uintptr_t)b, .name = d, .is_kernel = true});
+    else if (a)
+        NEXT(__cudaRegisterFunction)(a, b, c, d, e, f, g, h, i, j);
+}
+
+WRAPPER(void, , __cudaRegisterVar,
+        (fatrt_vendor_handle, void *, char *, const char *, int, size_t, int, int)) {
+    caller = original_caller(caller);
+    const struct jit_object *object = jit_find(a, 1);
+    if (object)
+        input_add(object, (struct symbol){.address = b, .name = d, .size = f, .is_constant = g});
+    else if (a)
+        NEXT(__cudaRegisterVar)(a, b, c, d, e, f, g, h);
+}
+
+WRAPPER(void, , __cudaRegisterFatBinaryEnd, (fatrt_vendor_handle)) {
+    caller = original_caller(caller);
+    const struct jit_object *object = jit_find(a, 1);
+    if (object)
+        input_end(object);
+    else if (a)
+        NEXT(__cudaRegisterFatBinaryEnd)(a);
+}
+
+/* An input stays registered as long as its code, since its own destructors may still launch. */
+WRAPPER(void, , __cudaUnregisterFatBinary, (fatrt_vendor_handle)) {
+    caller = original_caller(caller);
+    if (a && !jit_find(a, 1))
+        NEXT(__cudaUnregisterFatBinary)(a);
+}
+
+#define ROW(name, ...) SUBSCRIPTION(name, API_CUDART, 0),
+const struct subscription subscriptions[] = {CUDART_CALLS(ROW)};
+const size_t subscription_count = COUNT_OF(subscriptions);
+
+/* The JIT's code is in no library, so nothing of ours ends with one. */
+void subscriber_note_dlclose(const void *caller) {
+    (void)caller;
+}
+
+void subscriber_note_missed(const char *calls) {
+    report_symbol("not intercepted", calls);
+}
+
+__attribute__((constructor)) static void keep_routes_usable_after_fork(void) {
+    pthread_atfork(state_lock, state_unlock, state_unlock);
+}
