@@ -35,7 +35,7 @@ JAX_PYTHON ?= $(call python_with,jax)
 # A preload that is built with ThreadSanitizer cannot enter sh or env, which these put it in.
 NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace/trace_process.c tests/trace/trace_logs.c \
 	tests/trace/trace_coverage.c)
-SUITE_DIRECTORIES := fatbin lifecycle registration cli trace repl mlir packaging
+SUITE_DIRECTORIES := fatbin lifecycle registration cli preload trace repl mlir packaging
 TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),\
 	$(call sources,$(addprefix tests/,$(SUITE_DIRECTORIES) support))))
 $(TEST_OBJECTS): OUR_CPPFLAGS += -I$(T)

@@ -133,6 +133,27 @@ TEST_WITH(what_cannot_be_linked_is_named, COMPILERS | GPU, 1, "CLANG_REPL") {
     CONTAINS(outcome->output, mode == GPU ? "error 0 value 42\n" : "launch _Z4fillPi\n");
 }
 
+/* An input's registration code runs twice, at the launch and after the input, and cudart must hear
+ * of it once. */
+TEST_WITH(traced_session_runs_alike_and_has_no_finding, UNSANITIZED(COMPILERS | GPU), 2,
+          "CLANG_REPL") {
+    QUIETLY(
+        "printf '#!/bin/sh\\nexec $FATRT trace --error-exitcode 77 -o log -- \"$@\"\\n' >trace && "
+        "printf '#!/bin/sh\\nexec ./trace $CLANG_REPL \"$@\"\\n' >traced && chmod +x trace traced");
+    const struct outcome *outcome =
+        session(_i ? "$FATRT repl -- ./traced" : "./trace " REPL,
+                SAME_INPUT "__global__ void next(int *p) { *p = 43; } next<<<1, 1>>>(buffer); "
+                           "show();\n%quit\n");
+    CHECK(outcome->status == 0, "%s", outcome->output);
+    CONTAINS(outcome->output, mode == GPU ? "error 0 value 42\nerror 0 value 43\n"
+                                          : "register _Z4fillPi\nlaunch _Z4fillPi\n"
+                                            "register _Z4nextPi\nlaunch _Z4nextPi\n"
+                                            "unregister\nunregister\n");
+    CONTAINS(outcome->output, "nothing found");
+    if (mode == GPU)
+        CONTAINS(outcome->output, "2 launches");
+}
+
 TEST_WITH(compiled_program_passes_through_the_preload, COMPILERS | GPU, 1, "NVCC") {
     QUIETLY("$NVCC -cudart shared -Xlinker -rpath,$CUDA_LIBDIR $ROOT/tests/data/order/kernel.cu "
             "$ROOT/tests/data/order/user.cpp && ./a.out >alone && test -s alone && "
