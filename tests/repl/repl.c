@@ -149,7 +149,7 @@ TEST_WITH(traced_session_runs_alike_and_has_no_finding, UNSANITIZED(COMPILERS | 
                                           : "register _Z4fillPi\nlaunch _Z4fillPi\n"
                                             "register _Z4nextPi\nlaunch _Z4nextPi\n"
                                             "unregister\nunregister\n");
-    CONTAINS(outcome->output, "nothing found");
+    CONTAINS(outcome->output, mode == GPU ? "no findings in" : "nothing found");
     if (mode == GPU)
         CONTAINS(outcome->output, "2 launches");
 }

@@ -37,13 +37,17 @@ static void stale_launch(void) {
     MUST(gpu_start() || gpu_load(image, "empty", &code, &kernel) || gpu_launch(kernel, stream));
 }
 
+/* A real driver nearly always gives the new buffer the old one's address, but not every time. */
 static void stale_free(void) {
+    void *old = NULL;
     set_up();
-    void *old = buffer;
-    if (!wrong)
-        MUST(gpu_free(old));
-    start_over();
-    set_up();
+    for (int tries = wrong ? 3 : 1; tries && buffer != old; tries--) {
+        old = buffer;
+        if (!wrong)
+            MUST(gpu_free(old));
+        start_over();
+        set_up();
+    }
     if (wrong)
         MUST(gpu_free(old));
     printf("the new buffer is %s\n", gpu_clear(buffer, 4096) ? "gone" : "intact");
