@@ -6,7 +6,7 @@
 #   install    into PREFIX, with DESTDIR and LIBDIR; uninstall takes it out
 #   dist, deb  a source tarball, and a Debian package
 #   bench      the benchmarks, each beside its peer
-#   lint       clang-format, clang-tidy, and warnings as errors; format rewrites the files
+#   lint       clang-format, clang-tidy, ruff, mypy, and warnings as errors; format rewrites the files
 
 B ?= build
 CFLAGS ?= -O2 -g

@@ -1,7 +1,9 @@
-# Format, static analysis, and the compiler's strict warnings. Needs clang's tools, version 22, and
-# the CUDA toolkit's headers.
+# Format, static analysis, and the compiler's strict warnings. Needs clang's tools, version 22, the
+# CUDA toolkit's headers, ruff and mypy.
 CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
+RUFF ?= ruff
+MYPY ?= mypy
 
 CODE_DIRECTORIES := include util fatbin backend lifecycle registration tools samples tests bench
 # What earlier releases wrote must stay as it is.
@@ -15,9 +17,9 @@ STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict
 TIDY_FLAGS = $(OUR_CPPFLAGS) -I$(T) -I$(SAMPLES) $(addprefix -isystem ,$(CUDA_INCLUDE))
 TIDY_TARGETS := $(addprefix tidy/,$(filter-out %.h,$(ALL_CODE)))
 
-.PHONY: lint format check-format check-warnings $(TIDY_TARGETS)
+.PHONY: lint format check-format check-warnings check-python $(TIDY_TARGETS)
 
-lint: check-format check-warnings $(TIDY_TARGETS)
+lint: check-format check-warnings check-python $(TIDY_TARGETS)
 
 format:
 	$(CLANG_FORMAT) -i $(ALL_CODE)
@@ -28,6 +30,12 @@ check-format:
 check-warnings:
 	@for compiler in $(CC) $(CLANG); do for file in $(PRODUCT); do \
 		$$compiler -std=gnu11 -O2 $(OUR_CPPFLAGS) $(STRICT) -c $$file -o /dev/null || exit; done; done
+
+ALL_PYTHON = $(sort $(shell find $(CODE_DIRECTORIES) -name '*.py'))
+check-python:
+	@$(RUFF) check --quiet --no-cache --line-length 100 --target-version py38 --select E,F,W,B,UP $(ALL_PYTHON)
+	@$(MYPY) --strict --ignore-missing-imports --no-error-summary --cache-dir $(B)/mypy \
+		$(filter-out tests/%,$(ALL_PYTHON))
 
 TIDY_LANGUAGE.c := -std=gnu11
 tidy/samples/repl/answer_host.c: TIDY_FLAGS += -DVALUE=1

@@ -56,9 +56,9 @@ class Saxpy:
             grid=((count + 255) // 256, 1, 1),
             block=(256, 1, 1),
             stream=stream,
-            args=(c_void_p * 4)(*map(ctypes.addressof, values)),
+            args=(c_void_p * 4)(*(ctypes.addressof(value) for value in values)),
             arg_count=4,
-            arg_sizes=(c_size_t * 4)(*map(ctypes.sizeof, values)),
+            arg_sizes=(c_size_t * 4)(*(ctypes.sizeof(value) for value in values)),
         )
         self.call("kernel_launch", self.kernel, self.context, byref(launch))
 

@@ -127,7 +127,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	AARCH64_CC='$(AARCH64_CC)' QEMU='$(QEMU)' AARCH64_ROOT='$(and $(AARCH64_CC),$(QEMU),$(AARCH64_ROOT))' \
 	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
-# A mode with a fake library has it in the folder of that name.
+# A mode with a fake library has it in the directory of that name.
 MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 MODES ?= packages compilers plain host fake fake-hip
 
@@ -163,7 +163,7 @@ sanitize:
 		MODES='plain host fake fake-hip' check
 	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check
 
-# The lines that the tests without a GPU reach. It fails if a folder is below 90%.
+# The lines that the tests without a GPU reach. It fails if a directory is below 90%.
 GCOV ?= gcov
 coverage:
 	@find $(B)/variant-coverage -name '*.gcda' -delete 2>/dev/null || true

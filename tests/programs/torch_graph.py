@@ -1,4 +1,4 @@
-"""A launch is captured by torch.cuda.graph, while a free and an unload happen as from a collector."""
+"""torch.cuda.graph captures a launch, while a free and an unload happen as from a collector."""
 
 import sys
 from ctypes import byref, c_size_t
