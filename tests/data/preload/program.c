@@ -23,8 +23,7 @@ static void *open_library(const char *path) {
 
 static ElfW(Addr) base_of(void *library) {
     const struct link_map *map = NULL;
-    dlinfo(library, RTLD_DI_LINKMAP, (void *)&map);
-    return map->l_addr;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_addr : 0;
 }
 
 static void *replace(void *library, const char *path) {

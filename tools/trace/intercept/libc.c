@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+typedef void exit_fn(int status);
 typedef int main_fn(int argc, char **argv, char **environment);
 
 EXPORTED int __libc_start_main(main_fn *main, int argc, char **argv, void (*init)(void),
@@ -57,14 +58,14 @@ EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler) {
 EXPORTED void exit(int status) {
     signals_note_exit();
     session_note_exit();
-    LIBC_NEXT(exit)(status);
+    ((exit_fn *)libc_next(NEXT_exit))(status);
     __builtin_unreachable();
 }
 
 EXPORTED void _exit(int status) {
     signals_note_exit();
     session_end(status, true);
-    LIBC_NEXT(_exit)(status);
+    ((exit_fn *)libc_next(NEXT__exit))(status);
     __builtin_unreachable();
 }
 
