@@ -72,6 +72,9 @@ $(B)/obj-shared/%.o: %.c | $(AFTER_DEPS)
 	$(COMPILE) -fvisibility=hidden \
 		$(foreach api,FATRT_API FATRT_INSPECT_API,'-D$(api)=__attribute__((visibility("default")))') -c $< -o $@
 
+# Its personality routine is named in its unwind table.
+$(B)/%/util/process/unwind_guard.o: override CFLAGS += -fasynchronous-unwind-tables
+
 # A static library is merged into one object whose only global symbols are the API's, so that no name
 # of ours meets one of the program's, and so that our constructor is always linked. The search is an
 # object of its own, so that only its users need libzip.

@@ -40,6 +40,7 @@ enum {
     VENDOR_NO_JIT = 221,
     VENDOR_PTX_TOO_NEW = 222,
     VENDOR_JIT_DISABLED = 223,
+    VENDOR_OPERATING_SYSTEM = 304,
     VENDOR_INVALID_HANDLE = 400,
     VENDOR_NOT_FOUND = 500,
     VENDOR_NOT_READY = 600,
@@ -96,6 +97,7 @@ struct native_code {
     struct native_library *library;
     struct native_module *module;
     int file; /* the memfd of a host library; 0 for none */
+    uint64_t file_inode;
     int device;
     bool outlives_reset; /* a module that must be unloaded even after a reset */
 };
@@ -136,6 +138,7 @@ struct cuda_tensor_map;
 struct backend {
     fatrt_backend id;
     bool fault_ends_all_devices;
+    bool is_synchronous; /* all work is done, on the calling thread, before its call returns */
     bool trap_may_abort; /* a trap may abort the process and not just fail a call */
     /* May run on several threads at once, and again after a failure. */
     enum start_outcome (*start)(struct start_report *report);
@@ -182,6 +185,9 @@ struct backend {
 
     vendor_code (*memory_alloc)(fatrt_memory memory, size_t size, void **address);
     vendor_code (*memory_free)(fatrt_memory memory, void *address);
+    /* An id that no other allocation of the process ever gets, and the context that the memory
+     * really belongs to. Null where memory always goes with the context that allocated it. */
+    vendor_code (*memory_identify)(void *address, uint64_t *id, struct native_context **context);
     vendor_code (*memory_register)(void *address, size_t size);
     vendor_code (*memory_device_address)(void *address, void **on_device);
     vendor_code (*memory_copy)(void *to, const void *from, size_t size,

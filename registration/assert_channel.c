@@ -9,14 +9,14 @@
 /* These two are what a failed assertion calls in a host kernel. */
 static void host_position(unsigned *block) {
     const struct thread *thread = thread_if_known();
-    if (thread && thread->host_launch)
-        memcpy(block, thread->host_launch->block, sizeof(fatrt_dim3));
+    if (thread && thread->nesting.host_launch)
+        memcpy(block, thread->nesting.host_launch->block, sizeof(fatrt_dim3));
 }
 
 static void host_stop(void) {
     const struct thread *thread = thread_if_known();
-    if (thread && thread->host_launch)
-        _longjmp(thread->host_launch->abort_point, 1);
+    if (thread && thread->nesting.host_launch)
+        _longjmp(thread->nesting.host_launch->abort_point, 1);
 }
 
 /* Records memory that has no handle, for a shutdown to release. */

@@ -195,7 +195,7 @@ fatrt_status fatrt_compiled_unregister(fatrt_vendor_handle handle, uint32_t flag
     TRY(module_check_idle(&call, record.module));
     if (!look_up(handle, true, &record))
         return fail_unknown_handle(__func__, handle);
-    module_retire(__func__, record.module, true);
+    module_retire(__func__, record.module);
     record.given.unregister(handle);
     return FATRT_OK;
 }

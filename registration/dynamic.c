@@ -133,5 +133,5 @@ fatrt_status fatrt_module_unload(fatrt_module module) {
         return FATRT_OK;
     TRY(check_unloadable(module));
     TRY(module_check_idle(&call, module));
-    return module_retire(__func__, module, true);
+    return module_retire(__func__, module);
 }

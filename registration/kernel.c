@@ -39,6 +39,23 @@ static fatrt_status read_params(struct call *call, const struct module *module,
                : call_result(call, code, "read the kernel's parameters");
 }
 
+/* A device gets the same image each time, so the parameters stay right. */
+static struct binding *reuse_binding(const struct call *call, const struct kernel *kernel,
+                                     struct native_function *function, uint32_t shared_limit) {
+    state_lock();
+    struct binding *binding = kernel->bindings;
+    while (binding && (binding->generation->context->device != call->device ||
+                       !generation_is_over(binding->generation)))
+        binding = binding->next;
+    if (binding) {
+        binding->function = function;
+        binding->shared_limit = shared_limit;
+        binding->generation = call->generation;
+    }
+    state_unlock();
+    return binding;
+}
+
 static fatrt_status bind(struct call *call, struct kernel *kernel, struct binding **bound) {
     struct native_kernel native = {.name = kernel->name};
     int shared_limit = 0;
@@ -53,6 +70,9 @@ static fatrt_status bind(struct call *call, struct kernel *kernel, struct bindin
                                         &shared_limit);
     if (code)
         TRY(call_failed(call, code, "load the kernel %s", kernel->name));
+    *bound = reuse_binding(call, kernel, native.function, (uint32_t)shared_limit);
+    if (*bound)
+        return FATRT_OK;
 
     struct blob record = {0};
     bool known = false;

@@ -4,11 +4,12 @@
 
 #include "registration/module.h"
 
-/* A binding: the kernel as loaded into one generation of one context. */
+/* A binding: the kernel as loaded into one generation of one context. When that has ended, the
+ * binding serves the next one on its device. */
 struct binding {
     struct binding *next;
-    const struct generation *generation;
-    struct native_function *function;
+    const struct generation *_Atomic generation;
+    struct native_function *_Atomic function;
     _Atomic uint32_t shared_limit; /* the dynamic shared memory that it may use so far */
     bool params_known;
     size_t param_count;

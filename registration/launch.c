@@ -1,4 +1,5 @@
 /* Checks a launch and hands it to the backend. */
+#include "lifecycle/core/call_out.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/core/sized.h"
 #include "registration/kernel.h"
@@ -168,6 +169,24 @@ launch_failed(struct call *call, const struct checked_launch *checked, vendor_co
                        max);
 }
 
+struct host_run {
+    const struct backend *ops;
+    const struct native_launch *launch;
+    vendor_code code;
+};
+
+static void run_on_host(void *argument) {
+    struct host_run *run = argument;
+    run->code = run->ops->launch(run->launch);
+}
+
+__attribute__((noinline)) static vendor_code launch_on_host(const struct call *call,
+                                                            const struct native_launch *launch) {
+    struct host_run run = {call->ops, launch, VENDOR_OK};
+    call_out(call->thread, run_on_host, &run);
+    return run.code;
+}
+
 __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
                                                       const fatrt_launch *launch) {
     REQUIRE(launch);
@@ -179,7 +198,7 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
     }
     CALL_BEGIN(call);
     struct checked_launch checked = {
-        .native = {.request = launch, .host = &call.thread->host_launch}};
+        .native = {.request = launch, .host = &call.thread->nesting.host_launch}};
     if (!try_fast_path(&call, kernel, context, &checked))
         TRY(take_slow_path(&call, kernel, context, &checked));
     TRY(check_shape(checked.kernel, launch));
@@ -192,6 +211,7 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
     if (!call.entered && is_default_stream(checked.native.stream))
         TRY(call_enter(&call));
     checked.native.function = checked.binding->function;
-    vendor_code code = call.ops->launch(&checked.native);
+    vendor_code code = UNLIKELY(call.ops->is_synchronous) ? launch_on_host(&call, &checked.native)
+                                                          : call.ops->launch(&checked.native);
     return code ? launch_failed(&call, &checked, code) : FATRT_OK;
 }

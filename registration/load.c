@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-/* The module's loaded code that works in the call's context, or null. */
-static struct resource *module_code(const struct call *call, const struct module *module) {
+/* The module's loaded code that works in the call's context, or null. Call with the state lock. */
+static struct resource *find_code(const struct call *call, const struct module *module) {
     for (struct resource *code = module->code; code; code = code->next_code) {
         const struct generation *home = code->generation;
         if (is_library(code)
@@ -19,10 +19,17 @@ static struct resource *module_code(const struct call *call, const struct module
     return NULL;
 }
 
+static const struct resource *module_code(const struct call *call, const struct module *module) {
+    state_lock();
+    const struct resource *code = find_code(call, module);
+    state_unlock();
+    return code;
+}
+
 /* Threads race to load a module, since a load may be inside dlopen. The loser unloads its copy. */
 static fatrt_status publish(struct call *call, struct module *module, struct resource *code) {
     state_lock();
-    bool won = !module_code(call, module);
+    bool won = !find_code(call, module);
     if (won) {
         code->next_code = module->code;
         module->code = code;
@@ -34,23 +41,45 @@ static fatrt_status publish(struct call *call, struct module *module, struct res
     return FATRT_OK;
 }
 
+static bool is_superseded(const struct call *call, const struct resource *code) {
+    const struct generation *home = code->generation;
+    return is_library(code)
+               ? driver_of(home) == call->device->driver && home->restarts != tracker.restarts
+               : home->context == call->generation->context && generation_is_over(home);
+}
+
+/* Unlinks a copy of the code from before a reset or a restart. Null if there is none. */
+static struct resource *take_superseded(const struct call *call, struct module *module) {
+    state_lock();
+    struct resource **link = &module->code;
+    while (*link && !is_superseded(call, *link))
+        link = &(*link)->next_code;
+    struct resource *code = *link;
+    if (code)
+        *link = code->next_code;
+    state_unlock();
+    return code;
+}
+
 /* A module that outlives a reset keeps its variables' values. We load it again to reinitialize
- * them, so the old copy is unloaded. */
-static void unload_superseded(const struct call *call, const struct module *module) {
-    for (struct resource *code = module->code; code; code = code->next_code)
-        if (code->code.outlives_reset && code->generation->context == call->generation->context &&
-            code->generation->lost && atomic_exchange(&code->held, false)) {
-            vendor_code result = call->ops->code_unload(&code->code);
-            if (result)
-                log_print(FATRT_LOG_WARN, "%s: cannot unload the copy from before a reset: %s (%d)",
-                          module->name, call->ops->error_name(result), result);
-        }
+ * them, so the old copy is unloaded. A copy that a shutdown had to leave waits for the next one. */
+static void drop_superseded(const struct call *call, struct module *module) {
+    for (struct resource *code; (code = take_superseded(call, module));) {
+        bool lost = !is_library(code) && code->generation->lost;
+        vendor_code result = lost && atomic_exchange(&code->held, false) && outlives_context(code)
+                                 ? call->ops->code_unload(&code->code)
+                                 : VENDOR_OK;
+        tracker_drop(code, true);
+        if (result)
+            log_print(FATRT_LOG_WARN, "%s: cannot unload the copy from before a reset: %s (%d)",
+                      module->name, call->ops->error_name(result), result);
+    }
 }
 
 static fatrt_status load_code(struct call *call, struct module *module) {
     struct span image;
     TRY(images_choose(call, module, &image));
-    unload_superseded(call, module);
+    drop_superseded(call, module);
     struct resource prototype = {.kind = RESOURCE_CODE, .code.device = call->device->ordinal};
     prototype.jit = calloc(1, sizeof *prototype.jit);
     if (!prototype.jit)

@@ -1,7 +1,6 @@
 /* Creates and deletes modules, and keeps their trees of symbols. */
 #include "registration/module.h"
 
-#include "lifecycle/api/callback.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/shutdown/process.h"
 #include "util/process/log.h"
@@ -9,11 +8,18 @@
 #include <search.h>
 #include <stdlib.h>
 
+/* Modules that were retired during exit. The list keeps a leak checker from reporting them. */
+static struct list left_at_exit = LIST_EMPTY(left_at_exit);
+
+_Static_assert(offsetof(struct module, callbacks) == 0, "callback.c reaches it by the handle");
+
 struct module *module_new(fatrt_module_origin origin, const char *name) {
     size_t size = strlen(name) + 1;
     struct module *module = calloc(1, sizeof *module + size);
     if (!module)
         return NULL;
+    callback_owner_init(&module->callbacks);
+    module->entry.link = (struct list)LIST_EMPTY(module->entry.link);
     module->origin = origin;
     module->name = memcpy(module + 1, name, size);
     return module;
@@ -65,21 +71,33 @@ static bool delete_symbols(void **tree, void (*release)(void *)) {
     return true;
 }
 
+static void close_symbol(const void *node, VISIT visit, int depth) {
+    (void)depth;
+    if (visit == leaf || visit == postorder)
+        handle_close((*(const struct symbol_key *const *)node)->id);
+}
+
+static fatrt_status leave_at_exit(struct module *module) {
+    state_lock();
+    twalk(module->kernels, close_symbol);
+    twalk(module->variables, close_symbol);
+    list_append(&left_at_exit, &module->entry.link);
+    state_unlock();
+    return FATRT_OK;
+}
+
+/* Unloading waits for running kernels without a limit, and frees memory. At exit that is done only
+ * if the program asks for it. */
 fatrt_status module_delete(struct module *module) {
-    if (!delete_symbols(&module->kernels, kernel_free) || !delete_symbols(&module->variables, free))
-        return FATRT_OK;
-    /* Unloading waits for running kernels without a limit, so at exit it is left to the
-     * shutdown. */
-    bool leave = module->origin == FATRT_MODULE_EMBEDDED && process_is_exiting();
+    bool is_automatic = module->origin == FATRT_MODULE_EMBEDDED || module->compiled;
+    if ((is_automatic && process_is_exiting()) || tracker.exited ||
+        !delete_symbols(&module->kernels, kernel_free) || !delete_symbols(&module->variables, free))
+        return leave_at_exit(module);
     fatrt_status status = FATRT_OK;
     for (struct resource *next = module->code; next;) {
         struct resource *code = next;
         next = code->next_code;
-        fatrt_status released = FATRT_OK;
-        if (leave)
-            tracker_drop(code, true);
-        else
-            released = resource_release(module->name, code);
+        fatrt_status released = resource_release(module->name, code);
         status = status ? status : released;
     }
     compiled_free(module->compiled);
@@ -88,21 +106,22 @@ fatrt_status module_delete(struct module *module) {
     return status;
 }
 
-fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink) {
+fatrt_status module_retire(const char *subject, fatrt_module handle) {
     callbacks_run_hooks(handle);
+    callbacks_finish_hooks(handle);
     state_lock();
     struct module *module = handle_find(HANDLE_MODULE, handle.id);
-    if (module)
+    if (module) {
         handle_close(handle.id);
-    if (module && unlink)
         list_unlink(&module->entry.link);
+    }
     state_unlock();
     if (!module)
         return fail_invalid_handle(subject, HANDLE_MODULE, handle.id);
     log_print(FATRT_LOG_DEBUG, "unregister %s", module->name);
     bool unused = threads_wait_for(handle.id);
-    callbacks_remove_owned(handle);
-    return unused ? module_delete(module) : FATRT_OK;
+    callbacks_remove_owned(&module->callbacks);
+    return unused ? module_delete(module) : leave_at_exit(module);
 }
 
 fatrt_status module_open_manifest(const struct module *module, struct manifest *manifest) {

@@ -4,6 +4,7 @@
 #define REGISTRATION_MODULE_H
 
 #include "fatbin/format/manifest.h"
+#include "lifecycle/api/callback.h"
 #include "lifecycle/core/call.h"
 #include "util/blob.h"
 
@@ -12,7 +13,7 @@
 struct __attribute__((may_alias)) registry_entry {
     struct list link;
     _Atomic uint64_t module_id;
-    uint32_t flags; /* private to registry.c, under the state lock */
+    _Atomic uint32_t flags, fini_thread; /* private to registry.c */
 };
 
 /* What the trees of kernels and of variables are sorted by. */
@@ -29,7 +30,8 @@ enum name_kind {
 };
 
 struct module {
-    struct registry_entry entry; /* unused if it is embedded */
+    struct callback_owner callbacks;
+    struct registry_entry entry; /* not in the registry if it is embedded */
     fatrt_module handle;
     fatrt_module_origin origin;
     const char *name;
@@ -39,7 +41,7 @@ struct module {
     struct blob storage;       /* the image of a module loaded at run time */
     struct compiled *compiled; /* null unless FATRT_MODULE_COMPILED */
 
-    struct resource *_Atomic code;             /* newest first; added to under the state lock */
+    struct resource *code;                     /* newest first, under the state lock */
     const struct generation *_Atomic armed_in; /* where assert_channel_arm last ran */
     void *kernels, *variables;                 /* tsearch trees, under the state lock */
 };
@@ -55,9 +57,9 @@ fatrt_status module_check_idle(const struct call *call, fatrt_module module);
 
 fatrt_status module_check_native_kind(const char *subject, fatrt_native_module_kind kind);
 
-/* Runs the module's teardown hooks, closes its handle and deletes it. With `unlink`, its `entry`
- * leaves the registry as the handle is closed. */
-fatrt_status module_retire(const char *subject, fatrt_module handle, bool unlink);
+/* Runs the module's teardown hooks, closes its handle and deletes it. Its `entry` leaves the
+ * registry as the handle is closed. */
+fatrt_status module_retire(const char *subject, fatrt_module handle);
 
 /* Pins the module, and prefixes the call's messages with its name. Fails as call_pin does. */
 struct module *module_pin(struct call *call, fatrt_module handle);

@@ -162,6 +162,9 @@ fatrt_status images_explain(struct call *call, const struct module *module, cons
         if (from_jit)
             return explain_jit(call, module, &chosen, log, code);
     }
+    if (code == VENDOR_OPERATING_SYSTEM && log[0])
+        return fail_with_code(FATRT_ERROR_IO, code, module->name, "cannot load its image: %s.",
+                              log);
     if (code != VENDOR_INVALID_IMAGE && code != VENDOR_NO_BINARY)
         return call_failed(call, code, "load the module");
     return fail_with_code(

@@ -3,6 +3,7 @@
 #include "lifecycle/shutdown/process.h"
 #include "lifecycle/shutdown/teardown.h"
 #include "registration/module.h"
+#include "util/process/loader.h"
 #include "util/process/log.h"
 
 #include <fatrt/embedded.h>
@@ -13,20 +14,23 @@ enum {
     EMBEDDED = 1 << 0, /* with neither this nor RETIRED, a descriptor is new */
     RETIRED = 1 << 1,
     AWAITS_ATEXIT = 1 << 2,
-    FINI_HAS_RUN = 1 << 3
+    ATEXIT_CAME_FIRST = 1 << 3
 };
 
 _Static_assert(sizeof(struct registry_entry) <= sizeof((fatrt_embedded){0}.runtime),
                "an entry fits in a descriptor");
 
 static struct list registry = LIST_EMPTY(registry);
+/* The object of the last descriptor whose destructor ran, since an object may hold thousands. It is
+ * under the state lock, and cleared by a registration, which may be another object's. */
+static struct mapping last_mapping;
 
 static struct registry_entry *entry_of(fatrt_embedded *descriptor) {
     return (struct registry_entry *)descriptor->runtime;
 }
 
-static const fatrt_embedded *descriptor_of(const struct registry_entry *entry) {
-    return (const void *)((const char *)entry - offsetof(fatrt_embedded, runtime));
+static fatrt_embedded *descriptor_of(struct registry_entry *entry) {
+    return LIST_ITEM(fatrt_embedded, runtime, entry);
 }
 
 /* Fields that later releases add must be optional, so unknown ones are ignored. */
@@ -41,23 +45,17 @@ static fatrt_status check(const char *subject, const fatrt_embedded *descriptor)
                 "the descriptor is null, has no name, or has too small a `struct_size`.");
 }
 
-/* Sets and clears flags, and returns the earlier ones. */
-static uint32_t change_flags(struct registry_entry *entry, uint32_t set, uint32_t clear) {
-    state_lock();
-    uint32_t before = entry->flags;
-    entry->flags = (before | set) & ~clear;
-    state_unlock();
-    return before;
-}
-
 fatrt_status fatrt_embedded_register(fatrt_embedded *descriptor) {
     TRY(check(__func__, descriptor));
     struct registry_entry *entry = entry_of(descriptor);
     state_lock();
     uint32_t before = entry->flags;
     if (!(before & (EMBEDDED | RETIRED))) {
-        entry->flags |= descriptor->install_destructor ? EMBEDDED | AWAITS_ATEXIT : EMBEDDED;
+        atomic_store_explicit(
+            &entry->flags, before | EMBEDDED | (descriptor->install_destructor ? AWAITS_ATEXIT : 0),
+            memory_order_relaxed);
         list_append(&registry, &entry->link);
+        last_mapping.end = 0;
     }
     state_unlock();
     if (before & RETIRED)
@@ -66,7 +64,7 @@ fatrt_status fatrt_embedded_register(fatrt_embedded *descriptor) {
     if (before & EMBEDDED)
         return FATRT_OK;
     if (descriptor->install_destructor && descriptor->install_destructor() != 0)
-        change_flags(entry, 0, AWAITS_ATEXIT); /* .fini_array will retire it */
+        entry->flags &= ~(uint32_t)AWAITS_ATEXIT; /* .fini_array will retire it */
     log_print(FATRT_LOG_DEBUG, "register %s", descriptor->name);
     return FATRT_OK;
 }
@@ -107,43 +105,87 @@ fatrt_module fatrt_embedded_module(fatrt_embedded *descriptor) {
     return handle;
 }
 
-static fatrt_status retire(fatrt_embedded *descriptor, bool from_destructor) {
+static fatrt_status retire(fatrt_embedded *descriptor) {
     struct registry_entry *entry = entry_of(descriptor);
     state_lock();
-    bool registered = (entry->flags & (EMBEDDED | RETIRED)) == EMBEDDED;
-    entry->flags |= RETIRED;
+    uint32_t before = entry->flags;
+    bool registered = (before & (EMBEDDED | RETIRED)) == EMBEDDED;
+    atomic_store_explicit(&entry->flags, before | RETIRED, memory_order_relaxed);
     if (registered)
         list_unlink(&entry->link);
     state_unlock();
     fatrt_module handle = {entry->module_id};
     if (registered && !handle.id)
         log_print(FATRT_LOG_DEBUG, "unregister %s", descriptor->name);
-    if (!registered || !handle.id)
-        return FATRT_OK;
-    if (from_destructor)
-        process_note_destructor(descriptor);
-    return module_retire(descriptor->name, handle, false);
+    return registered && handle.id ? module_retire(descriptor->name, handle) : FATRT_OK;
+}
+
+static enum lifetime lifetime_of(const fatrt_embedded *descriptor) {
+    state_lock();
+    struct mapping mapping = last_mapping;
+    state_unlock();
+    if (mapping.start <= (uintptr_t)descriptor && (uintptr_t)descriptor < mapping.end)
+        return mapping.lifetime;
+    mapping = loader_mapping(descriptor);
+    state_lock();
+    last_mapping = mapping;
+    state_unlock();
+    return mapping.lifetime;
+}
+
+/* For the later of the two destructors, while the dynamic loader is running them. */
+static fatrt_status retire_among_destructors(fatrt_embedded *descriptor) {
+    const struct registry_entry *entry = entry_of(descriptor);
+    if (!entry->module_id || tracker.exited)
+        return retire(descriptor);
+    enum lifetime lifetime = lifetime_of(descriptor);
+    if (lifetime == LIFETIME_PROCESS ||
+        (lifetime == LIFETIME_UNTIL_DLCLOSE && (entry->flags & ATEXIT_CAME_FIRST)))
+        process_note_exit();
+    if (lifetime != LIFETIME_PROCESS || !teardown_is_pending())
+        return retire(descriptor);
+    /* The driver started before main, so our exit handler is yet to come, and the other hooks may
+     * want the module. close_registry retires it. */
+    callbacks_run_hooks((fatrt_module){entry->module_id});
+    return FATRT_OK;
+}
+
+/* Not 0, and the same for two threads only by a rare accident. */
+static uint32_t this_thread(void) {
+    return (uint32_t)(pthread_self() >> 12) | 1U << 31;
 }
 
 fatrt_status fatrt_embedded_exit(fatrt_embedded *descriptor) {
     TRY(check(__func__, descriptor));
-    bool exiting = !(change_flags(entry_of(descriptor), 0, AWAITS_ATEXIT) & FINI_HAS_RUN);
+    struct registry_entry *entry = entry_of(descriptor);
+    if (entry->fini_thread == this_thread())
+        return retire_among_destructors(descriptor);
+    process_enter_exit_handler();
+    entry->flags |= ATEXIT_CAME_FIRST;
     /* A module that registered after the driver started gets here before the tracker's handler,
      * whose hooks may still want it. */
-    return exiting && teardown_is_pending() ? FATRT_OK : retire(descriptor, true);
+    fatrt_status status =
+        entry->fini_thread || !teardown_is_pending() ? retire(descriptor) : FATRT_OK;
+    process_leave_exit_handler();
+    return status;
 }
 
 fatrt_status fatrt_embedded_fini(fatrt_embedded *descriptor) {
     TRY(check(__func__, descriptor));
-    uint32_t before = change_flags(entry_of(descriptor), FINI_HAS_RUN, 0);
-    return before & (AWAITS_ATEXIT | RETIRED) ? FATRT_OK : retire(descriptor, true);
+    struct registry_entry *entry = entry_of(descriptor);
+    if (entry->flags & RETIRED)
+        return FATRT_OK;
+    process_wait_for_exit_handler();
+    entry->fini_thread = this_thread();
+    bool is_last = (entry->flags & (AWAITS_ATEXIT | ATEXIT_CAME_FIRST)) != AWAITS_ATEXIT;
+    return is_last ? retire_among_destructors(descriptor) : FATRT_OK;
 }
 
 fatrt_status fatrt_embedded_unregister(fatrt_embedded *descriptor) {
     TRY(check(__func__, descriptor));
     CALL_BEGIN(call);
     TRY(module_check_idle(&call, (fatrt_module){entry_of(descriptor)->module_id}));
-    return retire(descriptor, false);
+    return retire(descriptor);
 }
 
 fatrt_module registry_link(struct module *module) {
@@ -186,17 +228,33 @@ fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *c
     return FATRT_OK;
 }
 
+static void retire_finalized(void) {
+    struct list finalized = LIST_EMPTY(finalized);
+    state_lock();
+    for (struct list *next = registry.next; next != &registry;) {
+        struct registry_entry *entry = (struct registry_entry *)next;
+        next = next->next;
+        if (entry->fini_thread) {
+            list_unlink(&entry->link);
+            list_append(&finalized, &entry->link);
+        }
+    }
+    state_unlock();
+    while (finalized.next != &finalized)
+        retire(descriptor_of((struct registry_entry *)finalized.next));
+}
+
 /* When this copy of fatrt is closed, unloads the modules that its plugin left loaded. */
 __attribute__((destructor(PRIORITY_REGISTRY))) static void close_registry(void) {
-    while (!process_is_exiting()) {
-        state_lock();
-        struct registry_entry *entry = (struct registry_entry *)list_pop(&registry);
-        if (entry)
-            entry->flags |= RETIRED;
-        state_unlock();
-        if (!entry)
-            return;
-        if (entry->module_id)
-            module_retire("dlclose", (fatrt_module){entry->module_id}, false);
+    if (!process_ready())
+        return;
+    if (process_is_exiting())
+        retire_finalized();
+    while (!process_is_exiting() && registry.next != &registry) {
+        struct registry_entry *entry = (struct registry_entry *)registry.next;
+        if (entry->flags & EMBEDDED)
+            retire(descriptor_of(entry));
+        else
+            module_retire("dlclose", (fatrt_module){entry->module_id});
     }
 }

@@ -1,8 +1,9 @@
 /* The public calls that open, fill, commit and undo a unit. */
 #include "registration/unit.h"
 
+#include "lifecycle/core/call_out.h"
 #include "lifecycle/core/sized.h"
-#include "lifecycle/shutdown/process.h"
+#include "util/process/unwind_guard.h"
 
 #include <stdlib.h>
 
@@ -126,7 +127,8 @@ fatrt_status fatrt_unit_add_constructor(fatrt_unit unit, uint32_t priority, fatr
 }
 
 /* A handler may add another, which then runs next. */
-static void run_exit_handlers(fatrt_unit handle) {
+static void run_exit_handlers(void *id) {
+    fatrt_unit handle = {(uintptr_t)id};
     for (;;) {
         struct exit_handler handler = {0};
         state_lock();
@@ -144,7 +146,7 @@ static void run_exit_handlers(fatrt_unit handle) {
 
 static void exit_hook(void *id) {
     fatrt_unit handle = {(uintptr_t)id};
-    run_exit_handlers(handle);
+    run_exit_handlers(id);
     state_lock();
     struct unit *unit = handle_find(HANDLE_UNIT, handle.id);
     if (unit)
@@ -190,10 +192,10 @@ static void unit_free(struct unit *unit) {
 /* Undoes the unit. The caller must have claimed it. */
 static fatrt_status end_unit(struct unit *unit) {
     fatrt_status status = FATRT_OK;
-    bool in_scope = fatrt_teardown_begin() == FATRT_OK;
-    run_exit_handlers(unit->handle);
-    if (in_scope)
-        fatrt_teardown_end();
+    struct thread *thread = thread_self();
+    thread->nesting.scope_depth++;
+    call_out(thread, run_exit_handlers, (void *)(uintptr_t)unit->handle.id);
+    thread->nesting.scope_depth--;
     state_lock();
     handle_close(unit->handle.id);
     list_unlink(&unit->link);
@@ -286,29 +288,58 @@ static void roll_back(struct unit *unit) {
     thread->vendor_code = code;
 }
 
-fatrt_status fatrt_unit_commit(fatrt_unit unit, fatrt_context context) {
-    struct unit *claimed = NULL;
-    TRY(claim(__func__, unit, 1U << UNIT_OPEN, UNIT_LOADING, &claimed));
-    fatrt_status status = load_images(claimed, context);
-    if (status == FATRT_OK)
-        status = run_constructors(claimed);
-    if (status == FATRT_OK)
-        claimed->state = UNIT_COMMITTED;
+/* A commit or an undo. Both run the program's code, which may not return. */
+struct change {
+    fatrt_unit handle;
+    fatrt_context context;
+    struct unit *claimed;
+    fatrt_status status;
+};
+
+static void commit(void *argument) {
+    struct change *change = argument;
+    change->status = load_images(change->claimed, change->context);
+    if (change->status == FATRT_OK)
+        change->status = run_constructors(change->claimed);
+    if (change->status == FATRT_OK)
+        change->claimed->state = UNIT_COMMITTED;
     else
-        roll_back(claimed);
-    return status;
+        roll_back(change->claimed);
+}
+
+static void undo(void *argument) {
+    struct change *change = argument;
+    change->status = end_unit(change->claimed);
+}
+
+/* The program can then only undo the unit. */
+static void abandon(void *change) {
+    state_lock();
+    struct unit *unit = handle_find(HANDLE_UNIT, ((const struct change *)change)->handle.id);
+    if (unit)
+        unit->state = UNIT_ABANDONED;
+    state_unlock();
+}
+
+fatrt_status fatrt_unit_commit(fatrt_unit unit, fatrt_context context) {
+    struct change change = {.handle = unit, .context = context};
+    TRY(claim(__func__, unit, 1U << UNIT_OPEN, UNIT_LOADING, &change.claimed));
+    run_guarded(commit, abandon, &change);
+    return change.status;
 }
 
 fatrt_status fatrt_unit_undo(fatrt_unit unit) {
-    struct unit *claimed = NULL;
+    const unsigned idle = 1U << UNIT_OPEN | 1U << UNIT_ABANDONED | 1U << UNIT_COMMITTED;
+    struct change change = {.handle = unit};
     if (unit.id == 0)
         return FATRT_OK;
-    TRY(claim(__func__, unit, 1U << UNIT_OPEN | 1U << UNIT_COMMITTED, UNIT_UNDOING, &claimed));
-    return end_unit(claimed);
+    TRY(claim(__func__, unit, idle, UNIT_UNDOING, &change.claimed));
+    run_guarded(undo, abandon, &change);
+    return change.status;
 }
 
 /* Runs when this copy of fatrt is closed. The registry unloads the units' modules. */
 __attribute__((destructor(PRIORITY_REGISTRY))) static void free_units(void) {
-    for (struct list *node; !process_is_exiting() && (node = list_pop(&units));)
+    for (struct list *node; process_ready() && !process_is_exiting() && (node = list_pop(&units));)
         unit_free((struct unit *)node);
 }

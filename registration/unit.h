@@ -9,6 +9,7 @@
 
 enum unit_state {
     UNIT_OPEN,
+    UNIT_ABANDONED, /* an exception or a longjmp left its commit or its undo */
     UNIT_LOADING,
     UNIT_CONSTRUCTING, /* from here on, its images and addresses do not change */
     UNIT_COMMITTED,

@@ -54,6 +54,10 @@ $(T)/extras.so $(T)/asserts.so: $(T)/%.so: tests/data/%_host.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) -shared $< -o $@
 
+$(T)/throw.so: tests/programs/throw.cpp | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CXX) $(CFLAGS) $(LDFLAGS) -shared -fPIC $< -o $@
+
 $(T)/kernels.c: $(T)/kernels_100.ptx tests/data/images/kernels_100.hipfb $(T)/kernels_100.so $(FATRT)
 	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
 
@@ -104,10 +108,10 @@ $(T)/order/%.o: tests/data/order/kernel.cu
 	@mkdir -p $(@D)
 	$(ORDER_COMPILE_$*) -c $< -o $@
 
-include tests/data/trace/trace.mk
+include tests/data/trace/trace.mk tests/scenario/scenario.mk
 
-TEST_FILES := $(TRACED) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
-	$(T)/extras.so $(T)/asserts.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
+TEST_FILES := $(TRACED) $(SCENARIO_PROGRAMS) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
+	$(T)/extras.so $(T)/asserts.so $(T)/throw.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
 	$(foreach n,100 200,$(T)/kernels_$(n).ptx $(T)/kernels_$(n).so $(T)/kernels_$(n).o \
 		$(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
 

@@ -12,6 +12,9 @@ struct __attribute__((may_alias)) list {
 
 #define LIST_EMPTY(head) {&(head), &(head)}
 
+/* The item whose `member` is `node`. */
+#define LIST_ITEM(type, member, node) ((type *)(void *)((char *)(node) - offsetof(type, member)))
+
 /* The node must be the item's first member. The body must not unlink the item. */
 #define LIST_EACH(type, item, head)                                                                \
     for (type *item = (type *)(head)->next; (struct list *)item != (head);                         \

@@ -255,6 +255,15 @@ static vendor_code memory_free(fatrt_memory memory, void *address) {
                                          : cuda.cuMemFree_v2(to_address(address));
 }
 
+static vendor_code memory_identify(void *address, uint64_t *id, cuda_context *context) {
+    if (!cuda.cuPointerGetAttribute)
+        return VENDOR_NOT_SUPPORTED;
+    vendor_code code = cuda.cuPointerGetAttribute(id, CUDA_POINTER_BUFFER_ID, to_address(address));
+    return code ? code
+                : cuda.cuPointerGetAttribute((void *)context, CUDA_POINTER_CONTEXT,
+                                             to_address(address));
+}
+
 static vendor_code memory_copy(void *to, const void *from, size_t size, cuda_stream stream) {
     return cuda.cuMemcpyAsync(to_address(to), to_address(from), size, stream);
 }
@@ -347,6 +356,7 @@ const struct backend cuda_backend = {
     .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
+    .memory_identify = memory_identify,
     .memory_register = memory_register,
     .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,

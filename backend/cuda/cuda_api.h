@@ -53,6 +53,8 @@ typedef unsigned long long cuda_address;
     X(CUDA_EVENT_NO_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                            \
     X(CUDA_REGISTER_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                      \
     X(CUDA_REGISTER_MAPPED, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                       \
+    X(CUDA_POINTER_CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                       \
+    X(CUDA_POINTER_BUFFER_ID, CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                   \
     X(CUDA_ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)
 
 #define CUDA_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
@@ -132,9 +134,10 @@ struct cuda_launch_config {
     X(cuEventQuery, (cuda_event))                                                                  \
     X(cuEventElapsedTime, (float *, cuda_event, cuda_event))
 
-/* The first three are used only by the MLIR runtime. The next four came with CUDA 12.4, and the
- * last with 12.5. */
+/* The first is needed only for green contexts, and the next three by the MLIR runtime. The next
+ * four came with CUDA 12.4, and the last with 12.5. */
 #define CUDA_OPTIONAL_CALLS(X)                                                                     \
+    X(cuPointerGetAttribute, (void *, int, cuda_address))                                          \
     X(cuMemsetD16Async, (cuda_address, unsigned short, size_t, cuda_stream))                       \
     X(cuMemsetD32Async, (cuda_address, unsigned, size_t, cuda_stream))                             \
     X(cuTensorMapEncodeTiled,                                                                      \

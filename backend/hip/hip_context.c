@@ -7,8 +7,8 @@
 #include "backend/hip/hip_context.h"
 
 #include "backend/hip/hip_driver.h"
+#include "util/process/lock.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 struct marker {
@@ -19,11 +19,10 @@ struct marker {
 
 static struct {
     struct native_context *_Atomic native;
-    struct marker marker;
+    struct marker marker; /* this and `retains` are under the state lock */
     unsigned retains;
 } devices[HIP_MAX_DEVICES];
 static uint64_t last_serial;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held only to copy or count */
 
 vendor_code hip_describe(int device, fatrt_device_info *info, struct target *target) {
     /* Spare room, in case some build of HIP writes the newer and larger struct. */
@@ -123,9 +122,9 @@ static vendor_code check_marker(struct marker *marker) {
 }
 
 static struct marker marker_of(int device) {
-    pthread_mutex_lock(&lock);
+    state_lock();
     struct marker marker = devices[device].marker;
-    pthread_mutex_unlock(&lock);
+    state_unlock();
     return marker;
 }
 
@@ -146,12 +145,12 @@ static vendor_code replace_marker(int device, uint64_t old_serial) {
     if (code)
         return code;
     code = read_buffer_id(marker.address, &marker.buffer_id);
-    pthread_mutex_lock(&lock);
+    state_lock();
     if (!code && devices[device].marker.serial == old_serial) {
         marker.serial = ++last_serial;
         devices[device].marker = marker;
     }
-    pthread_mutex_unlock(&lock);
+    state_unlock();
     if (!marker.serial)
         allocate_or_free_byte(device, FREE, &marker.address);
     return code;
@@ -163,21 +162,21 @@ vendor_code hip_primary_retain(int device, struct native_context **context) {
     vendor_code code = check_marker(&marker);
     if (!code && !marker.serial)
         code = replace_marker(device, old_serial);
-    pthread_mutex_lock(&lock);
+    state_lock();
     devices[device].retains += code == VENDOR_OK;
-    pthread_mutex_unlock(&lock);
+    state_unlock();
     *context = devices[device].native;
     return code;
 }
 
 vendor_code hip_primary_release(int device) {
     struct marker marker = {0};
-    pthread_mutex_lock(&lock);
+    state_lock();
     if (--devices[device].retains == 0) {
         marker = devices[device].marker;
         devices[device].marker = (struct marker){0};
     }
-    pthread_mutex_unlock(&lock);
+    state_unlock();
     vendor_code code = check_marker(&marker);
     return code || !marker.serial ? code : allocate_or_free_byte(device, FREE, &marker.address);
 }

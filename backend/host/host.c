@@ -2,6 +2,7 @@
  * returns. */
 #include "backend/host/host_code.h"
 #include "fatbin/format/elf_frame.h"
+#include "util/process/unwind_guard.h"
 
 #include <fatrt/host.h>
 
@@ -39,6 +40,8 @@ static const char *error_name(vendor_code code) {
         return "not supported on the host";
     case VENDOR_ASSERTION_FAILED:
         return "an assertion failed";
+    case VENDOR_OPERATING_SYSTEM:
+        return "a system call failed";
     case VENDOR_INVALID_IMAGE:
         return "the loader refused it";
     default:
@@ -149,6 +152,21 @@ static bool has_at_most(fatrt_dim3 size, uint64_t limit) {
     return (uint64_t)size.x * size.y <= limit && (uint64_t)size.x * size.y * size.z <= limit;
 }
 
+struct large_launch {
+    const struct native_launch *launch;
+    void *shared;
+    vendor_code code;
+};
+
+static void run_large_launch(void *argument) {
+    struct large_launch *large = argument;
+    large->code = run_blocks(large->launch, large->shared);
+}
+
+static void free_shared(void *large) {
+    free(((struct large_launch *)large)->shared);
+}
+
 static vendor_code launch_kernel(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
     if (!has_at_most(request->block, MAX_BLOCK_THREADS))
@@ -159,12 +177,12 @@ static vendor_code launch_kernel(const struct native_launch *launch) {
         _Alignas(SHARED_ALIGNMENT) uint8_t shared[SHARED_BYTES_ON_STACK];
         return run_blocks(launch, shared);
     }
-    void *shared = NULL;
-    if (posix_memalign(&shared, SHARED_ALIGNMENT, request->shared_bytes) != 0)
+    struct large_launch large = {.launch = launch};
+    if (posix_memalign(&large.shared, SHARED_ALIGNMENT, request->shared_bytes) != 0)
         return VENDOR_OUT_OF_MEMORY;
-    vendor_code code = run_blocks(launch, shared);
-    free(shared);
-    return code;
+    run_guarded(run_large_launch, free_shared, &large);
+    free_shared(&large);
+    return large.code;
 }
 
 static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address) {
@@ -246,12 +264,6 @@ static vendor_code event_record(struct native_event *event, struct native_stream
     return VENDOR_OK;
 }
 
-static vendor_code context_record_event(struct native_context *context,
-                                        struct native_event *event) {
-    (void)context;
-    return event_record(event, NULL);
-}
-
 static vendor_code event_wait(struct native_event *event, bool block) {
     (void)event;
     (void)block;
@@ -270,6 +282,7 @@ static vendor_code event_elapsed(struct native_event *start_event, struct native
 
 const struct backend host_backend = {
     .id = FATRT_BACKEND_HOST,
+    .is_synchronous = true,
     .start = start,
     .error_name = error_name,
     .describe = describe,
@@ -281,7 +294,6 @@ const struct backend host_backend = {
     .context_pop = check_context,
     .context_device = return_zero,
     .context_wait = nothing_to_do,
-    .context_record_event = context_record_event,
     .exchange_capture_mode = return_zero,
     .code_load = host_code_load,
     .code_unload = host_code_unload,

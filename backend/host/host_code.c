@@ -2,6 +2,7 @@
 #include "backend/host/host_code.h"
 
 #include "fatbin/format/image_abi.h"
+#include "util/process/descriptors.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +21,11 @@ enum {
 
 /* Writes the image to a memfd. Returns a descriptor above 2, or -1 with errno set. */
 static int write_memfd(struct span image) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && image.size > limit.rlim_cur) {
+        errno = EFBIG; /* the write would raise SIGXFSZ */
+        return -1;
+    }
     int first = memfd_create("fatrt-host-kernels", MFD_CLOEXEC);
     if (first < 0)
         return -1;
@@ -38,13 +45,12 @@ static int write_memfd(struct span image) {
 /* dlopen identifies an object by its path, and keeps some objects after dlclose, so a reused
  * descriptor number could find an old object. The path therefore also encodes the inode's bits, as
  * "/" and "./". It uses the process id, since in a debugger /proc/self is the debugger. */
-static bool unique_path(int file, char path[PATH_SIZE]) {
-    struct stat status;
+static bool unique_path(int file, uint64_t inode, char path[PATH_SIZE]) {
     char process[16] = {0};
-    if (fstat(file, &status) != 0 || readlink("/proc/self", process, sizeof process - 1) < 0)
+    if (readlink("/proc/self", process, sizeof process - 1) < 0)
         return false;
     int length = snprintf(path, PATH_SIZE, "/proc/%s/fd/", process);
-    for (ino_t bits = status.st_ino; bits; bits >>= 1)
+    for (uint64_t bits = inode; bits; bits >>= 1)
         length += snprintf(path + length, PATH_SIZE - (size_t)length, "%s", bits & 1 ? "./" : "/");
     snprintf(path + length, PATH_SIZE - (size_t)length, "%d", file);
     return true;
@@ -54,28 +60,52 @@ static const char *without_path(const char *message, const char *path) {
     return strncmp(message, path, strlen(path)) == 0 ? message + strlen(path) + 2 : message;
 }
 
-vendor_code host_code_load(struct span image, struct jit_state *jit, struct native_code *code) {
-    char path[PATH_SIZE];
-    int file = write_memfd(image);
-    if (file >= 0 && unique_path(file, path)) {
-        code->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        if (!code->library)
-            snprintf(jit->errors, JIT_LOG_SIZE, "%s", without_path(dlerror(), path));
-    } else {
-        char buffer[128];
-        snprintf(jit->errors, JIT_LOG_SIZE, "it needs a memfd and /proc: %s",
-                 strerror_r(errno, buffer, sizeof buffer));
-    }
-    if (code->library)
-        code->file = file;
-    else if (file >= 0)
-        close(file);
-    return code->library ? VENDOR_OK : VENDOR_INVALID_IMAGE;
+/* 0 unless the descriptor is a memfd, the only regular file that has no link and takes seals. */
+static uint64_t memfd_inode(int file) {
+    struct stat status;
+    return fstat(file, &status) == 0 && status.st_nlink == 0 && fcntl(file, F_GET_SEALS) >= 0
+               ? status.st_ino
+               : 0;
 }
 
+static vendor_code explain_system_error(int error, struct jit_state *jit) {
+    char buffer[128];
+    snprintf(jit->errors, JIT_LOG_SIZE, "%s: %s",
+             error == EFBIG ? "it is larger than the file size limit (ulimit -f) lets a memfd be"
+             : error == EMFILE || error == ENFILE ? "it needs two file descriptors (ulimit -n)"
+                                                  : "it needs a memfd and /proc",
+             strerror_r(error, buffer, sizeof buffer));
+    return error == ENOMEM ? VENDOR_OUT_OF_MEMORY : VENDOR_OPERATING_SYSTEM;
+}
+
+static vendor_code open_memfd(struct native_code *code, struct jit_state *jit) {
+    char path[PATH_SIZE];
+    code->file_inode = memfd_inode(code->file);
+    if (!unique_path(code->file, code->file_inode, path))
+        return explain_system_error(errno, jit);
+    code->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (code->library)
+        return VENDOR_OK;
+    snprintf(jit->errors, JIT_LOG_SIZE, "%s", without_path(dlerror(), path));
+    int error = descriptor_shortage();
+    return error ? explain_system_error(error, jit) : VENDOR_INVALID_IMAGE;
+}
+
+/* The memfd stays open, so that a debugger can read the symbols. */
+vendor_code host_code_load(struct span image, struct jit_state *jit, struct native_code *code) {
+    code->file = write_memfd(image);
+    if (code->file < 0)
+        return explain_system_error(errno, jit);
+    vendor_code result = open_memfd(code, jit);
+    if (result)
+        close(code->file);
+    return result;
+}
+
+/* A daemon closes every descriptor, and the number may be another file's by now. */
 vendor_code host_code_unload(const struct native_code *code) {
     int failed = dlclose(code->library ? (void *)code->library : code->module);
-    if (code->file)
+    if (code->file_inode && memfd_inode(code->file) == code->file_inode)
         close(code->file);
     return failed ? VENDOR_INVALID_HANDLE : VENDOR_OK;
 }

@@ -32,23 +32,25 @@ extern "C" {
  * those of fatrt_device_count; FATRT_ERROR_SHUT_DOWN once the process is exiting. */
 FATRT_API fatrt_status fatrt_start(fatrt_backend backend);
 
-/* Does now what the exit handler would: waits a bounded time for running work, runs the teardown
- * hooks, and releases events, streams, buffers, loaded code and contexts. The handles can still be
- * released. After fatrt_start, modules and kernels work again.
- * FATRT_ERROR_TIMEOUT if work was still running: fatrt is shut down, and releases what that work
- * may be using at its next shutdown. FATRT_ERROR_BUSY inside a callback or a host kernel. */
+/* For a process that goes on; exit releases nothing. It waits a bounded time for running work, runs
+ * the teardown hooks, and releases events, streams, buffers, loaded code and contexts. The handles
+ * can still be released. After fatrt_start, modules and kernels work again. FATRT_ERROR_TIMEOUT if
+ * work was still running: fatrt is shut down, and releases what that work may be using at its next
+ * shutdown. FATRT_ERROR_BUSY inside a callback or a host kernel. */
 FATRT_API fatrt_status fatrt_shutdown(void);
 
 /* Sets how long a shutdown or an exit waits for running work. This overrides FATRT_EXIT_TIMEOUT_MS,
- * whose default is 5000. A hook's own calls have no limit. It always returns FATRT_OK. */
+ * whose default is 5000 for a shutdown and 0 for exit. A hook's own calls have no limit. It always
+ * returns FATRT_OK. */
 FATRT_API fatrt_status fatrt_set_exit_timeout(uint32_t milliseconds);
 
 typedef void (*fatrt_teardown_fn)(void *user);
 
 /* Has `fn` run once, in a teardown scope and while the driver still works: at shutdown or exit, or
  * before `owner` is unloaded if that comes first. Hooks run last in, first out, and not in a child
- * that was forked once a backend had started. `owner` may be FATRT_NO_MODULE and `callback` null. A
- * plugin must tie its hooks to a module of its own, or remove them. */
+ * that was forked once a backend had started. `owner` may be FATRT_NO_MODULE and `callback` null.
+ * Work may still be running at exit, so a hook that needs a result must wait for it. A plugin must
+ * tie its hooks to a module of its own, or remove them. */
 FATRT_API fatrt_status fatrt_teardown_add(fatrt_teardown_fn fn, void *user, fatrt_module owner,
                                           fatrt_callback *callback);
 

@@ -93,7 +93,7 @@ static fatrt_status copy(struct call *call, void *to, const void *from, size_t s
         return FATRT_OK;
     if (!to || !from)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject, "`data` is null.");
-    TRY(call_enter(call));
+    TRY(block ? call_enter_relaxed(call) : call_enter(call));
     vendor_code code = call->ops->memory_copy(to, from, size, native);
     if (code == VENDOR_OK && block)
         code = fault_after_wait(call->device, call->ops->stream_wait(native, true));

@@ -2,14 +2,19 @@
 #include "lifecycle/api/callback.h"
 
 #include "lifecycle/core/call.h"
-#include "lifecycle/shutdown/process.h"
+#include "lifecycle/core/call_out.h"
+#include "util/process/deadline.h"
 
 #include <stdlib.h>
 
+enum {
+    WAIT_DURING_EXIT_MS = 5000
+};
+
 struct callback {
-    struct list link;
+    struct list link, owner_link;
     uint64_t id, serial;
-    fatrt_module owner;
+    struct callback_owner *owner;
     fatrt_log_fn log;
     fatrt_log_level level;
     fatrt_fault_fn fault;
@@ -20,34 +25,37 @@ struct callback {
 
 static struct list receivers = LIST_EMPTY(receivers); /* log and fault callbacks */
 static struct list hooks = LIST_EMPTY(hooks);
-/* Hooks that have run, whose handles can still be removed. */
-static struct list finished_hooks = LIST_EMPTY(finished_hooks);
-static struct list *const lists[] = {&receivers, &hooks, &finished_hooks};
+/* Hooks that have run, whose handles can still be removed, and callbacks removed during exit. */
+static struct list finished = LIST_EMPTY(finished);
 static uint64_t last_serial;
-static _Atomic fatrt_log_level wanted_level;
+static atomic_size_t wanting_level[FATRT_LOG_DEBUG + 1];
 
-static void update_wanted_level(void) {
-    fatrt_log_level level = 0;
-    LIST_EACH (struct callback, receiver, &receivers)
-        level = receiver->level > level ? receiver->level : level;
-    wanted_level = level;
+static void count_levels(const struct callback *callback, size_t change) {
+    for (size_t level = FATRT_LOG_ERROR; level <= callback->level; level++)
+        wanting_level[level] += change;
 }
 
-static fatrt_status add(const char *subject, struct callback prototype, fatrt_callback *handle) {
+static fatrt_status add(const char *subject, struct callback prototype, fatrt_module owner,
+                        fatrt_callback *handle) {
     CALL_BEGIN_AS(call, subject);
-    if (prototype.owner.id && !call_pin(&call, HANDLE_MODULE, prototype.owner.id))
+    if (owner.id && !(prototype.owner = call_pin(&call, HANDLE_MODULE, owner.id)))
         return call_pin_error(&call);
     struct callback *callback = malloc(sizeof *callback);
     if (!callback)
         return fail_no_memory(subject);
     *callback = prototype;
     callback->handle_given = handle;
+    callback->owner_link = (struct list)LIST_EMPTY(callback->owner_link);
     state_lock();
     uint64_t id = callback->id = handle_open(HANDLE_CALLBACK, callback);
     callback->serial = ++last_serial;
-    if (id)
+    if (id) {
         list_append(prototype.hook ? &hooks : &receivers, &callback->link);
-    update_wanted_level();
+        count_levels(callback, 1);
+    }
+    if (id && prototype.owner)
+        list_append(prototype.hook ? &prototype.owner->hooks : &prototype.owner->receivers,
+                    &callback->owner_link);
     state_unlock();
     if (!id) {
         free(callback);
@@ -65,7 +73,7 @@ fatrt_status fatrt_log_add(fatrt_log_level level, fatrt_log_fn fn, void *user, f
     REQUIRE(fn);
     if (level < FATRT_LOG_ERROR || level > FATRT_LOG_DEBUG)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__, "%d is not a log level.", (int)level);
-    return add(__func__, (struct callback){.owner = owner, .log = fn, .level = level, .user = user},
+    return add(__func__, (struct callback){.log = fn, .level = level, .user = user}, owner,
                callback);
 }
 
@@ -74,7 +82,7 @@ fatrt_status fatrt_fault_add(fatrt_fault_fn fn, void *user, fatrt_module owner,
     if (callback)
         callback->id = 0;
     REQUIRE(fn);
-    return add(__func__, (struct callback){.owner = owner, .fault = fn, .user = user}, callback);
+    return add(__func__, (struct callback){.fault = fn, .user = user}, owner, callback);
 }
 
 fatrt_status fatrt_teardown_add(fatrt_teardown_fn fn, void *user, fatrt_module owner,
@@ -82,23 +90,30 @@ fatrt_status fatrt_teardown_add(fatrt_teardown_fn fn, void *user, fatrt_module o
     if (callback)
         callback->id = 0;
     REQUIRE(fn);
-    return add(__func__, (struct callback){.owner = owner, .hook = fn, .user = user}, callback);
+    return add(__func__, (struct callback){.hook = fn, .user = user}, owner, callback);
 }
 
-/* A callback runs from a copy, so its record can be freed before we wait for it to return. */
+/* A callback runs from a copy, so its record can be freed before we wait for it to return. Only the
+ * thread that exits does not wait, since another may be about to unmap the callback's code. */
 static bool remove_callback(uint64_t id) {
+    bool keep_record = process_is_exiting();
     state_lock();
     struct callback *callback = handle_find(HANDLE_CALLBACK, id);
     if (callback) {
         handle_close(id);
         list_unlink(&callback->link);
-        update_wanted_level();
+        list_unlink(&callback->owner_link);
+        count_levels(callback, (size_t)-1);
     }
+    if (callback && keep_record)
+        list_append(&finished, &callback->link);
     state_unlock();
     if (!callback)
         return false;
-    free(callback);
-    threads_wait_for(id);
+    if (!keep_record)
+        free(callback);
+    if (!threads_wait_for(id) && !process_exits_on_this_thread())
+        threads_wait_until(id, clock_now() + WAIT_DURING_EXIT_MS * MILLISECOND);
     return true;
 }
 
@@ -109,23 +124,39 @@ fatrt_status fatrt_callback_remove(fatrt_callback callback) {
     return fail_invalid_handle(__func__, HANDLE_CALLBACK, callback.id);
 }
 
-static uint64_t find_owned(fatrt_module owner) {
-    uint64_t id = 0;
-    state_lock();
-    for (size_t i = 0; i < COUNT_OF(lists) && !id; i++)
-        LIST_EACH (struct callback, callback, lists[i])
-            id = callback->owner.id == owner.id ? callback->id : id;
-    state_unlock();
-    return id;
+/* Call with the state lock. 0 if the owner's list is empty. */
+static uint64_t first_id(const struct list *owned) {
+    return owned->next == owned ? 0 : LIST_ITEM(struct callback, owner_link, owned->next)->id;
 }
 
-void callbacks_remove_owned(fatrt_module owner) {
-    for (uint64_t id; (id = find_owned(owner));)
+void callbacks_finish_hooks(fatrt_module owner) {
+    for (;;) {
+        state_lock();
+        const struct callback_owner *found = handle_find(HANDLE_MODULE, owner.id);
+        uint64_t id = found ? first_id(&found->started_hooks) : 0;
+        state_unlock();
+        if (!id)
+            return;
         remove_callback(id);
+    }
+}
+
+void callbacks_remove_owned(struct callback_owner *owner) {
+    const struct list *const lists[] = {&owner->hooks, &owner->started_hooks, &owner->receivers};
+    for (;;) {
+        uint64_t id = 0;
+        state_lock();
+        for (size_t i = 0; i < COUNT_OF(lists) && !id; i++)
+            id = first_id(lists[i]);
+        state_unlock();
+        if (!id)
+            return;
+        remove_callback(id);
+    }
 }
 
 static bool want_log(fatrt_log_level level) {
-    return level <= wanted_level;
+    return wanting_level[level] != 0;
 }
 
 /* Pins and copies the first log or fault callback that was added after `copy` and accepts `level`.
@@ -133,54 +164,96 @@ static bool want_log(fatrt_log_level level) {
 static bool next_receiver(struct thread *thread, fatrt_log_level level, struct callback *copy) {
     bool found = false;
     state_lock();
-    LIST_EACH (struct callback, receiver, &receivers)
-        if (!found && receiver->serial > copy->serial && level <= receiver->level) {
+    const struct callback *last = handle_find(HANDLE_CALLBACK, copy->id);
+    for (const struct list *node = last ? last->link.next : receivers.next;
+         !found && node != &receivers; node = node->next) {
+        const struct callback *receiver = (const struct callback *)node;
+        if (receiver->serial > copy->serial && level <= receiver->level) {
             *copy = *receiver;
             found = thread_pin(thread, receiver->id);
         }
+    }
     state_unlock();
     return found;
 }
 
-static void write_log(fatrt_log_level level, const char *message) {
-    struct thread *thread = thread_self();
-    if (!thread || thread->logging)
-        return;
+/* A message or a fault, on its way to a callback. */
+struct delivery {
+    struct callback to;
+    fatrt_log_level level;
+    const char *message;
+    const fatrt_fault *fault;
+};
+
+static void run_receiver(void *argument) {
+    const struct delivery *delivery = argument;
+    if (delivery->message)
+        delivery->to.log(delivery->level, delivery->message, delivery->to.user);
+    else if (delivery->to.fault)
+        delivery->to.fault(delivery->fault, delivery->to.user);
+}
+
+static void deliver(struct thread *thread, struct delivery delivery) {
     unsigned pin_count = thread->pin_count;
-    thread->logging = true;
-    for (struct callback copy = {0}; next_receiver(thread, level, &copy);) {
-        copy.log(level, message, copy.user);
+    while (next_receiver(thread, delivery.level, &delivery.to)) {
+        call_out(thread, run_receiver, &delivery);
         thread_unpin_to(thread, pin_count);
     }
-    thread->logging = false;
+}
+
+static void write_log(fatrt_log_level level, const char *message) {
+    struct thread *thread = thread_self();
+    if (!thread || thread->nesting.logging)
+        return;
+    thread->nesting.logging = true;
+    deliver(thread, (struct delivery){.level = level, .message = message});
+    thread->nesting.logging = false;
 }
 
 const struct log_sink callbacks_log_sink = {want_log, write_log};
 
 void callbacks_fault(const fatrt_fault *fault) {
     struct thread *thread = thread_self();
-    unsigned pin_count = thread ? thread->pin_count : 0;
-    for (struct callback copy = {0}; thread && next_receiver(thread, 0, &copy);) {
-        if (copy.fault)
-            copy.fault(fault, copy.user);
-        thread_unpin_to(thread, pin_count);
-    }
+    if (thread)
+        deliver(thread, (struct delivery){.fault = fault});
 }
 
-/* Pins and copies the last hook of `owner`, and moves it to `finished_hooks`. */
+static void mark_finished(struct callback *hook) {
+    list_unlink(&hook->link);
+    list_append(&finished, &hook->link);
+    list_unlink(&hook->owner_link);
+    if (hook->owner)
+        list_append(&hook->owner->started_hooks, &hook->owner_link);
+}
+
+/* Call with the state lock. */
+static struct callback *last_hook(fatrt_module module) {
+    if (!module.id)
+        return hooks.previous == &hooks ? NULL : (struct callback *)hooks.previous;
+    struct callback_owner *owner = handle_find(HANDLE_MODULE, module.id);
+    return !owner || owner->hooks.previous == &owner->hooks
+               ? NULL
+               : LIST_ITEM(struct callback, owner_link, owner->hooks.previous);
+}
+
+/* Pins and copies the last hook of `owner`, and marks it as finished. */
 static bool take_hook(struct thread *thread, fatrt_module owner, struct callback *copy) {
     state_lock();
-    struct list *node = hooks.previous;
-    while (node != &hooks && owner.id && ((struct callback *)node)->owner.id != owner.id)
-        node = node->previous;
-    bool found = node != &hooks && thread_pin(thread, ((struct callback *)node)->id);
+    struct callback *hook = last_hook(owner);
+    bool found = hook && thread_pin(thread, hook->id);
     if (found) {
-        *copy = *(struct callback *)node;
-        list_unlink(node);
-        list_append(&finished_hooks, node);
+        *copy = *hook;
+        mark_finished(hook);
     }
     state_unlock();
     return found;
+}
+
+bool callbacks_have_hooks(void) {
+    state_lock();
+    bool any = last_hook(FATRT_NO_MODULE);
+    state_unlock();
+    return any;
 }
 
 void callbacks_run_hooks(fatrt_module owner) {
@@ -190,9 +263,10 @@ void callbacks_run_hooks(fatrt_module owner) {
     unsigned pin_count = thread->pin_count;
     unsigned scope_depth = thread->scope_depth;
     for (struct callback copy; take_hook(thread, owner, &copy);) {
-        thread->scope_depth = scope_depth + 1;
-        copy.hook(copy.user);
-        thread->scope_depth = scope_depth;
+        thread->nesting.scope_depth++;
+        call_out(thread, copy.hook, copy.user);
+        thread->nesting.scope_depth--;
+        thread->scope_depth = scope_depth; /* in case the hook left a scope open */
         thread_unpin_to(thread, pin_count);
         if (!copy.handle_given)
             remove_callback(copy.id);
@@ -200,12 +274,14 @@ void callbacks_run_hooks(fatrt_module owner) {
 }
 
 void callbacks_cancel_hooks(void) {
-    for (struct list *node; (node = list_pop(&hooks));)
-        list_append(&finished_hooks, node);
+    for (struct callback *hook; (hook = last_hook(FATRT_NO_MODULE));)
+        mark_finished(hook);
 }
 
 void callbacks_free(void) {
-    wanted_level = 0;
+    struct list *const lists[] = {&receivers, &hooks, &finished};
+    for (size_t level = 0; level < COUNT_OF(wanting_level); level++)
+        wanting_level[level] = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (struct list *node; (node = list_pop(lists[i]));)
             free(node);

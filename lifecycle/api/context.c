@@ -7,8 +7,6 @@
 #include "lifecycle/fault/fault.h"
 #include "lifecycle/shutdown/process.h"
 
-#include <stdlib.h>
-
 /* A reset keeps the primary context's retain count, but only another retain makes it active again.
  * We hold one retain at most, so an extra one is released. */
 static fatrt_status reactivate_primary(struct call *call, struct context *context,
@@ -76,14 +74,17 @@ fatrt_status context_use(struct call *call, fatrt_context handle) {
     return use_context(call, context, ACTION_WORK);
 }
 
-/* Call with the state lock. */
+/* Call with the state lock. The handle comes first, since a context cannot be removed again. */
 static struct context *add_context(struct device *device, bool primary) {
-    struct context *context = tracker_add_context(device, primary);
-    if (!context || (context->handle.id = handle_open(HANDLE_CONTEXT, context)))
-        return context;
-    list_unlink(&context->link);
-    free(context);
-    return NULL;
+    uint64_t id = handle_open(HANDLE_CONTEXT, NULL);
+    struct context *context = id ? tracker_add_context(device, primary) : NULL;
+    if (!context) {
+        handle_close(id);
+        return NULL;
+    }
+    context->handle.id = id;
+    slot_at(id)->object = context;
+    return context;
 }
 
 static fatrt_status open_primary(struct call *call, struct device *device, fatrt_context *handle) {
@@ -132,6 +133,20 @@ static fatrt_status check_primary(struct call *call, const struct native_context
     return call_result(call, call->ops->primary_release(ordinal), "release the context");
 }
 
+/* Nothing reports that the program has destroyed a context. Asking whenever it shows us a new one
+ * keeps the records that searches visit as few as the contexts that exist. */
+static void notice_destroyed_contexts(const struct driver *driver) {
+    EACH_LIVE_CONTEXT (context) {
+        struct generation *generation = context->current;
+        uint64_t id = 0;
+        if (context->primary || context->device->driver != driver || !generation ||
+            generation->lost)
+            continue;
+        vendor_code code = driver->ops->context_id(generation->native, &id);
+        tracker_note_id(generation, code, id);
+    }
+}
+
 static fatrt_status open_unknown(struct call *call, struct driver *driver,
                                  struct native_context *native, uint64_t id,
                                  fatrt_context *handle) {
@@ -142,6 +157,7 @@ static fatrt_status open_unknown(struct call *call, struct driver *driver,
         TRY(check_primary(call, native, &primary));
     if (primary)
         return open_primary(call, device, handle);
+    notice_destroyed_contexts(driver);
     state_lock();
     struct context *context = tracker_find_context(driver, native);
     if (!context || context->current->native_id != id) {

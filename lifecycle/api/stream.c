@@ -149,7 +149,7 @@ fatrt_status fatrt_event_elapsed(fatrt_event start, fatrt_event end, float *mill
     if (first->generation != last->generation)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__,
                     "the events belong to different contexts.");
-    TRY(call_enter(&call));
+    TRY(call_enter_relaxed(&call));
     return wait_result(&call, call.ops->event_elapsed(first->event, last->event, milliseconds),
                        "time the events (both must be recorded, and have FATRT_EVENT_TIMING)");
 }

@@ -3,7 +3,6 @@
 #include "lifecycle/core/call.h"
 
 #include "lifecycle/fault/fault.h"
-#include "lifecycle/shutdown/process.h"
 #include "util/process/log.h"
 
 void call_restore_thread(struct call *call) {
@@ -11,6 +10,16 @@ void call_restore_thread(struct call *call) {
         call->ops->exchange_capture_mode(&call->capture_mode);
     if (call->pushed)
         call->ops->context_pop(call->previous);
+    call->thread->nesting.restoring_call = call->outer_restoring_call;
+}
+
+/* Sets `pushed` or `relaxed`. */
+static void note_change(struct call *call, bool *change) {
+    if (!call->pushed && !call->relaxed) {
+        call->outer_restoring_call = call->thread->nesting.restoring_call;
+        call->thread->nesting.restoring_call = call;
+    }
+    *change = true;
 }
 
 void *call_pin(struct call *call, enum handle_kind kind, uint64_t id) {
@@ -146,7 +155,8 @@ fatrt_status call_enter(struct call *call) {
     vendor_code code = call->ops->context_current(&current);
     if (code == VENDOR_OK && current != call->generation->native) {
         code = call->ops->context_push(call->generation->native, &call->previous);
-        call->pushed = code == VENDOR_OK;
+        if (code == VENDOR_OK)
+            note_change(call, &call->pushed);
     }
     call->entered = code == VENDOR_OK;
     call->thread->found_current = !call->pushed;
@@ -158,7 +168,8 @@ fatrt_status call_relax(struct call *call) {
         return FATRT_OK;
     call->capture_mode = call->ops->relaxed_capture_mode;
     vendor_code code = call->ops->exchange_capture_mode(&call->capture_mode);
-    call->relaxed = code == VENDOR_OK;
+    if (code == VENDOR_OK)
+        note_change(call, &call->relaxed);
     return call_result(call, code, "set the capture mode");
 }
 

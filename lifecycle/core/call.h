@@ -6,6 +6,7 @@
 #include "lifecycle/core/error.h"
 #include "lifecycle/core/handle.h"
 #include "lifecycle/core/thread.h"
+#include "lifecycle/shutdown/process.h"
 #include "lifecycle/state/tracker.h"
 #include "util/attributes.h"
 
@@ -27,6 +28,7 @@ struct call {
     bool entered, pushed, relaxed;
     int capture_mode;
     struct native_context *previous;
+    struct call *outer_restoring_call;
 };
 
 /* Declares a `struct call`. call_end runs when the enclosing function returns. */
@@ -37,6 +39,8 @@ struct call {
 #define CALL_BEGIN(name) CALL_BEGIN_AS(name, __func__)
 
 static inline struct call call_begin(const char *subject) {
+    if (UNLIKELY(process_forks_under_way))
+        process_notice_fork();
     struct thread *thread = thread_self();
     return (struct call){
         .thread = thread, .subject = subject, .first_pin = thread ? thread->pin_count : 0};

@@ -4,9 +4,11 @@
 #include "lifecycle/core/settings.h"
 #include "lifecycle/core/sized.h"
 #include "lifecycle/shutdown/process.h"
+#include "util/process/descriptors.h"
 #include "util/process/environment.h"
 #include "util/process/loader.h"
 #include "util/process/log.h"
+#include "util/process/unwind_guard.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +21,15 @@ static const struct backend *const backends[BACKEND_SLOTS] = {[FATRT_BACKEND_CUD
                                                               [FATRT_BACKEND_HOST] = &host_backend};
 
 static _Atomic fatrt_backend default_backend;
+/* How many threads are starting each backend, and whether one was when this process was forked. */
+static atomic_uint starting[BACKEND_SLOTS];
+static atomic_bool forked_while_starting[BACKEND_SLOTS];
+
+void drivers_note_fork(void) {
+    for (size_t i = 0; i < BACKEND_SLOTS; i++)
+        if (atomic_exchange(&starting[i], 0) && !backends[i]->is_synchronous)
+            forked_while_starting[i] = true;
+}
 
 const char *fatrt_backend_name(fatrt_backend backend) {
     return (size_t)backend < BACKEND_SLOTS ? names[backend] : "unknown";
@@ -44,18 +55,16 @@ static vendor_code describe_devices(struct driver *driver) {
 }
 
 /* Threads race to start a backend, since waiting for another thread could mean waiting for dlopen.
- * The winner installs our exit handler after the vendor's, so that ours runs first. */
+ * Each installs our exit handler after the vendor's, so that ours runs first. */
 static fatrt_status publish(const struct call *call, struct driver *driver) {
     fatrt_backend id = driver->ops->id;
-    state_lock();
+    struct driver *none = NULL;
     bool first = true;
     for (size_t i = 0; i < BACKEND_SLOTS; i++)
         first = first && !tracker.drivers[i];
     bool needs_handler = first || id != FATRT_BACKEND_HOST;
-    bool won = !tracker.drivers[id] && (!needs_handler || process_install_exit_handler());
-    if (won)
-        tracker.drivers[id] = driver;
-    state_unlock();
+    bool won = !tracker.drivers[id] && (!needs_handler || process_install_exit_handler()) &&
+               atomic_compare_exchange_strong(&tracker.drivers[id], &none, driver);
     if (won)
         log_print(FATRT_LOG_INFO, "started the %s backend; device 0 of %d is %s (%s)", names[id],
                   driver->device_count, driver->devices[0].info.name,
@@ -83,13 +92,15 @@ static fatrt_status fail_start(const struct call *call, fatrt_backend id,
                           names[id], report->why.chars);
 }
 
-/* With `optional`, an absent backend is not an error and stays unstarted. */
-static fatrt_status start(const struct call *call, fatrt_backend id, bool optional) {
+static fatrt_status open_driver(const struct call *call, fatrt_backend id, bool optional) {
     const struct backend *ops = backends[id];
-    if (tracker.drivers[id])
-        return FATRT_OK;
     struct start_report report = {0};
     enum start_outcome outcome = ops->start(&report);
+    if (outcome != START_OK && descriptor_shortage())
+        return fail(FATRT_ERROR_IO, call->subject,
+                    "the %s backend cannot start, since the process is out of file descriptors.\n"
+                    "Close some, or raise ulimit -n.",
+                    names[id]);
     if (outcome == START_ABSENT && optional) {
         log_print(FATRT_LOG_INFO, "the %s backend is unusable: %s", names[id], report.why.chars);
         return FATRT_OK;
@@ -110,6 +121,40 @@ static fatrt_status start(const struct call *call, fatrt_backend id, bool option
     text_add(&report.why, "its devices cannot be queried: %s (%d)", ops->error_name(report.code),
              report.code);
     return fail_start(call, id, START_FAILED, &report);
+}
+
+struct start_request {
+    const struct call *call;
+    fatrt_backend id;
+    bool optional;
+    fatrt_status status;
+};
+
+static void run_start(void *argument) {
+    struct start_request *request = argument;
+    request->status = open_driver(request->call, request->id, request->optional);
+}
+
+static void end_start(void *request) {
+    atomic_uint *count = &starting[((const struct start_request *)request)->id];
+    if (*count) /* 0 in a child that a log callback has forked */
+        (*count)--;
+}
+
+/* With `optional`, an absent backend is not an error and stays unstarted. */
+static fatrt_status start(const struct call *call, fatrt_backend id, bool optional) {
+    if (tracker.drivers[id])
+        return FATRT_OK;
+    if (forked_while_starting[id]) /* the driver's locks may be held for ever */
+        return fail(FATRT_ERROR_FORKED, call->subject,
+                    "this process was forked while another thread was starting the %s backend, and "
+                    "cannot use it.\nFork before the first use, or start workers with exec.",
+                    names[id]);
+    struct start_request request = {call, id, optional, FATRT_OK};
+    starting[id]++;
+    run_guarded(run_start, end_start, &request);
+    end_start(&request);
+    return request.status;
 }
 
 static fatrt_status start_default(const struct call *call) {

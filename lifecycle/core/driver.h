@@ -11,4 +11,7 @@ fatrt_status driver_use(struct call *call, fatrt_backend backend, struct driver 
 fatrt_status driver_use_device(struct call *call, fatrt_backend backend, int ordinal,
                                struct device **device);
 
+/* Call in a forked child. */
+void drivers_note_fork(void);
+
 #endif

@@ -24,6 +24,35 @@ vendor_code resource_destroy_native(const struct backend *ops, const struct reso
     }
 }
 
+/* A green context allocates in the primary context, so its memory outlives it. */
+static void note_allocation_id(const struct call *call, struct resource *buffer) {
+    struct native_context *home = NULL;
+    if (call->generation->context->primary || !call->ops->memory_identify ||
+        call->ops->memory_identify(buffer->address, &buffer->allocation_id, &home) != VENDOR_OK)
+        buffer->allocation_id = 0;
+}
+
+vendor_code resource_free_survivor(const struct resource *resource) {
+    const struct backend *ops = driver_of(resource->generation)->ops;
+    struct native_context *home = NULL;
+    struct native_context *previous = NULL;
+    uint64_t id = 0;
+    int mode = ops->relaxed_capture_mode;
+    if (!resource_may_have_survived(resource) ||
+        ops->memory_identify(resource->address, &id, &home) != VENDOR_OK ||
+        id != resource->allocation_id)
+        return VENDOR_OK;
+    vendor_code code = ops->context_push(home, &previous);
+    if (code)
+        return code;
+    bool relaxed = ops->exchange_capture_mode(&mode) == VENDOR_OK;
+    code = resource_destroy_native(ops, resource);
+    if (relaxed)
+        ops->exchange_capture_mode(&mode);
+    ops->context_pop(previous);
+    return code;
+}
+
 struct resource *resource_record(const struct call *call, const struct resource *prototype,
                                  fatrt_ownership ownership, uint64_t *id) {
     struct resource *resource = malloc(sizeof *resource);
@@ -33,6 +62,8 @@ struct resource *resource_record(const struct call *call, const struct resource 
     resource->generation = call->generation;
     resource->ownership = ownership;
     resource->held = ownership == FATRT_OWN;
+    if (resource->held && resource->kind == RESOURCE_BUFFER)
+        note_allocation_id(call, resource);
     state_lock();
     if (id)
         *id = resource->id = handle_open(handle_kinds[prototype->kind], resource);
@@ -103,9 +134,7 @@ static fatrt_status check_library_release(struct call *call, const struct resour
     struct context_state state;
     call->action = ACTION_RELEASE;
     TRY(call_query_state(call, device, NULL, &state));
-    state_lock();
-    state.shut_down |= tracker_drain_timed_out(device->driver);
-    state_unlock();
+    state.shut_down |= device->driver->busy_contexts != 0;
     state.shut_down |= !library->held && library->ownership == FATRT_OWN;
     state.poisoned = state.poisoned && !is_library(library);
     *deferred = state.shut_down;
@@ -121,8 +150,13 @@ static fatrt_status check_release(struct call *call, const struct resource *reso
         status = call_enter_relaxed(call);
     /* A native object that may still exist is kept for a shutdown to release. */
     struct context_state state = tracker_context_state(call->device, resource->generation, true);
-    *deferred = !state.forked && !state.lost;
+    *deferred = !state.forked && (!state.lost || resource_may_have_survived(resource));
     return status;
+}
+
+static bool may_free_survivor(const struct call *call, const struct resource *resource) {
+    return resource_may_have_survived(resource) && !call->device->driver->busy_contexts &&
+           context_is_alive(tracker_context_state(call->device, NULL, call->has_driver_access));
 }
 
 fatrt_status resource_release(const char *subject, struct resource *resource) {
@@ -131,15 +165,17 @@ fatrt_status resource_release(const char *subject, struct resource *resource) {
     /* Unloading succeeds after a fault. CUDA still unloads, and on HIP the teardown scope makes the
      * call skip the driver. */
     unsigned scope = outlives_context(resource);
-    call.thread->scope_depth += scope;
+    call.thread->nesting.scope_depth += scope;
     fatrt_status status = check_release(&call, resource, &deferred);
-    if (status == FATRT_OK && !call.skipped && atomic_exchange(&resource->held, false)) {
-        vendor_code code = resource_destroy_native(call.ops, resource);
+    if (status == FATRT_OK && (!call.skipped || may_free_survivor(&call, resource)) &&
+        atomic_exchange(&resource->held, false)) {
+        vendor_code code = call.skipped ? resource_free_survivor(resource)
+                                        : resource_destroy_native(call.ops, resource);
         if (code)
             status = call_failed(&call, code, "release the %s",
                                  handle_kind_name(handle_kinds[resource->kind]));
     }
-    call.thread->scope_depth -= scope;
+    call.thread->nesting.scope_depth -= scope;
     tracker_drop(resource, deferred || (outlives_context(resource) && status != FATRT_OK));
     return status;
 }

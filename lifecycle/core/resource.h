@@ -36,4 +36,13 @@ fatrt_status resource_release(const char *subject, struct resource *resource);
 /* Calls the driver to destroy the object, in the current context and with no checks. */
 vendor_code resource_destroy_native(const struct backend *ops, const struct resource *resource);
 
+/* Whether it is memory that may still be allocated though its context has been destroyed. */
+static inline bool resource_may_have_survived(const struct resource *resource) {
+    return resource->kind == RESOURCE_BUFFER && resource->allocation_id &&
+           resource->generation->lost;
+}
+
+/* Frees such memory, if the driver still has that very allocation. */
+vendor_code resource_free_survivor(const struct resource *resource);
+
 #endif

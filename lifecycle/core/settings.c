@@ -9,8 +9,7 @@
 
 enum {
     INIT_LAZY,
-    INIT_EARLY,
-    DEFAULT_TIMEOUT_MS = 5000
+    INIT_EARLY
 };
 
 static int read_init(void) {
@@ -18,13 +17,16 @@ static int read_init(void) {
     return environment_match(environment_value(INIT_VARIABLE), modes, COUNT_OF(modes));
 }
 
-static bool read_timeout(uint32_t *milliseconds) {
+static bool read_timeout(int64_t *milliseconds) {
     struct span rest = environment_value(TIMEOUT_VARIABLE);
-    uint64_t number = DEFAULT_TIMEOUT_MS;
-    bool is_read =
-        !rest.size || (span_take_number(&rest, &number) && !rest.size && number <= UINT32_MAX);
-    *milliseconds = is_read ? (uint32_t)number : DEFAULT_TIMEOUT_MS;
-    return is_read;
+    uint64_t number = 0;
+    *milliseconds = NO_TIMEOUT_SET;
+    if (!rest.size)
+        return true;
+    if (!span_take_number(&rest, &number) || rest.size || number > UINT32_MAX)
+        return false;
+    *milliseconds = (int64_t)number;
+    return true;
 }
 
 static fatrt_status fail_invalid_value(const char *subject, const char *name, const char *wanted) {
@@ -34,7 +36,7 @@ static fatrt_status fail_invalid_value(const char *subject, const char *name, co
 }
 
 fatrt_status settings_check(const char *subject) {
-    uint32_t timeout = 0;
+    int64_t timeout = 0;
     if (read_init() == ENVIRONMENT_INVALID)
         return fail_invalid_value(subject, INIT_VARIABLE, "early or lazy");
     if (!read_timeout(&timeout))
@@ -47,8 +49,8 @@ bool settings_start_early(void) {
     return read_init() == INIT_EARLY;
 }
 
-uint32_t settings_exit_timeout_ms(void) {
-    uint32_t timeout = 0;
+int64_t settings_exit_timeout_ms(void) {
+    int64_t timeout = 0;
     read_timeout(&timeout);
     return timeout;
 }

@@ -6,11 +6,15 @@
 
 #include <stdbool.h>
 
+enum {
+    NO_TIMEOUT_SET = -1
+};
+
 /* Fails if either has an invalid value. No backend starts then, so the mistake is noticed. */
 fatrt_status settings_check(const char *subject);
 
-/* These return the default if the value is invalid. */
+/* These take an invalid value for none. */
 bool settings_start_early(void);
-uint32_t settings_exit_timeout_ms(void);
+int64_t settings_exit_timeout_ms(void);
 
 #endif

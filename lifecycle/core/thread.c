@@ -7,30 +7,47 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-pthread_key_t thread_key;
+_Atomic pthread_key_t thread_key;
 atomic_bool thread_key_is_valid;
 static struct list threads = LIST_EMPTY(threads);
+/* For the thread that exits, which may have been interrupted inside malloc. */
+static struct thread exit_record;
+
+static void free_record(struct thread *thread) {
+    if (thread != &exit_record)
+        free(thread);
+}
+
+static struct thread *new_record(void) {
+    static atomic_bool exit_record_is_taken;
+    return process_exits_on_this_thread() && !atomic_exchange(&exit_record_is_taken, true)
+               ? &exit_record
+               : calloc(1, sizeof(struct thread));
+}
 
 static void thread_ended(void *record) {
     struct thread *thread = record;
     state_lock();
     list_unlink(&thread->link);
     state_unlock();
-    free(thread);
+    free_record(thread);
 }
 
 bool threads_set_up(unsigned *copy_tag) {
-    thread_key_is_valid = pthread_key_create(&thread_key, thread_ended) == 0;
-    *copy_tag = thread_key;
-    return thread_key_is_valid;
+    pthread_key_t key = 0;
+    if (pthread_key_create(&key, thread_ended) != 0)
+        return false;
+    *copy_tag = thread_key = key;
+    thread_key_is_valid = true;
+    return true;
 }
 
 struct thread *thread_create_record(void) {
     if (!process_ready())
         return NULL;
-    struct thread *thread = calloc(1, sizeof *thread);
+    struct thread *thread = new_record();
     if (!thread || pthread_setspecific(thread_key, thread) != 0) {
-        free(thread);
+        free_record(thread);
         return NULL;
     }
     state_lock();
@@ -75,13 +92,19 @@ bool threads_wait_for(uint64_t id) {
 static void free_all_but(struct thread *kept) {
     for (struct list *node; (node = list_pop(&threads));)
         if ((struct thread *)node != kept)
-            free(node);
+            free_record((struct thread *)node);
     if (kept)
         list_append(&threads, &kept->link);
 }
 
 void threads_free_others(void) {
     free_all_but(pthread_getspecific(thread_key));
+}
+
+void threads_abandon(void) {
+    pthread_key_t key = 0;
+    if (pthread_key_create(&key, NULL) == 0)
+        pthread_key_delete(atomic_exchange(&thread_key, key));
 }
 
 void threads_free(void) {

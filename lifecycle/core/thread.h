@@ -21,22 +21,30 @@ enum {
     PIN_DRIVER_ACCESS = 1 /* pinned by every call that may call a driver; it is no handle's id */
 };
 
+/* What the calls on a thread's stack have changed, other than their pins. */
+struct nesting {
+    struct call *restoring_call; /* the innermost that has a context or a capture mode to restore */
+    struct host_launch *host_launch;
+    unsigned scope_depth; /* of the teardown scopes that fatrt opened itself */
+    bool logging;
+};
+
 struct thread {
     struct list link;
     _Atomic uint64_t pins[MAX_PINS]; /* a stack, with zeros above its top */
     unsigned pin_count;
     unsigned scope_depth;
-    bool exiting; /* it has run our exit handler, and stays in a teardown scope */
-    bool logging;
+    bool exiting;       /* it has run our exit handler, and stays in a teardown scope */
     bool found_current; /* whether the context was already current in its latest call */
-    struct host_launch *host_launch;
+    struct nesting nesting;
+    const struct call_out *call_out; /* the innermost callback or host kernel that is running */
     int vendor_code;
     struct text message;
 };
 
 /* A key rather than _Thread_local: in a plugin, glibc allocates that on first use, may take the
  * loader's lock to do so, and aborts if memory is short. */
-extern pthread_key_t thread_key;
+extern _Atomic pthread_key_t thread_key;
 extern atomic_bool thread_key_is_valid;
 
 struct thread *thread_create_record(void) __attribute__((cold));
@@ -75,7 +83,7 @@ static inline void thread_unpin_to(struct thread *thread, unsigned count) {
 }
 
 static inline bool thread_in_teardown(const struct thread *thread) {
-    return thread->scope_depth || thread->exiting;
+    return thread->scope_depth || thread->nesting.scope_depth || thread->exiting;
 }
 
 bool thread_has_pinned(const struct thread *thread, uint64_t id);
@@ -87,9 +95,11 @@ bool threads_wait_until(uint64_t id, int64_t deadline);
  * hang. The handle's object must then not be freed. */
 bool threads_wait_for(uint64_t id);
 
-/* These three are for shutdown/process.c. Each copy of fatrt in a process gets a different tag. */
+/* These four are for shutdown/process.c. Each copy of fatrt in a process gets a different tag. */
 bool threads_set_up(unsigned *copy_tag);
 void threads_free_others(void);
+/* Makes the end of a thread run none of our code, and frees nothing. */
+void threads_abandon(void);
 void threads_free(void);
 
 #endif

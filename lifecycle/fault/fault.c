@@ -4,6 +4,7 @@
 #include "lifecycle/api/callback.h"
 #include "lifecycle/core/error.h"
 #include "lifecycle/shutdown/process.h"
+#include "util/process/deadline.h"
 #include "util/process/log.h"
 
 #include <errno.h>
@@ -19,17 +20,33 @@ static struct fault_page *_Atomic pages;
 static struct sigaction previous_action;
 static bool handling_abort, abort_handling_was_chosen;
 
+/* The page of a context that has been destroyed, so that their number stays small. */
+static struct fault_page *unused_page(const struct device *device) {
+    struct fault_page *page = pages;
+    while (page &&
+           (page->device != device || page->context->primary || !page->context->current->lost))
+        page = page->next;
+    return page;
+}
+
+static struct fault_page *new_page(struct device *device) {
+    struct fault_page *page =
+        mmap(NULL, FAULT_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    page->device = device;
+    page->next = pages;
+    return pages = page;
+}
+
 struct fault_page *fault_page_of(struct context *context) {
     state_lock();
-    if (!context->fault_page) {
-        struct fault_page *page =
-            mmap(NULL, FAULT_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (page != MAP_FAILED) {
-            page->device = context->device;
-            page->next = pages;
-            pages = context->fault_page = page;
-        }
-    }
+    if (!context->fault_page)
+        context->fault_page = unused_page(context->device);
+    if (!context->fault_page)
+        context->fault_page = new_page(context->device);
+    if (context->fault_page)
+        context->fault_page->context = context;
     struct fault_page *page = context->fault_page;
     state_unlock();
     return page;
@@ -105,6 +122,22 @@ static void print_if_unhandled(struct device *device) {
         return;
     describe(device, asserted ? &record : NULL, &message);
     log_print_always("unhandled fault: %s", message.chars);
+}
+
+static bool may_get_assertion(void) {
+    struct fatrt_assert_record record;
+    for (const struct fault_page *page = pages; page; page = page->next) {
+        const struct driver *driver = page->device->driver;
+        if (!driver->forked && !driver->ops->is_synchronous && !page->device->fault->code &&
+            !take_record(page->device, &record))
+            return true;
+    }
+    return false;
+}
+
+void faults_wait_for_assertion(int64_t deadline) {
+    for (unsigned pauses = 0; may_get_assertion() && pause_before(deadline, &pauses);) {
+    }
 }
 
 void faults_print_unhandled(void) {

@@ -15,6 +15,7 @@ struct fault_page {
     struct fatrt_assert_record record;
     struct fault_page *next;
     struct device *device;
+    const struct context *context; /* under the state lock */
 };
 
 /* Returns the context's page, which is mapped on first use, or null if that fails. Call without the
@@ -33,6 +34,9 @@ fatrt_status fault_report(const char *subject, struct device *device, enum actio
 /* For a backend on which a trap ends in abort(). It does what fatrt_fault_print_on_abort(1) does,
  * unless the program has called that function itself. */
 void faults_expect_abort(void);
+
+/* Gives kernels that have assertions until `deadline` to fail one. It calls no driver. */
+void faults_wait_for_assertion(int64_t deadline);
 
 /* Prints each fault that no call has reported to the program. */
 void faults_print_unhandled(void);

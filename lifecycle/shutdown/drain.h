@@ -5,8 +5,8 @@
 
 #include "lifecycle/state/tracker.h"
 
-/* Returns VENDOR_NOT_READY if work is still running at `deadline`. Only one thread at a time may
- * call the functions in this header. */
+/* Returns VENDOR_NOT_READY if work is still running at `deadline`, or if the driver does not
+ * answer. Only one thread at a time may call the functions in this header. */
 vendor_code drain_until(const struct generation *generation, int64_t deadline);
 
 /* Joins the sync thread that a drain may have left running, with no time limit. It runs our code,

@@ -34,14 +34,6 @@ static bool still_exists(struct generation *generation) {
            (!device->fault->code || device->info.backend == FATRT_BACKEND_HOST);
 }
 
-/* Contexts are never unlinked, so the state lock is needed only to read the link. */
-static struct context *next_context(const struct context *context) {
-    state_lock();
-    struct list *next = context ? context->link.next : tracker.contexts.next;
-    state_unlock();
-    return next == &tracker.contexts ? NULL : (struct context *)next;
-}
-
 static bool drain(struct context *context, int64_t deadline, bool final) {
     struct generation *generation = context->current;
     if (!generation || generation->drained || !still_exists(generation))
@@ -51,16 +43,15 @@ static bool drain(struct context *context, int64_t deadline, bool final) {
     if (!running)
         check_result(context->device, code, "wait");
     else if (final)
-        log_print(FATRT_LOG_WARN, "work is still running on device %d; nothing there is released",
-                  context->device->ordinal);
+        log_print(FATRT_LOG_WARN, "work is still running on device %d", context->device->ordinal);
     generation->drained = final && code == VENDOR_OK;
     return !running;
 }
 
 bool sweep_drain(int64_t deadline, bool final) {
     bool all = true;
-    for (struct context *context = next_context(NULL); context; context = next_context(context)) {
-        context->drain_timed_out = !drain(context, deadline, final);
+    EACH_LIVE_CONTEXT (context) {
+        tracker_set_drain_timed_out(context, !drain(context, deadline, final));
         all = all && !context->drain_timed_out;
     }
     return all;
@@ -71,8 +62,12 @@ static void release(const struct resource *resource, bool wait) {
     struct device *device = generation->context->device;
     const struct backend *ops = device->driver->ops;
     bool in_context = !outlives_context(resource);
-    if (in_context ? !still_exists(generation) : !driver_is_up(device->driver))
+    if (!driver_is_up(device->driver))
         return;
+    if (in_context && !still_exists(generation)) {
+        check_result(device, resource_free_survivor(resource), "release a resource");
+        return;
+    }
     int mode = ops->relaxed_capture_mode;
     struct native_context *previous = NULL;
     vendor_code code = in_context ? ops->context_push(generation->native, &previous) : VENDOR_OK;
@@ -96,8 +91,9 @@ static void release_all(struct list *resources, bool wait) {
     for (struct list *node = resources->next; node != resources;) {
         struct resource *resource = (struct resource *)node;
         const struct context *context = resource->generation->context;
-        bool in_use = outlives_context(resource) ? tracker_drain_timed_out(context->device->driver)
-                                                 : context->drain_timed_out;
+        bool in_use = outlives_context(resource) || resource_may_have_survived(resource)
+                          ? context->device->driver->busy_contexts != 0
+                          : context->drain_timed_out;
         if (resource->held && !in_use) {
             state_unlock();
             release(resource, wait);
@@ -125,7 +121,7 @@ static void release_context(struct context *context) {
 void sweep_release(bool wait) {
     for (size_t kind = 0; kind < RESOURCE_KINDS; kind++)
         release_all(&tracker.resources[kind], wait);
-    for (struct context *context = next_context(NULL); context; context = next_context(context)) {
+    EACH_LIVE_CONTEXT (context) {
         struct generation *generation = context->current;
         if (wait)
             drain_join_thread(context);

@@ -9,20 +9,29 @@
 #include "lifecycle/shutdown/sweep.h"
 #include "util/process/deadline.h"
 #include "util/process/log.h"
+#include "util/process/signal_state.h"
+#include "util/process/unwind_guard.h"
 
 enum {
+    SHUTDOWN_TIMEOUT_MS = 5000,
     /* The least time that the waits after the hooks get, even if the first wait used the whole
-     * timeout. */
-    GRACE_MS = 100
+     * timeout. At exit they get no more than this, unless a timeout was set. */
+    SHUTDOWN_GRACE_MS = 100,
+    EXIT_GRACE_MS = 50
 };
 
-static _Atomic int64_t chosen_timeout_ms = -1;
+static _Atomic int64_t chosen_timeout_ms = NO_TIMEOUT_SET;
 static const struct thread *_Atomic shutdown_thread; /* also set during a restart */
 static atomic_bool finished;
 
-static int64_t timeout(void) {
+static int64_t timeout_or(int64_t default_ms) {
     int64_t chosen = chosen_timeout_ms;
-    return MILLISECOND * (chosen >= 0 ? chosen : settings_exit_timeout_ms());
+    chosen = chosen != NO_TIMEOUT_SET ? chosen : settings_exit_timeout_ms();
+    return MILLISECOND * (chosen != NO_TIMEOUT_SET ? chosen : default_ms);
+}
+
+static int64_t timeout(void) {
+    return timeout_or(SHUTDOWN_TIMEOUT_MS);
 }
 
 static bool become_shutdown_thread(const struct thread *thread, int64_t deadline) {
@@ -35,51 +44,97 @@ static bool become_shutdown_thread(const struct thread *thread, int64_t deadline
 }
 
 /* Other threads may go on calling fatrt until the hooks have run, so that a hook can stop and join
- * them. Their waits and copies, and those of the hooks, have no time limit. Returns false if
- * something had to be left unreleased. */
-static bool shut_down(const struct thread *thread, int64_t time_limit) {
+ * them. Their waits and copies, and those of the hooks, have no time limit. Returns the deadline of
+ * the waits that follow. */
+static int64_t run_hooks_and_close(int64_t time_limit, int64_t grace, bool may_drain) {
     int64_t deadline = clock_now() + time_limit;
-    sweep_drain(deadline, false);
+    if (may_drain && (time_limit || callbacks_have_hooks()))
+        sweep_drain(deadline, false);
     int64_t left = deadline - clock_now();
     callbacks_run_hooks(FATRT_NO_MODULE);
-    deadline = clock_now() + (left > GRACE_MS * MILLISECOND ? left : GRACE_MS * MILLISECOND);
     tracker.shut_down = true;
-    /* exit() may have been called from inside a call of ours, by a host kernel or a callback. */
-    if (thread_has_pinned(thread, PIN_DRIVER_ACCESS) ||
-        !threads_wait_until(PIN_DRIVER_ACCESS, deadline)) {
+    return clock_now() + (left > grace ? left : grace);
+}
+
+struct shutdown {
+    int64_t time_limit;
+    int cancel_state;
+    bool complete; /* nothing had to be left unreleased */
+};
+
+static void shut_down(void *argument) {
+    struct shutdown *shutdown = argument;
+    int64_t deadline =
+        run_hooks_and_close(shutdown->time_limit, SHUTDOWN_GRACE_MS * MILLISECOND, true);
+    if (!threads_wait_until(PIN_DRIVER_ACCESS, deadline)) {
         log_print(FATRT_LOG_WARN, "a call was still in progress at shutdown; nothing is released");
-        return false;
+        return;
     }
-    bool drained = sweep_drain(deadline, true);
+    shutdown->complete = sweep_drain(deadline, true);
     sweep_release(false);
-    return drained;
+}
+
+/* Also runs if a hook throws. The hooks that remain then run at the next shutdown. */
+static void end_shutdown(void *shutdown) {
+    shutdown_thread = NULL;
+    pthread_setcancelstate(((const struct shutdown *)shutdown)->cancel_state, NULL);
+}
+
+/* Draining starts a thread and calls the driver. That could deadlock if exit() has interrupted
+ * malloc or the driver, from a signal handler or from a callback inside a call of ours. */
+static bool may_drain_at_exit(const struct thread *thread) {
+    bool uses_gpu = false;
+    for (size_t i = 0; i < BACKEND_SLOTS; i++) {
+        const struct driver *driver = tracker.drivers[i];
+        uses_gpu = uses_gpu || (driver && !driver->forked && !driver->ops->is_synchronous);
+    }
+    return !thread_has_pinned(thread, PIN_DRIVER_ACCESS) &&
+           !(uses_gpu && may_be_in_signal_handler());
+}
+
+/* Returns null if the teardown has been done, or another thread is doing it. */
+static const struct thread *begin_last_teardown(int64_t time_limit) {
+    struct thread *thread = thread_self();
+    if (thread)
+        thread->exiting = true;
+    return thread && !finished && become_shutdown_thread(thread, clock_now() + time_limit) ? thread
+                                                                                           : NULL;
+}
+
+static void end_last_teardown(const struct thread *thread) {
+    tracker.shut_down = finished = true;
+    faults_print_unhandled();
+    if (thread)
+        shutdown_thread = NULL;
+}
+
+/* It releases nothing. The operating system takes everything back, a release can block, and other
+ * threads and later destructors may still read pinned and managed memory. The short drain finds
+ * faults that nobody waited for, and lets a later destructor's wait succeed. */
+void teardown_at_exit(void) {
+    const int64_t grace = EXIT_GRACE_MS * MILLISECOND;
+    int64_t time_limit = timeout_or(0);
+    const struct thread *thread = begin_last_teardown(time_limit + grace);
+    if (thread) {
+        bool may_drain = may_drain_at_exit(thread);
+        int64_t deadline = run_hooks_and_close(time_limit, grace, may_drain);
+        if (threads_wait_until(PIN_DRIVER_ACCESS, deadline) && may_drain)
+            sweep_drain(deadline, true);
+        else
+            faults_wait_for_assertion(clock_now() + grace < deadline ? clock_now() + grace
+                                                                     : deadline);
+    }
+    end_last_teardown(thread);
+    tracker.exited = true;
 }
 
 /* The process goes on after dlclose, so a timeout must not leak anything, and draining a whole
  * context would invalidate a graph capture. The releases themselves wait for running kernels. */
-static void shut_down_at_dlclose(void) {
-    callbacks_run_hooks(FATRT_NO_MODULE);
-    tracker.shut_down = true;
-    if (threads_wait_until(PIN_DRIVER_ACCESS, clock_now() + timeout()))
+void teardown_at_dlclose(void) {
+    const struct thread *thread = begin_last_teardown(timeout());
+    if (thread && threads_wait_until(PIN_DRIVER_ACCESS, run_hooks_and_close(0, timeout(), false)))
         sweep_release(true);
-}
-
-void teardown_at_exit(void) {
-    struct thread *thread = thread_self();
-    if (thread)
-        thread->exiting = true;
-    if (!thread || finished || !become_shutdown_thread(thread, clock_now() + timeout())) {
-        tracker.shut_down = finished = true;
-        faults_print_unhandled();
-        return;
-    }
-    if (process_is_exiting())
-        shut_down(thread, timeout());
-    else
-        shut_down_at_dlclose();
-    faults_print_unhandled();
-    finished = true;
-    shutdown_thread = NULL;
+    end_last_teardown(thread);
 }
 
 bool teardown_is_pending(void) {
@@ -106,14 +161,18 @@ fatrt_status fatrt_shutdown(void) {
     int64_t time_limit = timeout();
     if (call.first_pin || !become_shutdown_thread(call.thread, clock_now() + 2 * time_limit))
         return fail_busy(__func__);
-    bool complete = finished || shut_down(call.thread, time_limit);
-    shutdown_thread = NULL;
+    struct shutdown shutdown = {.time_limit = time_limit, .complete = finished};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shutdown.cancel_state);
+    if (!shutdown.complete)
+        run_guarded(shut_down, end_shutdown, &shutdown);
+    end_shutdown(&shutdown);
     log_print(FATRT_LOG_INFO, "shut down");
-    return complete ? FATRT_OK
-                    : fail(FATRT_ERROR_TIMEOUT, __func__,
-                           "work was still running after %lld ms, so what it may use was not "
-                           "released.",
-                           (long long)(time_limit / MILLISECOND));
+    return shutdown.complete
+               ? FATRT_OK
+               : fail(FATRT_ERROR_TIMEOUT, __func__,
+                      "work was still running after %lld ms, so what it may use was not "
+                      "released.",
+                      (long long)(time_limit / MILLISECOND));
 }
 
 static fatrt_status restart(const struct call *call) {
@@ -122,8 +181,8 @@ static fatrt_status restart(const struct call *call) {
     state_lock();
     if (tracker.shut_down && !finished) {
         tracker.restarts++;
-        LIST_EACH (struct context, context, &tracker.contexts)
-            context->drain_timed_out = false;
+        EACH_LIVE_CONTEXT (context)
+            tracker_set_drain_timed_out(context, false);
         tracker.shut_down = false;
     }
     state_unlock();

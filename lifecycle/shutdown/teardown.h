@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 
-/* The body of the exit handler, which also runs when this copy of fatrt is closed. */
+/* The two bodies of the exit handler, which also runs when this copy of fatrt is closed. */
 void teardown_at_exit(void);
+void teardown_at_dlclose(void);
 
 /* Whether a backend has started and the exit handler has yet to run. */
 bool teardown_is_pending(void);

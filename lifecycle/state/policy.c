@@ -11,7 +11,7 @@ fatrt_status policy_status(struct context_state state, enum action action, bool 
     if (state.poisoned)
         return release && in_teardown_scope ? FATRT_OK : FATRT_ERROR_FAULT;
     /* Work that a reset cut off never finished, but cleanup code has nothing left to wait for. */
-    bool wait_is_over = state.lost ? in_teardown_scope : state.drained;
+    bool wait_is_over = state.drained || (state.lost && in_teardown_scope);
     if (release || (wait && wait_is_over))
         return FATRT_OK;
     return state.shut_down ? FATRT_ERROR_SHUT_DOWN : FATRT_ERROR_CONTEXT_LOST;

@@ -44,6 +44,8 @@ struct context *tracker_add_context(struct device *device, bool primary) {
     context->device = device;
     context->primary = primary;
     list_append(&tracker.contexts, &context->link);
+    context->next_live = tracker.live_contexts;
+    tracker.live_contexts = context;
     return context;
 }
 
@@ -63,24 +65,32 @@ struct generation *tracker_add_generation(struct context *context, struct native
     return generation;
 }
 
+/* A context that a shutdown has left a thread or a mark in stays, for the next shutdown. */
+static bool is_finished(const struct context *context) {
+    const struct generation *generation = context->current;
+    return !context->primary && generation && generation->lost && !context->sync_thread.started &&
+           !context->drain_timed_out;
+}
+
 struct context *tracker_find_context(const struct driver *driver,
                                      const struct native_context *native) {
-    for (struct list *node = tracker.contexts.previous; node != &tracker.contexts;
-         node = node->previous) {
-        struct context *context = (struct context *)node;
+    struct context *_Atomic *link = &tracker.live_contexts;
+    for (struct context *context; (context = *link);) {
         const struct generation *generation = context->current;
         if (context->device->driver == driver && generation && generation->native == native &&
             (context->primary || !generation->lost))
             return context;
+        if (is_finished(context))
+            *link = context->next_live;
+        else
+            link = &context->next_live;
     }
     return NULL;
 }
 
-bool tracker_drain_timed_out(const struct driver *driver) {
-    LIST_EACH (struct context, context, &tracker.contexts)
-        if (context->device->driver == driver && context->drain_timed_out)
-            return true;
-    return false;
+void tracker_set_drain_timed_out(struct context *context, bool timed_out) {
+    if (atomic_exchange(&context->drain_timed_out, timed_out) != timed_out)
+        context->device->driver->busy_contexts += timed_out ? 1U : -1U;
 }
 
 void tracker_delete(struct resource *resource) {
@@ -93,7 +103,7 @@ void tracker_delete(struct resource *resource) {
 void tracker_drop(struct resource *resource, bool keep_for_shutdown) {
     state_lock();
     /* A shutdown may be releasing a held resource right now. */
-    if (resource->held && (keep_for_shutdown || tracker.shut_down))
+    if (tracker.exited || (resource->held && (keep_for_shutdown || tracker.shut_down)))
         resource->orphan = true;
     else
         tracker_delete(resource);
@@ -116,6 +126,7 @@ void tracker_free(void) {
             *node = (struct list)LIST_EMPTY(*node);
             tracker_delete((struct resource *)node);
         }
+    tracker.live_contexts = NULL;
     for (struct list *node; (node = list_pop(&tracker.contexts)); free(node))
         for (struct generation *next = ((struct context *)node)->current; next;) {
             struct generation *generation = next;

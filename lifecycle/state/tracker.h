@@ -12,8 +12,8 @@
 #include <stdatomic.h>
 
 /* Drivers, devices, contexts and generations are freed only when this copy of fatrt is closed, so
- * calls read them without a lock or a pin. Creating or resetting a context takes about 100 ms,
- * which keeps their number small. */
+ * calls read them without a lock or a pin, and a stale handle can still name its cause. No search
+ * visits those that have ended. */
 
 /* A kernel fault, which makes every context on its device unusable. */
 struct fault {
@@ -36,22 +36,25 @@ struct device {
 struct driver {
     const struct backend *ops;
     atomic_bool forked, deinitialized;
+    atomic_uint busy_contexts;   /* how many have `drain_timed_out` set */
     const void *library_address; /* see start_report */
     int device_count;
     struct device devices[];
 };
 
-/* A thread that synchronizes a context, so that a shutdown can poll and need not block. */
+/* A thread that waits for a context's work, so that a shutdown can give up waiting. */
 struct sync_thread {
     pthread_t thread;
-    bool started;
+    atomic_bool started, done;
     const struct generation *generation;
-    _Atomic vendor_code result; /* VENDOR_NOT_READY until it is done */
+    int64_t deadline;
+    vendor_code result;
 };
 
 /* The object behind a fatrt_context handle. */
 struct context {
     struct list link;
+    struct context *_Atomic next_live;
     fatrt_context handle;
     struct device *device;
     bool primary;
@@ -101,11 +104,12 @@ struct resource {
             void *address;
             size_t size;
             fatrt_memory memory;
+            uint64_t allocation_id; /* 0 unless the memory may outlive its context */
         };
         struct {
             struct native_code code;
             struct jit_state *jit;
-            struct resource *_Atomic next_code; /* the next of the same module */
+            struct resource *next_code; /* the next of the same module */
         };
     };
 };
@@ -113,10 +117,17 @@ struct resource {
 struct tracker {
     struct driver *_Atomic drivers[BACKEND_SLOTS];
     atomic_bool shut_down;     /* no new call may use a driver */
+    atomic_bool exited;        /* the exit handler has run, and nothing is freed any more */
     _Atomic uint64_t restarts; /* a generation with an older count is from before a shutdown */
     _Atomic uint64_t skipped_calls;
     struct list contexts, resources[RESOURCE_KINDS]; /* under the state lock */
+    /* The contexts that are not known to be destroyed, newest first. It changes under the state
+     * lock and is read without it, since a context that leaves it keeps its `next_live`. */
+    struct context *_Atomic live_contexts;
 };
+
+#define EACH_LIVE_CONTEXT(item)                                                                    \
+    for (struct context *item = tracker.live_contexts; item; item = item->next_live)
 
 extern struct tracker tracker;
 
@@ -133,6 +144,11 @@ static inline bool is_library(const struct resource *resource) {
 static inline bool outlives_context(const struct resource *resource) {
     return is_library(resource) ||
            (resource->kind == RESOURCE_CODE && resource->code.outlives_reset);
+}
+
+/* Whether it has ended, by a reset, a destruction or a restart. */
+static inline bool generation_is_over(const struct generation *generation) {
+    return generation->lost || generation->restarts != tracker.restarts;
 }
 
 /* What the tracker knows about a device, and about a generation if one is given.
@@ -158,14 +174,15 @@ void tracker_note_code(struct device *device, vendor_code code);
  * answer does not show whether the context is alive. */
 bool tracker_note_id(struct generation *generation, vendor_code code, uint64_t native_id);
 
-/* Call these five with the state lock. The first two return null if memory ran out. */
+/* Call these four with the state lock. The first two return null if memory ran out. */
 struct context *tracker_add_context(struct device *device, bool primary);
 struct generation *tracker_add_generation(struct context *context, struct native_context *native,
                                           uint64_t native_id);
 struct context *tracker_find_context(const struct driver *driver,
                                      const struct native_context *native);
-bool tracker_drain_timed_out(const struct driver *driver);
 void tracker_delete(struct resource *resource);
+
+void tracker_set_drain_timed_out(struct context *context, bool timed_out);
 
 /* Deletes a resource that has no user left. With `keep_for_shutdown`, one that is still held stays
  * in the tracker for a shutdown to release. */

@@ -175,6 +175,7 @@ int cuCtxCreate_v4(cuda_context *context, struct cuda_context_parameters *parame
         *made = (struct native_context){.older = created, .device = device};
         created = made;
     }
+    made->green = false;
     activate(made);
     *context = stack[depth++] = made;
     return 0;
@@ -185,6 +186,36 @@ int cuCtxDestroy_v2(cuda_context context) {
     deactivate(context);
     depth -= fake_current() == context;
     return 0;
+}
+
+int cuDeviceGetDevResource(int device, struct cuda_device_resource *resource, int type) {
+    return device || !resource || !type;
+}
+
+int cuDevResourceGenerateDesc(cuda_resource_set *set, struct cuda_device_resource *resources,
+                              unsigned count) {
+    *set = (cuda_resource_set)resources;
+    return count != 1;
+}
+
+/* Its memory belongs to the primary context. */
+int cuGreenCtxCreate(cuda_green_context *green, cuda_resource_set set, int device, unsigned flags) {
+    cuda_context made = NULL;
+    int code = set && flags ? cuCtxCreate_v4(&made, NULL, 0, device) : 1;
+    if (code)
+        return code;
+    made->green = true;
+    *green = (cuda_green_context)made;
+    return cuCtxPopCurrent_v2(&made);
+}
+
+int cuCtxFromGreenCtx(cuda_context *context, cuda_green_context green) {
+    *context = (cuda_context)green;
+    return 0;
+}
+
+int cuGreenCtxDestroy(cuda_green_context green) {
+    return cuCtxDestroy_v2((cuda_context)green);
 }
 
 int cuCtxGetId(cuda_context context, unsigned long long *id) {

@@ -29,8 +29,8 @@ struct fake_control {
     /* If set, each call runs this first, on the caller's thread and without the driver's lock. */
     void (*_Atomic before_call)(void);
 
-    /* Whether the driver's exit handler aborts on a stale use, a leak or a context that is still
-     * retained. FAKE_STRICT=1 sets it too. */
+    /* Whether the driver's exit handler aborts after a stale use, and the test fails if a shutdown
+     * leaves something behind. FAKE_STRICT=1 sets it too. */
     _Atomic bool strict;
 
     _Atomic long calls;            /* all but those that only ask whether a context is alive */

@@ -13,7 +13,8 @@ struct fake_control fake_control = {
 bool fake_is_hip;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool started, forked, ended;
+static bool started, forked;
+static _Atomic bool ended;
 static PER_THREAD int capture_mode;
 
 void fake_crash(const char *why) {
@@ -40,19 +41,11 @@ __attribute__((constructor(101))) static void set_up(void) {
         fake_control.strict = true;
 }
 
+/* Like the real one, it does not wait for a call that a signal has interrupted. */
 static void end_driver(void) {
-    take_lock();
     ended = true;
-    drop_lock();
-    if (!fake_control.strict)
-        return;
-    if (fake_control.stale_uses)
+    if (fake_control.strict && fake_control.stale_uses)
         fake_crash("a stale handle was used");
-    long left = fake_control.abandoned + fake_control.retains;
-    for (size_t i = 0; i < FAKE_KINDS; i++)
-        left += fake_control.live[i];
-    if (left && !forked)
-        fake_crash("something was not released");
 }
 
 static int state_code(unsigned checks) {
@@ -78,18 +71,20 @@ struct entry fake_enter(unsigned checks) {
     void (*before_call)(void) = fake_control.before_call;
     if (before_call)
         before_call();
+    if (ended && !fake_is_hip)
+        return (struct entry){4, 0, false};
     take_lock();
     fake_control.calls += !(checks & IS_QUESTION);
     bool fails = fake_control.fail_countdown > 0 && --fake_control.fail_countdown == 0;
-    struct entry entry = {state_code(checks), fails ? fake_control.fail_code : 0};
+    struct entry entry = {state_code(checks), fails ? fake_control.fail_code : 0, true};
     if (!entry.code && !(checks & IS_RELEASE))
         entry.code = entry.injected;
     return entry;
 }
 
 void fake_leave(const struct entry *entry) {
-    (void)entry;
-    drop_lock();
+    if (entry->locked)
+        drop_lock();
 }
 
 void fake_wait_until(int64_t time) {

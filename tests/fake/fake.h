@@ -39,7 +39,7 @@ struct native_context {
     struct object *newest_before; /* no older object is this generation's */
     cuda_context older;
     int device, retains;
-    bool active;
+    bool active, green;
     unsigned long long id;
     int64_t busy_until, default_busy_until;
 };
@@ -87,6 +87,7 @@ enum check {
 
 struct entry {
     int code, injected;
+    bool locked;
 };
 
 /* Takes the driver's lock until the function returns, and returns early if a check fails. */

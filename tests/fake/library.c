@@ -175,6 +175,8 @@ int cuLibraryLoadData(cuda_library *made, const void *image, int *keys, void **v
 int cuLibraryGetModule(cuda_module *module, cuda_library library) {
     ENTER(NEEDS_CONTEXT);
     int code = fake_check(&library->object, 400);
+    while (library->modules && library->modules->object.dead)
+        library->modules = library->modules->next;
     for (*module = library->modules; *module && !code; *module = (*module)->next)
         if (!(*module)->object.dead && (*module)->object.context == fake_current())
             return 0;

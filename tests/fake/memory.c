@@ -135,7 +135,8 @@ int cuMemHostGetDevicePointer_v2(cuda_address *on_device, void *address, unsigne
 
 static int allocate(cuda_address *address, size_t size, bool pinned) {
     ENTER(NEEDS_CONTEXT | RUINS_CAPTURE);
-    struct block *block = size ? new_block(size, fake_current()) : NULL;
+    cuda_context home = fake_current()->green ? fake_primary(0) : fake_current();
+    struct block *block = size ? new_block(size, home) : NULL;
     if (!block)
         return size ? 2 : 1;
     block->pinned = pinned;
@@ -177,6 +178,18 @@ int cuMemFree_v2(cuda_address address) {
 
 int cuMemFreeHost(void *pointer) {
     return release((uintptr_t)pointer, true);
+}
+
+int cuPointerGetAttribute(void *value, int attribute, cuda_address address) {
+    ENTER(IS_QUESTION);
+    const struct block *block = block_at(address);
+    if (!block || block->object.dead)
+        return 1;
+    if (attribute == CUDA_POINTER_BUFFER_ID)
+        *(unsigned long long *)value = block->id;
+    else
+        *(cuda_context *)value = block->object.context;
+    return 0;
 }
 
 /* These belong to no context, and take their addresses from the same store. */

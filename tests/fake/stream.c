@@ -90,7 +90,7 @@ static int finish(int64_t time, bool block) {
 }
 
 static int finish_stream(cuda_stream stream, bool block) {
-    ENTER(NEEDS_DRIVER);
+    ENTER(RUINS_CAPTURE);
     int code = fake_check_stream(stream);
     return code ? code : finish(busy_until(stream), block);
 }

@@ -116,6 +116,7 @@ static void live(int failing) {
         CHECK(!fake || !fake->stale_uses, "a stale handle was used");
         allow_leaks();
     }
+    expect_no_leaks();
 }
 
 static void fail_each_in_turn(int at_least) {
@@ -130,6 +131,26 @@ static void fail_each_in_turn(int at_least) {
 TEST(each_allocation_fails_in_turn, HOST | ANY_FAKE) {
     countdown = &allocation_countdown;
     fail_each_in_turn(30);
+}
+
+/* Only every 1024th handle needs an allocation, which is the third of this call. */
+TEST(module_stays_the_caller_s_if_adopting_it_fails, FAKE) {
+    struct span image = read_file(kernels_path());
+    void *context = NULL;
+    cuda_module native = NULL;
+    fatrt_module adopted;
+    fatrt_status status = FATRT_OK;
+    OK(fatrt_context_native(primary(), &context));
+    RAW(cuCtxSetCurrent(context));
+    for (long count = 1; status == FATRT_OK; count++) {
+        RAW(cuModuleLoadData(&native, image.data));
+        fatrt_context handle = primary();
+        allocation_countdown = 3;
+        status = fatrt_module_adopt(handle, native, FATRT_NATIVE_MODULE, FATRT_OWN, &adopted);
+        allocation_countdown = 0;
+        CHECK(fake->live[FAKE_MODULE] == count && count <= 1024, "wrong after %ld modules", count);
+    }
+    RAW(cuModuleUnload(native));
 }
 
 TEST(each_driver_call_fails_in_turn, ANY_FAKE) {

@@ -301,16 +301,13 @@ static void episode(int seed) {
     for (int i = 0; i < DEVICES; i++) /* or exit would print it */
         if (model.faulted[i])
             EXPECT(fatrt_context_check(model.places[i].handle), FATRT_ERROR_FAULT);
-}
-
-static long setting(const char *name, long fallback) {
-    const char *value = getenv(name);
-    return value ? strtol(value, NULL, 10) : fallback;
+    OK(fatrt_shutdown());
+    expect_no_leaks();
 }
 
 TEST(random_operations_follow_the_model, ANY_FAKE) {
-    long first = setting("FATRT_TEST_SEED", 1);
-    long episodes = setting("FATRT_TEST_OPERATIONS", 200000) / EPISODE_LENGTH;
+    long first = number_setting("FATRT_TEST_SEED", 1);
+    long episodes = number_setting("FATRT_TEST_OPERATIONS", 200000) / EPISODE_LENGTH;
     model.image = read_file(kernels_path());
     for (long seed = first; seed < first + episodes; seed++) {
         const struct outcome *outcome = in_child(episode, (int)seed);

@@ -1,6 +1,8 @@
 /* Buffers, streams and events, and the handles that stand for them. */
 #include "tests/support/test.h"
 
+#include <pthread.h>
+
 TEST_EACH(buffer_round_trip, ANY_BACKEND, 3) {
     fatrt_context context = primary();
     fatrt_stream stream = new_stream(context);
@@ -259,4 +261,73 @@ TEST(graph_capture_survives_a_first_launch_and_releases, ANY_GPU) {
     RAW(cuGraphLaunch(exec, native));
     OK(fatrt_stream_wait(stream));
     ck_assert_int_eq(read_int(result), 103);
+}
+
+static fatrt_buffer beside_capture;
+
+static void *write_and_read(void *value) {
+    OK(fatrt_buffer_write(beside_capture, 0, &(int){42}, sizeof(int)));
+    *(int *)value = read_int(beside_capture);
+    return NULL;
+}
+
+TEST(blocking_copies_leave_another_thread_s_capture_intact, ANY_GPU) {
+    void *native = NULL;
+    cuda_graph graph = NULL;
+    pthread_t thread;
+    int value = 0;
+    beside_capture = new_buffer(primary(), sizeof value);
+    OK(fatrt_stream_native(new_stream(primary()), &native));
+    make_current(primary());
+    RAW(cuStreamBeginCapture_v2(native, 0));
+    ck_assert(!pthread_create(&thread, NULL, write_and_read, &value) &&
+              !pthread_join(thread, NULL));
+    RAW(cuStreamEndCapture(native, &graph));
+    ck_assert_int_eq(value, 42);
+}
+
+static bool is_allocated(const void *address) {
+    unsigned long long id = 0;
+    return raw.cuPointerGetAttribute(&id, CUDA_POINTER_BUFFER_ID, (uintptr_t)address) == 0;
+}
+
+/* For each kind of memory, with a release and with a shutdown. */
+TEST_EACH(memory_of_a_destroyed_green_context_is_freed, CUDA, 6) {
+    enum {
+        MULTIPROCESSORS = 1,
+        WITH_DEFAULT_STREAM = 1
+    };
+    static uint64_t resource[256];
+    cuda_resource_set set = NULL;
+    cuda_green_context green = NULL;
+    cuda_context native = NULL;
+    fatrt_context context;
+    fatrt_buffer buffer;
+    primary();
+    RAW(cuDevicePrimaryCtxRetain(&native, 0)); /* so that a shutdown does not destroy it */
+    RAW(cuDeviceGetDevResource(0, (struct cuda_device_resource *)resource, MULTIPROCESSORS));
+    RAW(cuDevResourceGenerateDesc(&set, (struct cuda_device_resource *)resource, 1));
+    RAW(cuGreenCtxCreate(&green, set, 0, WITH_DEFAULT_STREAM));
+    RAW(cuCtxFromGreenCtx(&native, green));
+    OK(fatrt_context_from_native(FATRT_BACKEND_CUDA, native, &context));
+    OK(fatrt_buffer_alloc(context, (fatrt_memory)(_i / 2), 4 << 20, &buffer));
+    const void *address = address_of(buffer);
+    RAW(cuGreenCtxDestroy(green));
+    ck_assert(is_allocated(address));
+    OK(_i % 2 ? fatrt_shutdown() : fatrt_buffer_free(buffer));
+    ck_assert(!is_allocated(address));
+    RAW(cuDevicePrimaryCtxRelease_v2(0));
+}
+
+TEST(address_from_a_destroyed_context_is_not_freed_again, CUDA) {
+    cuda_context own = NULL;
+    fatrt_context context;
+    primary();
+    RAW(cuCtxCreate_v4(&own, NULL, 0, 0));
+    OK(fatrt_context_current(FATRT_BACKEND_CUDA, &context));
+    fatrt_buffer old = new_buffer(context, 4 << 20);
+    RAW(cuCtxDestroy_v2(own));
+    const void *address = address_of(new_buffer(primary(), 4 << 20));
+    OK(fatrt_buffer_free(old));
+    ck_assert(is_allocated(address));
 }

@@ -1,4 +1,4 @@
-/* Shutting down and exiting: order, hooks, bounded waits, and starting again. */
+/* Shutting down: order, hooks, bounded waits, and starting again. */
 #include "tests/support/test.h"
 
 #include <pthread.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 static struct text seen;
+static pthread_t main_thread;
 
 static void note_hook(void *word) {
     text_add(&seen, "%s%d ", (const char *)word, run_set(kernels_module(), primary(), 1));
@@ -91,54 +92,27 @@ TEST_EACH(shutdown_that_times_out_releases_later, ANY_GPU, 2) {
     ck_assert_uint_eq(stats().loaded_modules, 0);
 }
 
-/* Long enough to tell waiting from not waiting. On a real GPU it still ends by itself. */
-static uint32_t endless(void) {
-    return mode == GPU ? 8000 : 60000;
-}
-
-static fatrt_buffer in_use;
-
-static void free_in_hook(void *unused) {
-    (void)unused;
-    OK(fatrt_buffer_free(in_use));
-    printf("hook ran");
-}
-
-static void *launch_endless(void *stream) {
-    launch_slow(kernels_module(), primary(), *(fatrt_stream *)stream, endless());
-    fatrt_stream_wait(*(fatrt_stream *)stream);
-    return NULL;
-}
-
-static void exit_behind_endless_work(int on_other_thread) {
-    static fatrt_stream stream;
-    pthread_t thread;
-    allow_leaks();
-    setenv("FATRT_EXIT_TIMEOUT_MS", " 200 ", 1);
-    stream = new_stream(primary());
-    in_use = new_buffer(primary(), 4);
-    OK(fatrt_module_preload(kernels_module(), primary()));
-    OK(fatrt_teardown_add(free_in_hook, NULL, FATRT_NO_MODULE, NULL));
-    if (on_other_thread) {
-        ck_assert(!pthread_create(&thread, NULL, launch_endless, &stream));
-        pthread_detach(thread);
-        usleep(300000);
-    } else {
-        launch_slow(kernels_module(), primary(), stream, endless());
-    }
-}
-
-TEST_EACH(exit_does_not_wait_out_a_persistent_kernel, ANY_BACKEND, 2) {
-    int64_t start = milliseconds_now();
-    ENDS(in_child(exit_behind_endless_work, _i || mode == HOST), 0, "hook ran");
-    ck_assert_int_lt(milliseconds_now() - start, endless());
-}
-
 /* The kernel runs until the test's process ends. Only a fake can be left so. */
 static void start_persistent_kernel(void) {
     allow_leaks();
     OK(fatrt_set_exit_timeout(0));
-    launch_slow(kernels_module(), primary(), new_stream(primary()), endless());
+    launch_slow(kernels_module(), primary(), new_stream(primary()), 60000);
+}
+
+static void block_other_threads(void) {
+    while (!pthread_equal(pthread_self(), main_thread) && fake->before_call)
+        usleep(1000);
+}
+
+/* As the real driver does while a thread of the program waits in it. */
+TEST(shutdown_keeps_its_limit_if_the_driver_does_not_answer, ANY_FAKE) {
+    main_thread = pthread_self();
+    primary();
+    OK(fatrt_set_exit_timeout(0));
+    fake->before_call = block_other_threads;
+    EXPECT(fatrt_shutdown(), FATRT_ERROR_TIMEOUT);
+    fake->before_call = NULL;
+    OK(fatrt_set_exit_timeout(10000));
 }
 
 TEST(shutdown_that_times_out_keeps_the_context, FAKE) {
@@ -197,7 +171,6 @@ TEST_EACH(shutdown_notices_work_that_a_hook_has_started, ANY_FAKE, 2) {
     ck_assert_uint_eq(stats().loaded_modules, 1);
 }
 
-static pthread_t main_thread;
 static _Atomic int helper_calls;
 
 static void check_signal_mask(void) {
@@ -219,41 +192,6 @@ TEST(helper_thread_takes_none_of_the_program_s_signals, FAKE_HIP) {
     ck_assert_int_gt(helper_calls, 0);
 }
 
-static void read_in_hook(void *unused) {
-    (void)unused;
-    printf("%d", read_int(in_use));
-}
-
-static void exit_behind_slow_work(int unused) {
-    (void)unused;
-    fatrt_kernel set = kernel_of(kernels_module(), primary(), "set");
-    in_use = new_buffer(primary(), sizeof(int));
-    OK(fatrt_set_exit_timeout(50));
-    OK(fatrt_teardown_add(read_in_hook, NULL, FATRT_NO_MODULE, NULL));
-    launch_slow(kernels_module(), primary(), FATRT_DEFAULT_STREAM, 1000);
-    OK(launch_set(set, primary(), FATRT_DEFAULT_STREAM, address_of(in_use), 1));
-}
-
-TEST(hook_s_own_read_waits_beyond_the_limit, ANY_GPU) {
-    ENDS(in_child(exit_behind_slow_work, 0), 0, "101");
-}
-
-static void launch_and_print(void *unused) {
-    (void)unused;
-    printf("%d", run_set(kernels_module(), primary(), 1));
-}
-
-static void start_the_host_first(int unused) {
-    (void)unused;
-    OK(fatrt_start(FATRT_BACKEND_HOST));
-    OK(fatrt_start(FATRT_BACKEND_DEFAULT));
-    OK(fatrt_teardown_add(launch_and_print, NULL, FATRT_NO_MODULE, NULL));
-}
-
-TEST(hook_can_use_a_gpu_that_started_after_the_host, ANY_GPU) {
-    ENDS(in_child(start_the_host_first, 0), 0, "101");
-}
-
 TEST_EACH(setting_that_cannot_be_read_fails_the_first_use, ANY_BACKEND, 4) {
     static const char *const rows[][3] = {{"FATRT_EXIT_TIMEOUT_MS", "30s", "milliseconds"},
                                           {"FATRT_EXIT_TIMEOUT_MS", "-1", "milliseconds"},
@@ -266,43 +204,6 @@ TEST_EACH(setting_that_cannot_be_read_fails_the_first_use, ANY_BACKEND, 4) {
     ERROR_CONTAINS(rows[_i][2]);
     unsetenv(rows[_i][0]);
     primary();
-}
-
-static fatrt_stream draining;
-
-static void query_in_hook(void *unused) {
-    (void)unused;
-    printf("%s", fatrt_status_name(fatrt_stream_query(draining)));
-}
-
-static void exit_behind_short_work(int unused) {
-    (void)unused;
-    draining = new_stream(primary());
-    OK(fatrt_teardown_add(query_in_hook, NULL, FATRT_NO_MODULE, NULL));
-    launch_slow(kernels_module(), primary(), draining, 300);
-}
-
-TEST(exit_waits_for_work_before_the_hooks, ANY_GPU) {
-    ENDS(in_child(exit_behind_short_work, 0), 0, "FATRT_OK");
-}
-
-static void try_after_exit(void) {
-    fatrt_context context;
-    EXPECT(fatrt_start(FATRT_BACKEND_DEFAULT), FATRT_ERROR_SHUT_DOWN);
-    EXPECT(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context), FATRT_ERROR_SHUT_DOWN);
-    ERROR_CONTAINS("FATRT_INIT=early");
-    OK(fatrt_shutdown());
-    printf("refused");
-}
-
-static void exit_then_try(int unused) {
-    (void)unused;
-    atexit(try_after_exit);
-    primary();
-}
-
-TEST(nothing_restarts_after_the_exit_handler, ANY_BACKEND) {
-    ENDS(in_child(exit_then_try, 0), 0, "refused");
 }
 
 static void use_from_log(fatrt_log_level level, const char *message, void *callback) {

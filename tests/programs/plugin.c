@@ -69,6 +69,16 @@ static void add_hook(int *result) {
     check(fatrt_teardown_add(hook, result, kernels_module(), NULL));
 }
 
+static void calling_hook(void *function) {
+    (__extension__(void (*)(void)) function)();
+    check(fatrt_module_describe(kernels_module(),
+                                &(fatrt_module_info)FATRT_STRUCT(fatrt_module_info)));
+}
+
+static void add_calling_hook(void (*function)(void)) {
+    check(fatrt_teardown_add(calling_hook, __extension__(void *) function, kernels_module(), NULL));
+}
+
 __attribute__((constructor)) static void use_early(void) {
     const char *pipe = getenv("PLUGIN_EARLY_USE");
     if (!pipe || write((int)strtol(pipe, NULL, 10), "!", 1) != 1)
@@ -78,7 +88,7 @@ __attribute__((constructor)) static void use_early(void) {
 }
 
 __attribute__((visibility("default"))) const struct plugin *plugin_calls(void) {
-    static const struct plugin calls = {run, launch_slow, add_hook, fatrt_buffer_free,
-                                        fatrt_error_message};
+    static const struct plugin calls = {
+        run, launch_slow, add_hook, fatrt_buffer_free, fatrt_error_message, add_calling_hook};
     return &calls;
 }

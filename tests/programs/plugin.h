@@ -14,6 +14,8 @@ struct plugin {
     void (*add_hook)(int *result);
     fatrt_status (*free_buffer)(fatrt_buffer buffer);
     const char *(*error_message)(void);
+    /* The hook calls `function`, and then uses the module. */
+    void (*add_calling_hook)(void (*function)(void));
 };
 
 const struct plugin *plugin_calls(void);

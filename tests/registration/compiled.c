@@ -50,6 +50,22 @@ TEST(compiled_module_is_described_and_not_loaded, HOST) {
     EXPECT(fatrt_module_unload(module), FATRT_ERROR_INVALID_ARGUMENT);
 }
 
+static fatrt_status added_while_unregistering;
+
+static void add_kernel_in_hook(void *unused) {
+    (void)unused;
+    added_while_unregistering = fatrt_compiled_add_kernel(&slots[0], "k");
+}
+
+TEST(handle_is_unknown_to_the_module_s_own_hook, PLAIN) {
+    fatrt_module module;
+    OK(add(0));
+    count_modules(&module);
+    OK(fatrt_teardown_add(add_kernel_in_hook, NULL, module, NULL));
+    OK(fatrt_compiled_unregister(&slots[0], 0));
+    EXPECT(added_while_unregistering, FATRT_ERROR_NOT_FOUND);
+}
+
 static void expect_still_registered(void *seen) {
     *(bool *)seen = slots[0] == NULL;
 }

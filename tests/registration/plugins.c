@@ -125,6 +125,7 @@ TEST_EACH(copies_do_not_disturb_each_other, ANY_BACKEND, 2) {
     ck_assert(second.calls->run(2, 0) == 202 && read_int(ours) == 42);
     OK(fatrt_shutdown());
     ck_assert_int_eq(second.calls->run(3, 0), 203);
+    dlclose(second.handle);
 }
 
 static void *use_then_wait(void *barrier) {

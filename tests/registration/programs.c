@@ -72,16 +72,20 @@ TEST(sample_verifies_its_result, ANY_BACKEND) {
 }
 
 TEST_EACH(only_the_api_is_visible, PLAIN, 2) {
+    static const char *const between_our_objects[] = {"fatrt_private_call_(begin|end)",
+                                                      "fatrt_inspect_set_error"};
     QUIETLY(
         "library=$BUILD/lib/libfatrt%s; cat $ROOT/include/fatrt/*.h | tr '\\n' ' ' | "
         "grep -o 'FATRT%s_API [^(#]*(' | grep -o 'fatrt_[a-z_]*($' | tr -d '(' | sort >declared && "
         "test -s declared && "
         "nm -D --defined-only $library.so | sed -n 's/.* T \\(.*\\)@@FATRT_.*/\\1/p' | sort | diff "
         "declared - && "
-        "nm -g --defined-only $library.a | awk 'NF == 3 { print $3 }' | sort | diff declared - && "
+        "nm -g --defined-only $library.a | awk 'NF == 3 { print $3 }' | grep -vxE '%s' | sort | "
+        "diff declared - && "
         "readelf -d $library.so >dynamic && grep -q NODELETE dynamic && "
         "! grep NEEDED dynamic | grep -vE 'lib(c|dl|pthread|asan|ubsan|tsan%s)\\.so|ld-linux'",
-        _i ? "-inspect" : "", _i ? "_INSPECT" : "", _i ? "|elf|zstd|lz4|z" : "");
+        _i ? "-inspect" : "", _i ? "_INSPECT" : "", between_our_objects[_i],
+        _i ? "|elf|zstd|lz4|z|zip" : "");
     QUIETLY("! nm -D $BUILD/tests/plugin_static_100.so | grep ' fatrt_'");
 }
 

@@ -8,10 +8,18 @@
 typedef struct native_graph *cuda_graph;
 typedef struct native_graph_exec *cuda_graph_exec;
 struct cuda_context_parameters;
+struct cuda_device_resource;
+typedef struct native_resource_set *cuda_resource_set;
+typedef struct native_green_context *cuda_green_context;
 
 #define CUDA_TEST_CALLS(X)                                                                         \
     X(cuCtxCreate_v4, (cuda_context *, struct cuda_context_parameters *, unsigned, int))           \
     X(cuCtxDestroy_v2, (cuda_context))                                                             \
+    X(cuDeviceGetDevResource, (int, struct cuda_device_resource *, int))                           \
+    X(cuDevResourceGenerateDesc, (cuda_resource_set *, struct cuda_device_resource *, unsigned))   \
+    X(cuGreenCtxCreate, (cuda_green_context *, cuda_resource_set, int, unsigned))                  \
+    X(cuCtxFromGreenCtx, (cuda_context *, cuda_green_context))                                     \
+    X(cuGreenCtxDestroy, (cuda_green_context))                                                     \
     X(cuCtxSetCurrent, (cuda_context))                                                             \
     X(cuDevicePrimaryCtxReset_v2, (int))                                                           \
     X(cuModuleLoadData, (cuda_module *, const void *))                                             \

@@ -33,6 +33,18 @@ static void set_up(void) {
     ck_assert_msg(!fake == !(mode & ANY_FAKE), "the wrong vendor library was found");
 }
 
+/* Exit releases nothing, so each test ends with a shutdown of both copies of the runtime. */
+static void check_for_leaks(void) {
+    if (!fake || !fake->strict)
+        return;
+    void *shared = dlopen("libfatrt.so.0", RTLD_NOW | RTLD_NOLOAD);
+    fatrt_status (*shut_down_shared)(void) = shared ? dlsym(shared, "fatrt_shutdown") : NULL;
+    if (shut_down_shared)
+        OK(shut_down_shared());
+    OK(fatrt_shutdown());
+    expect_no_leaks();
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
     (void)status;
     (void)type;
@@ -105,7 +117,7 @@ static int add_tests(SRunner *runner, bool has_device) {
         }
         TCase *group = tcase_create((*test->body)->name);
         tcase_set_timeout(group, TIME_LIMIT_SECONDS);
-        tcase_add_checked_fixture(group, set_up, NULL);
+        tcase_add_checked_fixture(group, set_up, check_for_leaks);
         tcase_add_loop_test(group, *test->body, 0, test->cases);
         suite_add_tcase(suite, group);
     }

@@ -31,6 +31,20 @@ void allow_leaks(void) {
         fake->strict = false;
 }
 
+void expect_no_leaks(void) {
+    if (!fake || !fake->strict)
+        return;
+    long left = fake->abandoned + fake->retains;
+    for (size_t i = 0; i < FAKE_KINDS; i++)
+        left += fake->live[i];
+    CHECK(left == 0, "%ld objects of the driver's were not released", left);
+}
+
+long number_setting(const char *name, long fallback) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : fallback;
+}
+
 int64_t milliseconds_now(void) {
     return clock_now() / MILLISECOND;
 }

@@ -140,6 +140,8 @@ void launch_slow(fatrt_module module, fatrt_context context, fatrt_stream stream
 void launch_fault(fatrt_context context);
 
 int64_t milliseconds_now(void);
+/* The number in an environment variable, or `fallback` if that is not set. */
+long number_setting(const char *name, long fallback);
 
 /* Each allocation in fatrt decrements this, and the one that brings it to 0 fails. */
 extern _Atomic long allocation_countdown;
@@ -148,6 +150,8 @@ extern _Atomic long allocation_count;
 /* If set, access() on a path under /dev fails with this for the library, or succeeds for 0. */
 extern const int *device_file_error;
 
+/* After a shutdown, checks that the fake driver has nothing left. */
+void expect_no_leaks(void);
 /* For a test that leaves driver objects behind on purpose. */
 void allow_leaks(void);
 

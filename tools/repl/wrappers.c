@@ -138,5 +138,5 @@ void subscriber_note_missed(const char *calls) {
 }
 
 __attribute__((constructor)) static void keep_routes_usable_after_fork(void) {
-    pthread_atfork(state_lock, state_unlock, state_unlock);
+    pthread_atfork(state_lock_before_fork, state_lock_after_fork, state_lock_after_fork_in_child);
 }

@@ -8,11 +8,6 @@
 #include <link.h>
 #include <string.h>
 
-struct query {
-    const struct link_map *object;
-    bool loaded_with_program;
-};
-
 static const char *dynamic_string(const struct link_map *object, uint64_t offset) {
     return (const char *)dynamic_table(object->l_ld, object->l_addr, DT_STRTAB) + offset;
 }
@@ -40,24 +35,22 @@ static size_t last_dependency(const struct link_map *first, const struct link_ma
 }
 
 /* The list starts with the program, its preloads and their dependencies. Objects from dlopen come
- * after. This runs as a dl_iterate_phdr callback only because the list cannot change during one. */
-static int check_loaded_with_program(struct dl_phdr_info *info, size_t size, void *data) {
-    (void)info;
-    (void)size;
-    struct query *query = data;
-    const struct link_map *first = query->object;
+ * after. It does not use dl_iterate_phdr, whose lock a forked child may wait for in vain. */
+static bool is_loaded_with_program(const struct link_map *wanted) {
+    const struct link_map *first = wanted;
     while (first->l_prev)
         first = first->l_prev;
     if (first->l_name[0]) /* a dlmopen namespace has no program */
-        return 1;
+        return false;
     const struct link_map *object = first;
     for (size_t position = 0, end = 0; object && position <= end; position++) {
-        query->loaded_with_program |= object == query->object;
+        if (object == wanted)
+            return true;
         size_t last = last_dependency(first, object);
         end = last > end ? last : end;
         object = object->l_next;
     }
-    return 1;
+    return false;
 }
 
 static const struct link_map *object_at(const void *address) {
@@ -78,13 +71,20 @@ bool loader_lists_first(const void *first, const void *second) {
     return object;
 }
 
-bool loader_can_unload(const void *address) {
-    const struct link_map *object = object_at(address);
-    if (!object)
-        return true; /* JIT code, which is in no object */
-    if (dynamic_value(object->l_ld, DT_FLAGS_1) & DF_1_NODELETE)
-        return false;
-    struct query query = {object, false};
-    dl_iterate_phdr(check_loaded_with_program, &query);
-    return !query.loaded_with_program;
+struct mapping loader_mapping(const void *address) {
+    Dl_info info;
+    struct link_map *object = NULL;
+    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP))
+        return (struct mapping){0};
+    bool stays =
+        (dynamic_value(object->l_ld, DT_FLAGS_1) & DF_1_NODELETE) || is_loaded_with_program(object);
+    struct mapping mapping = {(uintptr_t)info.dli_fbase, 0,
+                              stays ? LIFETIME_PROCESS : LIFETIME_UNTIL_DLCLOSE};
+    const Elf64_Ehdr *header = info.dli_fbase;
+    const Elf64_Phdr *segments = (const void *)((const char *)header + header->e_phoff);
+    /* patchelf may have moved the table out of the first page. */
+    for (size_t i = 0; header->e_phoff == sizeof *header && i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD)
+            mapping.end = object->l_addr + segments[i].p_vaddr + segments[i].p_memsz;
+    return mapping;
 }

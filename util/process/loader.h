@@ -3,13 +3,29 @@
 #define UTIL_PROCESS_LOADER_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* False in a static executable, where an object opened with dlopen would get a second libc. */
 bool loader_is_present(void);
 
-/* False for an address in the program, in a library that was loaded with it, or in one that was
- * linked with -z nodelete. */
-bool loader_can_unload(const void *address);
+enum lifetime {
+    LIFETIME_UNKNOWN, /* of JIT code, which is in no object */
+    LIFETIME_UNTIL_DLCLOSE,
+    LIFETIME_PROCESS /* the program, a library that was loaded with it, or one with -z nodelete */
+};
+
+struct mapping {
+    uintptr_t start, end;
+    enum lifetime lifetime;
+};
+
+/* Describes the object that holds `address`. It takes time in proportion to that object's symbols.
+ * Call it from a destructor, since only then is no other thread unloading an object. */
+struct mapping loader_mapping(const void *address);
+
+static inline bool loader_can_unload(const void *address) {
+    return loader_mapping(address).lifetime != LIFETIME_PROCESS;
+}
 
 /* Whether the object that holds `first` comes before the one that holds `second` in the loader's
  * list. Exit runs their destructors in that order, unless one depends on the other. */
