@@ -62,6 +62,7 @@ struct native_module {
 };
 
 struct native_function {
+    cuda_function self; /* which a host function that is passed by mistake does not start with */
     cuda_module module;
     const struct symbol *symbol;
     int attributes[16];

@@ -103,14 +103,15 @@ uint32_t fake_run(const struct work *work) {
 
 int cuLaunchKernelEx(const struct cuda_launch_config *config, cuda_function function, void **args,
                      void **extra) {
-    bool is_host_code = dladdr(function, &(Dl_info){0}); /* it takes the loader's lock */
     ENTER(NEEDS_DRIVER);
     unsigned block = config->block[0] * config->block[1] * config->block[2];
     struct work work = {.function = function,
                         .threads = block * config->grid[0] * config->grid[1] * config->grid[2],
                         .shared_bytes = config->shared_bytes,
                         .cluster_size = 1};
-    int code = is_host_code ? 400 : fake_check(&function->module->object, 400);
+    int code = memcmp((const void *)function, (const void *)&function, sizeof(void *))
+                   ? 400
+                   : fake_check(&function->module->object, 400);
     if (code)
         return code;
     if (extra || work.threads == 0 || block > 1024 ||

@@ -99,6 +99,7 @@ void fake_new_module(const struct image *image, cuda_module *made) {
     for (size_t i = 0; i < kernels->count; i++) {
         bool bounded = fake_is_hip && strcmp(kernels->items[i].name, "empty") == 0;
         module->functions[i] = (struct native_function){
+            .self = &module->functions[i],
             .module = module,
             .symbol = &kernels->items[i],
             .attributes = {[CUDA_FUNCTION_BLOCK_THREADS] = bounded ? 256 : 1024,
