@@ -136,18 +136,15 @@ static enum lifetime lifetime_of(const fatrt_embedded *descriptor) {
 /* For the later of the two destructors, while the dynamic loader is running them. */
 static fatrt_status retire_among_destructors(fatrt_embedded *descriptor) {
     const struct registry_entry *entry = entry_of(descriptor);
-    if (!entry->module_id || tracker.exited)
+    if (tracker.exited || !(entry->module_id || (teardown_is_pending() && callbacks_have_hooks())))
         return retire(descriptor);
     enum lifetime lifetime = lifetime_of(descriptor);
     if (lifetime == LIFETIME_PROCESS ||
         (lifetime == LIFETIME_UNTIL_DLCLOSE && (entry->flags & ATEXIT_CAME_FIRST)))
         process_note_exit();
-    if (lifetime != LIFETIME_PROCESS || !teardown_is_pending())
-        return retire(descriptor);
-    /* The driver started before main, so our exit handler is yet to come, and the other hooks may
-     * want the module. close_registry retires it. */
-    callbacks_run_hooks((fatrt_module){entry->module_id});
-    return FATRT_OK;
+    if (lifetime == LIFETIME_PROCESS && teardown_is_pending())
+        teardown_run_hooks_early();
+    return retire(descriptor);
 }
 
 /* Not 0, and the same for two threads only by a rare accident. */
@@ -228,29 +225,9 @@ fatrt_status fatrt_module_list(fatrt_module *modules, size_t capacity, size_t *c
     return FATRT_OK;
 }
 
-static void retire_finalized(void) {
-    struct list finalized = LIST_EMPTY(finalized);
-    state_lock();
-    for (struct list *next = registry.next; next != &registry;) {
-        struct registry_entry *entry = (struct registry_entry *)next;
-        next = next->next;
-        if (entry->fini_thread) {
-            list_unlink(&entry->link);
-            list_append(&finalized, &entry->link);
-        }
-    }
-    state_unlock();
-    while (finalized.next != &finalized)
-        retire(descriptor_of((struct registry_entry *)finalized.next));
-}
-
 /* When this copy of fatrt is closed, unloads the modules that its plugin left loaded. */
 __attribute__((destructor(PRIORITY_REGISTRY))) static void close_registry(void) {
-    if (!process_ready())
-        return;
-    if (process_is_exiting())
-        retire_finalized();
-    while (!process_is_exiting() && registry.next != &registry) {
+    while (process_ready() && !process_is_exiting() && registry.next != &registry) {
         struct registry_entry *entry = (struct registry_entry *)registry.next;
         if (entry->flags & EMBEDDED)
             retire(descriptor_of(entry));

@@ -44,14 +44,20 @@ static bool become_shutdown_thread(const struct thread *thread, int64_t deadline
 }
 
 /* Other threads may go on calling fatrt until the hooks have run, so that a hook can stop and join
- * them. Their waits and copies, and those of the hooks, have no time limit. Returns the deadline of
- * the waits that follow. */
-static int64_t run_hooks_and_close(int64_t time_limit, int64_t grace, bool may_drain) {
+ * them. Their waits and copies, and those of the hooks, have no time limit. Returns what is left of
+ * `time_limit`. */
+static int64_t drain_and_run_hooks(int64_t time_limit, bool may_drain) {
     int64_t deadline = clock_now() + time_limit;
     if (may_drain && (time_limit || callbacks_have_hooks()))
         sweep_drain(deadline, false);
     int64_t left = deadline - clock_now();
     callbacks_run_hooks(FATRT_NO_MODULE);
+    return left;
+}
+
+/* Returns the deadline of the waits that follow. */
+static int64_t run_hooks_and_close(int64_t time_limit, int64_t grace, bool may_drain) {
+    int64_t left = drain_and_run_hooks(time_limit, may_drain);
     tracker.shut_down = true;
     return clock_now() + (left > grace ? left : grace);
 }
@@ -126,6 +132,14 @@ void teardown_at_exit(void) {
     }
     end_last_teardown(thread);
     tracker.exited = true;
+}
+
+void teardown_run_hooks_early(void) {
+    const struct thread *thread = callbacks_have_hooks() ? begin_last_teardown(0) : NULL;
+    if (!thread)
+        return;
+    drain_and_run_hooks(timeout_or(0), may_drain_at_exit(thread));
+    shutdown_thread = NULL;
 }
 
 /* The process goes on after dlclose, so a timeout must not leak anything, and draining a whole

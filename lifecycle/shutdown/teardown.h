@@ -8,6 +8,10 @@
 void teardown_at_exit(void);
 void teardown_at_dlclose(void);
 
+/* For the first destructor of a module that runs at exit before the exit handler, as happens when
+ * the driver started before main. Later the module would be gone, and perhaps the driver too. */
+void teardown_run_hooks_early(void);
+
 /* Whether a backend has started and the exit handler has yet to run. */
 bool teardown_is_pending(void);
 

@@ -228,9 +228,12 @@ TEST_EACH(descriptor_that_the_program_has_reused_stays_open, HOST, 2) {
     ENDS(in_child(exit_with_files_reused, _i), 0, "0 closed");
 }
 
-TEST_EACH(hook_launches_after_an_early_start, ANY_BACKEND, 2) {
-    QUIETLY(BUILD_WITH_KERNELS "-I$ROOT " PROGRAMS "plugin.c " PROGRAMS "hook_main.c %s -o program",
-            runtime_flags(_i));
+/* In the last case the driver comes before libfatrt.so in the order of the destructors. */
+TEST_EACH(hook_launches_after_an_early_start, ANY_BACKEND, 3) {
+    const char *driver = _i == 2 && mode != HOST ? driver_flag() : "";
+    QUIETLY(BUILD_WITH_KERNELS "-I$ROOT " PROGRAMS "plugin.c " PROGRAMS
+                               "hook_main.c -Wl,--no-as-needed %s %s -o program",
+            driver, runtime_flags(_i));
     ENDS(
         shell("FATRT_INIT=early FATRT_LOG=debug ./program 2>&1 | grep -o 'hook .*\\|unregister.*'"),
         0, "hook 101\nunregister kernels\n");

@@ -27,9 +27,7 @@ TEST_EACH(early_start_keeps_the_device_for_global_destructors, ANY_BACKEND, 2) {
 /* With the driver linked ahead of the library, it has shut down before the library's handlers run.
  */
 TEST_EACH(start_from_a_start_up_library_exits_cleanly, ANY_GPU, 4) {
-    const char *driver = mode == FAKE_HIP ? "$BUILD/tests/fake-hip/libamdhip64.so.7"
-                         : fake           ? "$BUILD/tests/fake/libcuda.so.1"
-                                          : "-l:libcuda.so.1";
+    const char *driver = driver_flag();
     allow_leaks();
     QUIETLY("$CC " INCLUDE "-shared -fPIC " PROGRAMS "startup_library.c " KERNELS
             "%s -o libstart.so && echo 'int main(void) { return 0; }' >main.c && "

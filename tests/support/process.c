@@ -88,6 +88,12 @@ const char *runtime_flags(bool shared) {
     return shared ? "-L$BUILD/lib -lfatrt -Wl,-rpath,$BUILD/lib" : "$BUILD/lib/libfatrt.a $LIBS";
 }
 
+const char *driver_flag(void) {
+    return mode == FAKE_HIP ? "$BUILD/tests/fake-hip/libamdhip64.so.7"
+           : fake           ? "$BUILD/tests/fake/libcuda.so.1"
+                            : "-l:libcuda.so.1";
+}
+
 static const char *path_under(const char *variable, const char *name) {
     static _Thread_local char path[4096];
     snprintf(path, sizeof path, "%s/%s", getenv(variable), name);

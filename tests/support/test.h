@@ -104,6 +104,8 @@ void expect_outcome(const struct outcome *outcome, int status, const char *outpu
 
 /* The end of a command that links the runtime. */
 const char *runtime_flags(bool shared);
+/* What links a program to the vendor's library of this run. */
+const char *driver_flag(void);
 
 /* A path under the build directory or the source tree. It lasts until the next such call. */
 const char *built(const char *name);
