@@ -147,3 +147,22 @@ TEST(preload_needs_libc_alone_and_leaves_cupti_s_slot, UNSANITIZED(PLAIN)) {
             "'libc.so\\|libdl\\|libpthread\\|ld-linux' && "
             "! grep -qi 'cuptiSubscribe\\|CUDA_INJECTION' $BUILD/lib/libfatrt-trace.so");
 }
+
+/* Descriptor 4 is a pipe whose reader has gone. */
+#define NO_READER "mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; "
+#define MISTAKE "$W/mistakes_linked double_free wrong"
+
+TEST(output_that_cannot_be_written_raises_no_signal, FAKE) {
+    QUIETLY(WATCHING NO_READER "$FATRT trace -o log -- " MISTAKE " 2>&4");
+    ENDS(shell("rm pipe; $FATRT report log"), 1, "double-release: 1000 times");
+    QUIETLY(WATCHING NO_READER PRELOAD "env -i true 2>&4");
+    QUIETLY(WATCHING "ulimit -f 0; " PRELOAD MISTAKE " 2>messages");
+    ENDS(shell(WATCHING "(ulimit -f 0; FATRT_TRACE_LOG=log " PRELOAD MISTAKE "; echo status $?) "
+                        "2>&1 | grep -o 'File too large\\|status.*'"),
+         0, "File too large\nstatus 0\n");
+}
+
+TEST(program_s_own_write_still_raises_its_signal, FAKE) {
+    ENDS(shell(WATCHING NO_READER "$FATRT trace -- $W/process_linked variants wrong >&4 2>&4"), 141,
+         "");
+}

@@ -2,6 +2,7 @@
 #include "tools/repl/prompt_message.h"
 
 #include "tools/preload/next_symbol.h"
+#include "util/write_signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,8 +20,11 @@ void text_add_symbol(struct text *text, struct span mangled) {
 
 void report_symbol(const char *symbol, const char *message) {
     struct text name;
+    struct write_signals signals;
     text_clear(&name);
     text_add_symbol(&name, span_of_string(symbol));
+    write_signals_block(&signals);
     fflush(stdout);
     fprintf(stderr, "fatrt: %s: %s\n", name.chars, message);
+    write_signals_discard(&signals);
 }

@@ -2,6 +2,7 @@
 #include "tools/trace/log_format/log_format.h"
 
 #include "util/process/environment.h"
+#include "util/write_signals.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -57,13 +58,17 @@ void page_begin_record(struct page *page, const char *process, int64_t age, cons
 }
 
 bool page_write(int file, const struct page *page) {
-    for (size_t done = 0; done < page->length;) {
+    struct write_signals signals;
+    size_t done = 0;
+    write_signals_block(&signals);
+    while (done < page->length) {
         ssize_t count = write(file, page->chars + done, page->length - done);
         if (count < 0 && errno != EINTR)
-            return false;
+            break;
         done += count > 0 ? (size_t)count : 0;
     }
-    return true;
+    write_signals_discard(&signals);
+    return done == page->length;
 }
 
 int guard_setting(void) {

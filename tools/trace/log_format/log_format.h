@@ -49,7 +49,7 @@ void page_put_field(struct page *page, const char *string);
 /* Starts a record of the log, which happened `age` nanoseconds ago. */
 void page_begin_record(struct page *page, const char *process, int64_t age, const char *kind);
 
-/* False, with errno set, if not all of it was written. */
+/* False, with errno set, if not all of it was written. It raises no signal. */
 bool page_write(int file, const struct page *page);
 
 /* Nanoseconds since 1970. */

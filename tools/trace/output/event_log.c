@@ -4,6 +4,7 @@
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
 #include "util/process/deadline.h"
+#include "util/write_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,8 +86,12 @@ bool event_log_has_file(void) {
 
 void event_log_unwatched(const char *text) {
     log_append_for_run(collector_path, pattern.chars, RECORD_UNWATCHED, text);
-    if (!event_log_is_collected())
-        dprintf(STDERR_FILENO, "fatrt trace: not seen: %s\n", text);
+    if (event_log_is_collected())
+        return;
+    struct write_signals signals;
+    write_signals_block(&signals);
+    dprintf(STDERR_FILENO, "fatrt trace: not seen: %s\n", text);
+    write_signals_discard(&signals);
 }
 
 static void disable_log(const char *path, const char *why) {
