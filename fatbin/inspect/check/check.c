@@ -158,14 +158,14 @@ static bool run_check(struct check_state *state) {
 fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options *options,
                               fatrt_check **check) {
     NEED_OUTPUT(check);
-    NEED(file != NULL && options != NULL &&
-         options->struct_size >= offsetof(fatrt_check_options, driver_version));
-    NEED(options->gpu != NULL);
+    NEED(file != NULL && options != NULL);
     struct check_state state = {.file = file, .linkage.soname = ""};
     fatrt_status status = OPTIONS_COPY(state.options, options);
-    if (status == FATRT_OK)
-        status = gpu_parse(options->gpu, &state.gpu);
     if (status != FATRT_OK)
+        return status;
+    options = &state.options;
+    NEED(options->gpu != NULL);
+    if ((status = gpu_parse(options->gpu, &state.gpu)) != FATRT_OK)
         return status;
     state.check = calloc(1, sizeof *state.check);
     state.digested = calloc(file->info.image_count + 1, sizeof *state.digested);

@@ -3,6 +3,7 @@
 #include "fatbin/inspect/check/gpu.h"
 
 #include "fatbin/inspect/inspect_error.h"
+#include "util/sized_struct.h"
 
 #include <stdio.h>
 
@@ -119,15 +120,17 @@ fatrt_status gpu_parse(const char *text, struct target *gpu) {
 
 fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info *info) {
     struct target gpu;
-    NEED(info != NULL &&
-         info->struct_size >= offsetof(fatrt_gpu_info, is_known) + sizeof(uint32_t));
-    memset(info->name, 0, info->struct_size - offsetof(fatrt_gpu_info, name));
+    NEED(info != NULL);
+    if (!sized_zero(info))
+        return failure(FATRT_ERROR_INVALID_ARGUMENT, "the output's struct_size is not set");
     NEED(text != NULL);
     fatrt_status status = gpu_parse(text, &gpu);
     if (status != FATRT_OK)
         return status;
-    snprintf(info->name, sizeof info->name, "%s", target_name(&gpu).chars);
-    info->is_known = amd_processor_by_name(gpu.processor) || capability_of(gpu.number).number;
+    fatrt_gpu_info ours = {.is_known = amd_processor_by_name(gpu.processor) ||
+                                       capability_of(gpu.number).number};
+    snprintf(ours.name, sizeof ours.name, "%s", target_name(&gpu).chars);
+    sized_write(info, &ours, sizeof ours);
     return FATRT_OK;
 }
 

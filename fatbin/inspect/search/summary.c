@@ -94,7 +94,6 @@ static fatrt_status read_options(struct summary_run *run, const fatrt_summary_op
     fatrt_status status = OPTIONS_COPY(run->options, options);
     if (status == FATRT_OK)
         status = OPTIONS_COPY(run->check, run->options.check);
-    run->check.struct_size = sizeof run->check;
     if (status == FATRT_OK && !(run->options.gpus && run->options.gpu_count))
         return failure(FATRT_ERROR_INVALID_ARGUMENT, "a summary needs at least one GPU");
     for (size_t gpu = 0; status == FATRT_OK && gpu < run->options.gpu_count; gpu++)
