@@ -24,7 +24,8 @@ COMPILE = $(CC) -std=gnu11 $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC $(CFLAG
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
 INSPECT_LIBS := -lzip -lelf -lzstd -llz4 -lz -pthread
-CLI_LIBS := -lsupc++ $(INSPECT_LIBS) $(RUNTIME_LIBS)
+DEMANGLE_LIBS := -lsupc++ -lrt
+CLI_LIBS := $(DEMANGLE_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 # Each product links whole directories. `sources` includes their subdirectories.
 sources = $(sort $(shell find $(1) -name '*.c'))
@@ -32,9 +33,9 @@ FORMAT_SOURCES := $(sort $(wildcard util/*.c)) $(call sources,fatbin/format fatb
 BASE_SOURCES := $(FORMAT_SOURCES) $(call sources,util/process)
 RUNTIME_SOURCES := $(BASE_SOURCES) $(call sources,backend lifecycle) $(sort $(wildcard registration/*.c))
 INSPECT_SOURCES := $(FORMAT_SOURCES) $(call sources,fatbin/inspect)
-CLI_SOURCES := $(call sources,util/process tools/cli tools/trace/log_format)
-TRACE_SOURCES := $(BASE_SOURCES) $(call sources,lifecycle/state tools/preload tools/trace)
-REPL_SOURCES := $(BASE_SOURCES) $(call sources,tools/preload tools/repl)
+CLI_SOURCES := $(call sources,util/process tools/cli tools/demangle tools/trace/log_format)
+TRACE_SOURCES := $(BASE_SOURCES) $(call sources,lifecycle/state tools/demangle tools/preload tools/trace)
+REPL_SOURCES := $(BASE_SOURCES) $(call sources,tools/demangle tools/preload tools/repl)
 MLIR_SOURCES := $(BASE_SOURCES) $(wildcard backend/*.c) $(call sources,tools/mlir)
 HOOK_SOURCES := $(call sources,registration/hooks)
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
@@ -108,18 +109,19 @@ $(B)/lib/lib%.so.0: mk/lib%.map
 		-Wl,--version-script=mk/lib$*.map,--no-undefined-version $(NEEDS_$*)
 
 # The front ends that are libraries. They use libfatrt.so, and their own copy of what it hides.
+NEEDS_fatrt-repl = $(DEMANGLE_LIBS) -Wl,--exclude-libs,libsupc++.a
 $(B)/lib/libfatrt-repl.so: $(call objects,$(REPL_SOURCES))
 $(B)/lib/libfatrt-mlir-cuda.so: $(call objects,$(filter-out tools/mlir/rocm/%,$(MLIR_SOURCES)))
 $(B)/lib/libfatrt-mlir-rocm.so: $(call objects,$(filter-out tools/mlir/cuda/%,$(MLIR_SOURCES)))
 $(B)/lib/libfatrt-repl.so $(MLIR): $(SHARED)
-	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(@D) -lfatrt $(RUNTIME_LIBS) \
+	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(@D) -lfatrt $(NEEDS_$(@F:lib%.so=%)) $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions,-rpath,'$$ORIGIN'
 
 # It has the tracker's state without the runtime, and its own unwinder. Every symbol is bound at
 # load, so that the loader never runs in a signal handler.
 $(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES))
 	@mkdir -p $(@D)
-	$(LINK) -shared -static-libgcc $^ -o $@ $(RUNTIME_LIBS) \
+	$(LINK) -shared -static-libgcc $^ -o $@ $(DEMANGLE_LIBS) $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL
 
 $(B)/lib/%.so: $(B)/lib/%.so.0

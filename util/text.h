@@ -45,9 +45,6 @@ static inline const char *after_prefix(const char *word, const char *prefix) {
     return strncmp(word, prefix, length) == 0 ? word + length : NULL;
 }
 
-/* The type of __cxa_demangle. */
-typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
-
 static inline const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }

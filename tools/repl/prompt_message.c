@@ -1,20 +1,17 @@
 /* Messages for the person at the prompt. */
 #include "tools/repl/prompt_message.h"
 
-#include "tools/preload/next_symbol.h"
+#include "tools/demangle/demangle.h"
 #include "util/write_signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 void text_add_symbol(struct text *text, struct span mangled) {
-    demangle_fn *demangle = (demangle_fn *)next_symbol("__cxa_demangle", NULL);
+    char plain[TEXT_CAPACITY / 2];
     char *name = strndup((const char *)mangled.data, mangled.size);
-    char *plain = name && demangle && span_starts_with(mangled, "_Z")
-                      ? demangle(name, NULL, NULL, &(int){0})
-                      : NULL;
-    text_add(text, "%s", plain ? plain : name ? name : "?");
-    free(plain);
+    bool is_whole = name && demangle(name, plain, sizeof plain) == DEMANGLED_WHOLE;
+    text_add(text, "%s", is_whole ? plain : name ? name : "?");
     free(name);
 }
 

@@ -5,7 +5,7 @@
 #include "util/span.h"
 #include "util/text.h"
 
-/* Adds a symbol's name, demangled if the process can. */
+/* Adds a symbol's name, demangled unless that would be too long. */
 void text_add_symbol(struct text *text, struct span mangled);
 
 /* Writes "fatrt: SYMBOL: MESSAGE" to standard error. */

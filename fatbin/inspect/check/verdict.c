@@ -180,17 +180,18 @@ static size_t read_kernels(fatrt_check *check, fatrt_reader *reader, size_t imag
     return count;
 }
 
-/* Both readers list their kernels in the same order. */
+static int compare_with_symbol(const void *name, const void *symbol) {
+    return strcmp(name, ((const fatrt_symbol *)symbol)->name);
+}
+
+/* A reader's kernels are a sorted array. */
 static void add_kernels_of_other(fatrt_check *check, const fatrt_reader *chosen,
                                  size_t chosen_count, const fatrt_reader *other, size_t other_count,
                                  struct blob *names) {
-    for (size_t i = 0, known = 0; i < other_count; i++) {
+    for (size_t i = 0; i < other_count; i++) {
         const char *name = fatrt_reader_symbol(other, i)->name;
-        int order = 1;
-        while (known < chosen_count &&
-               (order = strcmp(fatrt_reader_symbol(chosen, known)->name, name)) < 0)
-            known++;
-        if (order != 0)
+        if (!chosen_count || !bsearch(name, fatrt_reader_symbol(chosen, 0), chosen_count,
+                                      sizeof(fatrt_symbol), compare_with_symbol))
             blob_append(names, SPAN_OF(&(const char *){check_keep_string(check, name)}));
     }
 }

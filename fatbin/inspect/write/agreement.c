@@ -19,6 +19,12 @@ struct target_entry {
     char name[TARGET_NAME_SIZE + 32]; /* "cubin sm_80" */
 };
 
+/* Where a symbol is in its merged list, until that is sorted. */
+struct name_entry {
+    const char *name;
+    size_t index;
+};
+
 static void add_params(struct text *out, const struct symbol *kernel) {
     text_add(out, "(");
     for (struct cursor sizes = cursor_at(blob_span(&kernel->params), 0); cursor_more(&sizes);) {
@@ -61,7 +67,9 @@ static bool merge_symbol(const struct agreement *agreement, const struct member_
         merged->params_known = true;
         blob_append(&merged->params, blob_span(&symbol->params));
     }
-    if (!symbol->params_known || merged->params.failed ||
+    if (merged->params.failed)
+        return refuse(why, "out of memory");
+    if (!symbol->params_known ||
         span_equals(blob_span(&symbol->params), blob_span(&merged->params)))
         return true;
     text_add(why, "%s and %s disagree on the parameters of the kernel %s, which have the sizes ",
@@ -72,21 +80,46 @@ static bool merge_symbol(const struct agreement *agreement, const struct member_
     return false;
 }
 
-/* `merged` must be sorted again afterwards. */
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const struct name_entry *)left)->name,
+                  ((const struct name_entry *)right)->name);
+}
+
+static struct symbol *find_or_add(struct symbol_list *merged, void **by_name,
+                                  const struct symbol *symbol, struct text *why) {
+    struct name_entry *const *found =
+        tfind(&(struct name_entry){.name = symbol->name}, by_name, compare_names);
+    if (found)
+        return &merged->items[(*found)->index];
+    struct symbol *added = symbol_add(merged, span_of_string(symbol->name), why);
+    if (!added)
+        return NULL;
+    added->size = symbol->size;
+    struct name_entry *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = (struct name_entry){added->name, merged->count - 1};
+    if (entry && tsearch(entry, by_name, compare_names))
+        return added;
+    free(entry);
+    refuse(why, "out of memory");
+    return NULL;
+}
+
+/* An image may have a name twice. */
+static bool is_merged(const struct symbol_list *list, size_t index) {
+    const char *name = list->items[index].name;
+    return (index == 0 || strcmp(name, list->items[index - 1].name) != 0) &&
+           strcmp(name, ASSERT_CHANNEL_NAME) != 0;
+}
+
 static bool merge_list(const struct agreement *agreement, const struct member_image *member,
-                       const struct symbol_list *list, struct symbol_list *merged,
+                       const struct symbol_list *list, struct symbol_list *merged, void **by_name,
                        struct text *why) {
-    size_t sorted_count = merged->count;
     for (size_t i = 0; i < list->count; i++) {
-        const struct symbol *symbol = &list->items[i];
-        if ((i && strcmp(symbol->name, list->items[i - 1].name) == 0) ||
-            strcmp(symbol->name, ASSERT_CHANNEL_NAME) == 0)
+        if (!is_merged(list, i))
             continue;
-        struct symbol_list sorted = {.items = merged->items, .count = sorted_count};
-        struct symbol *known = symbol_find(&sorted, symbol->name);
-        if (!known && (known = symbol_add(merged, span_of_string(symbol->name), why)))
-            known->size = symbol->size;
-        if (!known || !merge_symbol(agreement, member, symbol, known, why))
+        struct symbol *known = find_or_add(merged, by_name, &list->items[i], why);
+        if (!known || !merge_symbol(agreement, member, &list->items[i], known, why))
             return false;
     }
     return true;
@@ -94,12 +127,10 @@ static bool merge_list(const struct agreement *agreement, const struct member_im
 
 static bool merge_member(struct agreement *agreement, const struct member_image *member,
                          struct text *why) {
-    struct symbols *merged = &agreement->merged;
-    size_t count = merged->kernels.count + merged->variables.count;
-    return merge_list(agreement, member, &member->symbols.kernels, &merged->kernels, why) &&
-           merge_list(agreement, member, &member->symbols.variables, &merged->variables, why) &&
-           (count == merged->kernels.count + merged->variables.count ||
-            symbols_finish(merged, why));
+    return merge_list(agreement, member, &member->symbols.kernels, &agreement->merged.kernels,
+                      &agreement->kernels_by_name, why) &&
+           merge_list(agreement, member, &member->symbols.variables, &agreement->merged.variables,
+                      &agreement->variables_by_name, why);
 }
 
 static struct member_image *add_member(struct agreement *agreement, const char *path,
@@ -180,15 +211,22 @@ bool agreement_add_host(struct agreement *agreement, const char *path, struct sp
            merge_member(agreement, member, why);
 }
 
+bool agreement_finish(struct agreement *agreement, struct text *why) {
+    return symbols_finish(&agreement->merged, why);
+}
+
 bool agreement_describe_gap(const struct agreement *agreement, const struct member_image *member,
                             struct text *out) {
     const struct symbol_list *all = &agreement->merged.kernels;
-    size_t missing = 0;
+    const struct symbol_list *own = &member->symbols.kernels;
+    size_t missing = member->is_readable ? all->count : 0;
+    for (size_t i = 0; i < own->count; i++)
+        missing -= is_merged(own, i);
     text_clear(out);
     text_add(out, "%s lacks kernels that other images have: ", member->label);
-    for (size_t i = 0; member->is_readable && i < all->count; i++)
-        if (!symbol_find(&member->symbols.kernels, all->items[i].name) && missing++ < MAX_NAMES)
-            text_add(out, "%s%s", missing > 1 ? ", " : "", all->items[i].name);
+    for (size_t i = 0, named = 0; i < all->count && named < missing && named < MAX_NAMES; i++)
+        if (!symbol_find(own, all->items[i].name))
+            text_add(out, "%s%s", named++ ? ", " : "", all->items[i].name);
     if (missing > MAX_NAMES)
         text_add(out, " and %zu more", missing - MAX_NAMES);
     return missing;
@@ -203,4 +241,6 @@ void agreement_free(struct agreement *agreement) {
     blob_free(&agreement->members);
     symbols_free(&agreement->merged);
     tdestroy(agreement->by_target, free);
+    tdestroy(agreement->kernels_by_name, free);
+    tdestroy(agreement->variables_by_name, free);
 }

@@ -16,8 +16,8 @@ struct member_image {
 /* Starts zeroed. */
 struct agreement {
     struct blob members;   /* of struct member_image */
-    struct symbols merged; /* of all images together, each sorted by name */
-    void *by_target;       /* a tsearch tree */
+    struct symbols merged; /* of all images together; agreement_finish sorts them */
+    void *by_target, *kernels_by_name, *variables_by_name; /* tsearch trees */
 };
 
 /* These two refuse an image that is damaged, that has the target of an earlier and different one,
@@ -26,6 +26,9 @@ bool agreement_add_image(struct agreement *agreement, const char *path, const st
                          struct text *why);
 bool agreement_add_host(struct agreement *agreement, const char *path, struct span bytes,
                         struct text *why);
+
+/* Call this after the last image, before `merged` is used or gaps are described. */
+bool agreement_finish(struct agreement *agreement, struct text *why);
 
 /* Null past the last. */
 static inline const struct member_image *agreement_member(const struct agreement *agreement,

@@ -174,11 +174,16 @@ static bool check_output(const struct link_line *line) {
     string_list_add_all(&inputs, &line->files);
     string_list_add_all(&inputs, &line->images);
     string_list_add_all(&inputs, &line->response_files);
-    for (size_t i = 0; i < line->libraries.count; i++) {
+    struct stat output;
+    bool exists = stat(line->output, &output) == 0;
+    for (size_t i = 0; exists && i < line->libraries.count; i++) {
         const char *name = line->libraries.items[i];
         for (size_t j = 0; j < line->directories.count; j++)
-            string_list_format(&inputs, name[0] == ':' ? "%s/%s" : "%s/lib%s.so",
-                               line->directories.items[j], name + (name[0] == ':'));
+            if (!is_same_file(string_list_format(&inputs, name[0] == ':' ? "%s/%s" : "%s/lib%s.so",
+                                                 line->directories.items[j],
+                                                 name + (name[0] == ':')),
+                              &output))
+                string_list_truncate(&inputs, inputs.count - 1);
     }
     if (line->is_partial)
         kind = (struct file_kind){"an object", is_object};

@@ -4,12 +4,14 @@
 #include "fatbin/format/elf_frame.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/output.h"
+#include "tools/cli/common/tally.h"
 #include "tools/cli/embed/skeleton.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 /* "dir/2d-blur.sm_90.cubin" gives "_2d_blur". */
-static void add_module_name(struct string_list *names, const char *path) {
+static const char *module_name(struct string_list *names, const char *path) {
     const char *file = path_basename(path);
     int length = (int)strcspn(file, ".");
     string_list_format(names, "%s%.*s", length == 0 || isdigit((unsigned char)file[0]) ? "_" : "",
@@ -17,6 +19,7 @@ static void add_module_name(struct string_list *names, const char *path) {
     for (char *c = names->items[names->count - 1]; *c; c++)
         if (!isalnum((unsigned char)*c))
             *c = '_';
+    return names->items[names->count - 1];
 }
 
 /* Files that only happen to share a name must not become one module. */
@@ -58,24 +61,25 @@ static bool write_object(const char *name, const struct string_list *paths, cons
 bool images_embed(const struct string_list *paths, struct workspace *workspace,
                   struct string_list *objects) {
     struct string_list names = {0};
-    struct string_list done = {0};
+    struct tally modules = {0};
+    struct string_list *groups = or_exit(calloc(paths->count + 1, sizeof *groups));
+    const struct sum *module = NULL;
     bool written = true;
-    for (size_t i = 0; i < paths->count; i++)
-        add_module_name(&names, paths->items[i]);
-    for (size_t i = 0; i < names.count && written; i++) {
-        struct string_list group = {0};
-        char file[32];
-        if (string_list_find(&done, names.items[i]) < done.count)
-            continue;
-        for (size_t j = i; j < names.count; j++)
-            if (strcmp(names.items[i], names.items[j]) == 0)
-                string_list_add_once(&group, paths->items[j]);
-        snprintf(file, sizeof file, "module%zu.o", done.count);
-        written = write_object(string_list_add(&done, names.items[i]), &group,
-                               string_list_add(objects, workspace_path(workspace, file)));
-        string_list_free(&group);
+    for (size_t i = 0; i < paths->count; i++) {
+        struct sum *row = or_exit(tally_find(&modules, module_name(&names, paths->items[i])));
+        row->first = row->count++ ? row->first : i;
+        string_list_add_once(&groups[row->first], paths->items[i]);
     }
+    for (size_t i = 0; (module = tally_row(&modules, i)); i++) {
+        char file[32];
+        snprintf(file, sizeof file, "module%zu.o", i);
+        written =
+            written && write_object(module->name, &groups[module->first],
+                                    string_list_add(objects, workspace_path(workspace, file)));
+        string_list_free(&groups[module->first]);
+    }
+    free(groups);
+    tally_free(&modules);
     string_list_free(&names);
-    string_list_free(&done);
     return written;
 }

@@ -3,20 +3,37 @@
 
 #include "fatbin/inspect/elf/elf_file.h"
 #include "fatbin/inspect/elf/initializers.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/tally.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 struct link_scan {
     struct link_inputs *inputs;
-    struct span unresolved;
-    struct string_list defined, defined_in; /* the symbols that device links define */
+    struct string_list unresolved;
+    struct tally defined; /* the symbols that device links define; `first` indexes the next */
+    struct string_list defined_in;
     struct string_list wanted, wanted_from; /* those that objects refer to, and from which object */
 };
 
+static void find_unresolved(struct link_scan *scan, struct span text, const char *prefix) {
+    struct string_list names = {0};
+    for (const uint8_t *start; (start = span_find(text, prefix));) {
+        struct span name = {start, 0};
+        text = span_from(text, (size_t)(start - text.data));
+        while (name.size < text.size && (isalnum(start[name.size]) || start[name.size] == '_'))
+            name.size++;
+        string_list_add_once(&scan->unresolved, string_list_add_span(&names, name));
+        text = span_from(text, name.size);
+    }
+    string_list_free(&names);
+}
+
 static bool is_unresolved(const struct link_scan *scan, const char *name) {
-    return span_find(scan->unresolved, name);
+    return string_list_has(&scan->unresolved, name);
 }
 
 static bool has_nvcc_code_for_lto(const struct elf_file *file) {
@@ -55,7 +72,9 @@ static void scan_object(struct link_scan *scan, const struct elf_file *file, con
         const char *name = elf_table_name(&table, symbol.st_name);
         bool wanted = symbol.st_shndx == SHN_UNDEF;
         if (after_prefix(name, LINKED_BINARY) && !wanted) {
-            string_list_add(&scan->defined, name);
+            struct sum *definition = or_exit(tally_find(&scan->defined, name));
+            definition->first = scan->defined_in.count;
+            definition->count++;
             string_list_add(&scan->defined_in, object);
             string_list_add_once(&inputs->device_links, object);
         } else if (after_prefix(name, LINKED_BINARY)) {
@@ -125,8 +144,11 @@ static bool is_newer(const char *object, const char *device_link) {
 
 void link_inputs_read(struct link_inputs *inputs, const struct link_line *line,
                       struct span unresolved) {
-    struct link_scan scan = {.inputs = inputs, .unresolved = unresolved};
+    struct link_scan scan = {.inputs = inputs};
     *inputs = (struct link_inputs){0};
+    find_unresolved(&scan, unresolved, LINKED_BINARY);
+    find_unresolved(&scan, unresolved, FATBIN_WRAPPER);
+    find_unresolved(&scan, unresolved, HIP_FATBIN);
     elf_version(EV_CURRENT);
     for (size_t i = 0; i < line->files.count; i++)
         scan_file(&scan, line->files.items[i]);
@@ -134,14 +156,15 @@ void link_inputs_read(struct link_inputs *inputs, const struct link_line *line,
         scan_library(&scan, &line->directories, line->libraries.items[i]);
     for (size_t i = 0; i < scan.wanted.count; i++) {
         const char *object = scan.wanted_from.items[i];
-        size_t found = string_list_find(&scan.defined, scan.wanted.items[i]);
-        if (found < scan.defined.count && is_newer(object, scan.defined_in.items[found]))
+        const struct sum *definition = or_exit(tally_find(&scan.defined, scan.wanted.items[i]));
+        if (definition->count && is_newer(object, scan.defined_in.items[definition->first]))
             string_list_add_once(&inputs->cuda_newer, object);
-        if (found == scan.defined.count && is_unresolved(&scan, scan.wanted.items[i]))
+        if (!definition->count && is_unresolved(&scan, scan.wanted.items[i]))
             string_list_add_once(&inputs->cuda_missing, object);
     }
     string_list_free(&scan.defined_in);
-    string_list_free(&scan.defined);
+    tally_free(&scan.defined);
+    string_list_free(&scan.unresolved);
     string_list_free(&scan.wanted);
     string_list_free(&scan.wanted_from);
 }

@@ -135,19 +135,24 @@ static bool read_library_item(struct parser *parser, const char *name) {
 /* Returns the items of a list that stay, or null if none does. */
 static const char *read_list(struct parser *parser, const char *list, item_reader *read) {
     struct string_list *strings = &parser->line->strings;
-    const char *kept = NULL;
-    for (const char *start = list, *end = list;; end++) {
+    struct blob kept = {0}; /* each with a comma before it */
+    for (const char *start = list, *end = list; start; end++) {
         if (*end && (*end != ',' || (parser->line->is_nvcc && end > list && end[-1] == '\\')))
             continue;
-        const char *item = string_list_format(strings, "%.*s", (int)(end - start), start);
-        if (read(parser, item))
-            kept = kept ? string_list_format(strings, "%s,%s", kept, item) : item;
-        else
+        struct span item = {(const uint8_t *)start, (size_t)(end - start)};
+        if (read(parser, string_list_add_span(strings, item))) {
+            blob_append_uint(&kept, ',', 1);
+            blob_append(&kept, item);
+        } else {
             parser->edits++;
-        if (!*end)
-            return kept;
-        start = end + 1;
+        }
+        start = *end ? end + 1 : NULL;
     }
+    or_exit(kept.failed ? NULL : &kept);
+    const char *joined =
+        kept.size ? string_list_add_span(strings, span_from(blob_span(&kept), 1)) : NULL;
+    blob_free(&kept);
+    return joined;
 }
 
 /* Parses a response file. If none of its arguments had to change, they are removed from the command

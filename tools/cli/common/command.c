@@ -4,6 +4,7 @@
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/progress.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void print_message(const char *severity, const char *format, va_list args)
@@ -47,6 +48,13 @@ void print_warning(const char *format, ...) {
     va_start(args, format);
     print_message("warning", format, args);
     va_end(args);
+}
+
+void *or_exit(void *allocated) {
+    if (allocated)
+        return allocated;
+    print_error("out of memory");
+    exit(EXIT_ERROR);
 }
 
 static bool has_option(const struct syntax *syntax, int value) {

@@ -20,6 +20,8 @@ void report(const char *severity, const char *format, ...) PRINTF_LIKE(2);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 /* Prints an error for an errno value, and returns false. */
 bool cannot_write(const char *path, int error);
+/* Returns the result of an allocation. If that is null, it prints an error and exits. */
+void *or_exit(void *allocated) __attribute__((returns_nonnull));
 
 /* The syntax of a command. Each has --help, and -o if `output` is among its options. */
 struct syntax {

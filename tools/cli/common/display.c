@@ -2,9 +2,15 @@
  * terminal. */
 #include "tools/cli/common/display.h"
 
+#include "tools/demangle/demangle.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    MAX_DEMANGLED_SIZE = 64 << 10
+};
 
 size_t utf8_decode(const char *text, uint32_t *code_point) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -75,12 +81,8 @@ void display_command(FILE *out, char *const *argv) {
 }
 
 void display_symbol(FILE *out, const char *mangled) {
-    char *name = NULL;
-    int status = 0;
-    if (after_prefix(mangled, "_Z"))
-        name = __cxa_demangle(mangled, NULL, NULL, &status);
-    display_name(out, name ? name : mangled);
-    free(name);
+    char name[MAX_DEMANGLED_SIZE];
+    display_name(out, demangle(mangled, name, sizeof name) == DEMANGLED_WHOLE ? name : mangled);
 }
 
 struct size_text size_text(uint64_t bytes) {

@@ -15,11 +15,8 @@ size_t utf8_decode(const char *text, uint32_t *code_point);
 void display_name(FILE *out, const char *name);
 /* The same, but for a message, whose newlines stay. */
 void display_lines(FILE *out, const char *message);
-/* The same for a symbol, which is demangled. */
+/* The same for a symbol, which is demangled unless that would be too long. */
 void display_symbol(FILE *out, const char *mangled);
-
-/* The C++ ABI's demangler, which is linked in from libsupc++. */
-demangle_fn __cxa_demangle;
 
 /* Writes a command, quoted so that a shell would read the same arguments. */
 void display_command(FILE *out, char *const *argv);

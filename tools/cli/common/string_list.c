@@ -3,20 +3,17 @@
 
 #include "tools/cli/common/command.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static const char *take(struct string_list *strings, char *string) {
     if (strings->count + 2 > strings->capacity) {
         strings->capacity = 2 * strings->capacity + 16;
-        strings->items =
-            (char **)reallocarray((void *)strings->items, strings->capacity, sizeof string);
+        strings->items = (char **)or_exit(
+            reallocarray((void *)strings->items, strings->capacity, sizeof string));
     }
-    if (!string || !strings->items) {
-        print_error("out of memory");
-        exit(EXIT_ERROR);
-    }
-    strings->items[strings->count++] = string;
+    strings->items[strings->count++] = or_exit(string);
     strings->items[strings->count] = NULL;
     return string;
 }
@@ -43,21 +40,23 @@ void string_list_add_all(struct string_list *strings, const struct string_list *
         string_list_add(strings, more->items[i]);
 }
 
-size_t string_list_find(const struct string_list *strings, const char *string) {
-    for (size_t i = strings->count; i-- > 0;)
-        if (strcmp(strings->items[i], string) == 0)
-            return i;
-    return strings->count;
+static int compare_strings(const void *left, const void *right) {
+    return strcmp(left, right);
+}
+
+bool string_list_has(const struct string_list *strings, const char *string) {
+    return tfind(string, &strings->set, compare_strings);
 }
 
 void string_list_add_once(struct string_list *strings, const char *string) {
-    if (string_list_find(strings, string) == strings->count)
-        string_list_add(strings, string);
+    if (!string_list_has(strings, string))
+        or_exit(tsearch(string_list_add(strings, string), &strings->set, compare_strings));
 }
 
 void string_list_truncate(struct string_list *strings, size_t count) {
     while (strings->count > count) {
-        free(strings->items[--strings->count]);
+        tdelete(strings->items[--strings->count], &strings->set, compare_strings);
+        free(strings->items[strings->count]);
         strings->items[strings->count] = NULL;
     }
 }

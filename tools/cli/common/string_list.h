@@ -9,6 +9,7 @@
 struct string_list {
     char **items; /* with a null after the last, once there is one */
     size_t count, capacity;
+    void *set; /* a tsearch tree of those that string_list_add_once has added */
 };
 
 /* These return the copy. */
@@ -17,9 +18,9 @@ const char *string_list_add_span(struct string_list *strings, struct span string
 const char *string_list_format(struct string_list *strings, const char *format, ...) PRINTF_LIKE(2);
 
 void string_list_add_all(struct string_list *strings, const struct string_list *more);
+/* For a list that is a set, and gets all its strings in this way. */
 void string_list_add_once(struct string_list *strings, const char *string);
-/* The index of the string, or `count` if it is not there. */
-size_t string_list_find(const struct string_list *strings, const char *string);
+bool string_list_has(const struct string_list *strings, const char *string);
 /* Keeps the first `count`. */
 void string_list_truncate(struct string_list *strings, size_t count);
 void string_list_free(struct string_list *strings);

@@ -117,10 +117,13 @@ bool payload_read(struct payload *payload, char *const *paths, size_t count,
                   bool needs_same_kernels) {
     struct reading reading = {.payload = payload};
     struct image_set *images = &reading.images;
+    struct text why;
+    text_clear(&why);
     bool ok = check_sizes(paths, count);
     for (size_t i = 0; ok && i < count; i++)
         ok = add_file(&reading, paths[i]);
-    ok = ok && check_kernels(&images->agreement, needs_same_kernels);
+    ok = ok && (agreement_finish(&images->agreement, &why) || print_error("%s", why.chars)) &&
+         check_kernels(&images->agreement, needs_same_kernels);
     if (ok) {
         bundle_write(&images->bundle, &payload->hip);
         payload->cuda = images->container;

@@ -5,7 +5,7 @@
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/progress.h"
-#include "tools/cli/inspect/tally.h"
+#include "tools/cli/common/tally.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

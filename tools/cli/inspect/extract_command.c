@@ -4,8 +4,8 @@
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/output.h"
+#include "tools/cli/common/tally.h"
 #include "tools/cli/inspect/parallel.h"
-#include "tools/cli/inspect/tally.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,7 +33,7 @@ static const char *const extensions[] = {"bin", "cubin", "ptx", "ltoir", "hsaco"
 
 struct request {
     struct command_search search;
-    char *const *inputs;
+    struct string_list inputs; /* their identities */
     const char *directory;
     struct tally arches, stems;
     unsigned kinds; /* a bit for each */
@@ -109,7 +109,7 @@ static bool write_image(const struct request *request, const char *path, struct 
     bool is_same_kind =
         is_read && (!old.bytes.size || image_kind_of(old.bytes) == image_kind_of(bytes));
     mapped_file_close(&old);
-    if (inputs_contain(&request->search, request->inputs, path))
+    if (inputs_contain(&request->search, &request->inputs, path))
         return is_unchanged ||
                print_error("%s is an input, and would be replaced; choose another -o", path);
     if (S_ISREG(status.st_mode) && !is_same_kind)
@@ -191,12 +191,13 @@ int command_extract(int argc, char **argv) {
         print_error("-o is missing; see fatrt extract --help");
         return EXIT_ERROR;
     }
-    request.inputs = argv + optind;
+    inputs_identify(argv + optind, &request.inputs);
     bool ok = inputs_search(&request.search, argv + optind, argc - optind);
     if (ok && request.wanted == 0)
         print_warning("no image %s", request.kinds || tally_count(&request.arches)
                                          ? "matches; fatrt list shows what there is"
                                          : "was found");
+    string_list_free(&request.inputs);
     tally_free(&request.arches);
     tally_free(&request.stems);
     return !ok ? EXIT_ERROR : request.wanted ? EXIT_OK : EXIT_NO;

@@ -3,7 +3,7 @@
 
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/output.h"
-#include "tools/cli/inspect/tally.h"
+#include "tools/cli/common/tally.h"
 
 #include <dirent.h>
 #include <stdlib.h>

@@ -2,10 +2,10 @@
 #include "tools/cli/inspect/inputs.h"
 
 #include "tools/cli/common/command.h"
-#include "tools/cli/common/output.h"
 #include "tools/cli/common/progress.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -17,16 +17,38 @@ bool inputs_apply_option(struct command_search *search, int option) {
     return true;
 }
 
-bool inputs_contain(const struct command_search *search, char *const *paths, const char *file) {
+struct identity {
+    char chars[40];
+};
+
+/* "" if there is no such file. */
+static struct identity identity_of(const char *path) {
+    struct identity identity = {""};
     struct stat status;
-    char real[PATH_MAX];
-    char directory[PATH_MAX];
-    if (stat(file, &status) != 0 || !realpath(file, real))
-        return false;
+    if (stat(path, &status) == 0)
+        snprintf(identity.chars, sizeof identity.chars, "%jx:%jx", (uintmax_t)status.st_dev,
+                 (uintmax_t)status.st_ino);
+    return identity;
+}
+
+void inputs_identify(char *const *paths, struct string_list *identities) {
     for (; *paths; paths++) {
-        const char *rest = realpath(*paths, directory) ? after_prefix(real, directory) : NULL;
-        if (is_same_file(*paths, &status) || (rest && (rest[0] == '/' || !directory[1]) &&
-                                              !fatrt_search_excludes(&search->options, file)))
+        struct identity identity = identity_of(*paths);
+        if (identity.chars[0])
+            string_list_add_once(identities, identity.chars);
+    }
+}
+
+bool inputs_contain(const struct command_search *search, const struct string_list *identities,
+                    const char *file) {
+    char real[PATH_MAX];
+    if (string_list_has(identities, identity_of(file).chars))
+        return true;
+    if (!realpath(file, real) || fatrt_search_excludes(&search->options, file))
+        return false;
+    for (char *slash; (slash = strrchr(real, '/'));) {
+        *slash = '\0';
+        if (string_list_has(identities, identity_of(real[0] ? real : "/").chars))
             return true;
     }
     return false;

@@ -45,8 +45,10 @@ bool inputs_finish(struct command_search *search, fatrt_status status);
 /* Prints an error about an image in that container. Returns false. */
 bool image_failed(const struct input *input, size_t container, const char *why);
 
-/* Whether the file is one of the paths, which end with a null, or lies in a directory among them.
- */
-bool inputs_contain(const struct command_search *search, char *const *paths, const char *file);
+/* Notes which files and directories the paths name. They end with a null. */
+void inputs_identify(char *const *paths, struct string_list *identities);
+/* Whether the file is one of those, or lies in a directory among them. */
+bool inputs_contain(const struct command_search *search, const struct string_list *identities,
+                    const char *file);
 
 #endif

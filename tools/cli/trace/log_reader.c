@@ -21,12 +21,12 @@ struct record {
     bool is_note;
 };
 
-static void *or_exit(void *allocated) {
-    if (allocated)
-        return allocated;
-    print_error("out of memory");
-    exit(EXIT_ERROR);
-}
+/* Where a process's finding or note is among the remarks, until those are sorted. */
+struct remark_place {
+    size_t process;
+    uint64_t number;
+    size_t index;
+};
 
 #define APPEND(array, type) (*(type *)or_exit(blob_add_item(&(array), sizeof(type))))
 
@@ -53,15 +53,8 @@ static struct process *process_named(struct logs *logs, const char *name) {
     return process;
 }
 
-void logs_add_blind_spot(struct logs *logs, const char *text) {
-    LOGS_EACH (const char *const, known, logs->blind_spots)
-        if (strcmp(*known, text) == 0)
-            return;
-    APPEND(logs->blind_spots, const char *) = text;
-}
-
 void logs_add_unwatched(struct logs *logs, const char *text) {
-    logs_add_blind_spot(logs, text);
+    string_list_add_once(&logs->blind_spots, text);
     logs->has_unwatched = true;
 }
 
@@ -87,25 +80,28 @@ static void take_call(struct logs *logs, const struct record *record) {
         record->at.process->calls++;
 }
 
+static int compare_places(const void *left, const void *right) {
+    return memcmp(left, right, offsetof(struct remark_place, index));
+}
+
 static struct remark *find_remark(const struct logs *logs, const struct record *record) {
-    uint64_t number = number_of(record->fields[0]);
-    for (size_t i = logs->remarks.size / sizeof(struct remark); i--;) {
-        struct remark *remark = blob_item(&logs->remarks, i, sizeof *remark);
-        if (remark->at.process == record->at.process && remark->number == number)
-            return remark;
-    }
-    return NULL;
+    struct remark_place key = {record->at.process->index, number_of(record->fields[0]), 0};
+    struct remark_place *const *found = tfind(&key, &logs->by_number, compare_places);
+    return found ? blob_item(&logs->remarks, (*found)->index, sizeof(struct remark)) : NULL;
 }
 
 /* A log may be given twice, or beside a copy. */
 static void take_remark(struct logs *logs, const struct record *record) {
+    if (find_remark(logs, record))
+        return;
     struct remark remark = {record->at, record->is_note, number_of(record->fields[0]), 1, {0}};
+    struct remark_place *place = or_exit(malloc(sizeof *place));
+    *place = (struct remark_place){record->at.process->index, remark.number,
+                                   logs->remarks.size / sizeof remark};
+    or_exit(tsearch(place, &logs->by_number, compare_places));
     for (size_t i = 0; i < FINDING_FIELDS; i++)
         remark.fields[i] = record->fields[1 + i];
-    if (remark.number > record->at.process->last_number || !find_remark(logs, record))
-        APPEND(logs->remarks, struct remark) = remark;
-    if (remark.number > record->at.process->last_number)
-        record->at.process->last_number = remark.number;
+    APPEND(logs->remarks, struct remark) = remark;
 }
 
 static void take_repeat(struct logs *logs, const struct record *record) {
@@ -115,7 +111,7 @@ static void take_repeat(struct logs *logs, const struct record *record) {
 }
 
 static void take_blind(struct logs *logs, const struct record *record) {
-    logs_add_blind_spot(logs, record->fields[0]);
+    string_list_add_once(&logs->blind_spots, record->fields[0]);
 }
 
 static void take_full(struct logs *logs, const struct record *record) {
@@ -255,16 +251,20 @@ struct totals logs_conclude(struct logs *logs) {
               compare_remarks);
     LOGS_EACH (const struct remark, remark, logs->remarks)
         totals.findings += !remark->is_note;
+    const char *host = NULL;
     LOGS_EACH (struct process *const, process, logs->processes) {
+        logs->has_several_hosts |= host && strcmp(host, (*process)->host) != 0;
+        host = (*process)->host;
         totals.calls += (*process)->calls;
         totals.launches += (*process)->launches;
         if (!(*process)->ending)
-            logs_add_blind_spot(logs, "the end of a process, which was killed, called exec or is "
-                                      "still running; its calls are not all counted");
+            string_list_add_once(&logs->blind_spots,
+                                 "the end of a process, which was killed, called exec or is "
+                                 "still running; its calls are not all counted");
     }
     if (logs_process_count(logs) == 0 && !logs->first_watched && !logs->has_unwatched)
         logs_add_unwatched(logs, "anything: no process has written to the log");
-    totals.blind = logs->blind_spots.size;
+    totals.blind = logs->blind_spots.count;
     totals.unwatched = logs->has_unwatched;
     return totals;
 }
@@ -273,10 +273,11 @@ void logs_free(struct logs *logs) {
     LOGS_EACH (struct process *const, process, logs->processes)
         free((*process)->command);
     tdestroy(logs->by_name, free);
+    tdestroy(logs->by_number, free);
+    string_list_free(&logs->blind_spots);
     LOGS_EACH (struct blob, file, logs->files)
         blob_free(file);
-    struct blob *const arrays[] = {&logs->files, &logs->processes, &logs->remarks, &logs->calls,
-                                   &logs->blind_spots};
+    struct blob *const arrays[] = {&logs->files, &logs->processes, &logs->remarks, &logs->calls};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         blob_free(arrays[i]);
 }

@@ -2,6 +2,7 @@
 #ifndef TOOLS_CLI_TRACE_LOG_READER_H
 #define TOOLS_CLI_TRACE_LOG_READER_H
 
+#include "tools/cli/common/string_list.h"
 #include "tools/trace/log_format/log_format.h"
 #include "util/blob.h"
 
@@ -13,7 +14,6 @@ struct process {
     char *command;      /* never with its arguments */
     const char *ending; /* null if its log has no end record */
     bool log_is_full;
-    uint64_t last_number; /* the number of its latest finding or note */
 };
 
 /* When and where. The time is in nanoseconds since 1970. */
@@ -39,10 +39,11 @@ struct logged_call {
 /* Starts zeroed. The blobs are arrays, and the strings lie in `files`. */
 struct logs {
     struct blob files, processes, remarks, calls;
-    struct blob blind_spots; /* what was not seen: strings, each once */
-    bool has_unwatched;      /* so much was not seen that a finding may be missing */
-    uint64_t first_watched;  /* the pid of a process that had the preload, or 0 */
-    void *by_name;
+    struct string_list blind_spots; /* what was not seen */
+    bool has_unwatched;             /* so much was not seen that a finding may be missing */
+    uint64_t first_watched;         /* the pid of a process that had the preload, or 0 */
+    bool has_several_hosts;         /* set by logs_conclude */
+    void *by_name, *by_number; /* tsearch trees of the processes, and of where each remark is */
 };
 
 #define LOGS_EACH(type, item, array)                                                               \
@@ -52,7 +53,6 @@ struct logs {
 /* On failure it prints an error, and keeps what could be read. A damaged record gives a warning. */
 bool logs_read(struct logs *logs, const char *path);
 
-void logs_add_blind_spot(struct logs *logs, const char *text);
 void logs_add_unwatched(struct logs *logs, const char *text);
 
 /* Sorts the findings and notes by time and totals them. Call it once all files are read. */

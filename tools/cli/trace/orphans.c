@@ -27,9 +27,8 @@ static void add_if_child(const char *pid, const struct string_list *except,
     const char *name = stat.failed ? NULL : strchr((const char *)stat.data, '(');
     const char *end = name ? strrchr(name, ')') : NULL;
     if (end && strlen(end) > strlen(") S ") && end[2] != 'Z' &&
-        strtol(end + strlen(") S "), NULL, 10) == getpid() &&
-        string_list_find(except, pid) == except->count) {
-        string_list_add(pids, pid);
+        strtol(end + strlen(") S "), NULL, 10) == getpid() && !string_list_has(except, pid)) {
+        string_list_add_once(pids, pid);
         string_list_format(labels, "%.*s (pid %s)", (int)(end - name - 1), name + 1, pid);
     }
     blob_free(&stat);

@@ -64,8 +64,8 @@ void render_json(const struct logs *logs, const struct totals *totals) {
     json_open(&json, "notes", '[');
     put_remarks(&json, logs, true);
     json_open(&json, "not_seen", '[');
-    LOGS_EACH (const char *const, spot, logs->blind_spots)
-        json_string(&json, NULL, *spot);
+    for (size_t i = 0; i < logs->blind_spots.count; i++)
+        json_string(&json, NULL, logs->blind_spots.items[i]);
     json_close(&json, ']');
     json_open(&json, "processes", '[');
     LOGS_EACH (struct process *const, process, logs->processes)

@@ -1,10 +1,12 @@
 /* Prints the model of the logs as text. */
 #include "tools/cli/trace/render.h"
 
+#include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
-#include "tools/cli/common/string_list.h"
+#include "tools/cli/common/tally.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     MAX_LABELS = 8
@@ -12,53 +14,72 @@ enum {
 
 const char *process_label(const struct logs *logs, const struct process *process,
                           struct text *label) {
-    bool several_hosts = false;
-    LOGS_EACH (struct process *const, other, logs->processes)
-        if ((several_hosts = strcmp((*other)->host, process->host) != 0))
-            break;
     text_clear(label);
     describe_process(process->pid, process->rank, label);
-    if (several_hosts)
+    if (logs->has_several_hosts)
         text_add(label, " on %s", process->host);
     return label->chars;
 }
 
-/* Addresses differ from rank to rank. */
-static bool is_same_but_for_addresses(const char *left, const char *right) {
-    while (*left && *left == *right) {
-        bool address = strncmp(left, "0x", 2) == 0 && strncmp(right, "0x", 2) == 0;
-        left += address ? strspn(left, "x0123456789abcdef") : 1;
-        right += address ? strspn(right, "x0123456789abcdef") : 1;
+/* The remarks that are printed as one: the first of those that are alike, and the others that come
+ * from other processes than it does. */
+struct group_link {
+    const struct remark *remark;
+    struct group_link *next, *last; /* `last` is null except in the first of a group */
+};
+
+/* Remarks are alike if they have the same key. It leaves out addresses, which differ from rank to
+ * rank. */
+static const char *key_of(const struct remark *remark, struct blob *key) {
+    key->size = 0;
+    blob_append_uint(key, remark->is_note ? 'n' : 'f', 1);
+    for (enum finding_field field = FINDING_RULE; field <= FINDING_FUNCTION; field++) {
+        const char *rest = remark->fields[field];
+        for (const char *address; (address = strstr(rest, "0x"));
+             rest = address + strspn(address, "x0123456789abcdef"))
+            blob_append(key, (struct span){(const uint8_t *)rest, (size_t)(address + 2 - rest)});
+        blob_append(key, span_of_string(rest));
+        blob_append_uint(key, '\1', 1); /* which no field has */
     }
-    return *left == *right;
+    blob_append_zeros(key, 1);
+    return or_exit(key->failed ? NULL : key->data);
 }
 
-static bool is_alike(const struct remark *left, const struct remark *right) {
-    for (enum finding_field field = FINDING_RULE; field <= FINDING_FUNCTION; field++)
-        if (!is_same_but_for_addresses(left->fields[field], right->fields[field]))
-            return false;
-    return left->at.process != right->at.process && left->is_note == right->is_note;
+static void form_groups(const struct logs *logs, struct group_link *links) {
+    struct tally alike = {0};
+    struct blob key = {0};
+    size_t index = 0;
+    LOGS_EACH (const struct remark, remark, logs->remarks) {
+        struct sum *row = or_exit(tally_find(&alike, key_of(remark, &key)));
+        row->first = row->count++ ? row->first : index;
+        struct group_link *first = &links[row->first];
+        struct group_link *link = &links[index++];
+        link->remark = remark;
+        if (first->remark->at.process == remark->at.process) {
+            link->last = link;
+        } else {
+            first->last->next = link;
+            first->last = link;
+        }
+    }
+    blob_free(&key);
+    tally_free(&alike);
 }
 
-static void render_remark(FILE *out, const struct logs *logs, const struct remark *remark,
-                          bool *shown) {
+static void render_group(FILE *out, const struct logs *logs, const struct group_link *first) {
     static struct page page;
     struct text label;
     size_t processes = 0;
     uint64_t count = 0;
     page.length = 0;
-    page_put_finding(&page, remark->fields, remark->is_note, __cxa_demangle);
+    page_put_finding(&page, first->remark->fields, first->remark->is_note, true);
     page_put_string(&page, "  in:     ");
-    LOGS_EACH (const struct remark, other, logs->remarks) {
-        if (!*shown && (other == remark || is_alike(remark, other))) {
-            *shown = true;
-            count += other->count;
-            if (processes++ < MAX_LABELS) {
-                page_put_string(&page, processes > 1 ? "; " : "");
-                page_put_string(&page, process_label(logs, other->at.process, &label));
-            }
+    for (const struct group_link *link = first; link; link = link->next) {
+        count += link->remark->count;
+        if (processes++ < MAX_LABELS) {
+            page_put_string(&page, processes > 1 ? "; " : "");
+            page_put_string(&page, process_label(logs, link->remark->at.process, &label));
         }
-        shown++;
     }
     display_lines(out, page.chars);
     if (processes > MAX_LABELS)
@@ -69,32 +90,29 @@ static void render_remark(FILE *out, const struct logs *logs, const struct remar
 }
 
 void render_remarks(FILE *out, const struct logs *logs) {
-    struct blob shown = {0};
-    blob_append_zeros(&shown, logs->remarks.size / sizeof(struct remark));
-    for (int notes = 0; notes < 2 && !shown.failed; notes++) {
-        size_t index = 0;
-        LOGS_EACH (const struct remark, remark, logs->remarks)
-            if (!shown.data[index++] && remark->is_note == notes)
-                render_remark(out, logs, remark, (bool *)shown.data);
-    }
-    blob_free(&shown);
+    size_t count = logs->remarks.size / sizeof(struct remark);
+    struct group_link *links = or_exit(calloc(count + 1, sizeof *links));
+    form_groups(logs, links);
+    for (int notes = 0; notes < 2; notes++)
+        for (size_t i = 0; i < count; i++)
+            if (links[i].last && links[i].remark->is_note == notes)
+                render_group(out, logs, &links[i]);
+    free(links);
 }
 
 static void render_rule_counts(FILE *out, const struct logs *logs) {
-    struct string_list rules = {0};
+    struct tally rules = {0};
+    struct sum *rule = NULL;
     LOGS_EACH (const struct remark, remark, logs->remarks)
-        if (!remark->is_note)
-            string_list_add_once(&rules, remark->fields[FINDING_RULE]);
-    for (size_t i = 0; i < rules.count; i++) {
-        uint64_t count = 0;
-        LOGS_EACH (const struct remark, remark, logs->remarks)
-            if (!remark->is_note && strcmp(remark->fields[FINDING_RULE], rules.items[i]) == 0)
-                count += remark->count;
+        if (!remark->is_note && (rule = tally_find(&rules, remark->fields[FINDING_RULE])))
+            rule->count += remark->count;
+    const struct sum *row = NULL;
+    for (size_t i = 0; (row = tally_row(&rules, i)); i++) {
         fputs("  ", out);
-        display_name(out, rules.items[i]);
-        fprintf(out, ": %" PRIu64 " time%s\n", count, plural(count));
+        display_name(out, row->name);
+        fprintf(out, ": %" PRIu64 " time%s\n", row->count, plural(row->count));
     }
-    string_list_free(&rules);
+    tally_free(&rules);
 }
 
 void render_summary(FILE *out, const struct logs *logs, const struct totals *totals) {
@@ -109,9 +127,9 @@ void render_summary(FILE *out, const struct logs *logs, const struct totals *tot
             : totals->blind ? "nothing found, but not all was watched"
                             : "no findings, since no GPU was used");
     render_rule_counts(out, logs);
-    LOGS_EACH (const char *const, spot, logs->blind_spots) {
+    for (size_t i = 0; i < logs->blind_spots.count; i++) {
         fputs("  not seen: ", out);
-        display_name(out, *spot);
+        display_name(out, logs->blind_spots.items[i]);
         fputc('\n', out);
     }
 }

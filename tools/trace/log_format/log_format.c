@@ -1,6 +1,7 @@
 /* Formats log records, findings and summaries, for the preload and the fatrt program. */
 #include "tools/trace/log_format/log_format.h"
 
+#include "tools/demangle/demangle.h"
 #include "util/process/environment.h"
 #include "util/write_signals.h"
 
@@ -77,37 +78,39 @@ int guard_setting(void) {
     return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
 }
 
-static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangle) {
+static void put_word(struct page *page, const char *word, size_t length, bool demangles) {
     enum {
         MAX_SHOWN = 200
     };
     char symbol[1024];
-    char *name = NULL;
-    int status = 0;
-    if (demangle && strncmp(word, "_Z", 2) == 0 && length < sizeof symbol) {
-        snprintf(symbol, sizeof symbol, "%.*s", (int)length, word);
-        name = demangle(symbol, NULL, NULL, &status);
+    char name[MAX_SHOWN + 1];
+    enum demangled result = DEMANGLED_NOT;
+    if (demangles && length > 1 && length < sizeof symbol) {
+        *(char *)mempcpy(symbol, word, length) = '\0';
+        result = demangle(symbol, name, sizeof name);
     }
-    page_put(page, name ? name : word, name ? strnlen(name, MAX_SHOWN) : length);
-    if (name && strlen(name) > MAX_SHOWN)
+    if (result == DEMANGLED_NOT)
+        page_put(page, word, length);
+    else
+        page_put_string(page, name);
+    if (result == DEMANGLED_START)
         page_put_string(page, "...");
-    free(name);
 }
 
-static void put_lines(struct page *page, const char *text, demangle_fn *demangle) {
+static void put_lines(struct page *page, const char *text, bool demangles) {
     while (*text) {
         size_t length = strspn(text, SYMBOL_CHARS);
         if (*text == '\n')
             page_put_string(page, "\n          ");
         else
-            put_word(page, text, length ? length : 1, demangle);
+            put_word(page, text, length ? length : 1, demangles);
         text += length ? length : 1;
     }
     page_put_string(page, "\n");
 }
 
 void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
-                      demangle_fn *demangle) {
+                      bool demangles) {
     static const struct {
         enum finding_field field;
         const char *label;
@@ -118,11 +121,11 @@ void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS
     page_put_string(page, is_note ? "note: " : "");
     page_put_string(page, fields[FINDING_RULE]);
     page_put_string(page, ": ");
-    put_lines(page, fields[FINDING_MESSAGE], demangle);
+    put_lines(page, fields[FINDING_MESSAGE], demangles);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (fields[parts[i].field][0]) {
             page_put_string(page, parts[i].label);
-            put_lines(page, fields[parts[i].field], demangle);
+            put_lines(page, fields[parts[i].field], demangles);
         }
 }
 

@@ -1,6 +1,5 @@
 /* What the trace preload and the fatrt program share: the environment variables, the log's format,
- * and the text of a finding. docs/trace.md describes the format. Nothing here allocates, unless it
- * demangles. */
+ * and the text of a finding. docs/trace.md describes the format. Nothing here allocates. */
 #ifndef TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
 #define TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
 
@@ -55,9 +54,9 @@ bool page_write(int file, const struct page *page);
 /* Nanoseconds since 1970. */
 int64_t wall_clock(void);
 
-/* Ends with a newline. `demangle` may be null. */
+/* Ends with a newline. In a signal handler, `demangles` must be false. */
 void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
-                      demangle_fn *demangle);
+                      bool demangles);
 
 /* "pid 12" or "rank 3, pid 12" */
 void describe_process(uint64_t pid, const char *rank, struct text *out);

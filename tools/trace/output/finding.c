@@ -154,10 +154,6 @@ struct finding_builder *finding_open_at(enum rule rule, const struct call_site *
     return begin(rule, site, tally, key);
 }
 
-static bool take_demangler(const struct loaded_object *object, void *found) {
-    return (*(demangle_fn **)found = (demangle_fn *)object_function(object, "__cxa_demangle"));
-}
-
 void finding_close(void) {
     struct number_text number = number_text(last_number);
     const char *const fields[] = {number.chars,
@@ -172,11 +168,8 @@ void finding_close(void) {
     finding_count += !builder.is_note;
     event_log_write(builder.is_note ? "note" : "finding", fields, COUNT_OF(fields));
     if (!builder.quiet) {
-        demangle_fn *demangle = NULL;
-        if (!session_in_haste)
-            objects_any(take_demangler, (void *)&demangle);
         struct page *message = message_begin();
-        page_put_finding(message, fields + 1, builder.is_note, demangle);
+        page_put_finding(message, fields + 1, builder.is_note, !session_in_haste);
         message_print(message);
     }
     output_unlock();

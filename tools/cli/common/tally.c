@@ -1,5 +1,5 @@
 /* A tally: a table of counts and sizes, keyed by name. */
-#include "tools/cli/inspect/tally.h"
+#include "tools/cli/common/tally.h"
 
 #include "tools/cli/common/command.h"
 
