@@ -83,6 +83,10 @@ static inline const char *span_string(struct span bytes, uint64_t offset) {
 
 /* The offset of the first byte from `offset` on that is not 0, or the size. */
 static inline uint64_t span_skip_zeros(struct span bytes, uint64_t offset) {
+    static const uint8_t zeros[32] = {0};
+    while (span_holds(bytes, offset, sizeof zeros) &&
+           memcmp(bytes.data + offset, zeros, sizeof zeros) == 0)
+        offset += sizeof zeros;
     while (offset < bytes.size && bytes.data[offset] == 0)
         offset++;
     return offset;

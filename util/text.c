@@ -1,6 +1,7 @@
 /* Builds messages in a fixed buffer, without allocating. */
 #include "util/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,4 +57,10 @@ bool refuse(struct text *why, const char *format, ...) {
     text_add_va(why, format, args);
     va_end(args);
     return false;
+}
+
+const char *error_text(int error) {
+    return error == EMFILE  ? "Too many open files (see ulimit -n)"
+           : error == EFBIG ? "File too large (see ulimit -f)"
+                            : strerror(error);
 }

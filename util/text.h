@@ -33,6 +33,9 @@ void text_put_string(struct text *text, const char *string);
 /* For parsers: adds the cause to `why` and returns false. */
 bool refuse(struct text *why, const char *format, ...) PRINTF_LIKE(2);
 
+/* Like strerror, with the `ulimit` option that may have caused the error. */
+const char *error_text(int error);
+
 /* What follows the last slash. */
 static inline const char *path_basename(const char *path) {
     const char *slash = strrchr(path, '/');

@@ -1,10 +1,9 @@
 /* Keeps a library's own writes from raising SIGPIPE or SIGXFSZ in the program that hosts it. */
 #include "util/write_signals.h"
 
-#include "util/span.h"
-
 #include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
 static const int raised_by_writes[] = {SIGPIPE, SIGXFSZ};
 
@@ -29,4 +28,17 @@ void write_signals_discard(const struct write_signals *saved) {
     }
     pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
     errno = error;
+}
+
+bool write_without_signals(int file, struct span bytes) {
+    struct write_signals signals;
+    write_signals_block(&signals);
+    while (bytes.size) {
+        ssize_t count = write(file, bytes.data, bytes.size);
+        if (count < 0 && errno != EINTR)
+            break;
+        bytes = span_from(bytes, count > 0 ? (size_t)count : 0);
+    }
+    write_signals_discard(&signals);
+    return bytes.size == 0;
 }

@@ -2,6 +2,8 @@
 #ifndef UTIL_WRITE_SIGNALS_H
 #define UTIL_WRITE_SIGNALS_H
 
+#include "util/span.h"
+
 #include <signal.h>
 
 struct write_signals {
@@ -12,5 +14,8 @@ struct write_signals {
  * limit, only fails with EPIPE or EFBIG. They keep errno, and may be called in a signal handler. */
 void write_signals_block(struct write_signals *saved);
 void write_signals_discard(const struct write_signals *saved);
+
+/* Writes all the bytes in that way. False, with errno set, after a failure. */
+bool write_without_signals(int file, struct span bytes);
 
 #endif

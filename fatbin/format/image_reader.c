@@ -22,17 +22,22 @@ bool images_next(struct image_reader *reader, struct image *image, struct text *
     return found;
 }
 
+bool image_check_in(struct span bytes, const struct image *image, struct text *why) {
+    if (image_check(image, why))
+        return true;
+    text_add(why, " (");
+    image_name(image, why);
+    return refuse(why, " at offset %td)",
+                  (image->entry.size ? image->entry : image->payload).data - bytes.data);
+}
+
 bool images_check(struct span bytes, bool payloads, struct text *why) {
     struct image_reader reader = images_read(bytes);
     bool any = false;
     for (struct image image; images_next(&reader, &image, why);) {
         any = any || image.kind != IMAGE_HOST;
-        if (!payloads || image_check(&image, why))
-            continue;
-        text_add(why, " (");
-        image_name(&image, why);
-        return refuse(why, " at offset %td)",
-                      (image.entry.size ? image.entry : image.payload).data - bytes.data);
+        if (payloads && !image_check_in(bytes, &image, why))
+            return false;
     }
     return !reader.failed && (any || refuse(why, "it holds no GPU images"));
 }

@@ -22,4 +22,7 @@ bool images_next(struct image_reader *reader, struct image *image, struct text *
  * reads all the bytes. */
 bool images_check(struct span bytes, bool payloads, struct text *why);
 
+/* Like image_check, and a refusal also names the image and its offset in `bytes`. */
+bool image_check_in(struct span bytes, const struct image *image, struct text *why);
+
 #endif

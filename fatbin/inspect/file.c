@@ -34,6 +34,11 @@ const char *file_keep_string(fatrt_file *file, struct span text) {
 
 struct found_container *file_add_container(const struct region *region, uint64_t offset) {
     fatrt_file *file = region->file;
+    /* The name is copied, since it must stay as it is even if the file does not. */
+    const struct found_container *last = file_container(file, file->info.container_count - 1);
+    const char *section = last && strcmp(last->info.section, region->section) == 0
+                              ? last->info.section
+                              : file_keep_string(file, span_of_string(region->section));
     struct found_container *container = blob_add_item(&file->containers, sizeof *container);
     file->out_of_memory |= !container;
     if (!container)
@@ -45,7 +50,7 @@ struct found_container *file_add_container(const struct region *region, uint64_t
     container->info = (fatrt_container){.first_image = file->info.image_count,
                                         .offset = offset,
                                         .member = region->member,
-                                        .section = region->section,
+                                        .section = section,
                                         .is_relocatable = region->relocatable};
     return container;
 }
@@ -115,6 +120,16 @@ int fatrt_file_recognize(const void *start, size_t size) {
     return start && walk_recognizes((struct span){start, size});
 }
 
+fatrt_status fatrt_private_check_unchanged(const fatrt_file *file) {
+    struct mapped_file *mapping = file_mapping(file);
+    if (mapped_file_has_changed(mapping))
+        return failure(FATRT_ERROR_IO, FILE_HAS_CHANGED);
+    while ((mapping = mapping->next))
+        if (mapped_file_has_changed(mapping))
+            return failure(FATRT_ERROR_IO, "its member %s: " FILE_HAS_CHANGED, mapping->path);
+    return FATRT_OK;
+}
+
 static fatrt_status read_contents(fatrt_file *file) {
     struct span bytes = file->mapping.bytes;
     if (file->flags & ~(uint32_t)FATRT_OPEN_DEEP)
@@ -130,22 +145,23 @@ static fatrt_status read_contents(fatrt_file *file) {
     return file->out_of_memory ? failure_no_memory() : FATRT_OK;
 }
 
-static fatrt_status open_file(const char *path, struct span bytes, uint32_t flags,
+static fatrt_status open_file(const char *path, struct span bytes, bool is_mapped, uint32_t flags,
                               fatrt_file **opened) {
     fatrt_file *file = calloc(1, sizeof *file);
-    char buffer[128];
     if (!file)
         return failure_no_memory();
     file->flags = flags;
     file->path = path ? file_keep_string(file, span_of_string(path)) : NULL;
     file->mapping.bytes = bytes;
+    file->mapping.mapped = is_mapped;
     int error = path ? mapped_file_open(&file->mapping, path, true) : 0;
     fatrt_status status =
         error ? failure(error == ENOMEM ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_IO,
                         "cannot read it: %s",
-                        error == EFBIG ? "a pipe may have up to 2 GiB"
-                                       : strerror_r(error, buffer, sizeof buffer))
+                        error == EFBIG ? "a pipe may have up to 2 GiB" : error_text(error))
               : read_contents(file);
+    if (fatrt_private_check_unchanged(file) != FATRT_OK)
+        status = FATRT_ERROR_IO;
     if (status == FATRT_OK)
         *opened = file;
     else
@@ -156,14 +172,18 @@ static fatrt_status open_file(const char *path, struct span bytes, uint32_t flag
 fatrt_status fatrt_file_open(const char *path, uint32_t flags, fatrt_file **file) {
     NEED_OUTPUT(file);
     NEED(path != NULL);
-    return open_file(path, (struct span){0}, flags, file);
+    return open_file(path, (struct span){0}, false, flags, file);
 }
 
 fatrt_status fatrt_file_open_memory(const void *data, size_t size, uint32_t flags,
                                     fatrt_file **file) {
     NEED_OUTPUT(file);
     NEED(data != NULL || size == 0);
-    return open_file(NULL, (struct span){data, size}, flags, file);
+    return open_file(NULL, (struct span){data, size}, false, flags, file);
+}
+
+fatrt_status file_open_view(const struct mapped_file *mapping, fatrt_file **file) {
+    return open_file(NULL, mapping->bytes, mapping->mapped, 0, file);
 }
 
 void fatrt_file_close(fatrt_file *file) {

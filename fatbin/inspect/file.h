@@ -54,12 +54,21 @@ struct region {
     unsigned depth;
 };
 
+/* What a mapping notes about its reads is atomic, so a shared file's may be used. */
+static inline struct mapped_file *file_mapping(const fatrt_file *file) {
+    return (struct mapped_file *)(uintptr_t)&file->mapping;
+}
+
 static inline struct span region_bytes(const struct region *region) {
     return span_slice(region->mapping->bytes, 0, region->end);
 }
 
 static inline struct span region_from(const struct region *region, uint64_t offset) {
     return span_from(region_bytes(region), offset);
+}
+
+static inline uint64_t region_skip_zeros(const struct region *region, uint64_t offset) {
+    return mapped_file_skip_zeros(region->mapping, region_bytes(region), offset);
 }
 
 static inline uint64_t region_offset(const struct region *region, struct span part) {
@@ -69,6 +78,9 @@ static inline uint64_t region_offset(const struct region *region, struct span pa
 static inline size_t end_of_images(const fatrt_container *container) {
     return container->first_image + container->image_count;
 }
+
+/* Like fatrt_file_open_memory, for the bytes of a mapping that stays the caller's. */
+fatrt_status file_open_view(const struct mapped_file *mapping, fatrt_file **file);
 
 /* Null past the last. */
 struct found_image *file_image(const fatrt_file *file, size_t index);

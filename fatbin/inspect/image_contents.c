@@ -53,7 +53,8 @@ static bool expand(fatrt_reader *reader, const struct found_container *container
                    const struct found_image *found, struct image *plain, struct text *why) {
     struct blob *storage = &reader->storage;
     if (container->is_ptx_file) {
-        if (!ptx_clean(plain->payload, storage, why))
+        if (!ptx_clean(mapped_file_without_padding(container->mapping, plain->payload), storage,
+                       why))
             return false;
     } else if (container->compressed.kind == IMAGE_COMPRESSED_BUNDLE) {
         if (!blob_extend(storage, plain->size))
@@ -89,6 +90,26 @@ static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struc
                    "offset %" PRIu64 ": %s)", found->info.offset, why->chars);
 }
 
+/* A read of a file that has changed may succeed or fail, and means nothing either way. */
+static fatrt_status conclude_read(fatrt_reader *reader, size_t image, bool is_read,
+                                  struct text *why) {
+    const fatrt_file *file = reader->file;
+    if (!mapped_file_has_changed(
+            file_container(file, file_image(file, image)->info.container)->mapping))
+        return is_read ? FATRT_OK : refuse_image(reader, image, why);
+    clear_image(reader);
+    return failure(FATRT_ERROR_IO, FILE_HAS_CHANGED);
+}
+
+/* The caller's bytes must stay as they are even if the file does not. */
+static bool copy_out_of_file(fatrt_reader *reader, struct image *plain, struct text *why) {
+    if (reader->storage.size || !reader->file->path)
+        return true;
+    blob_append(&reader->storage, plain->payload);
+    plain->payload = blob_span(&reader->storage);
+    return !reader->storage.failed || refuse(why, "out of memory");
+}
+
 fatrt_status fatrt_reader_bytes(fatrt_reader *reader, size_t image, const void **data,
                                 size_t *size) {
     NEED_OUTPUT(data);
@@ -97,8 +118,11 @@ fatrt_status fatrt_reader_bytes(fatrt_reader *reader, size_t image, const void *
     struct image plain;
     struct text why;
     text_clear(&why);
-    if (!reader_load(reader, image, &plain, &why))
-        return refuse_image(reader, image, &why);
+    bool is_read =
+        reader_load(reader, image, &plain, &why) && copy_out_of_file(reader, &plain, &why);
+    fatrt_status status = conclude_read(reader, image, is_read, &why);
+    if (status != FATRT_OK)
+        return status;
     *data = plain.payload.data;
     *size = plain.kind == IMAGE_PTX && !plain.opaque
                 ? strnlen((const char *)plain.payload.data, plain.payload.size)
@@ -129,9 +153,11 @@ fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image, size_t *co
     clear_image(reader);
     if (!symbols_are_readable(&file_image(reader->file, image)->image))
         return FATRT_OK;
-    if (!reader_load(reader, image, &plain, &why) ||
-        !symbols_read_image(&plain, &reader->symbols, &why))
-        return refuse_image(reader, image, &why);
+    bool is_read = reader_load(reader, image, &plain, &why) &&
+                   symbols_read_image(&plain, &reader->symbols, &why);
+    fatrt_status status = conclude_read(reader, image, is_read, &why);
+    if (status != FATRT_OK)
+        return status;
     list_symbols(&reader->symbols.kernels, &reader->listed);
     list_symbols(&reader->symbols.variables, &reader->listed);
     if (reader->listed.failed)

@@ -23,7 +23,12 @@ extern "C" {
 /* The message of this thread's latest failure, or "". It does not repeat the file's name. */
 FATRT_INSPECT_API const char *fatrt_inspect_error(void);
 
-/* Files. One that is open does not change, so threads may share it. */
+/* Files. Threads may share one that is open.
+ *
+ * If a file is cut short or written to while it is open, the calls that read it give
+ * FATRT_ERROR_IO, and what earlier calls returned stays valid. For that, the library has a SIGBUS
+ * handler while any file is open, which passes the program's own faults on. Do not block or replace
+ * the handling of SIGBUS during that time. */
 
 typedef struct fatrt_file fatrt_file;
 
@@ -89,9 +94,8 @@ typedef struct fatrt_problem {
     const char *message;
 } fatrt_problem;
 
-/* Opens a file or a pipe, and lists what is in it. The file is mapped, and must not shrink while it
- * is open. FATRT_ERROR_IO if it is unreadable, and FATRT_ERROR_UNSUPPORTED if it is of no kind that
- * holds GPU code or `flags` is unknown. */
+/* Opens a file or a pipe, and lists what is in it. FATRT_ERROR_IO if it is unreadable, and
+ * FATRT_ERROR_UNSUPPORTED if it is of no kind that holds GPU code or `flags` is unknown. */
 FATRT_INSPECT_API fatrt_status fatrt_file_open(const char *path, uint32_t flags, fatrt_file **file);
 
 /* The same for bytes, which you keep until the file is closed. */

@@ -284,3 +284,32 @@ TEST(check_notes_initializers_that_run_too_early, PLAIN) {
              "\"early_initializers\": [\"_GLOBAL__sub_I_");
     QUIETLY("strip late && ! $FATRT check --gpu sm_90 late early k.o | grep note");
 }
+
+TEST_EACH(link_map_names_the_output_and_no_temporary_directory, PLAIN, 5) {
+    static const char *const rows[][2] = {{"-Wl,-Map=map", "map"},
+                                          {"-Wl,--Map,map -fuse-ld=gold", "map"},
+                                          {"-Xlinker -Map -Xlinker map", "map"},
+                                          {"-Wl,-Map=.", "app.map"},
+                                          {"-Wl,-Map=%.txt", "out/app.txt"}};
+    prepare("");
+    QUIETLY("mkdir out && " CC PROGRAM "$IMAGES/tiny.ptx %s -o out/app && grep -q out/module0.o %s "
+            "&& ! grep -F .fatrt- %s",
+            rows[_i][0], rows[_i][1], rows[_i][1]);
+    if (_i != 1) /* gold's map does not name the output */
+        QUIETLY("grep -qF 'OUTPUT(out/app ' %s", rows[_i][1]);
+}
+
+/* gold names a library's base version after its path, and -M writes to standard output. */
+TEST(what_names_the_temporary_directory_is_the_same_each_time, PLAIN) {
+    prepare("");
+    QUIETLY("for run in 1 2; do " CC "-shared " PROGRAM "$IMAGES/tiny.ptx -fuse-ld=gold "
+            "-Wl,-M,--version-script=versions -o libx.so >map$run && mv libx.so $run || exit; "
+            "done; cmp 1 2 && cmp map1 map2");
+}
+
+TEST(link_leaves_the_directory_of_another_run_alone, PLAIN) {
+    prepare("");
+    ENDS(shell("mkdir .fatrt-app-0 && touch .fatrt-app-0/app && " CC PROGRAM
+               "-o app && ./app && find . -path './.fatrt*'"),
+         0, IN_ORDER "./.fatrt-app-0\n./.fatrt-app-0/app\n");
+}

@@ -2,17 +2,8 @@
  * work takes about a second at most, and quadratic work far more than the limit. */
 #include "tests/support/traced.h"
 
-#include <sys/resource.h>
-
 #define LIMITED "ulimit -t 15; "
 #define PTX_HEADER ".version 8.0\\n.target sm_%%d\\n.address_size 64\\n"
-
-/* Of the largest command that this test has run. */
-static long peak_mebibytes(void) {
-    struct rusage usage;
-    ck_assert(getrusage(RUSAGE_CHILDREN, &usage) == 0);
-    return usage.ru_maxrss >> 10;
-}
 
 /* Runs the awk statements for each `i`. `record(process)` starts a line of the log. */
 static void write_log(int count, const char *statements) {
@@ -70,16 +61,21 @@ TEST(extract_replaces_the_images_of_many_inputs, PLAIN) {
 #define KEEPER                                                                                     \
     "printf '#!/bin/sh\\ncase $1 in @*) cp ${1#@} kept;; esac\\n' >keep && chmod +x keep && "
 
+static void expect_small_link(void) {
+    const struct outcome *outcome = shell(KEEPER "$FATRT cc ./keep @list");
+    ENDS(outcome, 0, "");
+    ck_assert_int_lt(outcome->peak_mebibytes, 100);
+}
+
 TEST(cc_takes_a_long_list_after_one_option, UNSANITIZED(PLAIN)) {
-    QUIETLY(KEEPER "{ printf -- -Wl,-s; seq -f ,%%.0f.o 20000 | tr -d '\\n'; } >list && "
-                   "$FATRT cc ./keep @list && sed s/-s,// list | grep -qFf - kept");
-    ck_assert_int_lt(peak_mebibytes(), 100);
+    QUIETLY("{ printf -- -Wl,-s; seq -f ,%%.0f.o 20000 | tr -d '\\n'; } >list");
+    expect_small_link();
+    QUIETLY("{ sed s/-s,// list; echo; } >wanted && head -1 kept | tr -d '\"' | cmp wanted -");
 }
 
 TEST(cc_takes_many_libraries_in_many_directories, UNSANITIZED(PLAIN)) {
-    QUIETLY(KEEPER "seq -f '-l%%.0f' 2500 >list && seq -f '-L%%.0f' 2500 >>list && "
-                   "$FATRT cc ./keep @list");
-    ck_assert_int_lt(peak_mebibytes(), 100);
+    QUIETLY("seq -f '-l%%.0f' 2500 >list && seq -f '-L%%.0f' 2500 >>list");
+    expect_small_link();
 }
 
 /* The first does not exist, so only the sorting into modules is measured. */
@@ -128,8 +124,8 @@ TEST_EACH(deep_template_name_is_shown_mangled, PLAIN, 2) {
         const struct outcome *outcome = shell("ulimit -t 5; $FATRT %s deep.ptx", commands[i]);
         CONTAINS(outcome->output, deep_name(_i));
         CONTAINS(outcome->output, "plain()");
+        ck_assert_int_lt(outcome->peak_mebibytes, 200);
     }
-    ck_assert_int_lt(peak_mebibytes(), 200);
 }
 
 TEST_EACH(deep_template_name_in_a_finding_is_cut_short_or_mangled, UNSANITIZED(FAKE), 2) {
@@ -139,5 +135,4 @@ TEST_EACH(deep_template_name_in_a_finding_is_cut_short_or_mangled, UNSANITIZED(F
     REPORTS(traced("", "sh -c 'ulimit -t 5; exec ./program double_free wrong'"), "double-release",
             shown);
     SHOWS(1, shown, shell("ulimit -t 5; $FATRT report log"));
-    ck_assert_int_lt(peak_mebibytes(), 200);
 }

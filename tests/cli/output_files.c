@@ -87,9 +87,9 @@ TEST_EACH(rebuild_keeps_the_permissions_and_the_link, PLAIN, 6) {
             "sh build >log && chmod go= %s && ls -l %s | cut -c-10 >mode && sh build >log && "
             "ls -l %s | cut -c-10 | diff mode -",
             rows[_i][0], file, file, file);
-    if (_i < 4)
+    if (_i != 4) /* extract takes its names from the inputs, and follows no link */
         QUIETLY("mkdir store && mv %s made && ln -s store/new %s && sh build >log && test -L %s && "
-                "cmp made store/new",
+                "cmp made store/new && { test ! -x made || ./out; }",
                 file, file, file);
 }
 

@@ -62,7 +62,9 @@ const struct outcome *in_child(void (*body)(int), int argument) {
     outcome.output[size] = '\0';
     close(ends[0]);
     int status = 0;
-    waitpid(child, &status, 0);
+    struct rusage usage = {0};
+    wait4(child, &status, 0, &usage);
+    outcome.peak_mebibytes = usage.ru_maxrss >> 10;
     outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     return &outcome;
 }

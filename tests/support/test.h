@@ -83,6 +83,7 @@ void expect_part(const char *text, const char *part, const char *file, int line)
 /* What a child process did: its exit status, or 128 plus its signal, and all that it printed. */
 struct outcome {
     int status;
+    long peak_mebibytes; /* resident, in it or in the largest process that it waited for */
     char output[8192];
 };
 

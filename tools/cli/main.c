@@ -1,9 +1,11 @@
 /* The fatrt program: finds the command and runs it. */
 #include "tools/cli/common/command.h"
+#include "tools/cli/common/temporary.h"
 #include "util/span.h"
 
 #include <fatrt/base.h>
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -57,9 +59,17 @@ static int run(int argc, char **argv) {
 int main(int argc, char **argv) {
     /* So that a file size limit gives a write error, and leaves no half-written file. */
     signal(SIGXFSZ, SIG_IGN);
+    temporaries_watch();
     int status = run(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
+    /* The errno of an earlier failure is gone, so another write finds the cause. */
+    bool has_failed = ferror(stdout);
+    if (has_failed)
+        putchar('\n');
+    if (fflush(stdout) != 0)
+        print_error("cannot write to standard output: %s", error_text(errno));
+    else if (has_failed)
+        print_error("cannot write to standard output");
+    else
         return status;
-    print_error("cannot write to standard output");
     return EXIT_ERROR;
 }

@@ -39,4 +39,7 @@ bool container_add_file(struct blob *out, struct span bytes, struct text *why);
 void container_add_recompressed(struct blob *out, const struct image *original,
                                 const struct image *stored);
 
+/* Appends an entry of another container, as it is. */
+void container_add_entry(struct blob *out, const struct image *image);
+
 #endif

@@ -63,18 +63,21 @@ static void end_entry(struct blob *out, size_t entry_at, size_t payload_at) {
     blob_patch_uint(out, CONTAINER_SIZE_AT, out->size - CONTAINER_HEADER_SIZE, 8);
 }
 
+void container_add_entry(struct blob *out, const struct image *image) {
+    size_t entry_at = begin_entry(out);
+    blob_append(out, image->entry);
+    bool plain_text = image->kind == IMAGE_PTX && !image->compression && !image->opaque;
+    if (plain_text && !span_string(image->payload, 0))
+        blob_append_zeros(out, 1);
+    end_entry(out, entry_at, entry_at + image->header_size);
+}
+
 static bool add_fatbin(struct blob *out, struct span bytes, struct text *why) {
     if (!images_check(bytes, true, why))
         return false;
     struct container_reader reader = container_read(bytes);
-    for (struct image image; container_next(&reader, &image, why);) {
-        size_t entry_at = begin_entry(out);
-        blob_append(out, image.entry);
-        bool plain_text = image.kind == IMAGE_PTX && !image.compression && !image.opaque;
-        if (plain_text && !span_string(image.payload, 0))
-            blob_append_zeros(out, 1);
-        end_entry(out, entry_at, entry_at + image.header_size);
-    }
+    for (struct image image; container_next(&reader, &image, why);)
+        container_add_entry(out, &image);
     return true;
 }
 

@@ -140,7 +140,7 @@ static bool run_check(struct check_state *state) {
     fatrt_verdict *verdict = NULL;
     choose_containers(state);
     if (state->check->verdicts.size)
-        state->linkage = linkage_read(state->file->mapping.bytes);
+        state->linkage = linkage_read(file_mapping(state->file));
     state->is_vendor_library = evidence_names_vendor_library(state);
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
         choose_images_to_read(state, fatrt_file_container(state->file, verdict->container));
@@ -171,9 +171,10 @@ fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options 
     state.digested = calloc(file->info.image_count + 1, sizeof *state.digested);
     bool done = state.check && state.digested && run_check(&state);
     free(state.digested);
-    if (!done) {
+    status = fatrt_private_check_unchanged(file);
+    if (status != FATRT_OK || !done) {
         fatrt_check_close(state.check);
-        return failure_no_memory();
+        return status != FATRT_OK ? status : failure_no_memory();
     }
     *check = state.check;
     return FATRT_OK;

@@ -9,8 +9,8 @@ enum {
     CUDART_NAMES_DISTANCE = 64 << 10
 };
 
-static uint32_t static_cudart_in(struct span data) {
-    const uint8_t *message = span_find(data, CUDART_MESSAGE);
+static uint32_t static_cudart_in(struct mapped_file *mapping, struct span data) {
+    const uint8_t *message = mapped_file_find(mapping, data, CUDART_MESSAGE);
     if (!message)
         return 0;
     size_t end = (size_t)(message - data.data);
@@ -44,15 +44,16 @@ struct linkage linkage_read_dynamic(const struct elf_file *file) {
     return linkage;
 }
 
-struct linkage linkage_read(struct span bytes) {
+struct linkage linkage_read(struct mapped_file *mapping) {
+    struct span bytes = mapping->bytes;
     struct linkage linkage = {.soname = ""};
     struct elf_file file = {0};
     struct text ignored;
     text_clear(&ignored);
     if (span_starts_with(bytes, ELFMAG) && elf_file_open(bytes, &file, &ignored)) {
         linkage = linkage_read_dynamic(&file);
-        linkage.static_cudart =
-            static_cudart_in(elf_file_section(&file, elf_file_find_name(&file, ".rodata")).bytes);
+        linkage.static_cudart = static_cudart_in(
+            mapping, elf_file_section(&file, elf_file_find_name(&file, ".rodata")).bytes);
     }
     elf_end(file.elf);
     return linkage;

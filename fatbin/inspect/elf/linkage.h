@@ -3,6 +3,7 @@
 #define FATBIN_INSPECT_ELF_LINKAGE_H
 
 #include "fatbin/inspect/elf/elf_file.h"
+#include "fatbin/inspect/mapped_file.h"
 
 struct linkage {
     const char *soname;     /* in the file's bytes, or "" */
@@ -11,7 +12,7 @@ struct linkage {
 };
 
 /* All fields are empty for a file that is not ELF. */
-struct linkage linkage_read(struct span bytes);
+struct linkage linkage_read(struct mapped_file *mapping);
 
 /* The same without `static_cudart`, which needs a search of .rodata. */
 struct linkage linkage_read_dynamic(const struct elf_file *file);

@@ -89,20 +89,18 @@ static void walk_thin_member(struct region *region, uint64_t header_at, uint64_t
         free(mapping);
         return;
     }
-    char buffer[128];
     size_t found_before = file->info.container_count;
     int error = mapped_file_open(mapping, path, false);
     free(path);
     if (error) {
         file_add_problem(region, header_at, "cannot read it: %s",
-                         error == ESPIPE ? "it is not a regular file"
-                                         : strerror_r(error, buffer, sizeof buffer));
+                         error == ESPIPE ? "it is not a regular file" : error_text(error));
     } else {
         region->mapping = mapping;
         region->end = mapping->bytes.size;
         walk_external_member(region, origin);
     }
-    if (file->info.container_count == found_before) {
+    if (file->info.container_count == found_before && !mapped_file_has_changed(mapping)) {
         mapped_file_close(mapping);
         free(mapping);
         return;
@@ -142,6 +140,7 @@ void walk_archive(const struct region *outer, uint64_t offset) {
             walk_thin_member(&region, at, member.origin);
         else if (!member.is_table)
             walk_file(&region, member.start);
+        mapped_file_touch(outer->mapping, 0);
         at = next;
     }
 }

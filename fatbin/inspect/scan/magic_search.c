@@ -87,4 +87,5 @@ void walk_search(const struct region *outer, uint64_t offset) {
             return;
         }
     }
+    mapped_file_advance(region.mapping, offset - counted);
 }

@@ -83,7 +83,7 @@ bool walk_offload_binaries(const struct region *region, uint64_t *offset) {
             walk_add_checked(region, &image);
             open = true;
         }
-        *offset = span_skip_zeros(region_bytes(region), *offset + size);
+        *offset = region_skip_zeros(region, *offset + size);
     }
     return true;
 }

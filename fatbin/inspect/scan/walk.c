@@ -115,18 +115,19 @@ static const char *flaw_of_ptx(struct span bytes) {
 
 static void walk_ptx(const struct region *region, uint64_t offset) {
     struct span bytes = region_from(region, offset);
+    struct span text = mapped_file_without_padding(region->mapping, bytes);
     struct blob clean = {0};
     struct image image;
     struct text why;
     text_clear(&why);
-    if (ptx_clean(bytes, &clean, &why) && ptx_describe(blob_span(&clean), &image, &why)) {
+    if (ptx_clean(text, &clean, &why) && ptx_describe(blob_span(&clean), &image, &why)) {
         struct found_container *container = file_add_container(region, offset);
         image.payload = bytes;
         image.size = bytes.size;
         file_add_image(region, &image);
         if (container) {
             container->is_ptx_file = true;
-            container->flaw = flaw_of_ptx(bytes);
+            container->flaw = flaw_of_ptx(text);
         }
     } else {
         file_add_problem(region, offset, "%s", why.chars);
@@ -139,7 +140,7 @@ static void walk_bitcode(const struct region *region, uint64_t offset) {
     struct span bytes = region_from(region, offset);
     static const char *const triples[] = {"nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"};
     for (size_t i = 0; i < COUNT_OF(triples); i++)
-        if (span_find(bytes, triples[i])) {
+        if (mapped_file_find(region->mapping, bytes, triples[i])) {
             file_add_container(region, offset);
             file_add_image(region, &(struct image){.kind = IMAGE_BITCODE,
                                                    .target.vendor = i ? VENDOR_AMD : VENDOR_NVIDIA,
@@ -158,7 +159,7 @@ static walker *container_walker_at(struct span bytes) {
 }
 
 void walk_sequence(const struct region *region, uint64_t offset) {
-    while ((offset = span_skip_zeros(region_bytes(region), offset)) < region->end &&
+    while ((offset = region_skip_zeros(region, offset)) < region->end &&
            !region->file->out_of_memory) {
         walker *walk = container_walker_at(region_from(region, offset));
         if (!walk)

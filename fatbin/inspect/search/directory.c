@@ -67,7 +67,7 @@ static void read_directory(struct directory_walk *walk, const char *path) {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, compare_names);
     if (count < 0)
-        search_error(walk->search, path, "cannot read it: %s", strerror(errno));
+        search_error(walk->search, path, "cannot read it: %s", error_text(errno));
     while (count-- > 0) {
         const char *name = entries[count]->d_name;
         if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
@@ -94,7 +94,7 @@ static void read_path(struct directory_walk *walk, const char *path, bool is_lin
     bool is_excluded = fatrt_search_excludes(&walk->search->options, path);
     if (stat(path, &status) != 0) {
         if (!is_link && !is_excluded) /* a dangling link is no error */
-            search_error(walk->search, path, "cannot read it: %s", strerror(errno));
+            search_error(walk->search, path, "cannot read it: %s", error_text(errno));
         return;
     }
     if (!is_new(walk, path, &status) || is_excluded)

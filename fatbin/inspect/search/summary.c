@@ -55,8 +55,10 @@ static void check_on_gpu(struct summary_run *run, const char *path, const fatrt_
     fatrt_check *check = NULL;
     run->check.gpu = run->options.gpus[gpu];
     run->check.name = path;
-    if (fatrt_check_open(file, &run->check, &check) != FATRT_OK) {
-        search_error(&run->search, path, "%s", fatrt_inspect_error());
+    fatrt_status status = fatrt_check_open(file, &run->check, &check);
+    if (status != FATRT_OK) {
+        if (status != FATRT_ERROR_IO) /* the search reports a file that has changed, once */
+            search_error(&run->search, path, "%s", fatrt_inspect_error());
         return;
     }
     const fatrt_check_info *info = fatrt_check_describe(check);

@@ -3,6 +3,7 @@
 
 #include "util/span.h"
 #include "util/tmpdir.h"
+#include "util/write_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,18 +47,21 @@ bool is_zip_file(const char *path) {
     return is;
 }
 
-/* A file with no name, which goes when it is closed. */
-static FILE *open_scratch(uint64_t size) {
+/* A file with no name, which goes when it is closed. No signal may end us while it has one. */
+static int open_scratch(uint64_t size) {
     char name[4096];
+    sigset_t all;
+    sigset_t mask;
+    if (size <= MAX_IN_MEMORY_SIZE)
+        return memfd_create("fatrt-member", MFD_CLOEXEC);
     snprintf(name, sizeof name, "%s/fatrt-XXXXXX", temporary_root());
-    int file = size <= MAX_IN_MEMORY_SIZE ? memfd_create("fatrt-member", MFD_CLOEXEC)
-                                          : mkostemp(name, O_CLOEXEC);
-    if (file >= 0 && size > MAX_IN_MEMORY_SIZE)
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &mask);
+    int file = mkostemp(name, O_CLOEXEC);
+    if (file >= 0)
         unlink(name);
-    FILE *stream = file >= 0 ? fdopen(file, "w") : NULL;
-    if (!stream && file >= 0)
-        close(file);
-    return stream;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return file;
 }
 
 static bool cannot_unpack(struct search *search, const char *path, zip_file_t *member,
@@ -68,22 +72,25 @@ static bool cannot_unpack(struct search *search, const char *path, zip_file_t *m
 
 /* `chunk` holds the first `count` bytes. */
 static bool copy_member(struct search *search, zip_file_t *member, const char *path, uint64_t size,
-                        uint8_t *chunk, int64_t count, FILE *scratch) {
+                        uint8_t *chunk, int64_t count, int scratch) {
     uint64_t done = 0;
-    for (; scratch && count > 0; count = zip_fread(member, chunk, CHUNK)) {
+    for (; scratch >= 0 && count > 0; count = zip_fread(member, chunk, CHUNK)) {
         if ((done += (uint64_t)count) > size)
             return search_error(search, path,
                                 "it has more than the %" PRIu64 " bytes that it declares", size);
-        if (fwrite(chunk, 1, (size_t)count, scratch) != (size_t)count)
+        if (!write_without_signals(scratch, (struct span){chunk, (size_t)count}))
             break;
         search_progress(search, path, done, size);
     }
     if (count < 0)
         return cannot_unpack(search, path, member, done);
-    return (scratch && count == 0 && fflush(scratch) == 0) ||
-           search_error(search, path,
+    if (count == 0)
+        return true;
+    if (errno == EMFILE || errno == ENFILE || errno == EFBIG)
+        return search_error(search, path, "cannot unpack it: %s", error_text(errno));
+    return search_error(search, path,
                         "cannot unpack it into %s: %s. Set TMPDIR to a directory with room.",
-                        temporary_root(), strerror(errno));
+                        temporary_root(), error_text(errno));
 }
 
 static bool is_within_limits(struct zip_walk *walk, const char *path, uint64_t size, bool is_zip) {
@@ -114,17 +121,17 @@ static void read_member(struct zip_walk *walk, zip_file_t *member, const char *p
         !is_within_limits(walk, path, size, is_zip))
         return;
     walk->budget -= size;
-    FILE *scratch = open_scratch(size);
+    int scratch = open_scratch(size);
     if (copy_member(walk->search, member, path, size, chunk, count, scratch)) {
         char location[64];
-        snprintf(location, sizeof location, "/proc/self/fd/%d", fileno(scratch));
+        snprintf(location, sizeof location, "/proc/self/fd/%d", scratch);
         if (is_zip)
             read_members(walk, location, path);
         else
             search_plain_file(walk->search, location, path, false);
     }
-    if (scratch)
-        fclose(scratch);
+    if (scratch >= 0)
+        close(scratch);
 }
 
 static void open_member(struct zip_walk *walk, zip_t *zip, uint64_t index, const char *zip_path) {

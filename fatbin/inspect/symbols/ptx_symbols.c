@@ -26,8 +26,9 @@ static bool at(const struct parser *parser, const char *token) {
     return span_is(parser->token, token);
 }
 
+/* A token turns into a NUL if its file is cut short, and strchr would find that. */
 static bool at_any_mark(const struct parser *parser, const char *marks) {
-    return parser->token.size == 1 && strchr(marks, parser->token.data[0]);
+    return parser->token.size == 1 && memchr(marks, parser->token.data[0], strlen(marks));
 }
 
 /* Moves to the next of `marks` that is outside any brackets, or to the end. */

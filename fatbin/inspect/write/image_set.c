@@ -2,6 +2,7 @@
 #include "fatbin/inspect/write/image_set.h"
 
 #include "fatbin/format/amd/code_object.h"
+#include "fatbin/format/image_reader.h"
 #include "fatbin/format/nvidia/container.h"
 #include "fatbin/inspect/image_contents.h"
 
@@ -28,19 +29,42 @@ static bool add_amd_images(struct image_set *set, const char *path, const fatrt_
     return added && (set->bundle.count > count_before || refuse(why, "it holds no GPU images"));
 }
 
-static bool add_amd(struct image_set *set, const char *path, struct span bytes, struct text *why) {
+static bool add_amd(struct image_set *set, const char *path, struct mapped_file *input,
+                    struct text *why) {
     fatrt_file *file = NULL;
-    bool added = fatrt_file_open_memory(bytes.data, bytes.size, 0, &file) == FATRT_OK
+    bool added = file_open_view(input, &file) == FATRT_OK
                      ? add_amd_images(set, path, file, why)
                      : refuse(why, "%s", fatrt_inspect_error());
     fatrt_file_close(file);
     return added;
 }
 
-static bool add_nvidia(struct image_set *set, const char *path, struct span bytes,
+/* Does what container_add_file does, but without keeping the padding between containers resident.
+ */
+static bool add_fatbin(struct blob *out, struct mapped_file *input, struct text *why) {
+    struct container_reader reader = container_read(input->bytes);
+    size_t old_size = out->size;
+    for (struct image image; container_next(&reader, &image, why);) {
+        if (!image_check_in(input->bytes, &image, why))
+            return false;
+        container_add_entry(out, &image);
+        mapped_file_advance(input, image.entry.size);
+        if (reader.at == reader.container_end)
+            reader.at = reader.container_end =
+                mapped_file_skip_zeros(input, input->bytes, reader.at);
+    }
+    return !reader.failed && (!out->failed || refuse(why, "out of memory")) &&
+           (out->size > old_size || refuse(why, "it holds no GPU images"));
+}
+
+static bool add_nvidia(struct image_set *set, const char *path, struct mapped_file *input,
                        struct text *why) {
     size_t old_size = set->container.size;
-    if (!container_add_file(&set->container, bytes, why))
+    enum file_format format = format_of(input->bytes);
+    struct span bytes =
+        format == FORMAT_PTX ? mapped_file_without_padding(input, input->bytes) : input->bytes;
+    if (!(format == FORMAT_FATBIN ? add_fatbin(&set->container, input, why)
+                                  : container_add_file(&set->container, bytes, why)))
         return false;
     struct container_reader reader = container_read(blob_span(&set->container));
     if (old_size) { /* go on from the entries that were there */
@@ -53,8 +77,9 @@ static bool add_nvidia(struct image_set *set, const char *path, struct span byte
     return !reader.failed;
 }
 
-bool image_set_add(struct image_set *set, const char *path, struct span bytes, struct text *why) {
-    return (is_amd_format(format_of(bytes)) ? add_amd : add_nvidia)(set, path, bytes, why);
+bool image_set_add(struct image_set *set, const char *path, struct mapped_file *input,
+                   struct text *why) {
+    return (is_amd_format(format_of(input->bytes)) ? add_amd : add_nvidia)(set, path, input, why);
 }
 
 void image_set_free(struct image_set *set) {

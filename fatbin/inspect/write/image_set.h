@@ -3,6 +3,7 @@
 #define FATBIN_INSPECT_WRITE_IMAGE_SET_H
 
 #include "fatbin/format/amd/bundle.h"
+#include "fatbin/inspect/mapped_file.h"
 #include "fatbin/inspect/write/agreement.h"
 
 /* Starts zeroed. */
@@ -15,7 +16,8 @@ struct image_set {
 
 /* Adds the images of a fatbin, a cubin, PTX, a code object or bundles, if they agree with those
  * already there. `path` may be null. After a failure the set can only be freed. */
-bool image_set_add(struct image_set *set, const char *path, struct span bytes, struct text *why);
+bool image_set_add(struct image_set *set, const char *path, struct mapped_file *input,
+                   struct text *why);
 
 void image_set_free(struct image_set *set);
 

@@ -43,6 +43,7 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
     bool amd = is_amd_format(format);
     struct text why;
     text_clear(&why);
+    bool is_added = false;
     if (format == FORMAT_HOST_ELF || format == FORMAT_UNKNOWN)
         refuse(&why, "it is not a fatbin, a cubin, PTX, a code object or a bundle; take its images "
                      "out with fatrt extract");
@@ -50,9 +51,12 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
         return failure(
             FATRT_ERROR_INVALID_ARGUMENT,
             "NVIDIA and AMD code cannot share a file; pack them apart, or use fatrt embed");
-    else if (image_set_add(&pack->images, file->path, bytes, &why))
-        return FATRT_OK;
-    pack->spoiled = true;
+    else
+        is_added = image_set_add(&pack->images, file->path, file_mapping(file), &why);
+    fatrt_status status = fatrt_private_check_unchanged(file);
+    pack->spoiled = !is_added || status != FATRT_OK;
+    if (is_added || status != FATRT_OK)
+        return status;
     return failure(pack->images.container.failed ? FATRT_ERROR_OUT_OF_MEMORY
                                                  : FATRT_ERROR_INVALID_IMAGE,
                    "%s", why.chars);

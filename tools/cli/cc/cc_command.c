@@ -198,7 +198,7 @@ static bool check_and_reorder(const struct link *link) {
     struct text why;
     text_clear(&why);
     int error = mapped_file_open(&linked, link->workspace.linked, false);
-    bool ok = !error || print_error("%s: cannot read it: %s", link->line.output, strerror(error));
+    bool ok = !error || cannot_read(link->line.output, error);
     if (ok && initializers_read(linked.bytes, &initializers, &why))
         ok = explain_output(&link->line, linked.bytes, &initializers) &&
              reorder_initializers(link->workspace.linked, link->line.output, &initializers);
@@ -230,6 +230,8 @@ static int run_link(struct link *link, struct blob *messages) {
     int status = child_run(line->command.items, messages);
     if (status != 0)
         explain_failure(line, blob_span(messages));
+    if (line->map && !workspace_correct_map(&link->workspace, line->map))
+        return status ? status : EXIT_ERROR;
     /* With an option such as -Wl,--version there is no output. */
     if (status != 0 || link->workspace.is_direct || access(link->workspace.linked, F_OK) != 0)
         return status;

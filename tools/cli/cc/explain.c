@@ -111,7 +111,7 @@ static bool check_device_link(const struct link_line *line, struct span unresolv
     if (lacks_hip)
         explain_clang(&inputs.hip_missing, "-fgpu-rdc --hip-link --offload-arch=GPU");
     link_inputs_free(&inputs);
-    return !lacks_cuda && !lacks_hip;
+    return !lacks_cuda && !lacks_hip && !inputs.has_failed;
 }
 
 static void explain_mixed(const struct link_line *line, const char *effect) {
@@ -177,7 +177,7 @@ static bool check_device_code_is_current(const struct link_line *line, const str
     if (is_dropped)
         explain_clang(&inputs.offloading, "--offload-link");
     link_inputs_free(&inputs);
-    return !is_outdated && !is_dropped;
+    return !is_outdated && !is_dropped && !inputs.has_failed;
 }
 
 static bool check_registrations_are_found(const struct link_line *line,

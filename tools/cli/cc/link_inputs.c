@@ -3,13 +3,13 @@
 
 #include "fatbin/inspect/elf/elf_file.h"
 #include "fatbin/inspect/elf/initializers.h"
+#include "fatbin/inspect/mapped_file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/tally.h"
 
 #include <ctype.h>
-#include <fcntl.h>
+#include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct link_scan {
     struct link_inputs *inputs;
@@ -106,18 +106,23 @@ static void scan_member(struct link_scan *scan, Elf *member, const char *path) {
 
 /* False if there is no such file. */
 static bool scan_file(struct link_scan *scan, const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    Elf *whole = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    struct mapped_file file = {0};
+    int error = mapped_file_open(&file, path, false);
+    /* libelf does not write to a file of the native byte order. */
+    Elf *whole =
+        file.bytes.size ? elf_memory((char *)(uintptr_t)file.bytes.data, file.bytes.size) : NULL;
     Elf_Cmd next = ELF_C_READ_MMAP;
-    for (Elf *member; whole && (member = elf_begin(file, next, whole)); elf_end(member)) {
+    for (Elf *member; whole && (member = elf_begin(-1, next, whole)); elf_end(member)) {
         scan_member(scan, member, path);
         next = elf_next(member);
     }
     elf_end(whole);
-    close(file);
-    return true;
+    if (mapped_file_has_changed(&file))
+        scan->inputs->has_failed = !print_error("%s: " FILE_HAS_CHANGED, path);
+    if (error == EMFILE || error == ENFILE || error == ENOMEM)
+        scan->inputs->has_failed = !cannot_read(path, error);
+    mapped_file_close(&file);
+    return !error;
 }
 
 /* nvcc adds its device runtime to a device link by itself. */

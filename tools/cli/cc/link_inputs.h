@@ -25,6 +25,7 @@ struct link_inputs {
     struct string_list stripped; /* those that have a wrapper, and no symbol for its constructor */
     struct string_list host_lto; /* those that nvcc compiled with gcc's -flto */
     bool lost_an_object;         /* a device link refers to an object that is not in the link */
+    bool has_failed;             /* an input could not be scanned, and an error was printed */
 };
 
 /* Only a symbol that `unresolved` mentions counts as missing, since an archive has members that the

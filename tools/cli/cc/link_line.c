@@ -110,6 +110,10 @@ static bool read_linker_arg(struct parser *parser, const char *arg) {
         parser->linker_value = &line->dependency_files[1];
     else if ((rest = after_prefix(arg, "--dependency-file=")))
         line->dependency_files[1] = keep(parser, rest);
+    else if (is_one_of(arg, "-Map --Map"))
+        parser->linker_value = &line->map;
+    else if ((rest = after_prefix(arg, "-Map=")) || (rest = after_prefix(arg, "--Map=")))
+        line->map = keep(parser, rest);
     else if ((rest = after_prefix(arg, "--output=")))
         line->output = keep(parser, rest);
     else if ((rest = after_prefix(arg, "-l")) && rest[0])

@@ -26,6 +26,7 @@ struct link_line {
     enum strip strip;        /* done after the link, since reordering needs the symbols */
     const char *output;
     const char *dependency_files[2]; /* the compiler's and the linker's, or null */
+    const char *map;                 /* the value of the linker's -Map, or null */
 
     struct string_list images, response_files;
     struct string_list files, libraries,

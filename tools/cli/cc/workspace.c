@@ -1,6 +1,7 @@
 /* The workspace: a temporary directory beside the output, in which `fatrt cc` links. */
 #include "tools/cli/cc/workspace.h"
 
+#include "fatbin/inspect/mapped_file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/output.h"
 #include "tools/cli/common/temporary.h"
@@ -29,7 +30,7 @@ const char *workspace_hand_over_directory(struct workspace *workspace, const cha
         return directory;
     int file = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (file < 0 || readlink("/proc/self", self, sizeof self - 1) < 0) {
-        print_error("%s: cannot hand it to the compiler: %s", directory, strerror(errno));
+        print_error("%s: cannot hand it to the compiler: %s", directory, error_text(errno));
         return NULL;
     }
     string_list_format(&workspace->aliased, "%s/", directory);
@@ -71,47 +72,68 @@ const char *workspace_path(struct workspace *workspace, const char *name) {
                               workspace->handed_directory, name);
 }
 
-/* Replaces each `old` with `path`, escaped for make. */
-static void replace_in_rule(struct blob *rule, const char *old, const char *path) {
+/* Replaces each `old` with `path`, which is escaped in a rule for make. */
+static void replace_path(struct blob *text, const char *old, const char *path, bool is_rule) {
     struct blob result = {0};
-    struct span rest = blob_span(rule);
+    struct span rest = blob_span(text);
     for (const uint8_t *found; (found = span_find(rest, old));) {
         blob_append(&result, span_slice(rest, 0, (size_t)(found - rest.data)));
         for (const char *c = path; *c; c++) {
-            blob_append(&result, span_of_string(*c == '$' ? "$" : strchr(" \t#", *c) ? "\\" : ""));
+            if (is_rule && strchr("$ \t#", *c))
+                blob_append_uint(&result, *c == '$' ? '$' : '\\', 1);
             blob_append(&result, SPAN_OF(c));
         }
         rest = span_from(rest, (size_t)(found - rest.data) + strlen(old));
     }
     blob_append(&result, rest);
-    result.failed |= rule->failed;
-    blob_free(rule);
-    *rule = result;
+    result.failed |= text->failed;
+    blob_free(text);
+    *text = result;
+}
+
+/* A tool may not have written the file, or may have written it to a device. */
+static bool correct_paths(struct workspace *workspace, const char *path, bool is_rule) {
+    struct string_list *strings = &workspace->strings;
+    struct blob text = {0};
+    if (output_is_special(path) || access(path, F_OK) != 0)
+        return true;
+    int error = blob_read_file(&text, path, UINT64_MAX);
+    if (workspace->is_for_a_shell)
+        replace_path(&text, workspace->linked, workspace->output, is_rule);
+    for (size_t i = 0; i < workspace->aliases.count; i++)
+        replace_path(&text, workspace->aliases.items[i], workspace->aliased.items[i], is_rule);
+    const char *name = path_basename(workspace->directory);
+    if (!is_rule)
+        replace_path(&text, string_list_format(strings, "%s/" TEMPORARY_PREFIX, name), "", is_rule);
+    replace_path(&text, string_list_format(strings, "%s/", name), "", is_rule);
+    bool written = error || text.failed ? cannot_read(path, error ? error : ENOMEM)
+                                        : output_write_file(path, blob_span(&text));
+    blob_free(&text);
+    return written;
 }
 
 bool workspace_correct_rule(struct workspace *workspace, const char *path) {
-    struct blob rule = {0};
-    bool written = true;
-    if (blob_read_file(&rule, path, UINT32_MAX) == 0) {
-        if (workspace->is_for_a_shell)
-            replace_in_rule(&rule, workspace->linked, workspace->output);
-        for (size_t i = 0; i < workspace->aliases.count; i++)
-            replace_in_rule(&rule, workspace->aliases.items[i], workspace->aliased.items[i]);
-        const char *part =
-            string_list_format(&workspace->strings, "%s/", path_basename(workspace->directory));
-        replace_in_rule(&rule, part, "");
-        written =
-            rule.failed ? print_error("out of memory") : output_write_file(path, blob_span(&rule));
-    }
-    blob_free(&rule);
-    return written;
+    return correct_paths(workspace, path, true);
+}
+
+/* GNU ld puts the output's path in place of a %, and its name after a directory. */
+bool workspace_correct_map(struct workspace *workspace, const char *map) {
+    const char *percent = strchr(map, '%');
+    struct stat status;
+    if (stat(map, &status) == 0 && S_ISDIR(status.st_mode))
+        map = string_list_format(&workspace->strings, "%s/%s.map", map,
+                                 path_basename(workspace->linked));
+    else if (percent && access(map, F_OK) != 0)
+        map = string_list_format(&workspace->strings, "%.*s%s%s", (int)(percent - map), map,
+                                 workspace->linked, percent[1] ? percent + 1 : ".map");
+    return correct_paths(workspace, map, false);
 }
 
 /* Moves the other files that a tool has named after the output, such as a link map or split debug
  * data. */
 static bool move_side_files(struct workspace *workspace) {
     DIR *directory = opendir(workspace->directory);
-    bool moved = true;
+    bool moved = directory || cannot_read(workspace->directory, errno);
     for (const struct dirent *entry; directory && moved && (entry = readdir(directory));) {
         const char *name = entry->d_name;
         if (is_one_of(name, ". ..") || after_prefix(name, TEMPORARY_PREFIX) ||
@@ -131,26 +153,51 @@ static bool move_side_files(struct workspace *workspace) {
 }
 
 /* The new output must stay executable even if the old one was not, as a file from mktemp is not. */
-static void keep_permissions(const struct workspace *workspace) {
-    struct stat linked;
+static void keep_permissions(const struct workspace *workspace, int file, mode_t linked_mode) {
     struct stat kept;
+    if (!copy_permissions(workspace->output, file))
+        fchmod(file, linked_mode & ACCESSPERMS);
+    else if (fstat(file, &kept) == 0 && (linked_mode & ~kept.st_mode & S_IXUSR))
+        fchmod(file, kept.st_mode | (kept.st_mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
+}
+
+static bool rename_output(const struct workspace *workspace) {
+    struct stat linked;
     int file = open(workspace->linked, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return;
-    if (fstat(file, &linked) == 0 && copy_permissions(workspace->output, file) &&
-        fstat(file, &kept) == 0 && (linked.st_mode & ~kept.st_mode & S_IXUSR))
-        fchmod(file, kept.st_mode | (kept.st_mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
+        return cannot_read(workspace->output, errno);
+    if (fstat(file, &linked) == 0)
+        keep_permissions(workspace, file, linked.st_mode);
     close(file);
+    return rename(workspace->linked, workspace->output) == 0 ||
+           cannot_write(workspace->output, errno);
+}
+
+/* The file that a symbolic link names may be on another file system than the workspace. */
+static bool copy_output(const struct workspace *workspace) {
+    struct mapped_file linked = {0};
+    struct output output = {0};
+    int error = mapped_file_open(&linked, workspace->linked, false);
+    bool copied =
+        error ? cannot_read(workspace->output, error) : output_open(&output, workspace->output);
+    if (copied) {
+        keep_permissions(workspace, fileno(output.file), linked.status.st_mode);
+        fwrite(linked.bytes.data, 1, linked.bytes.size, output.file);
+    }
+    copied = copied && output_close(&output) && output_commit(&output);
+    output_discard(&output);
+    mapped_file_close(&linked);
+    return copied;
 }
 
 bool workspace_commit(struct workspace *workspace) {
-    keep_permissions(workspace);
-    return move_side_files(workspace) && (rename(workspace->linked, workspace->output) == 0 ||
-                                          cannot_write(workspace->output, errno));
+    struct stat name;
+    bool is_link = lstat(workspace->output, &name) == 0 && S_ISLNK(name.st_mode);
+    return move_side_files(workspace) && (is_link ? copy_output : rename_output)(workspace);
 }
 
 void workspace_close(struct workspace *workspace) {
-    temporary_directory_remove(workspace->directory);
+    temporary_directory_remove();
     string_list_free(&workspace->aliases);
     string_list_free(&workspace->aliased);
     string_list_free(&workspace->strings);

@@ -36,6 +36,9 @@ const char *workspace_path(struct workspace *workspace, const char *name);
  * file. */
 bool workspace_correct_rule(struct workspace *workspace, const char *path);
 
+/* The same for the link map, so that it does not name the workspace. `map` is the value of -Map. */
+bool workspace_correct_map(struct workspace *workspace, const char *map);
+
 /* Moves the link's files to their final paths, the output last. */
 bool workspace_commit(struct workspace *workspace);
 

@@ -2,6 +2,7 @@
 #include "tools/cli/common/child.h"
 
 #include "tools/cli/common/command.h"
+#include "tools/cli/common/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,13 +20,12 @@ enum {
     MAX_KEPT = 4 << 20
 };
 
-static const int held[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGUSR1, SIGUSR2, SIGCHLD};
 static sigset_t usual_mask;
 static volatile sig_atomic_t caught, to_pass_on[NSIG];
 static pid_t last_child;
 
 static int cannot_run(const char *program, int error) {
-    print_error("cannot run %s: %s", program, strerror(error));
+    print_error("cannot run %s: %s", program, error_text(error));
     return EXIT_ERROR;
 }
 
@@ -35,26 +35,30 @@ int child_exec(char *const *argv) {
     return cannot_run(argv[0], errno);
 }
 
-/* The terminal's Ctrl-C has reached the child too, but its hang-up may have come to us alone. */
+/* The terminal's Ctrl-C and Ctrl-\ have reached the child too. Any other signal, its hang-up
+ * included, may have come to us alone. */
 static void note_signal(int number, siginfo_t *info, void *context) {
     (void)context;
     if (number == SIGCHLD)
         return;
     caught = number;
-    to_pass_on[number] = info->si_code != SI_KERNEL || number == SIGHUP;
+    to_pass_on[number] = info->si_code != SI_KERNEL || (number != SIGINT && number != SIGQUIT);
 }
 
 void signals_hold(void) {
     sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(held); i++) {
+    interrupts_list(&set);
+    sigaddset(&set, SIGCHLD);
+    for (int number = 1; number < NSIG; number++) {
         struct sigaction before;
-        sigaction(held[i], NULL, &before);
-        if (before.sa_handler == SIG_IGN && held[i] != SIGCHLD) /* as under nohup */
+        if (sigismember(&set, number) != 1 || sigaction(number, NULL, &before) != 0)
             continue;
-        sigaction(held[i], &(struct sigaction){.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO},
-                  NULL);
-        sigaddset(&set, held[i]);
+        if (before.sa_handler == SIG_IGN && number != SIGCHLD) /* as under nohup */
+            sigdelset(&set, number);
+        else
+            sigaction(number,
+                      &(struct sigaction){.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO},
+                      NULL);
     }
     sigprocmask(SIG_BLOCK, &set, &usual_mask);
 }
@@ -141,10 +145,10 @@ static int follow(pid_t child, int from, struct blob *messages) {
         ppoll(&watched, 1, NULL, &mask);
         if (messages && !relay(from, messages))
             watched.fd = -1;
-        for (size_t i = 0; i < COUNT_OF(held); i++) {
-            if (to_pass_on[held[i]])
-                kill(child, held[i]);
-            to_pass_on[held[i]] = false;
+        for (int number = 1; number < NSIG; number++) {
+            if (to_pass_on[number])
+                kill(child, number);
+            to_pass_on[number] = false;
         }
     }
     if (messages)

@@ -39,8 +39,12 @@ void report(const char *severity, const char *format, ...) {
     va_end(args);
 }
 
+bool cannot_read(const char *path, int error) {
+    return print_error("%s: cannot read it: %s", path, error_text(error));
+}
+
 bool cannot_write(const char *path, int error) {
-    return print_error("%s: cannot write it: %s", path, strerror(error));
+    return print_error("%s: cannot write it: %s", path, error_text(error));
 }
 
 void print_warning(const char *format, ...) {

@@ -18,7 +18,8 @@ bool print_error(const char *format, ...) PRINTF_LIKE(1);
 /* `severity` is "error" or "warning". */
 void report(const char *severity, const char *format, ...) PRINTF_LIKE(2);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
-/* Prints an error for an errno value, and returns false. */
+/* These print an error for an errno value, and return false. */
+bool cannot_read(const char *path, int error);
 bool cannot_write(const char *path, int error);
 /* Returns the result of an allocation. If that is null, it prints an error and exits. */
 void *or_exit(void *allocated) __attribute__((returns_nonnull));

@@ -16,7 +16,7 @@ static const char *find(const char *directory, const char *name, struct string_l
     char self[PATH_MAX];
     char linked[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) {
-        print_error("cannot find where this program lies: /proc/self/exe: %s", strerror(errno));
+        print_error("cannot find where this program lies: /proc/self/exe: %s", error_text(errno));
         return NULL;
     }
     const char *prefix = dirname(dirname(self));
@@ -27,7 +27,7 @@ static const char *find(const char *directory, const char *name, struct string_l
     if (access(path, R_OK) == 0)
         return path;
     print_error("%s: %s; fatrt looks for its libraries and headers beside its own bin directory",
-                path, strerror(errno));
+                path, error_text(errno));
     return NULL;
 }
 

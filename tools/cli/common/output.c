@@ -6,16 +6,19 @@
 #include "tools/cli/common/temporary.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #define ACL_ATTRIBUTE "system.posix_acl_access"
 
 enum {
-    MAX_LINKS = 40
+    MAX_LINKS = 40,
+    LOCK_INTERVAL_MICROSECONDS = 1000
 };
 
 static mode_t usual_mode;
@@ -65,7 +68,7 @@ bool output_may_replace(const char *path, const struct file_kind *kind, char *co
     mapped_file_close(&old);
     if (error)
         return print_error("%s exists, and cannot be read to see what it is: %s", path,
-                           strerror(error));
+                           error_text(error));
     return matches || print_error("%s exists and is not %s; name another output, or remove it",
                                   path, kind->name);
 }
@@ -106,26 +109,19 @@ static char *follow_links(const char *path) {
 
 bool output_open(struct output *output, const char *path) {
     struct stat status;
-    char *name = NULL;
+    int file = -1;
     *output = (struct output){.path = path};
     if (output_is_special(path)) {
         print_error("%s: cannot write it: %s", path,
                     stat(path, &status) == 0 && S_ISDIR(status.st_mode)
-                        ? strerror(EISDIR)
+                        ? error_text(EISDIR)
                         : "it is a device, a pipe or a standard stream, not a file");
         return false;
     }
     path = output->destination = follow_links(path);
-    if (!path || asprintf(&name, "%.*s" TEMPORARY_PREFIX "XXXXXX",
-                          (int)(path_basename(path) - path), path) < 0)
+    output->temporary = path ? temporary_file_open(path, &file) : NULL;
+    if (!output->temporary)
         return cannot_write(output->path, errno);
-    int file = mkstemp(name);
-    if (file < 0) {
-        cannot_write(output->path, errno);
-        free(name);
-        return false;
-    }
-    output->temporary = name;
     if (!copy_permissions(path, file))
         fchmod(file, usual_mode);
     output->file = fdopen(file, "w");
@@ -142,20 +138,64 @@ bool output_close(struct output *output) {
     return !failed || cannot_write(output->path, errno);
 }
 
+/* Returns an errno value. */
+static int move_into_place(const struct output *output) {
+    return temporary_file_rename(output->temporary, output->destination) ? 0 : errno;
+}
+
 bool output_commit(struct output *output) {
-    if (rename(output->temporary, output->destination) != 0)
-        return cannot_write(output->path, errno);
-    free(output->temporary);
-    output->temporary = NULL;
-    return true;
+    sigset_t mask;
+    interrupts_defer(&mask);
+    int error = move_into_place(output);
+    interrupts_allow(&mask);
+    return !error || cannot_write(output->path, error);
+}
+
+/* Returns an errno value, which is EWOULDBLOCK if another process has the lock. The holder removes
+ * the lock's file, so a lock on a file that is no longer at the path does not count. A file system
+ * that has no locks goes without. */
+static int move_pair_under_lock(const char *lock_path, const struct output *const pair[2],
+                                size_t *moved) {
+    struct stat status;
+    int lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (lock < 0)
+        return errno;
+    int error = EWOULDBLOCK;
+    if ((flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+        fstat(lock, &status) == 0 && is_same_file(lock_path, &status)) {
+        while (*moved < 2 && (error = move_into_place(pair[*moved])) == 0)
+            ++*moved;
+        unlink(lock_path);
+    }
+    close(lock);
+    return error;
+}
+
+bool output_commit_pair(struct output *first, struct output *second) {
+    const struct output *const pair[] = {first, second};
+    const char *name = path_basename(first->destination);
+    struct string_list strings = {0};
+    const char *lock_path =
+        string_list_format(&strings, "%.*s" TEMPORARY_PREFIX "%.200s.lock",
+                           (int)(name - first->destination), first->destination, name);
+    size_t moved = 0;
+    int error = 0;
+    do {
+        sigset_t mask;
+        if (error)
+            usleep(LOCK_INTERVAL_MICROSECONDS);
+        interrupts_defer(&mask);
+        error = move_pair_under_lock(lock_path, pair, &moved);
+        interrupts_allow(&mask);
+    } while (error == EWOULDBLOCK);
+    string_list_free(&strings);
+    return !error || cannot_write((moved ? second : first)->path, error);
 }
 
 void output_discard(struct output *output) {
     if (output->file)
         fclose(output->file);
-    if (output->temporary)
-        unlink(output->temporary);
-    free(output->temporary);
+    temporary_file_discard(output->temporary);
     free(output->destination);
     *output = (struct output){0};
 }

@@ -11,7 +11,7 @@
 struct output {
     const char *path;
     char *destination; /* `path`, with its symbolic links followed */
-    char *temporary;
+    struct temporary_file *temporary;
     FILE *file;
 };
 
@@ -41,6 +41,9 @@ bool output_open(struct output *output, const char *path);
 bool output_close(struct output *output);
 /* Gives a closed output its real name. */
 bool output_commit(struct output *output);
+/* The same for two that must match. Neither an interrupt nor another process that commits the same
+ * two can come between them. */
+bool output_commit_pair(struct output *first, struct output *second);
 /* Removes whatever was not committed. */
 void output_discard(struct output *output);
 

@@ -106,7 +106,7 @@ bool elf_writer_finish(struct elf_writer *writer, int file, struct text *why) {
     Elf *elf = elf_begin(file, ELF_C_WRITE, NULL);
     bool written = elf && emit_all(writer, elf) && elf_update(elf, ELF_C_WRITE) >= 0;
     if (!written)
-        refuse(why, "%s", errno ? strerror(errno) : elf_errmsg(-1));
+        refuse(why, "%s", errno ? error_text(errno) : elf_errmsg(-1));
     elf_end(elf);
     for (uint16_t i = 1; i < writer->section_count; i++)
         blob_free(&writer->sections[i].relocations);

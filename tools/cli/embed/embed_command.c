@@ -155,11 +155,12 @@ static bool write_body(const struct skeleton *skeleton, const struct output *out
 static bool write_files(const struct request *request, const char *header_path) {
     struct output body = {0};
     struct output header = {0};
-    bool written = output_open(&header, header_path) && output_open(&body, request->output);
+    bool written = output_open(&header, header_path);
     if (written)
         skeleton_write_header(&request->skeleton, header.file);
-    written = written && output_close(&header) && write_body(&request->skeleton, &body) &&
-              output_close(&body) && output_commit(&header) && output_commit(&body);
+    written = written && output_close(&header) && output_open(&body, request->output) &&
+              write_body(&request->skeleton, &body) && output_close(&body) &&
+              output_commit_pair(&header, &body);
     output_discard(&header);
     output_discard(&body);
     return written;

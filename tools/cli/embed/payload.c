@@ -38,10 +38,10 @@ static bool check_sizes(char *const *paths, size_t count) {
     return true;
 }
 
-static bool add_host(struct reading *reading, const char *path, struct blob *file,
+static bool add_host(struct reading *reading, const char *path, struct span file,
                      struct text *why) {
     struct payload *payload = reading->payload;
-    if (!elf_check_shared_object(blob_span(file), &payload->host_machine, why))
+    if (!elf_check_shared_object(file, &payload->host_machine, why))
         return false;
     if (reading->host_path)
         return refuse(why,
@@ -49,16 +49,15 @@ static bool add_host(struct reading *reading, const char *path, struct blob *fil
                       reading->host_path);
     struct agreement *agreement = &reading->images.agreement;
     size_t index = agreement->members.size / sizeof(struct member_image);
-    if (!agreement_add_host(agreement, path, blob_span(file), why))
+    if (!agreement_add_host(agreement, path, file, why))
         return false;
     const struct symbols *symbols = &agreement_member(agreement, index)->symbols;
     if (symbols->kernels.count + symbols->variables.count == 0)
         return refuse(why, "it is host code that exports no kernel; define host kernels with "
                            "FATRT_HOST_KERNEL from fatrt/host.h");
     reading->host_path = path;
-    payload->host = *file;
-    *file = (struct blob){0};
-    return true;
+    blob_append(&payload->host, file);
+    return !payload->host.failed || refuse(why, "out of memory");
 }
 
 /* Neither the runtime nor older releases of HIP can decompress, so bundles are stored
@@ -66,18 +65,21 @@ static bool add_host(struct reading *reading, const char *path, struct blob *fil
 static bool add_file(struct reading *reading, const char *path) {
     struct image_set *images = &reading->images;
     size_t left_out = images->host_entries_left_out;
-    struct blob file = {0};
+    struct mapped_file file = {0};
     struct text why;
     text_clear(&why);
-    int error = blob_read_file(&file, path, PAYLOAD_LIMIT);
+    int error = mapped_file_open(&file, path, true);
     bool added = false;
     if (error)
-        text_add(&why, "cannot read it: %s", strerror(error));
-    else if (format_of(blob_span(&file)) == FORMAT_HOST_ELF)
-        added = add_host(reading, path, &file, &why);
+        text_add(&why, "cannot read it: %s", error_text(error));
+    else if (format_of(file.bytes) == FORMAT_HOST_ELF)
+        added = add_host(reading, path, file.bytes, &why);
     else
-        added = image_set_add(images, path, blob_span(&file), &why);
-    blob_free(&file);
+        added = image_set_add(images, path, &file, &why);
+    bool has_changed = mapped_file_has_changed(&file);
+    mapped_file_close(&file);
+    if (has_changed)
+        return print_error("%s: " FILE_HAS_CHANGED, path);
     if (images->host_entries_left_out > left_out)
         print_warning("%s: the host code in its bundle is left out", path);
     if (error == EFBIG ||

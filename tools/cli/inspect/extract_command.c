@@ -104,7 +104,10 @@ static bool write_image(const struct request *request, const char *path, struct 
     struct mapped_file old = {0};
     if (lstat(path, &status) != 0)
         return output_write_file(path, bytes);
-    bool is_read = mapped_file_open(&old, path, false) == 0;
+    int error = mapped_file_open(&old, path, false);
+    if (error && S_ISREG(status.st_mode))
+        return cannot_read(path, error);
+    bool is_read = !error;
     bool is_unchanged = is_read && span_equals(old.bytes, bytes);
     bool is_same_kind =
         is_read && (!old.bytes.size || image_kind_of(old.bytes) == image_kind_of(bytes));
@@ -155,7 +158,7 @@ static bool make_directory(const char *directory) {
         return true;
     int error = errno == EEXIST ? ENOTDIR : errno;
     return (stat(directory, &status) == 0 && S_ISDIR(status.st_mode)) ||
-           print_error("%s: cannot make the directory: %s", directory, strerror(error));
+           print_error("%s: cannot make the directory: %s", directory, error_text(error));
 }
 
 static bool extract_file(struct command_search *search, const struct input *input) {

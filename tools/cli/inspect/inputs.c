@@ -1,6 +1,7 @@
 /* Runs the inspect library's search for a command, and prints its errors and its progress. */
 #include "tools/cli/inspect/inputs.h"
 
+#include "fatbin/inspect/file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/progress.h"
 
@@ -56,6 +57,8 @@ bool inputs_contain(const struct command_search *search, const struct string_lis
 
 bool image_failed(const struct input *input, size_t container, const char *why) {
     const char *member = fatrt_file_container(input->file, container)->member;
+    if (mapped_file_has_changed(file_container(input->file, container)->mapping))
+        return false;
     return print_error("%s%s%s%s: %s", input->path, member[0] ? "(" : "", member,
                        member[0] ? ")" : "", why);
 }

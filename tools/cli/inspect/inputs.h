@@ -42,7 +42,8 @@ bool inputs_search(struct command_search *search, char *const *paths, int count)
 const fatrt_search_options *inputs_prepare(struct command_search *search);
 bool inputs_finish(struct command_search *search, fatrt_status status);
 
-/* Prints an error about an image in that container. Returns false. */
+/* Prints an error about an image in that container, unless the file has changed, which the search
+ * reports once. Returns false. */
 bool image_failed(const struct input *input, size_t container, const char *why);
 
 /* Notes which files and directories the paths name. They end with a null. */

@@ -107,7 +107,7 @@ int command_repl(int argc, char **argv) {
             const char *mirror = temporary_directory(NULL, &strings);
             if (mirror && toolkit_mirror(toolkit, mirror))
                 status = run_session(&session, argv[optind], mirror, true);
-            temporary_directory_remove(mirror);
+            temporary_directory_remove();
             signals_release();
         }
     }

@@ -96,7 +96,7 @@ bool toolkit_mirror(const char *toolkit, const char *directory) {
                symlink(string_list_format(&paths, "%s/%s", toolkit, entry->d_name),
                        string_list_format(&paths, "%s/%s", directory, entry->d_name)) == 0;
     if (!made)
-        print_error("%s: cannot link the toolkit into it: %s", directory, strerror(errno));
+        print_error("%s: cannot link the toolkit into it: %s", directory, error_text(errno));
     if (entries)
         closedir(entries);
     string_list_free(&paths);

@@ -224,7 +224,7 @@ bool logs_read(struct logs *logs, const char *path) {
     int error = blob_read_file(file, path, MAX_LOG_SIZE);
     if (error)
         return print_error("%s: cannot read it: %s", path,
-                           error == EFBIG ? "a log may have 4 GiB at most" : strerror(error));
+                           error == EFBIG ? "a log may have 4 GiB at most" : error_text(error));
     blob_append_zeros(file, 1);
     or_exit(file->failed ? NULL : file);
     struct span text = {file->data, file->size - 1};

@@ -60,7 +60,7 @@ static bool open_log(const char *path) {
     bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
     int file = open(path, (is_pipe ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC, LOG_MODE);
     if (file < 0)
-        return print_error("cannot write the log %s: %s", path, strerror(errno));
+        return print_error("cannot write the log %s: %s", path, error_text(errno));
     if (is_pipe) /* left open, or its reader would see the end after the first record */
         return true;
     bool is_log = log_content(file) != HOLDS_OTHER;
@@ -83,7 +83,7 @@ static bool prepare_log(const char *pattern) {
         return false;
     if (first_placeholder && !strchr(first_placeholder, '/') &&
         access(dirname(path.chars), W_OK) != 0)
-        return print_error("cannot write the log %s: %s", pattern, strerror(errno));
+        return print_error("cannot write the log %s: %s", pattern, error_text(errno));
     anchor_log_name(pattern, &path);
     return set(LOG_VARIABLE, path.chars);
 }
@@ -183,7 +183,7 @@ int command_trace(int argc, char **argv) {
     const char *collector = directory ? make_collector(directory, &strings) : NULL;
     bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
     status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_ERROR;
-    temporary_directory_remove(directory);
+    temporary_directory_remove();
     string_list_free(&strings);
     return status; /* signals stay blocked: the command got them too, and we return its status */
 }

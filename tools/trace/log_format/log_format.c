@@ -5,7 +5,6 @@
 #include "util/process/environment.h"
 #include "util/write_signals.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,17 +58,7 @@ void page_begin_record(struct page *page, const char *process, int64_t age, cons
 }
 
 bool page_write(int file, const struct page *page) {
-    struct write_signals signals;
-    size_t done = 0;
-    write_signals_block(&signals);
-    while (done < page->length) {
-        ssize_t count = write(file, page->chars + done, page->length - done);
-        if (count < 0 && errno != EINTR)
-            break;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    write_signals_discard(&signals);
-    return done == page->length;
+    return write_without_signals(file, (struct span){(const uint8_t *)page->chars, page->length});
 }
 
 int guard_setting(void) {

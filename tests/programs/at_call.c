@@ -1,0 +1,43 @@
+/* A preload that runs the shell command $AT_NAME just after a program's first call of the function
+ * NAME, so that a test can interrupt the program, or change its files, at a fixed point. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+static void run_once(const char *variable) {
+    const char *value = getenv(variable);
+    char command[1024];
+    if (!value)
+        return;
+    snprintf(command, sizeof command, "%s", value);
+    unsetenv(variable);
+    unsetenv("LD_PRELOAD");
+    /* Unlike system, this does not ignore SIGINT while it waits. */
+    FILE *child = popen(command, "w"); /* NOLINT(bugprone-command-processor) */
+    if (!child || pclose(child) == -1)
+        abort();
+}
+
+#define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+int fchmod(int fd, mode_t mode) {
+    int result = NEXT(fchmod)(fd, mode);
+    run_once("AT_FCHMOD");
+    return result;
+}
+
+int rename(const char *old, const char *new) {
+    int result = NEXT(rename)(old, new);
+    run_once("AT_RENAME");
+    return result;
+}
+
+/* Only a mapping of a file counts. */
+void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset) {
+    void *result = NEXT(mmap)(addr, len, prot, flags, fd, offset);
+    if (fd >= 0)
+        run_once("AT_MMAP");
+    return result;
+}
