@@ -20,7 +20,7 @@ static void use_default_action(int number) {
 TEST_EACH(interrupt_leaves_no_temporary_file, UNSANITIZED(PLAIN), 5) {
     static const char *const commands[] = {
         "embed --name k -o out/k.c $IMAGES/tiny.ptx", "pack -o out/k $IMAGES/tiny.ptx",
-        "extract -o out $IMAGES/multi.fatbin", "report --timeline out/k " LOG,
+        "extract -o out $IMAGES/multi.fatbin", ("report --timeline out/k " LOG),
         "cc $CC main.c $IMAGES/tiny.ptx -o out/k"};
     const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
                            SIGALRM, SIGUSR1, SIGXCPU, SIGRTMIN};
@@ -118,7 +118,7 @@ static const char *const writers[] = {"embed --name k -o out/k.c $IMAGES/multi.f
                                       "embed --name k -o out/k.o $IMAGES/multi.fatbin",
                                       "pack -o out/k $IMAGES/multi.fatbin",
                                       "extract -o out $IMAGES/multi.fatbin",
-                                      "report --timeline out/k " LOG " >/dev/null",
+                                      ("report --timeline out/k " LOG " >/dev/null"),
                                       "cc true $IMAGES/multi.fatbin -o out/k",
                                       "list k.zip",
                                       "list --kernels $IMAGES >listing"};

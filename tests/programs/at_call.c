@@ -15,7 +15,7 @@ static void run_once(const char *variable) {
     unsetenv(variable);
     unsetenv("LD_PRELOAD");
     /* Unlike system, this does not ignore SIGINT while it waits. */
-    FILE *child = popen(command, "w"); /* NOLINT(bugprone-command-processor) */
+    FILE *child = popen(command, "w"); /* NOLINT(*-command-processor,*Taint) */
     if (!child || pclose(child) == -1)
         abort();
 }

@@ -162,6 +162,10 @@ TEST(output_that_cannot_be_written_raises_no_signal, FAKE) {
          0, "File too large\nstatus 0\n");
 }
 
+TEST(finding_that_cannot_be_collected_still_fails_the_run, FAKE) {
+    ENDS(traced("", "sh -c \"ulimit -f 0; exec " MISTAKE "\""), 77, "(see ulimit -f and -n)");
+}
+
 TEST(program_s_own_write_still_raises_its_signal, FAKE) {
     ENDS(shell(WATCHING NO_READER "$FATRT trace -- $W/process_linked variants wrong >&4 2>&4"), 141,
          "");

@@ -28,7 +28,7 @@ static bool at(const struct parser *parser, const char *token) {
 
 /* A token turns into a NUL if its file is cut short, and strchr would find that. */
 static bool at_any_mark(const struct parser *parser, const char *marks) {
-    return parser->token.size == 1 && memchr(marks, parser->token.data[0], strlen(marks));
+    return parser->token.size == 1 && *strchrnul(marks, parser->token.data[0]);
 }
 
 /* Moves to the next of `marks` that is outside any brackets, or to the end. */

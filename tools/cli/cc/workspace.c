@@ -178,8 +178,9 @@ static bool copy_output(const struct workspace *workspace) {
     struct mapped_file linked = {0};
     struct output output = {0};
     int error = mapped_file_open(&linked, workspace->linked, false);
-    bool copied =
-        error ? cannot_read(workspace->output, error) : output_open(&output, workspace->output);
+    bool copied = !error && output_open(&output, workspace->output);
+    if (error)
+        cannot_read(workspace->output, error);
     if (copied) {
         keep_permissions(workspace, fileno(output.file), linked.status.st_mode);
         fwrite(linked.bytes.data, 1, linked.bytes.size, output.file);

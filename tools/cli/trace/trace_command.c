@@ -102,7 +102,7 @@ static const char *make_collector(const char *directory, struct string_list *str
         string_list_format(strings, "%s/%016" PRIx64 "%016" PRIx64, absolute, secret[0], secret[1]);
     if (!open_log(path))
         return NULL;
-    chmod(path, 0622); /* some file systems have no modes */
+    chmod(path, COLLECTOR_MODE); /* some file systems have no modes */
     chmod(absolute, 0711);
     return path;
 }
@@ -121,6 +121,12 @@ static void add_unwatched(struct logs *logs, const char *text) {
     log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_UNWATCHED, text);
 }
 
+static bool is_incomplete(const char *collector) {
+    struct stat status;
+    return stat(collector, &status) == 0 &&
+           (status.st_mode & ACCESSPERMS) == INCOMPLETE_COLLECTOR_MODE;
+}
+
 static int watch(const struct request *request, char *const *command, const char *collector,
                  struct string_list *strings) {
     struct logs logs = {0};
@@ -134,6 +140,12 @@ static int watch(const struct request *request, char *const *command, const char
         return status;
     if (!logs_read(&logs, collector))
         add_unwatched(&logs, "anything: the command has removed our temporary file");
+    else if (is_incomplete(collector))
+        add_unwatched(&logs,
+                      string_list_format(strings,
+                                         "what a process could not write to %s, for lack of room "
+                                         "or descriptors (see ulimit -f and -n)",
+                                         temporary_root()));
     else if (logs.first_watched != (uint64_t)child_pid())
         add_unwatched(&logs,
                       string_list_format(strings,

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* File names are bytes, which text_add would sanitize. */
@@ -99,6 +100,11 @@ bool log_append(const char *path, int flags, const struct page *page) {
     return written;
 }
 
+void collector_append(const char *collector, const struct page *page) {
+    if (!log_append(collector, 0, page))
+        chmod(collector, INCOMPLETE_COLLECTOR_MODE);
+}
+
 void log_append_for_run(const char *collector, const char *pattern, const char *kind,
                         const char *field) {
     struct {
@@ -112,7 +118,7 @@ void log_append_for_run(const char *collector, const char *pattern, const char *
     page_put_field(&scratch->page, field);
     page_put_string(&scratch->page, "\n");
     if (collector && collector[0])
-        log_append(collector, 0, &scratch->page);
+        collector_append(collector, &scratch->page);
     if (pattern && pattern[0] && expand_log_name(pattern, &scratch->path) &&
         !log_holds_other(scratch->path.chars))
         log_append(scratch->path.chars, O_CREAT, &scratch->page);

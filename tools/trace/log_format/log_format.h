@@ -11,6 +11,10 @@
 /* The collector is a second log, without calls, from which `fatrt trace` makes one summary for all
  * processes. */
 #define COLLECTOR_VARIABLE "FATRT_TRACE_COLLECTOR"
+/* A process that cannot append to it gives it the second mode, which takes no descriptor and no
+ * room. */
+#define COLLECTOR_MODE 0622
+#define INCOMPLETE_COLLECTOR_MODE 0623
 
 #define LOG_MARK "@fatrt-trace/"
 #define LOG_VERSION "1"
@@ -90,6 +94,8 @@ bool log_holds_other(const char *path);
 
 /* Appends in one write. `flags` may be O_CREAT. False, with errno set, after a failure. */
 bool log_append(const char *path, int flags, const struct page *page);
+/* The same for the collector, which a failure marks as incomplete. */
+void collector_append(const char *collector, const struct page *page);
 
 /* These records are about the whole run, and belong to no process. */
 #define RECORD_WATCHED "watched"     /* the preload was in the process with this pid */

@@ -106,9 +106,9 @@ static void write_record(const char *kind, const char *const *fields, size_t cou
         page_put_field(&page, fields[i]);
     page_put_string(&page, "\n");
     if (collector_path[0] && strcmp(kind, "call") != 0)
-        log_append(collector_path, 0, &page);
+        collector_append(collector_path, &page);
     if (log_path.length && !log_append(log_path.chars, O_CREAT, &page))
-        disable_log(log_path.chars, strerror(errno));
+        disable_log(log_path.chars, error_text(errno));
 }
 
 static void choose_log(void) {
