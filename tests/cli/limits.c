@@ -20,12 +20,12 @@ static void use_default_action(int number) {
 TEST_EACH(interrupt_leaves_no_temporary_file, UNSANITIZED(PLAIN), 5) {
     static const char *const commands[] = {
         "embed --name k -o out/k.c $IMAGES/tiny.ptx", "pack -o out/k $IMAGES/tiny.ptx",
-        "extract -o out $IMAGES/multi.fatbin", ("report --timeline out/k " LOG),
+        "extract -o out $IMAGES/multi.fatbin", "report --timeline out/k log",
         "cc $CC main.c $IMAGES/tiny.ptx -o out/k"};
     const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
                            SIGALRM, SIGUSR1, SIGXCPU, SIGRTMIN};
     build_hook();
-    QUIETLY("mkdir out && " MAIN);
+    QUIETLY("mkdir out && cp " LOG " log && " MAIN);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         use_default_action(signals[i]);
         ENDS(shell("export TMPDIR=$PWD; AT_FCHMOD='kill -%d $PPID' " HOOKED "exec $FATRT %s",
@@ -118,13 +118,14 @@ static const char *const writers[] = {"embed --name k -o out/k.c $IMAGES/multi.f
                                       "embed --name k -o out/k.o $IMAGES/multi.fatbin",
                                       "pack -o out/k $IMAGES/multi.fatbin",
                                       "extract -o out $IMAGES/multi.fatbin",
-                                      ("report --timeline out/k " LOG " >/dev/null"),
+                                      "report --timeline out/k log >/dev/null",
                                       "cc true $IMAGES/multi.fatbin -o out/k",
                                       "list k.zip",
                                       "list --kernels $IMAGES >listing"};
 
 static void prepare_writers(void) {
-    QUIETLY("mkdir out && cp $IMAGES/multi.fatbin . && $PYTHON -m zipfile -c k.zip multi.fatbin");
+    QUIETLY("mkdir out && cp " LOG
+            " log && cp $IMAGES/multi.fatbin . && $PYTHON -m zipfile -c k.zip multi.fatbin");
 }
 
 TEST_WITH(file_size_limit_is_named_and_leaves_no_file, PLAIN, 1, "PYTHON") {
