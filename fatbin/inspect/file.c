@@ -120,7 +120,8 @@ int fatrt_file_recognize(const void *start, size_t size) {
     return start && walk_recognizes((struct span){start, size});
 }
 
-fatrt_status fatrt_private_check_unchanged(const fatrt_file *file) {
+fatrt_status fatrt_file_verify(const fatrt_file *file) {
+    NEED(file != NULL);
     struct mapped_file *mapping = file_mapping(file);
     if (mapped_file_has_changed(mapping))
         return failure(FATRT_ERROR_IO, FILE_HAS_CHANGED);
@@ -160,7 +161,7 @@ static fatrt_status open_file(const char *path, struct span bytes, bool is_mappe
                         "cannot read it: %s",
                         error == EFBIG ? "a pipe may have up to 2 GiB" : error_text(error))
               : read_contents(file);
-    if (fatrt_private_check_unchanged(file) != FATRT_OK)
+    if (fatrt_file_verify(file) != FATRT_OK)
         status = FATRT_ERROR_IO;
     if (status == FATRT_OK)
         *opened = file;

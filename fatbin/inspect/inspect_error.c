@@ -3,7 +3,7 @@
 
 static _Thread_local struct text message;
 
-void fatrt_private_set_error(const char *format, ...) {
+void fatrt_inspect_set_error(const char *format, ...) {
     va_list args;
     va_start(args, format);
     text_clear(&message);

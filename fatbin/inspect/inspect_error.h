@@ -9,14 +9,10 @@
 #include <string.h>
 
 /* It is not exported. It has the prefix so that both members of the static library can call it. */
-void fatrt_private_set_error(const char *format, ...) PRINTF_LIKE(1);
-
-/* Likewise. Gives FATRT_ERROR_IO if the file, or a member of a thin archive, has changed since it
- * was opened. */
-fatrt_status fatrt_private_check_unchanged(const fatrt_file *file);
+void fatrt_inspect_set_error(const char *format, ...) PRINTF_LIKE(1);
 
 /* These are macros so that compilers and analyzers see which status is returned. */
-#define failure(status, ...) (fatrt_private_set_error(__VA_ARGS__), (fatrt_status)(status))
+#define failure(status, ...) (fatrt_inspect_set_error(__VA_ARGS__), (fatrt_status)(status))
 #define failure_no_memory() failure(FATRT_ERROR_OUT_OF_MEMORY, "out of memory")
 
 /* Returns from a public function unless the condition holds. */

@@ -105,6 +105,10 @@ FATRT_INSPECT_API fatrt_status fatrt_file_open_memory(const void *data, size_t s
 /* Invalidates every pointer into the file; close its readers and checks first. Null is ignored. */
 FATRT_INSPECT_API void fatrt_file_close(fatrt_file *file);
 
+/* FATRT_ERROR_IO if the file, or a member of a thin archive that holds GPU code, has been cut short
+ * or written to since it was opened. */
+FATRT_INSPECT_API fatrt_status fatrt_file_verify(const fatrt_file *file);
+
 /* Whether a file that starts with these bytes would open. Give it 64 KiB if there are that many. */
 FATRT_INSPECT_API int fatrt_file_recognize(const void *start, size_t size);
 

@@ -31,6 +31,7 @@ static void expect_changed(const fatrt_file *file) {
     fatrt_check_options options = FATRT_STRUCT(fatrt_check_options, .gpu = "sm_90");
     EXPECT(fatrt_check_open(file, &options, &check), FATRT_ERROR_IO);
     CONTAINS(fatrt_inspect_error(), CHANGED);
+    EXPECT(fatrt_file_verify(file), FATRT_ERROR_IO);
     fatrt_reader_close(reader);
 }
 
@@ -65,6 +66,8 @@ TEST(file_that_is_replaced_by_a_rename_is_still_read, PLAIN) {
     OK(fatrt_reader_open(file, &reader));
     OK(fatrt_reader_symbols(reader, 0, &count));
     ck_assert_uint_gt(count, 0);
+    OK(fatrt_file_verify(file));
+    EXPECT(fatrt_file_verify(NULL), FATRT_ERROR_INVALID_ARGUMENT);
     fatrt_reader_close(reader);
     fatrt_file_close(file);
 }

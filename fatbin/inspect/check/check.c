@@ -171,7 +171,7 @@ fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options 
     state.digested = calloc(file->info.image_count + 1, sizeof *state.digested);
     bool done = state.check && state.digested && run_check(&state);
     free(state.digested);
-    status = fatrt_private_check_unchanged(file);
+    status = fatrt_file_verify(file);
     if (status != FATRT_OK || !done) {
         fatrt_check_close(state.check);
         return status != FATRT_OK ? status : failure_no_memory();

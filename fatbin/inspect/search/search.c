@@ -76,7 +76,7 @@ void search_plain_file(struct search *search, const char *location, const char *
     }
     if (options->on_file && (info->image_count || (is_named && !info->problem_count)))
         search->is_stopped = options->on_file(options->user, path, file) != 0;
-    if (fatrt_private_check_unchanged(file) != FATRT_OK)
+    if (fatrt_file_verify(file) != FATRT_OK)
         search_error(search, path, "%s", fatrt_inspect_error());
     fatrt_file_close(file);
 }

@@ -53,7 +53,7 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
             "NVIDIA and AMD code cannot share a file; pack them apart, or use fatrt embed");
     else
         is_added = image_set_add(&pack->images, file->path, file_mapping(file), &why);
-    fatrt_status status = fatrt_private_check_unchanged(file);
+    fatrt_status status = fatrt_file_verify(file);
     pack->spoiled = !is_added || status != FATRT_OK;
     if (is_added || status != FATRT_OK)
         return status;
