@@ -83,7 +83,6 @@ fatrt_status fatrt_unit_add_image(fatrt_unit unit, const void *image, size_t siz
     if (!found)
         return call_pin_error(&call);
     TRY(sized_read(__func__, options, &item.options, sizeof item.options));
-    item.options.struct_size = sizeof item.options;
     blob_append_string(&item.bytes, item.options.name ? item.options.name : found->name);
     blob_append(&item.bytes, (struct span){image, size});
     state_lock();

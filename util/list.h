@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* It is may_alias because the registry stores a node in a descriptor's array of integers. */
 struct __attribute__((may_alias)) list {
@@ -13,7 +14,7 @@ struct __attribute__((may_alias)) list {
 #define LIST_EMPTY(head) {&(head), &(head)}
 
 /* The item whose `member` is `node`. */
-#define LIST_ITEM(type, member, node) ((type *)(void *)((char *)(node) - offsetof(type, member)))
+#define LIST_ITEM(type, member, node) ((type *)((uintptr_t)(node) - offsetof(type, member)))
 
 /* The node must be the item's first member. The body must not unlink the item. */
 #define LIST_EACH(type, item, head)                                                                \

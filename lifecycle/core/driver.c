@@ -26,7 +26,7 @@ static atomic_uint starting[BACKEND_SLOTS];
 static atomic_bool forked_while_starting[BACKEND_SLOTS];
 
 void drivers_note_fork(void) {
-    for (size_t i = 0; i < BACKEND_SLOTS; i++)
+    for (size_t i = FATRT_BACKEND_CUDA; i < BACKEND_SLOTS; i++)
         if (atomic_exchange(&starting[i], 0) && !backends[i]->is_synchronous)
             forked_while_starting[i] = true;
 }

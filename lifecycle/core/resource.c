@@ -150,7 +150,7 @@ static fatrt_status check_release(struct call *call, const struct resource *reso
         status = call_enter_relaxed(call);
     /* A native object that may still exist is kept for a shutdown to release. */
     struct context_state state = tracker_context_state(call->device, resource->generation, true);
-    *deferred = !state.forked && (!state.lost || resource_may_have_survived(resource));
+    *deferred = !state.lost || resource_may_have_survived(resource);
     return status;
 }
 

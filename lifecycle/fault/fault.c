@@ -6,6 +6,7 @@
 #include "lifecycle/shutdown/process.h"
 #include "util/process/deadline.h"
 #include "util/process/log.h"
+#include "util/write_signals.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -160,8 +161,7 @@ fatrt_status fatrt_fault_print(int file) {
         text_clear(&line);
         assert_record_describe(&record, true, &line);
         text_put_string(&line, "\n");
-        while (write(file, line.chars, line.length) < 0 && errno == EINTR) {
-        }
+        write_without_signals(file, span_of_string(line.chars));
         status = FATRT_ERROR_FAULT;
     }
     errno = saved_errno;

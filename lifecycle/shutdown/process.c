@@ -171,12 +171,16 @@ static bool set_up(void) {
            process_install_exit_handler();
 }
 
+/* It does not use the state lock, which has no fork handler yet. A child that was forked in the
+ * middle starts over. */
 bool process_ready(void) {
-    if (state == COPY_NEW) {
-        state_lock();
-        if (state == COPY_NEW)
+    static _Atomic pid_t setting_up;
+    for (unsigned pauses = 0; state == COPY_NEW;) {
+        pid_t self = getpid();
+        if (atomic_exchange(&setting_up, self) != self)
             state = set_up() ? COPY_READY : COPY_UNUSABLE;
-        state_unlock();
+        else
+            pause_before(INT64_MAX, &pauses);
     }
     return state == COPY_READY;
 }

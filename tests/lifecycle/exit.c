@@ -180,7 +180,7 @@ static long calls_at_signal;
 static void exit_on_signal(int number) {
     (void)number;
     calls_at_signal = fake->calls;
-    exit(0); /* NOLINT(bugprone-signal-handler) */
+    exit(0);
 }
 
 static void print_calls_since_signal(void) {
@@ -265,7 +265,8 @@ static void exit_beside_dlclose(int shared) {
     pthread_detach(thread);
 }
 
-TEST_EACH(dlclose_waits_for_the_plugin_s_hook_on_the_exiting_thread, ANY_BACKEND, 2) {
+/* A copy's memory is not freed at exit, and a leak checker loses sight of it at the dlclose. */
+TEST_EACH(dlclose_waits_for_the_plugin_s_hook_on_the_exiting_thread, UNSANITIZED(ANY_BACKEND), 2) {
     ENDS(in_child(exit_beside_dlclose, _i), 0, "");
 }
 
@@ -291,7 +292,6 @@ static void exit_then_close(int unused) {
     task_run_to_pause(&user_of_plugin, use_plugin_and_pause);
 }
 
-/* The copy's memory is not freed at exit, and a leak checker loses sight of it at the dlclose. */
 TEST(thread_may_end_after_an_exit_handler_has_closed_its_plugin, UNSANITIZED(ANY_BACKEND)) {
     ENDS(in_child(exit_then_close, 0), 0, "joined");
 }

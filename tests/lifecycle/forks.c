@@ -133,3 +133,31 @@ TEST(child_of_a_fork_during_dlclose_exits, UNSANITIZED(HOST)) {
     ENDS(in_child(do_nothing, 0), 0, "");
     OK(task_finish(&closer));
 }
+
+static fatrt_status open_paused_plugin(void) {
+    plugin_handle = dlopen(built("tests/plugin_static_100.so"), RTLD_NOW);
+    return plugin_handle ? FATRT_OK : FATRT_ERROR_IO;
+}
+
+static bool pauses_in_atfork;
+
+#if UNSANITIZED(1)
+/* The test program exports this, so a plugin's pthread_atfork comes here. */
+EXPORTED int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                               void *object);
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *object) {
+    __typeof__(__register_atfork) *next = dlsym(RTLD_NEXT, "__register_atfork");
+    if (pauses_in_atfork)
+        task_pause();
+    return next(prepare, parent, child, object);
+}
+#endif
+
+TEST(child_of_a_fork_during_a_copy_s_set_up_exits, UNSANITIZED(HOST)) {
+    struct task opener;
+    pauses_in_atfork = true;
+    ck_assert(task_run_to_pause(&opener, open_paused_plugin));
+    ENDS(in_child(do_nothing, 0), 0, "");
+    OK(task_finish(&opener));
+}

@@ -134,6 +134,18 @@ TEST(file_size_limit_is_an_error_and_no_signal, HOST) {
     OK(load());
 }
 
+static void log_to_closed_pipe(int unused) {
+    int ends[2];
+    (void)unused;
+    if (pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], STDERR_FILENO) >= 0)
+        execl(built("samples/saxpy"), "saxpy", (char *)NULL);
+}
+
+TEST(log_on_a_closed_pipe_raises_no_signal, HOST) {
+    setenv("FATRT_LOG", "debug", 1);
+    SHOWS(0, "ok: backend=host", in_child(log_to_closed_pipe, 0));
+}
+
 static fatrt_status start(void) {
     return fatrt_start(FATRT_BACKEND_DEFAULT);
 }

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-const struct plugin *plugin_calls(void);
-
 static void launch(void *unused) {
     (void)unused;
     fprintf(stderr, "hook %d\n", plugin_calls()->run(1, 0));

@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define MUST(step) ((step) ? (void)0 : give_up(#step))
@@ -133,12 +134,12 @@ static void *exit_on_thread(void *unused) {
 
 static void exit_on_signal(int number) {
     (void)number;
-    note_ending(); /* NOLINT(bugprone-signal-handler) */
-    exit(0);       /* NOLINT(bugprone-signal-handler) */
+    note_ending();
+    exit(0);
 }
 
 static _Noreturn void wait_for_signal(const sigset_t *alarm) {
-    signal(SIGALRM, exit_on_signal);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = exit_on_signal}, NULL);
     pthread_sigmask(SIG_UNBLOCK, alarm, NULL);
     ualarm(plan.delay_us, 0);
     for (unsigned round = 0;; round++) {
@@ -176,7 +177,7 @@ static void set_up(const char *plugin_path) {
 int main(int argc, char **argv) {
     sigset_t alarm;
     pthread_t thread;
-    MUST(argc == 3);
+    MUST(argc == 3 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
     plan = plan_of(strtoull(argv[1], NULL, 10));
     parent = getpid();
     set_up(argv[2]);

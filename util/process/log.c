@@ -2,6 +2,7 @@
 #include "util/process/log.h"
 
 #include "util/process/environment.h"
+#include "util/write_signals.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -15,8 +16,7 @@ static const struct log_sink *sink;
 static void print(fatrt_log_level level, const char *message) {
     char line[TEXT_CAPACITY + 32];
     int length = snprintf(line, sizeof line, "fatrt %s: %s\n", level_names[level], message);
-    ssize_t written = write(STDERR_FILENO, line, (size_t)length);
-    (void)written; /* there is nowhere to report a failure */
+    write_without_signals(STDERR_FILENO, (struct span){(const uint8_t *)line, (size_t)length});
 }
 
 void log_set_up(const struct log_sink *extra) {

@@ -23,7 +23,9 @@ static void *open_library(const char *path) {
 
 static ElfW(Addr) base_of(void *library) {
     const struct link_map *map = NULL;
-    return library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_addr : 0;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) != 0)
+        exit(1);
+    return map->l_addr;
 }
 
 static void *replace(void *library, const char *path) {
