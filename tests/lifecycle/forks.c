@@ -143,11 +143,13 @@ static bool pauses_in_atfork;
 
 #if UNSANITIZED(1)
 /* The test program exports this, so a plugin's pthread_atfork comes here. */
-EXPORTED int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+typedef int register_atfork_fn(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                                void *object);
+EXPORTED register_atfork_fn __register_atfork;
+
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *object) {
-    __typeof__(__register_atfork) *next = dlsym(RTLD_NEXT, "__register_atfork");
+    register_atfork_fn *next = dlsym(RTLD_NEXT, "__register_atfork");
     if (pauses_in_atfork)
         task_pause();
     return next(prepare, parent, child, object);
