@@ -141,7 +141,7 @@ static void exit_on_signal(int number) {
 static _Noreturn void wait_for_signal(const sigset_t *alarm) {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = exit_on_signal}, NULL);
     pthread_sigmask(SIG_UNBLOCK, alarm, NULL);
-    ualarm(plan.delay_us, 0);
+    ualarm(plan.delay_us, 200000); /* it repeats, since ThreadSanitizer can lose a signal */
     for (unsigned round = 0;; round++) {
         void *volatile block = plan.ending == END_SIGNAL_IN_MALLOC ? malloc(5000) : NULL;
         free(block);
