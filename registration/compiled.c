@@ -3,7 +3,6 @@
 #include "lifecycle/core/sized.h"
 #include "lifecycle/shutdown/process.h"
 #include "registration/module.h"
-#include "util/process/loader.h"
 #include "util/process/log.h"
 
 #include <fatrt/compiled.h>
@@ -190,7 +189,8 @@ fatrt_status fatrt_compiled_unregister(fatrt_vendor_handle handle, uint32_t flag
      * The exception is dlclose: the vendor's runtime must not keep pointers into an unmapped
      * object. */
     if (record.fork_depth != process_fork_depth() &&
-        !((flags & FATRT_COMPILED_AFTER_FINI) && loader_can_unload(record.given.wrapper)))
+        !((flags & FATRT_COMPILED_AFTER_FINI) &&
+          registry_lifetime_of(record.given.wrapper) != LIFETIME_PROCESS))
         return FATRT_OK;
     TRY(module_check_idle(&call, record.module));
     if (!look_up(handle, true, &record))

@@ -7,6 +7,7 @@
 #include "lifecycle/api/callback.h"
 #include "lifecycle/core/call.h"
 #include "util/blob.h"
+#include "util/process/loader.h"
 
 /* A module's entry in the registry. For an embedded module it is inside the descriptor, so that
  * registering allocates nothing, and `struct module` is created at first use. */
@@ -95,6 +96,9 @@ void kernel_free(void *key);
 fatrt_module registry_add(struct module *module);
 /* The same, for a caller that holds the state lock. */
 fatrt_module registry_link(struct module *module);
+
+/* For a module's destructor: how long the object that holds `address` stays loaded. */
+enum lifetime registry_lifetime_of(const void *address);
 
 /* Null past the last. */
 const char *compiled_name(const struct compiled *compiled, enum name_kind kind, size_t index);

@@ -3,7 +3,6 @@
 #include "lifecycle/shutdown/process.h"
 #include "lifecycle/shutdown/teardown.h"
 #include "registration/module.h"
-#include "util/process/loader.h"
 #include "util/process/log.h"
 
 #include <fatrt/embedded.h>
@@ -21,7 +20,7 @@ _Static_assert(sizeof(struct registry_entry) <= sizeof((fatrt_embedded){0}.runti
                "an entry fits in a descriptor");
 
 static struct list registry = LIST_EMPTY(registry);
-/* The object of the last descriptor whose destructor ran, since an object may hold thousands. It is
+/* The object of the last module whose destructor ran, since an object may hold thousands. It is
  * under the state lock, and cleared by a registration, which may be another object's. */
 static struct mapping last_mapping;
 
@@ -120,13 +119,13 @@ static fatrt_status retire(fatrt_embedded *descriptor) {
     return registered && handle.id ? module_retire(descriptor->name, handle) : FATRT_OK;
 }
 
-static enum lifetime lifetime_of(const fatrt_embedded *descriptor) {
+enum lifetime registry_lifetime_of(const void *address) {
     state_lock();
     struct mapping mapping = last_mapping;
     state_unlock();
-    if (mapping.start <= (uintptr_t)descriptor && (uintptr_t)descriptor < mapping.end)
+    if (mapping.start <= (uintptr_t)address && (uintptr_t)address < mapping.end)
         return mapping.lifetime;
-    mapping = loader_mapping(descriptor);
+    mapping = loader_mapping(address);
     state_lock();
     last_mapping = mapping;
     state_unlock();
@@ -138,7 +137,7 @@ static fatrt_status retire_among_destructors(fatrt_embedded *descriptor) {
     const struct registry_entry *entry = entry_of(descriptor);
     if (tracker.exited || !(entry->module_id || (teardown_is_pending() && callbacks_have_hooks())))
         return retire(descriptor);
-    enum lifetime lifetime = lifetime_of(descriptor);
+    enum lifetime lifetime = registry_lifetime_of(descriptor);
     if (lifetime == LIFETIME_PROCESS ||
         (lifetime == LIFETIME_UNTIL_DLCLOSE && (entry->flags & ATEXIT_CAME_FIRST)))
         process_note_exit();
@@ -189,6 +188,7 @@ fatrt_module registry_link(struct module *module) {
     uint64_t id = module->entry.module_id = module->handle.id = handle_open(HANDLE_MODULE, module);
     if (id)
         list_append(&registry, &module->entry.link);
+    last_mapping.end = 0;
     return (fatrt_module){id};
 }
 

@@ -83,7 +83,7 @@ $(T)/fake/libcuda.so.1: $(FAKE_OBJECTS)
 
 $(T)/check_fatrt: $(TEST_OBJECTS) $(T)/kernels.c \
 		$(call objects,$(INSPECT_SOURCES) lifecycle/fault/assert_record.c) $(STATIC)
-	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch,--wrap=access \
+	$(LINK) -Iinclude $^ -o $@ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=tsearch,--wrap=access,--wrap=dladdr1 \
 		$(CHECK_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 # Two plugins, whose modules have the same name, for each way of linking the runtime.

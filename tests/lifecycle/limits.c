@@ -56,6 +56,35 @@ TEST(unloading_modules_with_callbacks_is_linear, PLAIN) {
     expect_linear(unload_modules_with_callbacks, 3000);
 }
 
+static int loader_queries;
+
+typedef int dladdr1_fn(const void *address, Dl_info *info, void **extra, int flags);
+dladdr1_fn __wrap_dladdr1, __real_dladdr1;
+
+int __wrap_dladdr1(const void *address, Dl_info *info, void **extra, int flags) {
+    __atomic_add_fetch(&loader_queries, 1, __ATOMIC_RELAXED);
+    return __real_dladdr1(address, info, extra, flags);
+}
+
+static void *inherited[100];
+
+static void unregister_inherited(int unused) {
+    (void)unused;
+    loader_queries = 0;
+    for (size_t i = 0; i < COUNT_OF(inherited); i++)
+        OK(fatrt_compiled_unregister(&inherited[i], FATRT_COMPILED_AFTER_FINI));
+    printf("%d", loader_queries);
+}
+
+/* A query searches all the object's symbols, which are more the more modules it has. */
+TEST(loader_is_asked_once_about_an_object_with_many_modules, PLAIN) {
+    for (size_t i = 0; i < COUNT_OF(inherited); i++)
+        OK(fatrt_compiled_register(
+            &(fatrt_compiled)FATRT_STRUCT(fatrt_compiled, .name = "m", .handle = &inherited[i],
+                                          .wrapper = &inherited[i], .unregister = forget_handle)));
+    ENDS(in_child(unregister_inherited, 0), 0, "1");
+}
+
 static void launch_empty(fatrt_context context) {
     fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, NULL, 0);
     OK(fatrt_kernel_launch(kernel_of(kernels_module(), context, "empty"), context, &launch));
