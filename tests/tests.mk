@@ -72,10 +72,15 @@ $(T)/readers.a: $(call objects,$(filter-out fatbin/match/%,$(INSPECT_SOURCES)))
 
 FAKE_OBJECTS := $(call objects,$(wildcard tests/fake/*.c)) $(T)/readers.a
 
-$(T)/fake-hip/libamdhip64.so.7: $(call objects,$(wildcard tests/fake/hip/*.c)) $(FAKE_OBJECTS)
+# A program that is linked to the second needs "libamdhip64.so", and so runs on any version of HIP.
+$(T)/fake-hip/libamdhip64.so.7 $(T)/any-hip/libamdhip64.so: \
+		$(call objects,$(wildcard tests/fake/hip/*.c)) $(FAKE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@ -Wl,-soname,$(@F),--version-script=tests/fake/hip/exports.map \
 		-Wl,-Bsymbolic-functions $(INSPECT_LIBS) -pthread
+
+$(T)/fake-hip/libamdhip64.so: $(T)/fake-hip/libamdhip64.so.7
+	ln -sf $(<F) $@
 
 $(T)/fake/libcuda.so.1: $(FAKE_OBJECTS)
 	@mkdir -p $(@D)
@@ -110,7 +115,7 @@ $(T)/order/%.o: tests/data/order/kernel.cu
 
 include tests/data/trace/trace.mk tests/scenario/scenario.mk
 
-TEST_FILES := $(TRACED) $(SCENARIO_PROGRAMS) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7 \
+TEST_FILES := $(TRACED) $(SCENARIO_PROGRAMS) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so \
 	$(T)/extras.so $(T)/asserts.so $(T)/throw.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
 	$(foreach n,100 200,$(T)/kernels_$(n).ptx $(T)/kernels_$(n).so $(T)/kernels_$(n).o \
 		$(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
@@ -131,9 +136,8 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	AARCH64_CC='$(AARCH64_CC)' QEMU='$(QEMU)' AARCH64_ROOT='$(and $(AARCH64_CC),$(QEMU),$(AARCH64_ROOT))' \
 	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
-# A mode with a fake library has it in the directory of that name.
-MODE_ENV = LD_LIBRARY_PATH="$(abspath $(T))/$(1)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= packages compilers plain host fake fake-hip
+LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
+MODES ?= packages compilers hip plain host fake fake-hip
 
 .PHONY: test-programs check check-gpu check-model check-libraries sanitize \
 	coverage check-abi abi-baseline
@@ -143,8 +147,9 @@ test-programs: all $(TEST_FILES)
 # The modes are independent, so `make -j` runs them side by side.
 check: $(addprefix check/,$(MODES))
 check/compilers: $(ORDER_OBJECTS)
+# A mode with a fake library has it in the directory of that name.
 check/%: test-programs
-	@$(call MODE_ENV,$*) $(TEST_ENV) $(T)/check_fatrt $*
+	@$(call LIBRARY_ENV,$(T)/$*) $(TEST_ENV) $(T)/check_fatrt $*
 
 check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)
 	@$(TEST_ENV) $(foreach name,TORCH TRITON CUPY JAX,$(name)_PYTHON='$($(name)_PYTHON)') \
@@ -160,7 +165,13 @@ LIBRARIES ?= $(shell find $(CUDA_LIBDIR)/ -maxdepth 1 -type f -name 'lib*' | sor
 check-libraries: $(FATRT)
 	@$(TEST_ENV) $(PYTHON) tests/programs/compare_with_vendors.py $(LIBRARIES)
 
-include tests/data/image_sources/images.mk
+# Tools and libraries that are fetched from conda-forge. The call takes a prefix and a package.
+CONDA_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fatrt-ci
+conda_create = @command -v micromamba >/dev/null || \
+	{ echo "Install micromamba, or put conda-forge's $(2) in $(1)." >&2; exit 1; }; \
+	micromamba create --quiet --yes --prefix $(1) -c conda-forge $(2)
+
+include tests/standin/standin.mk tests/data/image_sources/images.mk
 
 sanitize:
 	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \

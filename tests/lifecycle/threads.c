@@ -75,7 +75,7 @@ static void exit_among_workers(int count) {
 
 TEST_EACH(exit_while_sixteen_threads_load_launch_and_unload, ANY_BACKEND, 5) {
     image = read_file(kernels_path());
-    if (mode == FAKE_HIP) /* it crashes on a call that a busy machine delays past its exit */
+    if (mode & HIP) /* it crashes on a call that a busy machine delays past its exit */
         OK(fatrt_set_exit_timeout(5000));
     ENDS(in_child(exit_among_workers, 1 + 40 * _i), 0, "");
 }

@@ -8,9 +8,8 @@
 #include <unistd.h>
 
 static void *find(const char *name) {
-    void *library =
-        dlopen(built(mode == FAKE_HIP ? "lib/libfatrt-mlir-rocm.so" : "lib/libfatrt-mlir-cuda.so"),
-               RTLD_NOW);
+    void *library = dlopen(
+        built(mode & HIP ? "lib/libfatrt-mlir-rocm.so" : "lib/libfatrt-mlir-cuda.so"), RTLD_NOW);
     CHECK(library, "%s", dlerror());
     return dlsym(library, name);
 }
@@ -238,7 +237,7 @@ TEST(default_device_can_be_chosen_after_the_modules_are_loaded, ANY_FAKE) {
               pthread_join(worker, NULL) == 0);
     int *second = MGPU(MemAlloc)(sizeof(int), NULL, false);
     ck_assert_int_eq(run_set_in(module, workers, second), 101);
-    ck_assert(mode == FAKE_HIP || fake->retains == 1); /* HIP counts none */
+    ck_assert(mode & HIP || fake->retains == 1); /* HIP counts none */
     MGPU(SetDefaultDevice)(0);
     stream = MGPU(StreamCreate)();
     memory = MGPU(MemAlloc)(sizeof(int), stream, false);

@@ -107,8 +107,8 @@ TEST(oversized_block_names_the_limit, ANY_BACKEND) {
     launch.block = (fatrt_dim3){64, 32, 1};
     EXPECT(fatrt_kernel_launch(kernel_of(kernels_module(), context, "empty"), context, &launch),
            FATRT_ERROR_INVALID_ARGUMENT);
-    ERROR_CONTAINS(mode == FAKE_HIP ? "blocks of 64 x 32 x 1 (it allows 256 threads)"
-                                    : "blocks of 64 x 32 x 1 (it allows 1024 threads)");
+    ERROR_CONTAINS(mode & HIP ? "blocks of 64 x 32 x 1 (it allows 256 threads)"
+                              : "blocks of 64 x 32 x 1 (it allows 1024 threads)");
     ck_assert_int_eq(fatrt_error_vendor_code(), 1);
 }
 

@@ -99,9 +99,9 @@ TEST_EACH(static_executable_is_refused_with_the_reason, COMPILERS, 2) {
 TEST_WITH(sample_drives_the_library_from_python, UNSANITIZED(ANY_BACKEND), 1, "PYTHON") {
     QUIETLY("test \"$($PYTHON $ROOT/samples/with_ctypes.py $BUILD/lib/libfatrt.so %s)\" = '12 24 "
             "36 48'",
-            mode == HOST       ? "$BUILD/samples/saxpy_host.so"
-            : mode == FAKE_HIP ? "$ROOT/samples/saxpy/saxpy.hipfb"
-                               : "$ROOT/samples/saxpy/saxpy.ptx");
+            mode == HOST ? "$BUILD/samples/saxpy_host.so"
+            : mode & HIP ? "$ROOT/samples/saxpy/saxpy.hipfb"
+                         : "$ROOT/samples/saxpy/saxpy.ptx");
 }
 
 TEST(public_headers_compile_alone, PLAIN) {

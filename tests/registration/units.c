@@ -10,11 +10,11 @@ static fatrt_unit current;
 static struct span image_with(int bias) {
     char name[64];
     snprintf(name, sizeof name,
-             mode == HOST       ? "tests/kernels_%d.so"
-             : mode == FAKE_HIP ? "tests/data/images/kernels_%d.hipfb"
-                                : "tests/kernels_%d.ptx",
+             mode == HOST ? "tests/kernels_%d.so"
+             : mode & HIP ? "tests/data/images/kernels_%d.hipfb"
+                          : "tests/kernels_%d.ptx",
              bias);
-    return read_file(mode == FAKE_HIP ? source(name) : built(name));
+    return read_file(mode & HIP ? source(name) : built(name));
 }
 
 static fatrt_unit open_with(fatrt_unit previous, struct span image) {

@@ -37,7 +37,7 @@ static int pop(cuda_context *popped) {
 }
 
 bool raw_open_hip(void) {
-    void *library = dlopen("libamdhip64.so.7", RTLD_NOW);
+    void *library = dlopen("libamdhip64.so", RTLD_NOW);
     struct raw_hip found;
     if (!library)
         return false;

@@ -20,7 +20,7 @@ void test_register(struct test *test) {
 }
 
 const char *backend_name(void) {
-    return mode & CUDA ? "cuda" : mode == FAKE_HIP ? "hip" : "host";
+    return mode & CUDA ? "cuda" : mode & HIP ? "hip" : "host";
 }
 
 static void set_up(void) {
@@ -28,7 +28,7 @@ static void set_up(void) {
     ck_assert(chdir(scratch) == 0 && mkdtemp(directory) && chdir(directory) == 0);
     if (mode & CUDA)
         ck_assert(raw_open());
-    if (mode == FAKE_HIP)
+    if (mode & HIP)
         ck_assert(raw_open_hip());
     ck_assert_msg(!fake == !(mode & ANY_FAKE), "the wrong vendor library was found");
 }
@@ -64,8 +64,8 @@ static void probe_gpu(int unused) {
 }
 
 static bool choose_mode(const char *word) {
-    static const char *const words[] = {"plain",    "host",      "fake",    "gpu",
-                                        "fake-hip", "compilers", "packages"};
+    static const char *const words[] = {"plain",    "host",      "fake",     "gpu",
+                                        "fake-hip", "compilers", "packages", "hip"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(word, words[i]) == 0)
             mode = (enum mode)(1 << i);
@@ -75,10 +75,9 @@ static bool choose_mode(const char *word) {
     setenv("FATRT_BACKEND", backend_name(), 1);
     if (mode & ANY_FAKE)
         setenv("FAKE_STRICT", "1", 1);
-    if (mode != GPU) { /* so that a test of the default backend finds no real device */
+    if (mode != GPU) /* so that a test of the default backend finds no real device */
         setenv("CUDA_VISIBLE_DEVICES", "-1", 1);
-        setenv("HIP_VISIBLE_DEVICES", "-1", 1);
-    }
+    setenv("HIP_VISIBLE_DEVICES", mode == REAL_HIP ? "0" : "-1", 1); /* it overrides the above */
     return mode && getenv("ROOT") && getenv("BUILD");
 }
 

@@ -91,9 +91,9 @@ const char *runtime_flags(bool shared) {
 }
 
 const char *driver_flag(void) {
-    return mode == FAKE_HIP ? "$BUILD/tests/fake-hip/libamdhip64.so.7"
-           : fake           ? "$BUILD/tests/fake/libcuda.so.1"
-                            : "-l:libcuda.so.1";
+    return mode & HIP ? "$BUILD/tests/any-hip/libamdhip64.so"
+           : fake     ? "$BUILD/tests/fake/libcuda.so.1"
+                      : "-l:libcuda.so.1";
 }
 
 static const char *path_under(const char *variable, const char *name) {

@@ -98,15 +98,15 @@ fatrt_stats stats(void) {
 }
 
 const char *kernels_path(void) {
-    return mode == HOST       ? built("tests/kernels_100.so")
-           : mode == FAKE_HIP ? source("tests/data/images/kernels_100.hipfb")
-                              : source("tests/data/kernels.ptx");
+    return mode == HOST ? built("tests/kernels_100.so")
+           : mode & HIP ? source("tests/data/images/kernels_100.hipfb")
+                        : source("tests/data/kernels.ptx");
 }
 
 const char *lookup_path(void) {
-    return mode == HOST       ? built("samples/lookup_host.so")
-           : mode == FAKE_HIP ? source("samples/assert/lookup.hipfb")
-                              : source("samples/assert/lookup.ptx");
+    return mode == HOST ? built("samples/lookup_host.so")
+           : mode & HIP ? source("samples/assert/lookup.hipfb")
+                        : source("samples/assert/lookup.ptx");
 }
 
 fatrt_module load_kernels(fatrt_context context) {

@@ -26,7 +26,7 @@ static void play_fork(void (*clean_up)(void)) {
 
 void play(enum situation situation, const struct actor *actor) {
     cuda_context own = NULL;
-    if (situation == CONTEXT_DESTROYED && mode == FAKE_HIP) /* which has no other way to end one */
+    if (situation == CONTEXT_DESTROYED && (mode & HIP)) /* which has no other way to end one */
         situation = PRIMARY_RESET;
     if (situation == HANDLER_BEFORE_INIT)
         atexit(actor->clean_up);

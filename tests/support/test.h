@@ -21,9 +21,11 @@ enum mode {
     FAKE_HIP = 16,
     COMPILERS = 32, /* none; these drive the GPU compilers, which cannot link a sanitized build */
     PACKAGES = 64,  /* the host; these build and install the project */
+    REAL_HIP = 128, /* AMD's libraries, on the stand-in for their kernel driver */
     CUDA = FAKE | GPU,
+    HIP = FAKE_HIP | REAL_HIP,
     ANY_FAKE = FAKE | FAKE_HIP,
-    ANY_GPU = CUDA | FAKE_HIP,
+    ANY_GPU = CUDA | HIP,
     ANY_BACKEND = HOST | ANY_GPU
 };
 

@@ -7,7 +7,7 @@
     TEST_EACH(name##_on_the_driver, (modes) & CUDA, 2) {                                           \
         name(_i ? "$W/mistakes_fetched" : "$W/mistakes_linked");                                   \
     }                                                                                              \
-    TEST(name##_on_hip, (modes) & FAKE_HIP) {                                                      \
+    TEST(name##_on_hip, (modes) & HIP) {                                                           \
         name("$W/mistakes_hip");                                                                   \
     }                                                                                              \
     TEST_WITH(name##_on_cudart, GPU, 2, "NVCC") {                                                  \
@@ -16,7 +16,7 @@
     static void name(const char *program)
 
 static const char *image(void) {
-    return mode == FAKE_HIP ? "$IMAGES/kernels_100.hipfb" : "$K";
+    return mode & HIP ? "$IMAGES/kernels_100.hipfb" : "$K";
 }
 
 /* Checks the twin, and gives the outcome of the wrong way. */
@@ -91,10 +91,10 @@ static void expect_same_without_a_log(const char *program, const char *scenario)
             program, scenario, image());
 }
 
-TEST_EACH(launches_are_judged_alike_without_a_log, FAKE | FAKE_HIP, 5) {
+TEST_EACH(launches_are_judged_alike_without_a_log, FAKE | HIP, 5) {
     static const char *const scenarios[] = {"stale_launch", "launch_unloaded", "launch_in_child",
                                             "launch_destroyed", "fault"};
-    expect_same_without_a_log(mode == FAKE_HIP ? "$W/mistakes_hip" : "$W/mistakes_fetched",
+    expect_same_without_a_log(mode & HIP ? "$W/mistakes_hip" : "$W/mistakes_fetched",
                               scenarios[_i]);
 }
 
@@ -115,7 +115,7 @@ ALL_LINKAGES(free_after_the_driver_s_exit_is_named, CUDA) {
     guard_saves(program, "late_free");
 }
 
-TEST(call_after_hip_s_exit_is_a_crash_in_that_handler, FAKE_HIP) {
+TEST(call_after_hip_s_exit_is_a_crash_in_that_handler, HIP) {
     REPORTS(mistake("", "$W/mistakes_hip", "late_free"), "crashed",
             "in the exit handler free_at_exit", "hipFree on device memory");
 }
@@ -151,9 +151,9 @@ ALL_LINKAGES(first_fault_lists_the_last_kernels, ANY_GPU) {
 
 ALL_LINKAGES(missing_image_names_both_sides, ANY_GPU) {
     QUIETLY("$FATRT pack -o other $IMAGES/%s",
-            mode == FAKE_HIP ? "hip_gfx942.hsaco" : "tiny_sm100f.cubin");
+            mode & HIP ? "hip_gfx942.hsaco" : "tiny_sm100f.cubin");
     REPORTS_NOTHING(traced("", "%s load right %s", program, image()));
-    if (mode == FAKE_HIP)
+    if (mode & HIP)
         REPORTS(traced("", "%s load wrong $IMAGES/hip_v2.ccob", program), "no-image", "(gfx90a",
                 "--offload-arch=gfx90a");
     else
@@ -197,7 +197,7 @@ TEST(ipc_memory_is_known, FAKE) {
     REPORTS(mistake("", "$W/process_linked", "share_memory"), "double-release", "IPC memory");
 }
 
-TEST(stream_of_another_copy_of_hip_is_named, FAKE_HIP) {
+TEST(stream_of_another_copy_of_hip_is_named, HIP) {
     QUIETLY("sed 's/libamdhip64.so.7/libamdhip64.so.6/' $BUILD/tests/fake-hip/libamdhip64.so.7 "
             ">libamdhip64.so.6");
     REPORTS_NOTHING(traced("", "$W/copies_fetched"));
@@ -212,7 +212,7 @@ TEST(stream_of_another_copy_of_hip_is_named, FAKE_HIP) {
         QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");                              \
         name("shared");                                                                            \
     }                                                                                              \
-    TEST(name##_on_hip, FAKE_HIP) {                                                                \
+    TEST(name##_on_hip, HIP) {                                                                     \
         QUIETLY("cp $IMAGES/kernels_100.hipfb image");                                             \
         name("hip");                                                                               \
     }                                                                                              \
@@ -268,7 +268,7 @@ TEST_WITH(stub_of_a_static_cudart_is_foreign_to_another, GPU, 1, "NVCC") {
             "/registrations_static, which", "in ./plugin.so");
 }
 
-TEST(registered_kernel_without_an_image_is_named, FAKE_HIP) {
+TEST(registered_kernel_without_an_image_is_named, HIP) {
     QUIETLY("$FATRT pack --compress none -o plain $IMAGES/hip_gfx942.hsaco");
     REPORTS(traced("", "$W/registrations_hip launch_late right plain"), "no-image",
             "kernel empty in ", "it has code object gfx942", "(gfx90a");

@@ -30,19 +30,16 @@ $(IMG_TARGETS): test-images/%: $(IMG)/%
 
 # The tools. The tests depend on the versions, so these are not the compilers that make finds for
 # the rest of the build.
-IMG_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fatrt-ci
-IMG_CUDA_124 := $(IMG_TOOLS)/nvcc-12.4.131
-IMG_CUDA_129 := $(IMG_TOOLS)/nvcc-12.9.86
-IMG_CUDA_130 := $(IMG_TOOLS)/nvcc-13.0.88
+IMG_CUDA_124 := $(CONDA_CACHE)/nvcc-12.4.131
+IMG_CUDA_129 := $(CONDA_CACHE)/nvcc-12.9.86
+IMG_CUDA_130 := $(CONDA_CACHE)/nvcc-13.0.88
 IMG_NVCC_124 := $(IMG_CUDA_124)/bin/nvcc
 IMG_NVCC_129 := $(IMG_CUDA_129)/bin/nvcc
 IMG_NVCC_130 := $(IMG_CUDA_130)/bin/nvcc
 IMG_CUDA_TARGET := $(IMG_CUDA_130)/targets/x86_64-linux
 
-$(IMG_TOOLS)/nvcc-%/bin/nvcc:
-	@command -v micromamba >/dev/null || { echo "Install micromamba, or put conda-forge's" \
-		"cuda-nvcc-impl $* in $(IMG_TOOLS)/nvcc-$*." >&2; exit 1; }
-	micromamba create --quiet --yes --prefix $(IMG_TOOLS)/nvcc-$* -c conda-forge cuda-nvcc-impl=$*
+$(CONDA_CACHE)/nvcc-%/bin/nvcc:
+	$(call conda_create,$(CONDA_CACHE)/nvcc-$*,cuda-nvcc-impl=$*)
 
 test-images-deps:
 	@sh mk/deps.sh gcc-12 g++-12 clang-14 clang-tools-14 lld-14 clang-22 clang-tools-22 lld-22 llvm-22 \

@@ -8,7 +8,7 @@ TRACED := $(addprefix $(WATCHED)/,mistakes_linked mistakes_fetched mistakes_hip 
 
 LINKAGE_linked = $(T)/fake/libcuda.so.1
 LINKAGE_fetched = -DFETCHED
-LINKAGE_hip = -DHIP $(T)/fake-hip/libamdhip64.so.7
+LINKAGE_hip = -DHIP $(T)/any-hip/libamdhip64.so
 LINKAGE_static = -DCUDART -isystem $(CUDA_INCLUDE) $(CUDART_static)
 LINKAGE_shared = -DCUDART -isystem $(CUDA_INCLUDE) $(CUDART_shared)
 watched_parts = $(subst _, ,$(basename $(@F)))
@@ -17,6 +17,6 @@ BUILD_WATCHED = $(COMPILE) -O0 $(LDFLAGS) \
 	$(LINKAGE_$(lastword $(watched_parts))) $(RUNTIME_LIBS)
 
 $(TRACED): $(wildcard tests/data/trace/*.[ch]) \
-		| $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so.7
+		| $(T)/fake/libcuda.so.1 $(T)/any-hip/libamdhip64.so
 	@mkdir -p $(@D)
 	$(BUILD_WATCHED) $(if $(filter %.so,$@),-shared)

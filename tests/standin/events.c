@@ -1,0 +1,150 @@
+/* The events on which the runtime sleeps. To wake one, the GPU writes to its slot in a page that
+ * the runtime has given to the driver, and raises an interrupt. */
+#include "standin.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define QUIET_SLOT UINT64_MAX
+#define FOREVER UINT32_MAX
+
+struct event {
+    bool exists, auto_reset, signalled;
+    uint32_t type, waiters;
+    uint64_t times_set;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct event events[KFD_SIGNAL_EVENT_LIMIT];
+static uint32_t id_limit;
+static volatile uint64_t *slots;
+static struct kfd_hsa_memory_exception_data fault;
+
+int event_create(struct kfd_ioctl_create_event_args *request) {
+    void *page = request->event_page_offset ? memory_of_handle(request->event_page_offset) : NULL;
+    pthread_mutex_lock(&lock);
+    if (page)
+        slots = page;
+    if (!slots)
+        stop("an event came before the page of slots");
+    uint32_t id = 1;
+    while (id < COUNT_OF(events) && (events[id].exists || events[id].waiters))
+        id++;
+    if (id < COUNT_OF(events)) {
+        events[id] = (struct event){
+            .exists = true, .auto_reset = request->auto_reset, .type = request->event_type};
+        slots[id] = QUIET_SLOT;
+        id_limit = id < id_limit ? id_limit : id + 1;
+        request->event_id = request->event_slot_index = request->event_trigger_data = id;
+        request->event_page_offset = request->event_type == KFD_IOC_EVENT_SIGNAL;
+    }
+    pthread_mutex_unlock(&lock);
+    return id < COUNT_OF(events) ? 0 : ENOMEM;
+}
+
+static bool exists(uint32_t id) {
+    return id < id_limit && events[id].exists;
+}
+
+/* It wakes all who wait now. An event that resets itself stays set only if there are none. */
+static void wake(struct event *event) {
+    event->signalled = !event->auto_reset || !event->waiters;
+    event->times_set++;
+    pthread_cond_broadcast(&changed);
+}
+
+int event_destroy(uint32_t id) {
+    pthread_mutex_lock(&lock);
+    bool found = exists(id);
+    if (found) {
+        events[id].exists = false;
+        wake(&events[id]);
+    }
+    pthread_mutex_unlock(&lock);
+    return found ? 0 : EINVAL;
+}
+
+int event_set(uint32_t id, bool signalled) {
+    pthread_mutex_lock(&lock);
+    bool found = exists(id);
+    if (found && signalled)
+        wake(&events[id]);
+    else if (found)
+        events[id].signalled = false;
+    pthread_mutex_unlock(&lock);
+    return found ? 0 : EINVAL;
+}
+
+void events_interrupt(void) {
+    pthread_mutex_lock(&lock);
+    for (uint32_t id = 1; id < id_limit; id++)
+        if (events[id].exists && slots[id] != QUIET_SLOT) {
+            slots[id] = QUIET_SLOT;
+            wake(&events[id]);
+        }
+    pthread_mutex_unlock(&lock);
+}
+
+void events_report_fault(uint64_t address) {
+    pthread_mutex_lock(&lock);
+    fault = (struct kfd_hsa_memory_exception_data){
+        .failure.NotPresent = 1, .va = address & ~4095ULL, .gpu_id = GPU_ID};
+    for (uint32_t id = 1; id < id_limit; id++)
+        if (events[id].exists && events[id].type == KFD_IOC_EVENT_MEMORY)
+            wake(&events[id]);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Returns the count of settings beyond which the event has come for this waiter. */
+static uint64_t begin_waiting(struct event *event) {
+    uint64_t mark = event->times_set - event->signalled;
+    event->signalled &= !event->auto_reset;
+    event->waiters++;
+    return mark;
+}
+
+static bool have_come(const struct kfd_ioctl_wait_events_args *request, const uint64_t *marks) {
+    struct kfd_event_data *list = (void *)request->events_ptr;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < request->num_events; i++) {
+        const struct event *event = &events[list[i].event_id];
+        if (event->times_set == marks[i])
+            continue;
+        count++;
+        if (event->type == KFD_IOC_EVENT_MEMORY)
+            list[i].memory_exception_data = fault;
+    }
+    return request->wait_for_all ? count == request->num_events : count > 0;
+}
+
+static bool sleep_on(const struct kfd_ioctl_wait_events_args *request, const uint64_t *marks) {
+    uint64_t end = nanoseconds() + request->timeout * 1000000ULL;
+    struct timespec deadline = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
+    while (!have_come(request, marks))
+        if (request->timeout == FOREVER)
+            pthread_cond_wait(&changed, &lock);
+        else if (pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT)
+            return have_come(request, marks);
+    return true;
+}
+
+int events_wait(struct kfd_ioctl_wait_events_args *request) {
+    const struct kfd_event_data *list = (void *)request->events_ptr;
+    uint64_t *marks = zeroed(request->num_events * sizeof *marks);
+    uint32_t joined = 0;
+    pthread_mutex_lock(&lock);
+    for (; joined < request->num_events && exists(list[joined].event_id); joined++)
+        marks[joined] = begin_waiting(&events[list[joined].event_id]);
+    bool valid = joined == request->num_events;
+    request->wait_result = !valid                     ? KFD_IOC_WAIT_RESULT_FAIL
+                           : sleep_on(request, marks) ? KFD_IOC_WAIT_RESULT_COMPLETE
+                                                      : KFD_IOC_WAIT_RESULT_TIMEOUT;
+    while (joined--)
+        events[list[joined].event_id].waiters--;
+    pthread_mutex_unlock(&lock);
+    free(marks);
+    return valid ? 0 : EINVAL;
+}
