@@ -9,6 +9,7 @@
 #include "fatbin/format/nvidia/ptx.h"
 
 #define BITCODE_MAGIC "BC\xc0\xde"
+#define SPIRV_MAGIC "\x03\x02\x23\x07"
 
 enum file_format format_of(struct span bytes) {
     struct cursor cursor = cursor_at(bytes, 0);
@@ -31,6 +32,7 @@ enum image_kind image_kind_of(struct span bytes) {
            : format == FORMAT_PTX                   ? IMAGE_PTX
            : format == FORMAT_CODE_OBJECT           ? IMAGE_CODE_OBJECT
            : span_starts_with(bytes, BITCODE_MAGIC) ? IMAGE_BITCODE
+           : span_starts_with(bytes, SPIRV_MAGIC)   ? IMAGE_SPIRV
                                                     : IMAGE_UNKNOWN;
 }
 
@@ -68,7 +70,8 @@ void image_name(const struct image *image, struct text *out) {
                                         [IMAGE_LTOIR] = "LTO-IR",
                                         [IMAGE_CODE_OBJECT] = "code object",
                                         [IMAGE_BITCODE] = "bitcode",
-                                        [IMAGE_HOST] = "host code"};
+                                        [IMAGE_HOST] = "host code",
+                                        [IMAGE_SPIRV] = "SPIR-V"};
     if (image->kind == IMAGE_COMPRESSED_BUNDLE)
         text_add(out, "a compressed bundle");
     else

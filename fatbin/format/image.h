@@ -31,6 +31,7 @@ enum image_kind {
     IMAGE_CODE_OBJECT, /* AMD's */
     IMAGE_BITCODE,
     IMAGE_HOST,             /* the host's entry of a bundle, which is usually empty */
+    IMAGE_SPIRV,            /* HIP compiles it at load, if its target is SPIRV_AMD_TARGET */
     IMAGE_COMPRESSED_BUNDLE /* a compressed bundle, with more images inside */
 };
 
@@ -59,6 +60,11 @@ enum file_format format_of(struct span bytes);
 
 static inline bool is_amd_format(enum file_format format) {
     return format == FORMAT_CODE_OBJECT || format == FORMAT_BUNDLE;
+}
+
+/* Whether the vendor's library compiles the image for the GPU when it loads it. */
+static inline bool image_is_compiled_at_load(const struct image *image) {
+    return image->kind == IMAGE_PTX || image->kind == IMAGE_SPIRV;
 }
 
 /* The kind of a standalone image, from its content. */

@@ -5,6 +5,9 @@
 
 #include "util/span.h"
 
+/* The target of the SPIR-V that HIP compiles for any AMD GPU. */
+#define SPIRV_AMD_TARGET "amdgcnspirv"
+
 enum vendor {
     VENDOR_OTHER, /* a CPU, or not known */
     VENDOR_NVIDIA,

@@ -11,7 +11,7 @@ enum {
     MAX_PROBLEMS = 100
 };
 
-_Static_assert(+FATRT_IMAGE_HOST == IMAGE_HOST && +FATRT_COMPRESSION_ZSTD == COMPRESSION_ZSTD,
+_Static_assert(+FATRT_IMAGE_SPIRV == IMAGE_SPIRV && +FATRT_COMPRESSION_ZSTD == COMPRESSION_ZSTD,
                "the public enums number their values as ours do");
 
 struct found_image *file_image(const fatrt_file *file, size_t index) {
@@ -224,8 +224,8 @@ const fatrt_problem *fatrt_file_problem(const fatrt_file *file, size_t index) {
 }
 
 const char *fatrt_image_kind_name(fatrt_image_kind kind) {
-    static const char *const names[] = {"unknown", "cubin",   "ptx", "ltoir",
-                                        "amdgpu",  "bitcode", "host"};
+    static const char *const names[] = {"unknown", "cubin",   "ptx",  "ltoir",
+                                        "amdgpu",  "bitcode", "host", "spirv"};
     return names[(size_t)kind < COUNT_OF(names) ? kind : 0];
 }
 

@@ -16,6 +16,8 @@ static bool runs_on_nvidia(const struct image *image, uint32_t sm) {
 
 static bool runs_on_amd(const struct image *image, const struct target *gpu) {
     const struct target *target = &image->target;
+    if (image->kind == IMAGE_SPIRV)
+        return strcmp(target->processor, SPIRV_AMD_TARGET) == 0;
     const struct amd_processor *known = amd_processor_by_name(gpu->processor);
     bool covered = strcmp(target->processor, gpu->processor) == 0 ||
                    (known && known->generic && strcmp(target->processor, known->generic) == 0);
@@ -33,10 +35,12 @@ bool image_runs_on(const struct image *image, const struct target *gpu) {
 
 static uint64_t preference(const struct image *image) {
     const struct target *target = &image->target;
-    bool native = image->kind != IMAGE_PTX && !strstr(target->processor, "-generic");
+    uint64_t tier = image_is_compiled_at_load(image)        ? 0
+                    : strstr(target->processor, "-generic") ? 1
+                                                            : 2;
     unsigned specificity = (target->suffix == 'a' ? 2U : target->suffix == 'f') +
                            (target->xnack != FEATURE_ANY) + (target->sramecc != FEATURE_ANY);
-    return (uint64_t)native << 40 | (uint64_t)target->number << 2 | specificity;
+    return tier << 40 | (uint64_t)target->number << 2 | specificity;
 }
 
 bool image_is_preferred(const struct image *image, const struct image *other) {

@@ -53,7 +53,8 @@ typedef enum fatrt_image_kind {
     FATRT_IMAGE_LTOIR = 3,
     FATRT_IMAGE_AMDGPU = 4, /* a code object */
     FATRT_IMAGE_BITCODE = 5,
-    FATRT_IMAGE_HOST = 6 /* the host's entry of a bundle, which is usually empty */
+    FATRT_IMAGE_HOST = 6, /* the host's entry of a bundle, which is usually empty */
+    FATRT_IMAGE_SPIRV = 7 /* runs on any AMD GPU if its `arch` is "amdgcnspirv" */
 } fatrt_image_kind;
 
 typedef enum fatrt_compression {

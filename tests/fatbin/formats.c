@@ -247,6 +247,30 @@ TEST(amd_targets_match_by_processor_and_features, PLAIN) {
     ck_assert(!target_parse_amd(span_of_string("gfx90a:xnack"), &exact.target));
 }
 
+TEST(spirv_for_amd_runs_on_any_amd_gpu_and_is_preferred_last, PLAIN) {
+    static const struct {
+        const char *id;
+        bool runs;
+    } rows[] = {{"hip-spirv64-amd-amdhsa--amdgcnspirv", true},
+                {"hipv4-spirv64-amd-amdhsa-unknown-amdgcnspirv", true},
+                {"hip-spirv64-amd-amdhsa-amdgcnspirv", true},
+                {"hip-spirv64----generic", false},
+                {"sycl-spirv64-unknown-unknown--", false},
+                {"hipv4-amdgcn-amd-amdhsa--gfx942", false}};
+    const struct span payload = span_of_string("\x03\x02\x23\x07");
+    const struct target gpus[] = {amd("gfx942:xnack+"), amd("gfx1300"), target_sm(90, 0)};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct image image = bundle_entry(span_of_string(rows[i].id), payload);
+        ck_assert_int_eq(image.kind, IMAGE_SPIRV);
+        for (size_t k = 0; k < COUNT_OF(gpus); k++)
+            CHECK(image_runs_on(&image, &gpus[k]) == (rows[i].runs && gpus[k].vendor == VENDOR_AMD),
+                  "%s on GPU %zu", rows[i].id, k);
+    }
+    struct image spirv = bundle_entry(span_of_string(rows[0].id), payload);
+    struct image generic = {.kind = IMAGE_CODE_OBJECT, .target = amd("gfx9-4-generic")};
+    ck_assert(image_is_preferred(&generic, &spirv) && !image_is_preferred(&spirv, &generic));
+}
+
 TEST(processor_that_we_do_not_know_takes_its_name_from_the_metadata, PLAIN) {
     struct blob copy = {0};
     blob_append(&copy, image_file("hip_gfx942.hsaco"));

@@ -19,12 +19,15 @@ struct image bundle_entry(struct span id, struct span payload) {
     struct span arch = span_cut(&id, '-');
     span_cut(&id, '-');
     span_cut(&id, '-');
-    if (!span_starts_with(id, "gfx") && !span_starts_with(id, "sm_"))
+    if (!span_starts_with(id, "gfx") && !span_starts_with(id, "sm_") &&
+        !span_is(id, SPIRV_AMD_TARGET))
         span_cut(&id, '-');
     if (host && arch.size && arch.size < sizeof image.target.processor)
         memcpy(image.target.processor, arch.data, arch.size);
     else if (span_starts_with(arch, "nvptx") && !target_parse_nvidia(id, &image.target))
         image.target.vendor = VENDOR_NVIDIA;
+    else if (span_starts_with(arch, "spirv") && !span_is(id, SPIRV_AMD_TARGET))
+        image.target.vendor = VENDOR_OTHER; /* chipStar's or SYCL's, whose target is "generic" */
     else if (!host && !span_starts_with(arch, "nvptx") && !target_parse_amd(id, &image.target))
         image.target.vendor = span_is(arch, "amdgcn") ? VENDOR_AMD : VENDOR_OTHER;
     image.kind = host ? IMAGE_HOST : image_kind_of(payload);
