@@ -4,12 +4,12 @@
 
 #include "fatbin/format/amd/bundle.h"
 #include "fatbin/format/amd/code_object.h"
+#include "fatbin/format/amd/spirv.h"
 #include "fatbin/format/compressed.h"
 #include "fatbin/format/nvidia/container.h"
 #include "fatbin/format/nvidia/ptx.h"
 
 #define BITCODE_MAGIC "BC\xc0\xde"
-#define SPIRV_MAGIC "\x03\x02\x23\x07"
 
 enum file_format format_of(struct span bytes) {
     struct cursor cursor = cursor_at(bytes, 0);
@@ -42,6 +42,9 @@ const char *format_advice(struct span bytes) {
     } mistakes[] = {
         {"!<arch>", "it is an archive; compile the kernels with nvcc -fatbin"},
         {BITCODE_MAGIC, "it is LLVM bitcode; compile it to PTX, a cubin or a code object first"},
+        {SPIRV_MAGIC,
+         "it is a bare SPIR-V module, and HIP loads SPIR-V only from an offload bundle; pass the "
+         "bundle that it came from, or build one with hipcc --genco --offload-arch=amdgcnspirv"},
         {"\x1f\x8b", "it is gzip data; decompress it first"},
         {"\x28\xb5\x2f\xfd", "it is zstd data; decompress it first"},
         {"PK\3\4", "it is a zip file; unpack it first"},
@@ -91,6 +94,8 @@ bool image_check(const struct image *image, struct text *why) {
                 refuse(why, "its ELF header is not a cubin's"));
     if (image->kind == IMAGE_CODE_OBJECT)
         return code_object_describe(image->payload, &described, why);
+    if (image->kind == IMAGE_SPIRV)
+        return spirv_check(image->payload, why);
     if (image->id.size && image->kind == IMAGE_UNKNOWN &&
         span_is_zero(span_from(image->payload, offsetof(Elf64_Ehdr, e_machine) + 1)))
         return refuse(why, "it is cut short: an entry is blank");

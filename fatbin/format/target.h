@@ -56,6 +56,10 @@ static inline bool target_is_named(const struct target *target) {
     return target->number || target->processor[0];
 }
 
+static inline bool target_is_amd_spirv(const struct target *target) {
+    return strcmp(target->processor, SPIRV_AMD_TARGET) == 0;
+}
+
 bool target_equals(const struct target *left, const struct target *right);
 
 struct amd_processor {

@@ -17,7 +17,7 @@ static bool runs_on_nvidia(const struct image *image, uint32_t sm) {
 static bool runs_on_amd(const struct image *image, const struct target *gpu) {
     const struct target *target = &image->target;
     if (image->kind == IMAGE_SPIRV)
-        return strcmp(target->processor, SPIRV_AMD_TARGET) == 0;
+        return target_is_amd_spirv(target);
     const struct amd_processor *known = amd_processor_by_name(gpu->processor);
     bool covered = strcmp(target->processor, gpu->processor) == 0 ||
                    (known && known->generic && strcmp(target->processor, known->generic) == 0);

@@ -187,7 +187,8 @@ FATRT_INSPECT_API void fatrt_reader_close(fatrt_reader *reader);
 FATRT_INSPECT_API fatrt_status fatrt_reader_bytes(fatrt_reader *reader, size_t image,
                                                   const void **data, size_t *size);
 
-/* Reads the image's kernels and variables. Only cubins, PTX and code objects show any. */
+/* Reads the image's kernels and variables. Only cubins, PTX and code objects show both, and SPIR-V
+ * shows its kernels. */
 FATRT_INSPECT_API fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image,
                                                     size_t *count);
 
@@ -208,7 +209,7 @@ typedef struct fatrt_check_options {
     size_t struct_size;
     const char *gpu;         /* as fatrt_gpu_parse takes it */
     uint32_t driver_version; /* 12040 for CUDA 12.4; with 0, nothing is too new */
-    uint32_t require_native; /* 1 counts PTX as not running */
+    uint32_t require_native; /* 1 counts PTX and SPIR-V as not running */
     const char
         *name; /* the file's name, or null; it identifies a vendor's library that has no soname */
     uint64_t strict; /* with 1, missing code fails even if it was left out on purpose */

@@ -1,8 +1,10 @@
 /* The libFuzzer targets, one for each parser. FATRT_FUZZ_TARGET picks one. */
+#include "fatbin/format/amd/spirv.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/format/manifest.h"
 #include "fatbin/inspect/elf/initializers.h"
 #include "fatbin/inspect/scan/walk.h"
+#include "fatbin/inspect/symbols/symbols.h"
 #include "fatbin/match/match.h"
 #include "lifecycle/fault/assert_record.h"
 
@@ -142,6 +144,22 @@ static void read_small_things(struct span bytes) {
         assert_record_describe(&record, bytes.size % 2, &out);
 }
 
+/* The module runs from its magic number to the end of the input, so that the bundles among the
+ * seeds serve, and a mutation that changes its length still reaches the parser. */
+static bool read_spirv(struct span bytes) {
+    const uint8_t *start = span_find(bytes, SPIRV_MAGIC);
+    if (!start)
+        return false;
+    struct span module = span_from(bytes, (uint64_t)(start - bytes.data));
+    struct symbols symbols = {0};
+    struct text why;
+    text_clear(&why);
+    require((spirv_check(module, &why) && symbols_read_spirv(module, &symbols, &why)) ||
+            why.length);
+    symbols_free(&symbols);
+    return true;
+}
+
 static const char *parser_of(struct span bytes) {
     static const char *const formats[] = {[FORMAT_UNKNOWN] = "",
                                           [FORMAT_FATBIN] = "fatbin",
@@ -162,6 +180,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(target != NULL);
     if (strcmp(target, "small") == 0)
         read_small_things(bytes);
+    else if (strcmp(target, "spirv") == 0)
+        return read_spirv(bytes) ? 0 : -1;
     else if (strcmp(target, parser_of(bytes)) == 0)
         inspect(bytes);
     else

@@ -2,7 +2,7 @@
 # FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build directory.
 FUZZ := $(B)/fuzz
 FUZZ_TARGETS := fatbin cubin ptx code_object bundle compressed_bundle offload_binary host_elf \
-	archive small
+	archive spirv small
 FUZZ_LIMIT ?= -seed=1 -runs=20000
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 

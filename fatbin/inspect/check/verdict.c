@@ -54,6 +54,10 @@ static const char *rule_for(const struct check_state *state, const struct image 
         return "LTO-IR and bitcode run only after a link";
     if (image->kind == IMAGE_UNKNOWN || !target_is_named(target))
         return "an image of an unknown kind or target is not counted on";
+    if (image->kind == IMAGE_SPIRV)
+        return target_is_amd_spirv(target)
+                   ? "SPIR-V is compiled for any AMD GPU, and needs HIP 6.4 or later"
+                   : "HIP compiles SPIR-V only if its target is " SPIRV_AMD_TARGET;
     if (target->vendor == VENDOR_AMD && strstr(target->processor, "-generic"))
         return "generic code runs on the processors of its family";
     if (target->vendor == VENDOR_AMD)
@@ -78,7 +82,9 @@ static void explain_none(const struct check_state *state, const fatrt_container 
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         struct image image = image_at(state, i);
         const char *rule = rule_for(state, &image);
-        struct image linked = {.kind = image.kind == IMAGE_LTOIR ? IMAGE_PTX : IMAGE_CODE_OBJECT,
+        struct image linked = {.kind = image.kind == IMAGE_LTOIR            ? IMAGE_PTX
+                                       : target_is_amd_spirv(&image.target) ? IMAGE_SPIRV
+                                                                            : IMAGE_CODE_OBJECT,
                                .target = image.target};
         linkable = linkable || ((image.kind == IMAGE_LTOIR || image.kind == IMAGE_BITCODE) &&
                                 runs(state, &linked));
@@ -140,12 +146,13 @@ static fatrt_outcome judge_image(const struct check_state *state, fatrt_verdict 
         text_add(&out->rule, "%s", flaw);
         text_add(&out->fix,
                  "Save it as plain ASCII, or pass it through fatrt pack or fatrt embed.");
-    } else if (image.kind == IMAGE_PTX && state->options.require_native) {
-        text_add(&out->rule, "only PTX would run, and native code is required");
+    } else if (image_is_compiled_at_load(&image) && state->options.require_native) {
+        text_add(&out->rule, "only %s would run, and native code is required",
+                 image.kind == IMAGE_PTX ? "PTX" : "SPIR-V");
         match_remedy(&state->gpu, &out->fix);
     } else if (!driver_refuses(state, verdict->image, out)) {
         text_add(&out->rule, "%s", rule_for(state, &image));
-        return image.kind == IMAGE_PTX ? FATRT_RUNS_JIT : FATRT_RUNS_NATIVE;
+        return image_is_compiled_at_load(&image) ? FATRT_RUNS_JIT : FATRT_RUNS_NATIVE;
     }
     return FATRT_RUNS_NOT;
 }
@@ -244,10 +251,12 @@ void verdict_decide(const struct check_state *state, fatrt_verdict *verdict) {
         verdict->outcome = judge_image(state, verdict, &explanation);
     }
     /* nvcc links one empty container into most programs, and nothing ever loads it. Relocatable
-     * code may be needed for its device functions alone. */
+     * code may be needed for its device functions alone, and SPIR-V for variables that we do not
+     * list. */
     verdict->is_empty = verdict->outcome == FATRT_RUNS_NOT && !verdict->is_damaged && digest &&
                         !digest->kernel_count && !digest->variable_count &&
-                        !container->is_relocatable;
+                        !container->is_relocatable &&
+                        file_image(state->file, fullest)->image.kind != IMAGE_SPIRV;
     if (verdict->outcome != FATRT_RUNS_NOT)
         find_missing_kernels(state, verdict);
     if (verdict->missing_count)

@@ -27,6 +27,8 @@ static void read_target(struct span binary, struct cursor strings, uint64_t coun
         image->target.vendor = VENDOR_NVIDIA;
     else if (span_starts_with(triple, "amdgcn") && !target_parse_amd(arch, &image->target))
         image->target.vendor = VENDOR_AMD;
+    else if (span_starts_with(triple, "spirv") && span_is(arch, SPIRV_AMD_TARGET))
+        target_parse_amd(arch, &image->target);
 }
 
 /* Gives the binary's size, or 0 after adding a problem. */

@@ -79,10 +79,12 @@ bool symbols_read_image(const struct image *image, struct symbols *symbols, stru
         return true;
     struct blob storage = {0};
     struct image plain = *image;
-    bool read = decompress(&plain, &storage, why) && (!storage.size || image_check(&plain, why)) &&
-                (plain.kind == IMAGE_CUBIN ? symbols_read_cubin(plain.payload, symbols, why)
-                 : plain.kind == IMAGE_PTX ? symbols_read_ptx(plain.payload, symbols, why)
-                                           : symbols_read_code_object(plain.payload, symbols, why));
+    bool read =
+        decompress(&plain, &storage, why) && (!storage.size || image_check(&plain, why)) &&
+        (plain.kind == IMAGE_CUBIN   ? symbols_read_cubin(plain.payload, symbols, why)
+         : plain.kind == IMAGE_PTX   ? symbols_read_ptx(plain.payload, symbols, why)
+         : plain.kind == IMAGE_SPIRV ? symbols_read_spirv(plain.payload, symbols, why)
+                                     : symbols_read_code_object(plain.payload, symbols, why));
     blob_free(&storage);
     return read;
 }

@@ -28,7 +28,7 @@ struct symbols {
 
 static inline bool symbols_are_readable(const struct image *image) {
     return !image->opaque && (image->kind == IMAGE_CUBIN || image->kind == IMAGE_PTX ||
-                              image->kind == IMAGE_CODE_OBJECT);
+                              image->kind == IMAGE_CODE_OBJECT || image->kind == IMAGE_SPIRV);
 }
 
 /* Takes an image that image_check accepts, and decompresses it if need be. It adds nothing if the
@@ -53,6 +53,7 @@ void symbols_free(struct symbols *symbols);
 bool symbols_read_cubin(struct span bytes, struct symbols *symbols, struct text *why);
 bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why);
 bool symbols_read_ptx(struct span bytes, struct symbols *symbols, struct text *why);
+bool symbols_read_spirv(struct span bytes, struct symbols *symbols, struct text *why);
 
 /* Appends a manifest, in the form that manifest_open reads. */
 void manifest_write(const struct symbols *symbols, struct blob *out);

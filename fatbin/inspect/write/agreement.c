@@ -189,7 +189,8 @@ bool agreement_add_image(struct agreement *agreement, const char *path, const st
     image_name(image, &name);
     struct member_image *member = add_member(agreement, path, name.chars, why);
     if (member)
-        member->can_load = image->kind != IMAGE_LTOIR && image->kind != IMAGE_BITCODE;
+        member->can_load = image->kind != IMAGE_LTOIR && image->kind != IMAGE_BITCODE &&
+                           (image->kind != IMAGE_SPIRV || target_is_amd_spirv(&image->target));
     if (!member || !symbols_are_readable(image))
         return member;
     member->is_readable = true;

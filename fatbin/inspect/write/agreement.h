@@ -9,7 +9,7 @@ struct member_image {
     char *label;      /* "a.fatbin (cubin sm_80)" */
     uint64_t hash;    /* of its bytes, once decompressed */
     bool is_readable; /* its symbols are known */
-    bool can_load;    /* it needs no link first */
+    bool can_load;    /* it needs no link first, and is for a backend of ours */
     struct symbols symbols;
 };
 

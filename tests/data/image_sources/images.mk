@@ -15,6 +15,7 @@ IMG_NAMES := basic.ptx tiny.ptx bom.ptx crlf.ptx with_nul.ptx no_nul_no_newline.
 	no_gpu.o no_gpu.so libmixed.a libtwo.so stripped.exe no_sections.exe rdc_linked.exe \
 	hip_gfx942.hsaco hip.hipfb hip_clang14.hipfb hip_v1_zlib.ccob hip_v2.ccob hip_v3.ccob \
 	hip.o hip_rdc.o hip_offloading.o libhip_two.so libhip_ccob.so \
+	hip_spirv.hipfb hip_spirv_mixed.hipfb \
 	with_host.hipfb packaged.offload kernels_100.hipfb kernels_200.hipfb
 IMG_TARGETS := $(addprefix test-images/,$(IMG_NAMES))
 
@@ -243,6 +244,14 @@ $(IMG)/libhip_ccob.so: $(IMG_ONE) $(IMG_TWO)
 $(IMG)/kernels_%.hipfb: tests/data/kernels.hip
 	$(img_enter) clang-22 -x hip --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=4 -Os \
 		--offload-arch=gfx90a,gfx1100 -DBIAS=$* $(<F) -o ../$(@F)
+
+# Without -use-spirv-backend, clang 22 needs llvm-spirv.
+$(IMG)/hip_spirv.hipfb: tests/data/kernels.hip
+	$(img_enter) clang-22 -x hip --cuda-device-only -nogpuinc -nogpulib -use-spirv-backend -Os \
+		--offload-arch=amdgcnspirv -DBIAS=100 $(<F) -o ../$(@F)
+
+$(IMG)/hip_spirv_mixed.hipfb: $(IMG_ONE)
+	$(call img_hip,--offload-arch=gfx90a --offload-arch=amdgcnspirv -use-spirv-backend --cuda-device-only)
 
 # LLVM's containers, made from other images.
 $(IMG)/with_host.hipfb: $(IMG)/no_gpu.so $(IMG)/hip_gfx942.hsaco

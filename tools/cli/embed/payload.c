@@ -110,7 +110,8 @@ static bool check_kernels(const struct agreement *agreement, bool must_be_the_sa
         print_warning("%zu more images lack kernels", gaps - MAX_WARNINGS);
     return any_can_load ||
            print_error(
-               "no image is a cubin, PTX, a code object or host code. The driver does not run "
+               "no image is a cubin, PTX, a code object, SPIR-V for amdgcnspirv or host code. The "
+               "driver does not run "
                "LTO-IR or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc "
                "--hip-link.");
 }

@@ -18,7 +18,7 @@ static const char usage[] =
     "  --gpu TARGET      sm_90, 90, 9.0, gfx942, gfx90a:xnack+, or a list (default: local GPUs)\n"
     "  --driver VERSION  such as 12.4; code that is too new for it does not run\n"
     "  --strict          exit with 1 for code that was left out on purpose, too\n"
-    "  --require native  PTX does not count\n"
+    "  --require native  PTX and SPIR-V do not count\n"
     "  --all             each container and each kernel affected\n"
     "  --json            the same as JSON\n" SEARCH_USAGE "\n"
     "example: fatrt check --gpu '8.0;9.0' --driver 12.4 dist/model.whl\n";

@@ -22,8 +22,8 @@ static const char *const outcomes[] = {"", "native", "jit", "none"};
 
 static void add_image_name(struct text *out, const fatrt_image *image,
                            const fatrt_image *previous) {
-    static const char *const kinds[] = {"unknown image", "cubin",       "PTX",
-                                        "LTO-IR",        "code object", "bitcode"};
+    static const char *const kinds[] = {"unknown image", "cubin",   "PTX",       "LTO-IR",
+                                        "code object",   "bitcode", "host code", "SPIR-V"};
     if (previous && previous->kind == image->kind)
         text_add(out, " %s", image->arch);
     else
@@ -200,6 +200,10 @@ static void print_group(const struct checked *checked, const struct sum *group, 
     display_name(stdout, verdict->missing_count ? "it lacks kernels that other images there have"
                                                 : verdict->rule);
     putchar('\n');
+    /* No other line says which HIP it needs. */
+    if (verdict->missing_count &&
+        fatrt_file_image(checked->input->file, verdict->image)->kind == FATRT_IMAGE_SPIRV)
+        printf("    %s\n", verdict->rule);
     if (verdict->evidence[0])
         printf("    left out on purpose: %s\n", verdict->evidence);
 }

@@ -25,11 +25,12 @@ static const char usage[] =
     "\n"
     "  -o, --output DIR  is made if need be\n"
     "  --arch A          only this target or list: sm_90a, 8.0, gfx90a (with any features)\n"
-    "  --kind K          only cubin, ptx, ltoir, amdgpu, bitcode, host or unknown\n" SEARCH_USAGE
-    "\n"
+    "  --kind K          only cubin, ptx, ltoir, amdgpu, spirv, bitcode, host or "
+    "unknown\n" SEARCH_USAGE "\n"
     "example: fatrt extract -o cubins --arch sm_90 --kind cubin libmodel.so\n";
 
-static const char *const extensions[] = {"bin", "cubin", "ptx", "ltoir", "hsaco", "bc", "host"};
+static const char *const extensions[] = {"bin",   "cubin", "ptx",  "ltoir",
+                                         "hsaco", "bc",    "host", "spv"};
 
 struct request {
     struct command_search search;
