@@ -322,6 +322,44 @@ TEST(cooperative_and_packed_launches_work, GPU) {
     ck_assert_int_eq(read_back(memory, stream), 107);
 }
 
+static void launch_cooperatively(const int64_t cluster[3], int value, void **extra) {
+    MGPU(LaunchKernelCooperative)(MGPU(ModuleGetFunction)(module, "set"), 2, 1, 1, cluster[0],
+                                  cluster[1], cluster[2], 1, 1, 1, 0, stream,
+                                  (void *[]){(void *)&memory, &value}, extra);
+}
+
+TEST(cooperative_launch_on_rocm_works_with_a_cluster_of_zeros_or_ones, FAKE_HIP) {
+    make(NULL);
+    for (int size = 0; size <= 1; size++) {
+        launch_cooperatively((int64_t[]){size, size, size}, 5 + size, NULL);
+        ck_assert_int_eq(read_back(memory, stream), 105 + size);
+    }
+    clean_up();
+}
+
+static const struct {
+    int64_t cluster[3];
+    bool is_packed;
+    const char *message;
+} refused_on_rocm[] = {
+    {{2, 1, 1}, false, "HIP has no clusters, and the launch asks for clusters of 2 x 1 x 1."},
+    {{1, 0, 0}, false, "HIP has no clusters, and the launch asks for clusters of 1 x 0 x 0."},
+    {{0, 0, 0}, true, "HIP takes no packed arguments in a cooperative launch."}};
+
+static void launch_what_rocm_refuses(int row) {
+    make(NULL);
+    launch_cooperatively(refused_on_rocm[row].cluster, 5,
+                         refused_on_rocm[row].is_packed ? (void *[]){NULL} : NULL);
+    printf("memory holds %d", read_back(memory, stream));
+    clean_up();
+}
+
+TEST_EACH(cooperative_launch_on_rocm_refuses_what_hip_lacks, FAKE_HIP, COUNT_OF(refused_on_rocm)) {
+    SHOWS(1, refused_on_rocm[_i].message, in_child(launch_what_rocm_refuses, _i));
+    setenv("FATRT_MLIR_ERRORS", "continue", 1);
+    SHOWS(0, "memory holds 101", in_child(launch_what_rocm_refuses, _i));
+}
+
 TEST(memory_may_be_registered_again_and_through_views, ANY_GPU) {
     static union {
         struct memref memref;

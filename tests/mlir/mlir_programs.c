@@ -39,8 +39,8 @@ TEST_WITH(async_regions_never_race, GPU, 1, "MLIR_AND_NVCC") {
 }
 
 #define CORE                                                                                       \
-    "EventCreate EventDestroy EventRecord EventSynchronize LaunchKernel MemAlloc MemFree "         \
-    "MemHostRegister "                                                                             \
+    "EventCreate EventDestroy EventRecord EventSynchronize LaunchKernel LaunchKernelCooperative "  \
+    "MemAlloc MemFree MemHostRegister "                                                            \
     "MemHostRegisterMemRef MemHostUnregister MemHostUnregisterMemRef Memcpy Memset16 Memset32 "    \
     "ModuleGetFunction "                                                                           \
     "ModuleLoad ModuleLoadJIT ModuleUnload SetDefaultDevice StreamCreate StreamDestroy "           \
@@ -48,7 +48,7 @@ TEST_WITH(async_regions_never_race, GPU, 1, "MLIR_AND_NVCC") {
 
 TEST_EACH(libraries_export_the_calls_of_mlir_and_no_others, PLAIN, 2) {
     static const char *const lists[] = {CORE
-                                        "LaunchClusterKernel LaunchKernelCooperative "
+                                        "LaunchClusterKernel "
                                         "TensorMapEncodeTiled TensorMapEncodeTiledMemref "
                                         "CreateSparseEnv DestroySparseEnv CreateDnVec CreateDnMat "
                                         "CreateCoo CreateCooAoS CreateCsr CreateCsc "

@@ -27,6 +27,11 @@ EXPORTED void mgpuLaunchKernel(mgpu_function function, int64_t grid_x, int64_t g
                                int64_t grid_z, int64_t block_x, int64_t block_y, int64_t block_z,
                                int32_t shared_bytes, mgpu_stream stream, void **params,
                                void **extra);
+EXPORTED void mgpuLaunchKernelCooperative(mgpu_function function, int64_t grid_x, int64_t grid_y,
+                                          int64_t grid_z, int64_t cluster_x, int64_t cluster_y,
+                                          int64_t cluster_z, int64_t block_x, int64_t block_y,
+                                          int64_t block_z, int32_t shared_bytes, mgpu_stream stream,
+                                          void **params, void **extra);
 
 EXPORTED mgpu_stream mgpuStreamCreate(void);
 EXPORTED void mgpuStreamDestroy(mgpu_stream stream);

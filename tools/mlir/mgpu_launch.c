@@ -108,3 +108,25 @@ void mgpuLaunchKernel(mgpu_function function, int64_t grid_x, int64_t grid_y, in
                   (int64_t[]){grid_x, grid_y, grid_z, 0, 0, 0, block_x, block_y, block_z},
                   shared_bytes, 0, stream, params, extra);
 }
+
+void mgpuLaunchKernelCooperative(mgpu_function function, int64_t grid_x, int64_t grid_y,
+                                 int64_t grid_z, int64_t cluster_x, int64_t cluster_y,
+                                 int64_t cluster_z, int64_t block_x, int64_t block_y,
+                                 int64_t block_z, int32_t shared_bytes, mgpu_stream stream,
+                                 void **params, void **extra) {
+    bool has_cluster =
+        (cluster_x | cluster_y | cluster_z) && (cluster_x != 1 || cluster_y != 1 || cluster_z != 1);
+    if (mgpu_backend == FATRT_BACKEND_HIP && has_cluster)
+        mgpu_fail(__func__,
+                  "HIP has no clusters, and the launch asks for clusters of %" PRId64 " x %" PRId64
+                  " x %" PRId64 ".\nLaunch the kernel without a cluster size.",
+                  cluster_x, cluster_y, cluster_z);
+    else if (mgpu_backend == FATRT_BACKEND_HIP && extra)
+        mgpu_fail(__func__, "HIP takes no packed arguments in a cooperative launch.\nPass them in "
+                            "params, and leave extra null.");
+    else
+        launch_function(__func__, function,
+                        (int64_t[]){grid_x, grid_y, grid_z, cluster_x, cluster_y, cluster_z,
+                                    block_x, block_y, block_z},
+                        shared_bytes, FATRT_LAUNCH_COOPERATIVE, stream, params, extra);
+}

@@ -14,14 +14,3 @@ void mgpuLaunchClusterKernel(mgpu_function function, int64_t cluster_x, int64_t 
                                 block_y, block_z},
                     shared_bytes, 0, stream, params, extra);
 }
-
-void mgpuLaunchKernelCooperative(mgpu_function function, int64_t grid_x, int64_t grid_y,
-                                 int64_t grid_z, int64_t cluster_x, int64_t cluster_y,
-                                 int64_t cluster_z, int64_t block_x, int64_t block_y,
-                                 int64_t block_z, int32_t shared_bytes, mgpu_stream stream,
-                                 void **params, void **extra) {
-    launch_function(__func__, function,
-                    (int64_t[]){grid_x, grid_y, grid_z, cluster_x, cluster_y, cluster_z, block_x,
-                                block_y, block_z},
-                    shared_bytes, FATRT_LAUNCH_COOPERATIVE, stream, params, extra);
-}

@@ -10,11 +10,6 @@ EXPORTED void mgpuLaunchClusterKernel(mgpu_function function, int64_t cluster_x,
                                       int64_t grid_z, int64_t block_x, int64_t block_y,
                                       int64_t block_z, int32_t shared_bytes, mgpu_stream stream,
                                       void **params, void **extra);
-EXPORTED void mgpuLaunchKernelCooperative(mgpu_function function, int64_t grid_x, int64_t grid_y,
-                                          int64_t grid_z, int64_t cluster_x, int64_t cluster_y,
-                                          int64_t cluster_z, int64_t block_x, int64_t block_y,
-                                          int64_t block_z, int32_t shared_bytes, mgpu_stream stream,
-                                          void **params, void **extra);
 
 /* The modes have the numbers of the driver's enums. */
 EXPORTED void mgpuTensorMapEncodeTiled(struct cuda_tensor_map *map, int32_t type, uint32_t rank,
