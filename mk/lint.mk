@@ -40,6 +40,7 @@ check-python:
 TIDY_LANGUAGE.c := -std=gnu11
 tidy/samples/repl/answer_host.c: TIDY_FLAGS += -DVALUE=1
 tidy/tests/data/preload/cudart.c: TIDY_FLAGS += -DVERSION=1
+tidy/tests/standin/%.c: TIDY_FLAGS += $(STANDIN_FLAGS)
 TIDY_LANGUAGE.cpp := -std=c++17
 TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w
 tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \

@@ -1,4 +1,4 @@
-/* Vector loads, stores and atomics. All kinds of memory are reached by a flat address. */
+/* Interprets vector loads, stores and atomics. Each access is first converted to a flat address. */
 #include "wave.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ struct transfer {
     bool stores, extends, upper_half;
 };
 
-/* By their numbers in the FLAT and MUBUF encodings. */
+/* The index is the opcode in the FLAT and MUBUF encodings. */
 static const struct transfer transfers[] = {[16] = {.bytes = 1},
                                             [17] = {.bytes = 1, .extends = true},
                                             [18] = {.bytes = 2},
@@ -33,7 +33,7 @@ static const struct transfer transfers[] = {[16] = {.bytes = 1},
                                             [30] = {.bytes = 12, .stores = true},
                                             [31] = {.bytes = 16, .stores = true}};
 
-/* By their numbers in the FLAT encoding. Those on 64 bits have 32 more. */
+/* These are the opcodes in the FLAT encoding. The opcode of the 64-bit form is higher by 32. */
 enum atomic {
     SWAP = 64,
     COMPARE_SWAP,
@@ -48,12 +48,12 @@ enum atomic {
     XOR
 };
 
-/* Gives null for an address in neither window. */
-static void *in_window(struct wave *wave, unsigned lane, uint64_t address, size_t size) {
-    uint64_t offset = (uint32_t)address, window = address - offset;
-    if (window != SHARED_WINDOW && window != PRIVATE_WINDOW)
+/* Returns null for an address that is in neither aperture. */
+static void *in_aperture(struct wave *wave, unsigned lane, uint64_t address, size_t size) {
+    uint64_t offset = (uint32_t)address, aperture = address - offset;
+    if (aperture != SHARED_APERTURE && aperture != PRIVATE_APERTURE)
         return NULL;
-    bool shared = window == SHARED_WINDOW;
+    bool shared = aperture == SHARED_APERTURE;
     if (offset + size > (shared ? wave->shared_size : wave->stack_size))
         stop("the instruction at %#lx reaches past the end of %s", wave->at,
              shared ? "shared memory" : "its thread's stack");
@@ -64,8 +64,8 @@ static void transfer(struct wave *wave, unsigned lane, struct transfer kind, uin
                      unsigned operand) {
     _Alignas(8) uint32_t words[4] = {0};
     unsigned count = (kind.bytes + 3U) / 4;
-    void *local = in_window(wave, lane, address, kind.bytes);
-    if (wave->state != RUNS)
+    void *local = in_aperture(wave, lane, address, kind.bytes);
+    if (wave->state != RUNNING)
         return;
     for (unsigned i = 0; kind.stores && i < count; i++)
         words[i] = read32(wave, operand + i, lane) >> (kind.upper_half ? 16 : 0);
@@ -75,7 +75,7 @@ static void transfer(struct wave *wave, unsigned lane, struct transfer kind, uin
                          : !memory_read(address, words, kind.bytes))
         wave->state = AT_FAULT;
     if (kind.extends)
-        words[0] = (uint32_t)extend(words[0], kind.bytes * 8U);
+        words[0] = (uint32_t)sign_extend(words[0], kind.bytes * 8U);
     for (unsigned i = 0; !kind.stores && i < count; i++)
         write32(wave, operand + i, lane, words[i]);
 }
@@ -83,7 +83,7 @@ static void transfer(struct wave *wave, unsigned lane, struct transfer kind, uin
 /* clang-format off */
 static uint64_t combined(enum atomic op, uint64_t old, uint64_t value, uint64_t expected,
                          unsigned width) {
-    bool less = extend(value, width) < extend(old, width);
+    bool less = sign_extend(value, width) < sign_extend(old, width);
     switch (op) {
     case COMPARE_SWAP: return old == expected ? value : old;
     case ADD:          return old + value;
@@ -103,8 +103,8 @@ static uint64_t combined(enum atomic op, uint64_t old, uint64_t value, uint64_t 
 /* `result` is 0 if the old value is not wanted. */
 static void atomic(struct wave *wave, unsigned lane, enum atomic op, bool wide, uint64_t address,
                    unsigned data, unsigned result) {
-    void *local = in_window(wave, lane, address, wide ? 8 : 4);
-    void *place = local || wave->state != RUNS ? local : memory_enter(address, wide ? 8 : 4);
+    void *local = in_aperture(wave, lane, address, wide ? 8 : 4);
+    void *place = local || wave->state != RUNNING ? local : memory_enter(address, wide ? 8 : 4);
     if (!place) {
         wave->state = AT_FAULT;
         return;
@@ -134,7 +134,7 @@ static uint64_t flat_address(struct wave *wave, unsigned lane) {
     unsigned vector = VECTOR + field(wave, 39, 32), scalar = field(wave, 54, 48);
     if (field(wave, 15, 14) == FLAT)
         return read64(wave, vector, lane) + field(wave, 11, 0);
-    uint64_t offset = (uint64_t)extend(field(wave, 12, 0), 13);
+    uint64_t offset = (uint64_t)sign_extend(field(wave, 12, 0), 13);
     if (scalar == NO_SCALAR_BASE)
         return read64(wave, vector, lane) + offset;
     return read64(wave, scalar, 0) + read32(wave, vector, lane) + offset;
@@ -145,7 +145,7 @@ void run_flat(struct wave *wave) {
     unsigned data = VECTOR + field(wave, 47, 40), result = VECTOR + field(wave, 63, 56);
     if ((segment != FLAT && segment != GLOBAL) || field(wave, 13, 13) || field(wave, 55, 55) ||
         !(is_transfer(op) || (narrow_op >= SWAP && narrow_op <= XOR)))
-        unknown(wave);
+        stop_at_instruction(wave);
     EACH_ACTIVE(lane, wave) {
         uint64_t address = flat_address(wave, lane);
         if (is_transfer(op))
@@ -155,20 +155,21 @@ void run_flat(struct wave *wave) {
     }
 }
 
-/* Compilers use this encoding for the stack. Scalar offsets count the bytes of a whole wave. */
+/* Compilers use this encoding for the stack. Its scalar offsets count the bytes of all lanes. */
 void run_mubuf(struct wave *wave) {
     unsigned op = field(wave, 24, 18), resource = field(wave, 52, 48) * 4;
     if (op == 40 || op == 41 || op == 62 || op == 63)
-        return; /* they write back or empty a cache */
+        return; /* These write back or invalidate a cache. */
     if (!is_transfer(op) || field(wave, 13, 13) || field(wave, 16, 16) || field(wave, 55, 55) ||
         read32(wave, resource + 3, 0) != PRIVATE_RESOURCE)
-        unknown(wave);
+        stop_at_instruction(wave);
     uint32_t base = (read32(wave, resource, 0) + read32(wave, field(wave, 63, 56), 0)) / LANES;
     EACH_ACTIVE(lane, wave) {
         uint32_t offset = base + field(wave, 11, 0);
         if (field(wave, 12, 12))
             offset += read32(wave, VECTOR + field(wave, 39, 32), lane);
-        transfer(wave, lane, transfers[op], PRIVATE_WINDOW + offset, VECTOR + field(wave, 47, 40));
+        transfer(wave, lane, transfers[op], PRIVATE_APERTURE + offset,
+                 VECTOR + field(wave, 47, 40));
     }
 }
 
@@ -202,16 +203,16 @@ void run_ds(struct wave *wave) {
     unsigned second = kind.stores ? VECTOR + field(wave, 55, 48) : result + kind.bytes / 4U;
     if (field(wave, 16, 16) || field(wave, 25, 25) ||
         !(kind.bytes || op == add || op == add_and_return))
-        unknown(wave);
+        stop_at_instruction(wave);
     EACH_ACTIVE(lane, wave) {
         uint32_t base = read32(wave, VECTOR + field(wave, 39, 32), lane);
         uint32_t offset = base + (stride ? field(wave, 7, 0) * stride : field(wave, 15, 0));
         if (kind.bytes)
-            transfer(wave, lane, kind, SHARED_WINDOW + offset, first);
+            transfer(wave, lane, kind, SHARED_APERTURE + offset, first);
         else
-            atomic(wave, lane, ADD, false, SHARED_WINDOW + offset, first, op == add ? 0 : result);
+            atomic(wave, lane, ADD, false, SHARED_APERTURE + offset, first, op == add ? 0 : result);
         if (stride)
-            transfer(wave, lane, kind, SHARED_WINDOW + (base + field(wave, 15, 8) * stride),
+            transfer(wave, lane, kind, SHARED_APERTURE + (base + field(wave, 15, 8) * stride),
                      second);
     }
 }

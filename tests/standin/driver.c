@@ -1,4 +1,4 @@
-/* The driver's ioctls, as of its interface 1.11. */
+/* Implements the driver's ioctls, as in version 1.11 of its interface. */
 #include "standin.h"
 
 #include <errno.h>
@@ -17,7 +17,7 @@ static void start(void) {
     owner = getpid();
 }
 
-/* Both device nodes are one file in memory, so the runtime's own mmap calls need no help. */
+/* Both device nodes are one file in memory, so the runtime's mmap calls need no interception. */
 int driver_open(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
@@ -40,10 +40,10 @@ static int get_version(struct kfd_ioctl_get_version_args *version) {
 static int get_apertures(struct kfd_ioctl_get_process_apertures_new_args *request) {
     if (request->num_of_nodes)
         *(struct kfd_process_device_apertures *)request->kfd_process_device_apertures_ptr =
-            (struct kfd_process_device_apertures){.lds_base = SHARED_WINDOW,
-                                                  .lds_limit = SHARED_WINDOW + UINT32_MAX,
-                                                  .scratch_base = PRIVATE_WINDOW,
-                                                  .scratch_limit = PRIVATE_WINDOW + UINT32_MAX,
+            (struct kfd_process_device_apertures){.lds_base = SHARED_APERTURE,
+                                                  .lds_limit = SHARED_APERTURE + UINT32_MAX,
+                                                  .scratch_base = PRIVATE_APERTURE,
+                                                  .scratch_limit = PRIVATE_APERTURE + UINT32_MAX,
                                                   .gpuvm_base = 1 << 24,
                                                   .gpuvm_limit = (1ULL << 47) - 1,
                                                   .gpu_id = GPU_ID};
@@ -63,7 +63,12 @@ static int get_tiles(struct kfd_ioctl_get_tile_config_args *tiles) {
     return 0;
 }
 
-/* A negative mode only asks. */
+static int get_available_memory(uint64_t *bytes) {
+    *bytes = memory_available();
+    return 0;
+}
+
+/* A negative mode is a query. */
 static int set_xnack(struct kfd_ioctl_set_xnack_mode_args *mode) {
     if (mode->xnack_enabled > 0)
         return EPERM;
@@ -79,9 +84,9 @@ static int set_mapped(struct kfd_ioctl_map_memory_to_gpu_args *request, bool map
 
 int driver_ioctl(unsigned long request, void *arguments) {
     if (owner != getpid())
-        return EBADF; /* as the real driver answers a forked child */
-    /* By number alone, since newer runtimes have made some of the structs longer. Where a struct is
-     * read as an integer, that is its first field. */
+        return EBADF; /* The real driver gives a forked child this error too. */
+    /* Only the ioctl's number is compared, since newer runtimes have made some of the structs
+     * longer. Where a struct is read as an integer, that integer is its first field. */
 #define ON(name) case _IOC_NR(AMDKFD_IOC_##name)
     switch (_IOC_NR(request)) {
         /* clang-format off */
@@ -90,7 +95,7 @@ int driver_ioctl(unsigned long request, void *arguments) {
     ON(GET_CLOCK_COUNTERS):        return get_clocks(arguments);
     ON(GET_TILE_CONFIG):           return get_tiles(arguments);
     ON(SET_XNACK_MODE):            return set_xnack(arguments);
-    ON(AVAILABLE_MEMORY):          return *(uint64_t *)arguments = memory_available(), 0;
+    ON(AVAILABLE_MEMORY):          return get_available_memory(arguments);
     ON(ALLOC_MEMORY_OF_GPU):       return memory_allocate(arguments);
     ON(FREE_MEMORY_OF_GPU):        return memory_free(*(uint64_t *)arguments);
     ON(MAP_MEMORY_TO_GPU):         return set_mapped(arguments, true);
@@ -104,17 +109,17 @@ int driver_ioctl(unsigned long request, void *arguments) {
     ON(CREATE_QUEUE):              return queue_create(arguments);
     ON(UPDATE_QUEUE):              return queue_update(arguments);
     ON(DESTROY_QUEUE):             return queue_destroy(*(uint32_t *)arguments);
+    /* These set up hardware that the interpreter does not need. */
+    ON(ACQUIRE_VM):
+    ON(SET_MEMORY_POLICY):
+    ON(SET_SCRATCH_BACKING_VA):
+    ON(SET_TRAP_HANDLER):
+    ON(SET_CU_MASK):
+    ON(ALLOC_QUEUE_GWS):           return 0;
         /* clang-format on */
-        ON(ACQUIRE_VM)
-            : ON(SET_MEMORY_POLICY)
-            : ON(SET_SCRATCH_BACKING_VA)
-            : ON(SET_TRAP_HANDLER)
-            : ON(SET_CU_MASK)
-            : ON(ALLOC_QUEUE_GWS)
-            : return 0; /* these set up hardware that the interpreter does without */
     default:
         if (_IOC_NR(request) >= 0x80)
-            return EINVAL; /* ROCr 5 probes for a debugger interface that Linux does not have */
-        stop("ioctl %#lx of the driver is not served", _IOC_NR(request));
+            return EINVAL; /* ROCr 5 probes for a debugger interface that Linux lacks. */
+        stop("ioctl %#lx of the driver is not implemented", _IOC_NR(request));
     }
 }

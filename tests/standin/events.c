@@ -1,5 +1,5 @@
-/* The events on which the runtime sleeps. To wake one, the GPU writes to its slot in a page that
- * the runtime has given to the driver, and raises an interrupt. */
+/* Keeps the events that the runtime waits for. To signal one, the GPU writes to its slot in a page
+ * that the runtime has given to the driver, and raises an interrupt. */
 #include "standin.h"
 
 #include <errno.h>
@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define QUIET_SLOT UINT64_MAX
-#define FOREVER UINT32_MAX
+#define UNSIGNALLED_SLOT UINT64_MAX
+#define NO_TIMEOUT UINT32_MAX
 
 struct event {
     bool exists, auto_reset, signalled;
     uint32_t type, waiters;
-    uint64_t times_set;
+    uint64_t signal_count;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,14 +29,14 @@ int event_create(struct kfd_ioctl_create_event_args *request) {
     if (page)
         slots = page;
     if (!slots)
-        stop("an event came before the page of slots");
+        stop("an event was created before the event page");
     uint32_t id = 1;
     while (id < COUNT_OF(events) && (events[id].exists || events[id].waiters))
         id++;
     if (id < COUNT_OF(events)) {
         events[id] = (struct event){
             .exists = true, .auto_reset = request->auto_reset, .type = request->event_type};
-        slots[id] = QUIET_SLOT;
+        slots[id] = UNSIGNALLED_SLOT;
         id_limit = id < id_limit ? id_limit : id + 1;
         request->event_id = request->event_slot_index = request->event_trigger_data = id;
         request->event_page_offset = request->event_type == KFD_IOC_EVENT_SIGNAL;
@@ -49,10 +49,10 @@ static bool exists(uint32_t id) {
     return id < id_limit && events[id].exists;
 }
 
-/* It wakes all who wait now. An event that resets itself stays set only if there are none. */
+/* Wakes all current waiters. An auto-reset event stays signalled only if it has none. */
 static void wake(struct event *event) {
     event->signalled = !event->auto_reset || !event->waiters;
-    event->times_set++;
+    event->signal_count++;
     pthread_cond_broadcast(&changed);
 }
 
@@ -81,8 +81,8 @@ int event_set(uint32_t id, bool signalled) {
 void events_interrupt(void) {
     pthread_mutex_lock(&lock);
     for (uint32_t id = 1; id < id_limit; id++)
-        if (events[id].exists && slots[id] != QUIET_SLOT) {
-            slots[id] = QUIET_SLOT;
+        if (events[id].exists && slots[id] != UNSIGNALLED_SLOT) {
+            slots[id] = UNSIGNALLED_SLOT;
             wake(&events[id]);
         }
     pthread_mutex_unlock(&lock);
@@ -98,20 +98,21 @@ void events_report_fault(uint64_t address) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Returns the count of settings beyond which the event has come for this waiter. */
+/* Returns the waiter's baseline. The event has fired once `signal_count` differs from it. */
 static uint64_t begin_waiting(struct event *event) {
-    uint64_t mark = event->times_set - event->signalled;
+    uint64_t baseline = event->signal_count - event->signalled;
     event->signalled &= !event->auto_reset;
     event->waiters++;
-    return mark;
+    return baseline;
 }
 
-static bool have_come(const struct kfd_ioctl_wait_events_args *request, const uint64_t *marks) {
+static bool have_fired(const struct kfd_ioctl_wait_events_args *request,
+                       const uint64_t *baselines) {
     struct kfd_event_data *list = (void *)request->events_ptr;
     uint32_t count = 0;
     for (uint32_t i = 0; i < request->num_events; i++) {
         const struct event *event = &events[list[i].event_id];
-        if (event->times_set == marks[i])
+        if (event->signal_count == baselines[i])
             continue;
         count++;
         if (event->type == KFD_IOC_EVENT_MEMORY)
@@ -120,31 +121,32 @@ static bool have_come(const struct kfd_ioctl_wait_events_args *request, const ui
     return request->wait_for_all ? count == request->num_events : count > 0;
 }
 
-static bool sleep_on(const struct kfd_ioctl_wait_events_args *request, const uint64_t *marks) {
+static bool wait_until_fired(const struct kfd_ioctl_wait_events_args *request,
+                             const uint64_t *baselines) {
     uint64_t end = nanoseconds() + request->timeout * 1000000ULL;
     struct timespec deadline = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
-    while (!have_come(request, marks))
-        if (request->timeout == FOREVER)
+    while (!have_fired(request, baselines))
+        if (request->timeout == NO_TIMEOUT)
             pthread_cond_wait(&changed, &lock);
         else if (pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT)
-            return have_come(request, marks);
+            return have_fired(request, baselines);
     return true;
 }
 
 int events_wait(struct kfd_ioctl_wait_events_args *request) {
     const struct kfd_event_data *list = (void *)request->events_ptr;
-    uint64_t *marks = zeroed(request->num_events * sizeof *marks);
+    uint64_t *baselines = allocate_zeroed(request->num_events * sizeof *baselines);
     uint32_t joined = 0;
     pthread_mutex_lock(&lock);
     for (; joined < request->num_events && exists(list[joined].event_id); joined++)
-        marks[joined] = begin_waiting(&events[list[joined].event_id]);
+        baselines[joined] = begin_waiting(&events[list[joined].event_id]);
     bool valid = joined == request->num_events;
-    request->wait_result = !valid                     ? KFD_IOC_WAIT_RESULT_FAIL
-                           : sleep_on(request, marks) ? KFD_IOC_WAIT_RESULT_COMPLETE
-                                                      : KFD_IOC_WAIT_RESULT_TIMEOUT;
+    request->wait_result = !valid                                 ? KFD_IOC_WAIT_RESULT_FAIL
+                           : wait_until_fired(request, baselines) ? KFD_IOC_WAIT_RESULT_COMPLETE
+                                                                  : KFD_IOC_WAIT_RESULT_TIMEOUT;
     while (joined--)
         events[list[joined].event_id].waiters--;
     pthread_mutex_unlock(&lock);
-    free(marks);
+    free(baselines);
     return valid ? 0 : EINVAL;
 }

@@ -1,5 +1,5 @@
-/* The GPU's address space. Each allocation is a range of one sparse file, which the runtime maps
- * for the host and we map again for the GPU, or else it is the program's own memory. */
+/* Keeps the GPU's address space. An allocation is either the program's own memory or a range of one
+ * sparse file, which the runtime maps for the host and we map again for the GPU. */
 #include "standin.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ struct allocation {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct allocation *allocations; /* the one last used comes first */
+static struct allocation *allocations; /* The most recently used one comes first. */
 static int backing;
 static uint64_t next_offset = DOORBELL_BYTES, last_handle, device_bytes;
 
@@ -40,7 +40,7 @@ static bool is_host_memory(uint64_t address, uint64_t size) {
     return msync((void *)(address & ~4095ULL), size + address % 4096, MS_ASYNC) == 0;
 }
 
-static int back(struct allocation *allocation, uint64_t user_address) {
+static int add_backing(struct allocation *allocation, uint64_t user_address) {
     if (allocation->flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) {
         allocation->host = (char *)user_address;
         return is_host_memory(user_address, allocation->size) ? 0 : EFAULT;
@@ -58,8 +58,8 @@ static int back(struct allocation *allocation, uint64_t user_address) {
     return 0;
 }
 
-/* A shared range whose addresses are allocated anew must have been unmapped. */
-static void forget_shared(uint64_t address, uint64_t size) {
+/* If a new allocation overlaps a shared range, the program must have unmapped that range. */
+static void remove_shared_ranges(uint64_t address, uint64_t size) {
     for (struct allocation **link = &allocations, *range; (range = *link);)
         if (!range->handle && range->address < address + size &&
             address < range->address + range->size) {
@@ -71,16 +71,16 @@ static void forget_shared(uint64_t address, uint64_t size) {
 }
 
 int memory_allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *request) {
-    struct allocation *allocation = zeroed(sizeof *allocation);
+    struct allocation *allocation = allocate_zeroed(sizeof *allocation);
     allocation->address = request->va_addr;
     allocation->size = (request->size + 4095) & ~4095ULL;
     allocation->flags = request->flags;
     pthread_mutex_lock(&lock);
-    int error = request->size ? back(allocation, request->mmap_offset) : EINVAL;
+    int error = request->size ? add_backing(allocation, request->mmap_offset) : EINVAL;
     if (!error) {
         request->handle = allocation->handle = (uint64_t)GPU_ID << 32 | ++last_handle;
         request->mmap_offset = allocation->offset;
-        forget_shared(allocation->address, allocation->size);
+        remove_shared_ranges(allocation->address, allocation->size);
         allocation->next = allocations;
         allocations = allocation;
     }
@@ -126,8 +126,8 @@ int memory_set_mapped(uint64_t handle, bool mapped) {
     return allocation ? 0 : EINVAL;
 }
 
-/* Shared virtual memory: the GPU reaches a range of the program's own, at the same address. A range
- * has no handle, and lasts until the program unmaps it. No attribute is remembered. */
+/* With shared virtual memory, the GPU accesses the program's memory at the same addresses. A range
+ * has no handle, and lasts until the program unmaps it. Its attributes are not stored. */
 int memory_share(struct kfd_ioctl_svm_args *request) {
     if (request->op != KFD_IOCTL_SVM_OP_SET_ATTR)
         return EINVAL;
@@ -138,7 +138,7 @@ int memory_share(struct kfd_ioctl_svm_args *request) {
     while (range && (range->handle || range->address != request->start_addr))
         range = range->next;
     if (!range) {
-        range = zeroed(sizeof *range);
+        range = allocate_zeroed(sizeof *range);
         *range = (struct allocation){.next = allocations,
                                      .address = request->start_addr,
                                      .host = (char *)request->start_addr,
@@ -188,8 +188,8 @@ void memory_leave(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* The host shares flags and counters with the GPU, so a word moves in one piece. */
-static void move(void *to, const void *from, size_t size) {
+/* The host shares flags and counters with the GPU, so an aligned word is copied atomically. */
+static void copy_bytes(void *to, const void *from, size_t size) {
     uintptr_t alignment = (uintptr_t)to | (uintptr_t)from;
     if (size == 8 && alignment % 8 == 0)
         __atomic_store_n((uint64_t *)to, __atomic_load_n((const uint64_t *)from, __ATOMIC_ACQUIRE),
@@ -205,7 +205,7 @@ bool memory_read(uint64_t address, void *to, size_t size) {
     const void *from = memory_enter(address, size);
     if (!from)
         return false;
-    move(to, from, size);
+    copy_bytes(to, from, size);
     memory_leave();
     return true;
 }
@@ -214,7 +214,7 @@ bool memory_write(uint64_t address, const void *from, size_t size) {
     void *to = memory_enter(address, size);
     if (!to)
         return false;
-    move(to, from, size);
+    copy_bytes(to, from, size);
     memory_leave();
     return true;
 }

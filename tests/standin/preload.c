@@ -1,4 +1,4 @@
-/* The calls of libc and libdrm through which AMD's runtime finds the kernel driver. */
+/* Overrides the calls of libc and libdrm through which AMD's runtime finds the kernel driver. */
 #include "standin.h"
 
 #include <dirent.h>
@@ -28,7 +28,7 @@ void stop(const char *format, ...) {
     _exit(STOP_STATUS);
 }
 
-void *zeroed(size_t size) {
+void *allocate_zeroed(size_t size) {
     void *block = calloc(1, size ? size : 1);
     if (!block)
         stop("no memory for %zu bytes", size);
@@ -41,7 +41,7 @@ uint64_t nanoseconds(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Looked up early, since dlsym would wait while another thread is inside dlopen or dlclose. */
+/* These are looked up early, since dlsym blocks while another thread is in dlopen or dlclose. */
 static FILE *(*next_fopen)(const char *, const char *);
 static DIR *(*next_opendir)(const char *);
 
@@ -50,25 +50,25 @@ __attribute__((constructor)) static void find_next(void) {
     next_opendir = dlsym(RTLD_NEXT, "opendir");
 }
 
-/* TOPOLOGY is the path of the folder `topology`, which the build defines. */
-static const char *redirect(const char *path, char moved[PATH_MAX]) {
+/* TOPOLOGY is the path of the directory `topology`, and the build defines it. */
+static const char *redirect(const char *path, char redirected[PATH_MAX]) {
     if (!next_opendir)
         find_next();
     if (strncmp(path, SYSFS, strlen(SYSFS)) != 0)
         return path;
-    snprintf(moved, PATH_MAX, "%s%s", TOPOLOGY, path + strlen(SYSFS));
-    return moved;
+    snprintf(redirected, PATH_MAX, "%s%s", TOPOLOGY, path + strlen(SYSFS));
+    return redirected;
 }
 
 EXPORT FILE *fopen(const char *path, const char *mode) {
-    char moved[PATH_MAX];
-    path = redirect(path, moved);
+    char redirected[PATH_MAX];
+    path = redirect(path, redirected);
     return next_fopen(path, mode);
 }
 
 EXPORT DIR *opendir(const char *path) {
-    char moved[PATH_MAX];
-    path = redirect(path, moved);
+    char redirected[PATH_MAX];
+    path = redirect(path, redirected);
     return next_opendir(path);
 }
 
@@ -130,7 +130,7 @@ EXPORT const char *amdgpu_get_marketing_name(void *device) {
     return "Stand-in gfx90a";
 }
 
-/* The start of libdrm's struct amdgpu_gpu_info. */
+/* This is the start of libdrm's struct amdgpu_gpu_info. */
 struct gpu_info {
     uint32_t chip[3], family;
     uint64_t flags_and_clocks[3];
@@ -141,7 +141,7 @@ struct gpu_info {
 EXPORT int amdgpu_query_gpu_info(void *device, struct gpu_info *info) {
     (void)device;
     memset(info, 0, offsetof(struct gpu_info, counter_kilohertz));
-    info->family = 141; /* that of all gfx9 */
+    info->family = 141; /* Every gfx9 GPU has this family. */
     info->counter_kilohertz = COUNTER_KILOHERTZ;
     return 0;
 }

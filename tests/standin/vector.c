@@ -1,4 +1,4 @@
-/* Vector arithmetic. Every encoding is first brought to the longest, VOP3, and has its numbers. */
+/* Interprets vector arithmetic. Each encoding is first converted to VOP3, and takes its opcodes. */
 #include "wave.h"
 
 #include <math.h>
@@ -7,8 +7,9 @@
 enum {
     FIRST_VOP2 = 0x100,
     FIRST_VOP1 = 0x140,
-    SDWA = 0xf9,   /* in place of a source: a second word selects bytes or halves */
-    WHOLE_WORD = 6 /* such a selection; 0 to 3 are the bytes, and 4 and 5 the halves */
+    FIRST_VOP3_ONLY = 0x1c0,
+    SDWA = 0xf9,   /* As a source, it says that a second word selects bytes or halves. */
+    WHOLE_WORD = 6 /* Selectors 0 to 3 are the bytes, and 4 and 5 are the halves. */
 };
 
 struct source {
@@ -44,7 +45,7 @@ static uint32_t word(const struct operation *o, unsigned i) {
     if (source->part != WHOLE_WORD) {
         unsigned width = part_width(source->part);
         value = low_bits(value >> part_shift(source->part), width);
-        value = source->extends ? (uint64_t)extend(value, width) : value;
+        value = source->extends ? (uint64_t)sign_extend(value, width) : value;
     }
     return (uint32_t)with_sign(source, value, 1U << 31);
 }
@@ -62,7 +63,7 @@ static uint32_t from_float(float value) {
 }
 
 /* A literal is the upper half of a double. */
-static double real(const struct operation *o, unsigned i) {
+static double double_source(const struct operation *o, unsigned i) {
     uint64_t bits = pair(o, i) << (o->sources[i].operand == LITERAL ? 32 : 0);
     bits = with_sign(&o->sources[i], bits, 1ULL << 63);
     return *(double *)memcpy(&(double){0}, &bits, sizeof bits);
@@ -104,8 +105,8 @@ static void carry64(struct operation *o, unsigned __int128 value) {
     set_mask(o, value >> 64 & 1);
 }
 
-static int64_t saturated(double value, double least, double most) {
-    return isnan(value) ? 0 : (int64_t)fmin(fmax(value, least), most);
+static int64_t saturated(double value, double min, double max) {
+    return isnan(value) ? 0 : (int64_t)fmin(fmax(value, min), max);
 }
 
 static uint32_t permuted(uint64_t bytes, uint32_t selectors) {
@@ -114,31 +115,32 @@ static uint32_t permuted(uint64_t bytes, uint32_t selectors) {
         unsigned which = selectors >> i & 0xff;
         uint32_t byte = which < 8    ? bytes >> which * 8 & 0xff
                         : which < 12 ? (bytes >> ((which - 8) * 16 + 15) & 1) * 0xff
-                                     : (which > 12) * 0xffU;
+                        : which > 12 ? 0xff
+                                     : 0;
         result |= byte << i;
     }
     return result;
 }
 
-/* The sources, for the tables below: as words, signed words, pairs, floats and doubles. */
+/* These read a source as a word, a signed word, a pair of words, a float or a double. */
 #define U(i) word(o, i)
-#define I(i) extend(word(o, i), 32)
+#define I(i) sign_extend(word(o, i), 32)
 #define L(i) pair(o, i)
 #define F(i) to_float(word(o, i))
-#define D(i) real(o, i)
+#define D(i) double_source(o, i)
 #define U16(i) low_bits(U(i), 16)
-#define I16(i) extend(U(i), 16)
+#define I16(i) sign_extend(U(i), 16)
 #define U24(i) low_bits(U(i), 24)
-#define I24(i) extend(U(i), 24)
+#define I24(i) sign_extend(U(i), 24)
 #define LANE_BIT (L(2) >> o->lane & 1)
 #define LOWER_LANES low_bits(UINT64_MAX, o->lane)
-#define LEAST(a, b) ((a) < (b) ? (a) : (b))
-#define MOST(a, b) ((a) > (b) ? (a) : (b))
-/* A comparison's number has a bit for each outcome that makes it true. */
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* A comparison's opcode has a bit for each outcome that makes it true. */
 #define COMPARE(a, b) set_mask(o, o->op &((a) < (b) ? 1 : (a) == (b) ? 2 : (a) > (b) ? 4 : 8))
 
 /* clang-format off */
-static void run_lane(struct operation *o) {
+static void run_vopc_lane(struct operation *o) {
     switch (o->op) {
     case 0x40 ... 0x4f: /* v_cmp_f_f32 */ return COMPARE(F(0), F(1));
     case 0x60 ... 0x6f: /* v_cmp_f_f64 */ return COMPARE(D(0), D(1));
@@ -148,6 +150,12 @@ static void run_lane(struct operation *o) {
     case 0xc8 ... 0xcf: /* v_cmp_f_u32 */ return COMPARE(U(0), U(1));
     case 0xe0 ... 0xe7: /* v_cmp_f_i64 */ return COMPARE((int64_t)L(0), (int64_t)L(1));
     case 0xe8 ... 0xef: /* v_cmp_f_u64 */ return COMPARE(L(0), L(1));
+    default: stop_at_instruction(o->wave);
+    }
+}
+
+static void run_vop2_lane(struct operation *o) {
+    switch (o->op) {
     case 0x100: /* v_cndmask_b32 */    return set(o, LANE_BIT ? U(1) : U(0));
     case 0x101: /* v_add_f32 */        return set_float(o, F(0) + F(1));
     case 0x102: /* v_sub_f32 */        return set_float(o, F(0) - F(1));
@@ -159,10 +167,10 @@ static void run_lane(struct operation *o) {
     case 0x109: /* v_mul_hi_u32_u24 */ return set(o, U24(0) * U24(1) >> 32);
     case 0x10a: /* v_min_f32 */        return set_float(o, fminf(F(0), F(1)));
     case 0x10b: /* v_max_f32 */        return set_float(o, fmaxf(F(0), F(1)));
-    case 0x10c: /* v_min_i32 */        return set(o, LEAST(I(0), I(1)));
-    case 0x10d: /* v_max_i32 */        return set(o, MOST(I(0), I(1)));
-    case 0x10e: /* v_min_u32 */        return set(o, LEAST(U(0), U(1)));
-    case 0x10f: /* v_max_u32 */        return set(o, MOST(U(0), U(1)));
+    case 0x10c: /* v_min_i32 */        return set(o, MIN(I(0), I(1)));
+    case 0x10d: /* v_max_i32 */        return set(o, MAX(I(0), I(1)));
+    case 0x10e: /* v_min_u32 */        return set(o, MIN(U(0), U(1)));
+    case 0x10f: /* v_max_u32 */        return set(o, MAX(U(0), U(1)));
     case 0x110: /* v_lshrrev_b32 */    return set(o, U(1) >> (U(0) & 31));
     case 0x111: /* v_ashrrev_i32 */    return set(o, I(1) >> (U(0) & 31));
     case 0x112: /* v_lshlrev_b32 */    return set(o, U(1) << (U(0) & 31));
@@ -185,6 +193,12 @@ static void run_lane(struct operation *o) {
     case 0x135: /* v_sub_u32 */        return set(o, U(0) - U(1));
     case 0x136: /* v_subrev_u32 */     return set(o, U(1) - U(0));
     case 0x13b: /* v_fmac_f32 */       return set_float(o, fmaf(F(0), F(1), F(2)));
+    default: stop_at_instruction(o->wave);
+    }
+}
+
+static void run_vop1_lane(struct operation *o) {
+    switch (o->op) {
     case 0x141: /* v_mov_b32 */        return set(o, U(0));
     case 0x143: /* v_cvt_i32_f64 */    return set(o, saturated(D(0), INT32_MIN, INT32_MAX));
     case 0x144: /* v_cvt_f64_i32 */    return set_double(o, I(0));
@@ -202,11 +216,17 @@ static void run_lane(struct operation *o) {
     case 0x16c: /* v_bfrev_b32 */      return set(o, reversed(U(0)));
     case 0x16d: /* v_ffbh_u32 */       return set(o, U(0) ? __builtin_clz(U(0)) : -1);
     case 0x16e: /* v_ffbl_b32 */       return set(o, __builtin_ffs(U(0)) - 1);
+    default: stop_at_instruction(o->wave);
+    }
+}
+
+static void run_vop3_lane(struct operation *o) {
+    switch (o->op) {
     case 0x1c1: /* v_mad_f32 */        return set_float(o, F(0) * F(1) + F(2));
     case 0x1c2: /* v_mad_i32_i24 */    return set(o, I24(0) * I24(1) + U(2));
     case 0x1c3: /* v_mad_u32_u24 */    return set(o, U24(0) * U24(1) + U(2));
     case 0x1c8: /* v_bfe_u32 */        return set(o, low_bits(U(0) >> (U(1) & 31), U(2) & 31));
-    case 0x1c9: /* v_bfe_i32 */        return set(o, extend(I(0) >> (U(1) & 31), U(2) & 31));
+    case 0x1c9: /* v_bfe_i32 */        return set(o, sign_extend(I(0) >> (U(1) & 31), U(2) & 31));
     case 0x1ca: /* v_bfi_b32 */        return set(o, (U(0) & U(1)) | (~U(0) & U(2)));
     case 0x1cb: /* v_fma_f32 */        return set_float(o, fmaf(F(0), F(1), F(2)));
     case 0x1cc: /* v_fma_f64 */        return set_double(o, fma(D(0), D(1), D(2)));
@@ -223,7 +243,7 @@ static void run_lane(struct operation *o) {
     case 0x202: /* v_or3_b32 */        return set(o, U(0) | U(1) | U(2));
     case 0x280: /* v_add_f64 */        return set_double(o, D(0) + D(1));
     case 0x281: /* v_mul_f64 */        return set_double(o, D(0) * D(1));
-    case 0x285: /* v_mul_lo_u32 */     return set(o, U(0) * U(1));
+    case 0x285: /* v_mul_lo_u32 */     return set(o, (uint64_t)U(0) * U(1));
     case 0x286: /* v_mul_hi_u32 */     return set(o, (uint64_t)U(0) * U(1) >> 32);
     case 0x287: /* v_mul_hi_i32 */     return set(o, I(0) * I(1) >> 32);
     case 0x28b: /* v_bcnt_u32_b32 */   return set(o, __builtin_popcount(U(0)) + U(1));
@@ -232,13 +252,24 @@ static void run_lane(struct operation *o) {
     case 0x28f: /* v_lshlrev_b64 */    return set64(o, L(1) << (U(0) & 63));
     case 0x290: /* v_lshrrev_b64 */    return set64(o, L(1) >> (U(0) & 63));
     case 0x291: /* v_ashrrev_i64 */    return set64(o, (int64_t)L(1) >> (U(0) & 63));
-    default: unknown(o->wave);
+    default: stop_at_instruction(o->wave);
     }
 }
 /* clang-format on */
 
 static bool is_comparison(unsigned op) {
     return op < FIRST_VOP2;
+}
+
+static void run_lane(struct operation *o) {
+    if (is_comparison(o->op))
+        run_vopc_lane(o);
+    else if (o->op < FIRST_VOP1)
+        run_vop2_lane(o);
+    else if (o->op < FIRST_VOP3_ONLY)
+        run_vop1_lane(o);
+    else
+        run_vop3_lane(o);
 }
 
 static bool has_carry(unsigned op) {
@@ -252,8 +283,9 @@ static bool accumulates(unsigned op) {
 static void run(struct operation *o) {
     struct wave *wave = o->wave;
     uint64_t exec = read64(wave, EXEC, 0);
-    switch (o->op) { /* those that name one lane */
-    case 0x142:      /* v_readfirstlane_b32 */
+    /* These access a single lane, or have a literal that no source names. */
+    switch (o->op) {
+    case 0x142: /* v_readfirstlane_b32 */
         o->lane = exec ? (unsigned)__builtin_ctzll(exec) : 0;
         return write32(wave, o->destination - VECTOR, 0, U(0));
     case 0x289: /* v_readlane_b32 */
@@ -267,6 +299,9 @@ static void run(struct operation *o) {
         o->sources[1].operand = o->op == 0x117 ? LITERAL : o->sources[1].operand;
         o->op = 0x1c1;
         wave->next = wave->at + 8;
+        break;
+    default:
+        break;
     }
     if (accumulates(o->op))
         o->sources[2].operand = o->destination;
@@ -294,8 +329,8 @@ static void select_parts(struct operation *o) {
         o->mask_destination = field(wave, 47, 47) ? field(wave, 46, 40) : VCC;
         return;
     }
-    if (field(wave, 47, 45) || field(wave, 44, 43) == 1) /* clamped, scaled or sign-extended */
-        unknown(wave);
+    if (field(wave, 47, 45) || field(wave, 44, 43) == 1)
+        stop_at_instruction(wave); /* The result is clamped, scaled or sign-extended. */
     o->destination_part = field(wave, 42, 40);
     o->keeps_rest = field(wave, 44, 43) == 2;
 }
@@ -335,7 +370,7 @@ void run_vop3(struct wave *wave) {
                           .mask_destination =
                               has_carry(op) ? field(wave, 14, 8) : field(wave, 7, 0)};
     if (field(wave, 15, 15) || field(wave, 60, 59) || (!has_carry(op) && field(wave, 14, 11)))
-        unknown(wave); /* clamped, scaled, or on halves */
+        stop_at_instruction(wave); /* It clamps, scales or selects halves. */
     for (unsigned i = 0; i < 3; i++)
         o.sources[i] = (struct source){.operand = field(wave, 40 + i * 9, 32 + i * 9),
                                        .part = WHOLE_WORD,
@@ -344,7 +379,7 @@ void run_vop3(struct wave *wave) {
     run(&o);
 }
 
-/* Of a packed source, the word for the result's lower or upper half. */
+/* Returns the word of a packed source that goes into the result's lower or upper half. */
 static uint32_t packed(struct wave *wave, unsigned lane, unsigned i, bool upper) {
     unsigned selector = !upper ? 11 + i : i < 2 ? 59 + i : 14, sign = upper ? 8 + i : 61 + i;
     unsigned operand = field(wave, 40 + i * 9, 32 + i * 9);
@@ -360,8 +395,8 @@ static uint64_t packed_half(struct wave *wave, unsigned lane, bool upper) {
     case 0x30: /* v_pk_fma_f32 */ return from_float(fmaf(P(0), P(1), P(2)));
     case 0x31: /* v_pk_mul_f32 */ return from_float(P(0) * P(1));
     case 0x32: /* v_pk_add_f32 */ return from_float(P(0) + P(1));
-    case 0x33: /* v_pk_mov_b32 */ return packed(wave, lane, upper, false);
-    default: unknown(wave);
+    case 0x33: /* v_pk_mov_b32 */ return packed(wave, lane, upper ? 1 : 0, false);
+    default: stop_at_instruction(wave);
     }
     /* clang-format on */
 }
@@ -369,7 +404,7 @@ static uint64_t packed_half(struct wave *wave, unsigned lane, bool upper) {
 void run_vop3p(struct wave *wave) {
     unsigned op = field(wave, 22, 16), to = VECTOR + field(wave, 7, 0), from = field(wave, 40, 32);
     if (field(wave, 15, 15))
-        unknown(wave);
+        stop_at_instruction(wave);
     EACH_ACTIVE(lane, wave) {
         if (op == 0x58) /* v_accvgpr_read_b32 */
             write32(wave, to, lane, read32(wave, from + 256, lane));

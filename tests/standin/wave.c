@@ -1,4 +1,4 @@
-/* Fetching an instruction, and its operands. */
+/* Fetches an instruction, and reads and writes its operands. */
 #include "wave.h"
 
 #include <stdio.h>
@@ -16,10 +16,10 @@ enum {
 
 static const double fractions[] = {0.5, -0.5, 1, -1, 2, -2, 4, -4, 0.15915494309189532};
 
-void unknown(const struct wave *wave) {
+void stop_at_instruction(const struct wave *wave) {
     char bytes[8 * 5 + 1];
     for (unsigned i = 0; i < 8; i++)
-        snprintf(bytes + i * 5, 6, " 0x%02x", field(wave, i * 8 + 7, i * 8));
+        snprintf(bytes + (size_t)i * 5, 6, " 0x%02x", field(wave, i * 8 + 7, i * 8));
     stop("cannot interpret the instruction at %#lx. To name it:\n"
          "    echo%s | llvm-mc -disassemble -triple=amdgcn -mcpu=gfx90a | head -n 1",
          wave->at, bytes);
@@ -40,7 +40,7 @@ uint32_t read32(struct wave *wave, unsigned operand, unsigned lane) {
     if (operand == SCC)
         return wave->scc;
     if (operand != LITERAL)
-        unknown(wave);
+        stop_at_instruction(wave);
     return field(wave, 63, 32);
 }
 
@@ -48,14 +48,14 @@ uint64_t read64(struct wave *wave, unsigned operand, unsigned lane) {
     if (operand >= VECTOR || operand < FIRST_INTEGER - 1)
         return read32(wave, operand, lane) | (uint64_t)read32(wave, operand + 1, lane) << 32;
     if (operand == SHARED_BASE || operand == PRIVATE_BASE)
-        return operand == SHARED_BASE ? SHARED_WINDOW : PRIVATE_WINDOW;
+        return operand == SHARED_BASE ? SHARED_APERTURE : PRIVATE_APERTURE;
     if (operand - FIRST_FRACTION < COUNT_OF(fractions)) {
         uint64_t bits = 0;
         memcpy(&bits, &fractions[operand - FIRST_FRACTION], sizeof bits);
         return bits;
     }
     uint32_t value = read32(wave, operand, lane);
-    return operand == LITERAL ? value : (uint64_t)extend(value, 32);
+    return operand == LITERAL ? value : (uint64_t)sign_extend(value, 32);
 }
 
 void write32(struct wave *wave, unsigned operand, unsigned lane, uint32_t value) {
@@ -64,7 +64,7 @@ void write32(struct wave *wave, unsigned operand, unsigned lane, uint32_t value)
     else if (operand < FIRST_INTEGER)
         wave->scalars[operand] = value;
     else
-        unknown(wave);
+        stop_at_instruction(wave);
 }
 
 void write64(struct wave *wave, unsigned operand, unsigned lane, uint64_t value) {
@@ -72,20 +72,20 @@ void write64(struct wave *wave, unsigned operand, unsigned lane, uint64_t value)
     write32(wave, operand + 1, lane, (uint32_t)(value >> 32));
 }
 
-/* What says that a second word follows the first. */
+/* The condition under which an instruction has a second word. */
 enum second_word {
     NEVER,
     ALWAYS,
-    ONE_SCALAR,  /* a source that is a literal */
-    TWO_SCALARS, /* either source */
-    VECTOR_SOURCE
+    ONE_SCALAR,   /* if its source is a literal */
+    TWO_SCALARS,  /* if either source is a literal */
+    VECTOR_SOURCE /* if its first source is a literal or SDWA */
 };
 
-/* The first whose leading bits match. */
+/* An instruction has the first encoding whose prefix matches its leading bits. */
 static const struct encoding {
     unsigned width, prefix;
     enum second_word second_word;
-    void (*run)(struct wave *);
+    void (*run)(struct wave *wave);
 } encodings[] = {{9, 0x17d, ONE_SCALAR, run_sop1},   {9, 0x17e, TWO_SCALARS, run_sopc},
                  {9, 0x17f, NEVER, run_sopp},        {4, 0xb, NEVER, run_sopk},
                  {2, 0x2, TWO_SCALARS, run_sop2},    {7, 0x3f, VECTOR_SOURCE, run_vop1},
@@ -114,5 +114,5 @@ void wave_step(struct wave *wave) {
             e->run(wave);
             return;
         }
-    unknown(wave);
+    stop_at_instruction(wave);
 }
