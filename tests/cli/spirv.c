@@ -181,8 +181,7 @@ TEST_EACH(module_cut_anywhere_is_damaged, PLAIN, 2) {
 TEST(damage_is_reported_with_its_cause, PLAIN) {
     static const struct {
         enum spirv_opcode opcode;
-        size_t word;
-        uint32_t value;
+        uint32_t word, value;
         const char *said;
     } rows[] = {{SPIRV_OP_FUNCTION, 0, 0, "has no length, or runs past the end"},
                 {SPIRV_OP_FUNCTION, 0, UINT32_MAX, "has no length, or runs past the end"},
