@@ -23,7 +23,8 @@ enum {
     JIT_MAX_OPTIONS = 12
 };
 
-/* Every backend returns its errors as CUresult values. */
+/* Every backend returns its errors as CUresult values. A negative code stands for a limit of the
+ * vendor's library, which `describe_limit` explains. */
 typedef int vendor_code;
 enum {
     VENDOR_OK = 0,
@@ -76,6 +77,7 @@ struct start_report {
     /* An address in the vendor's library, if that library may crash and not return an error once
      * its destructors have run. The exit handler uses it to find out whether they have. */
     const void *library_address;
+    bool waits_at_exit; /* the library's own exit handler waits for running kernels */
 };
 
 struct jit_options {
@@ -140,9 +142,15 @@ struct backend {
     bool fault_ends_all_devices;
     bool is_synchronous; /* all work is done, on the calling thread, before its call returns */
     bool trap_may_abort; /* a trap may abort the process and not just fail a call */
+    /* A thread that is still in `context_wait` may crash when the library shuts down at exit. */
+    bool exit_crashes_waiters;
     /* May run on several threads at once, and again after a failure. */
     enum start_outcome (*start)(struct start_report *report);
     const char *(*error_name)(vendor_code code);
+    /* Appends a sentence on a negative code. Null in a backend that returns none. */
+    void (*describe_limit)(vendor_code code, struct text *out);
+    /* Whether a code that is usually an ordinary error is sticky this time. Optional. */
+    bool (*error_is_sticky)(vendor_code code);
     vendor_code (*describe)(int device, fatrt_device_info *info, struct target *target);
 
     vendor_code (*primary_retain)(int device, struct native_context **context);

@@ -2,6 +2,7 @@
  * failed assertion is recorded. */
 #include "fatbin/format/image_abi.h"
 #include "lifecycle/core/resource.h"
+#include "lifecycle/fault/abort_handler.h"
 #include "lifecycle/fault/fault.h"
 #include "lifecycle/shutdown/process.h"
 #include "registration/module.h"
@@ -44,8 +45,6 @@ static fatrt_status set_up_generation(struct call *call, struct native_stream *s
     void *claim = NULL;
     if (!page)
         return fail_no_memory(call->subject);
-    if (call->ops->trap_may_abort)
-        faults_expect_abort();
     TRY(map_record(call, page, &record));
     vendor_code code = call->ops->memory_alloc(FATRT_MEMORY_DEVICE, sizeof(unsigned), &claim);
     if (code == VENDOR_OK) {
@@ -70,7 +69,7 @@ static fatrt_status copy(struct call *call, void *to, const void *from, size_t s
                        "arm the module's assertions");
 }
 
-static fatrt_status arm(struct call *call, const struct module *module, char *address, size_t size,
+static fatrt_status arm(struct call *call, struct module *module, char *address, size_t size,
                         struct native_stream *stream) {
     struct fatrt_assert_channel channel = {0};
     if (size >= sizeof channel.revision)
@@ -80,6 +79,10 @@ static fatrt_status arm(struct call *call, const struct module *module, char *ad
                     "its assertions are for revision %u of the record, and this runtime has "
                     "revision %d.\nCompile it again with this runtime's fatrt/device.h.",
                     channel.revision, FATRT_ASSERT_REVISION);
+    if (call->ops->trap_may_abort) {
+        module->needs_abort_handler = true;
+        abort_handler_ensure();
+    }
     if (!call->generation->claim)
         TRY(set_up_generation(call, stream));
     channel.claim = (uintptr_t)call->generation->claim;

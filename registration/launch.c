@@ -2,6 +2,7 @@
 #include "lifecycle/core/call_out.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/core/sized.h"
+#include "lifecycle/fault/abort_handler.h"
 #include "registration/kernel.h"
 
 static bool is_empty(fatrt_dim3 size) {
@@ -210,6 +211,8 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
     /* Any other stream identifies its context, and pushing a context takes a lock in the driver. */
     if (!call.entered && is_default_stream(checked.native.stream))
         TRY(call_enter(&call));
+    if (UNLIKELY(checked.kernel->module->needs_abort_handler))
+        abort_handler_ensure();
     checked.native.function = checked.binding->function;
     vendor_code code = UNLIKELY(call.ops->is_synchronous) ? launch_on_host(&call, &checked.native)
                                                           : call.ops->launch(&checked.native);

@@ -44,7 +44,8 @@ struct module {
 
     struct resource *code;                     /* newest first, under the state lock */
     const struct generation *_Atomic armed_in; /* where assert_channel_arm last ran */
-    void *kernels, *variables;                 /* tsearch trees, under the state lock */
+    atomic_bool needs_abort_handler; /* it has assertions, on a backend where a trap aborts */
+    void *kernels, *variables;       /* tsearch trees, under the state lock */
 };
 
 /* A module with a copy of `name` and no handle yet. Null if memory ran out. */

@@ -3,11 +3,18 @@
 
 #include "fatbin/format/amd/code_object.h"
 #include "fatbin/format/image_reader.h"
+#include "fatbin/match/hip_support.h"
 #include "fatbin/match/match.h"
 
-enum {
-    FIRST_HIP_THAT_DECOMPRESSES = 60300000
-};
+static void keep_amd_code(struct span code, struct blob *storage) {
+    struct image_reader reader = images_read(code);
+    struct image first;
+    struct text ignored;
+    text_clear(&ignored);
+    if (images_next(&reader, &first, &ignored) && bundle_append_as_version_2(&first, storage))
+        code = span_from(code, first.entry.size);
+    blob_append(storage, code);
+}
 
 /* NVIDIA code of every form is kept as one container, like an embedded module's. */
 fatrt_status images_keep(struct module *module, struct span image) {
@@ -21,7 +28,9 @@ fatrt_status images_keep(struct module *module, struct span image) {
     bool valid = backend == FATRT_BACKEND_HOST  ? elf_check_shared_object(image, &machine, &why)
                  : backend == FATRT_BACKEND_HIP ? images_check(image, true, &why)
                                                 : container_add_file(&module->storage, image, &why);
-    if (valid && backend != FATRT_BACKEND_CUDA)
+    if (valid && backend == FATRT_BACKEND_HIP)
+        keep_amd_code(image, &module->storage);
+    if (valid && backend == FATRT_BACKEND_HOST)
         blob_append(&module->storage, image);
     if (module->storage.failed)
         return fail_no_memory(module->name);
@@ -57,27 +66,51 @@ static fatrt_status fail_invalid_image(const struct module *module, const struct
     return fail(FATRT_ERROR_INVALID_IMAGE, module->name, "its image is unusable: %s.", why->chars);
 }
 
+/* Returns FATRT_OK unless this version of HIP is known not to load the image. */
+static fatrt_status check_hip_support(const struct call *call, const struct module *module,
+                                      const struct image *image, vendor_code code) {
+    struct text cause;
+    struct text remedy;
+    text_clear(&cause);
+    text_clear(&remedy);
+    if (!hip_cannot_load(call->device->info.driver_version, image, &cause, &remedy))
+        return FATRT_OK;
+    return fail_with_code(FATRT_ERROR_UNSUPPORTED, code, module->name, "%s.\n%s%s", cause.chars,
+                          remedy.chars,
+                          image->kind == IMAGE_COMPRESSED_BUNDLE
+                              ? " Or decompress it with `fatrt pack --compress none`, or embed it."
+                              : "");
+}
+
+/* From the start of the bundle that holds the entry. */
+static struct span bundle_holding(struct span bundles, const struct image *entry) {
+    struct bundle_reader reader = bundle_read(bundles);
+    struct text ignored;
+    text_clear(&ignored);
+    for (struct image image;
+         bundle_next(&reader, &image, &ignored) && image.payload.data != entry->payload.data;) {
+    }
+    return span_from(bundles, reader.start);
+}
+
 /* HIP 5 aborts on a bundle that has nothing for the device, so we pass only the matching code
- * object. A compressed bundle is passed whole, since we cannot read it. */
+ * object. HIP takes SPIR-V only in a bundle, and a compressed bundle is passed whole since we
+ * cannot read it. An older HIP may crash on either, while it merely refuses a code object that is
+ * too new. */
 static fatrt_status choose_for_hip(const struct call *call, const struct module *module,
                                    struct span *chosen) {
-    struct image_reader reader = images_read(*chosen);
     struct image image;
     struct text why;
     text_clear(&why);
-    if (match_choose(*chosen, &call->device->target, &image)) {
+    if (!match_choose_for_hip(*chosen, &call->device->target, &image))
+        return no_image(call, module, VENDOR_OK);
+    if (image.kind == IMAGE_CODE_OBJECT) {
         *chosen = image.payload;
         return code_object_check_linked(*chosen, &why) ? FATRT_OK
                                                        : fail_invalid_image(module, &why);
     }
-    if (!images_next(&reader, &image, &why) || image.kind != IMAGE_COMPRESSED_BUNDLE)
-        return no_image(call, module, VENDOR_OK);
-    if (!bundle_is_unbounded(&image) &&
-        call->device->info.driver_version >= FIRST_HIP_THAT_DECOMPRESSES)
-        return FATRT_OK;
-    return fail(FATRT_ERROR_UNSUPPORTED, module->name,
-                "a compressed bundle loads at run time only if it has version 2 or later, and HIP "
-                "is 6.3 or later.\nEmbed it, or build it without --offload-compress.");
+    *chosen = bundle_holding(*chosen, &image);
+    return check_hip_support(call, module, &image, VENDOR_OK);
 }
 
 /* `fatrt embed` or images_keep has checked the payloads. This checks only what it can without
@@ -113,7 +146,8 @@ bool images_params(const struct call *call, const struct module *module, const c
         return true;
     }
     if (call->ops->id != FATRT_BACKEND_HIP ||
-        !match_choose(module->images[FATRT_BACKEND_HIP], &call->device->target, &image))
+        !match_choose(module->images[FATRT_BACKEND_HIP], &call->device->target, &image) ||
+        image.kind != IMAGE_CODE_OBJECT)
         return false;
     struct kernel_reader reader = code_object_kernels(image.payload);
     for (struct span name; code_object_next_kernel(&reader, &name);)
@@ -143,6 +177,32 @@ static fatrt_status explain_jit(const struct call *call, const struct module *mo
                           log[0] ? "\n" : "", log);
 }
 
+/* Returns FATRT_OK if the image does not explain the failure. HIP 7 has one code for a bundle that
+ * lacks the device's image, one that is damaged, and SPIR-V that does not compile. */
+static fatrt_status explain_for_hip(const struct call *call, const struct module *module,
+                                    vendor_code code) {
+    const struct device *device = call->device;
+    struct image image;
+    struct text remedy;
+    text_clear(&remedy);
+    if (code == VENDOR_OUT_OF_MEMORY ||
+        !match_choose_for_hip(module->images[FATRT_BACKEND_HIP], &device->target, &image))
+        return FATRT_OK;
+    TRY(check_hip_support(call, module, &image, code));
+    if (image.kind == IMAGE_CODE_OBJECT ||
+        (code != VENDOR_NO_BINARY && code != VENDOR_INVALID_IMAGE))
+        return FATRT_OK;
+    match_remedy(&device->target, &remedy);
+    if (image.kind == IMAGE_SPIRV)
+        return fail_with_code(FATRT_ERROR_JIT, code, module->name,
+                              "its SPIR-V does not compile for %s: %s (%d).\n%s",
+                              device->info.target, call->ops->error_name(code), code, remedy.chars);
+    return fail_with_code(FATRT_ERROR_NO_IMAGE, code, module->name,
+                          "HIP finds no image in its compressed bundle that runs on device %d (%s, "
+                          "%s).\n%s `fatrt list` shows what it has, or that it is damaged.",
+                          device->ordinal, device->info.name, device->info.target, remedy.chars);
+}
+
 fatrt_status images_explain(struct call *call, const struct module *module, const char *log,
                             vendor_code code) {
     static const vendor_code jit_codes[] = {VENDOR_INVALID_PTX, VENDOR_NO_JIT, VENDOR_PTX_TOO_NEW,
@@ -151,6 +211,8 @@ fatrt_status images_explain(struct call *call, const struct module *module, cons
     fatrt_status status = FATRT_OK;
     if (call_recheck_context(call, code, &status))
         return status;
+    if (call->ops->id == FATRT_BACKEND_HIP)
+        TRY(explain_for_hip(call, module, code));
     bool from_jit = false;
     for (size_t i = 0; i < COUNT_OF(jit_codes); i++)
         from_jit = from_jit || code == jit_codes[i];

@@ -1,4 +1,5 @@
 /* The HIP backend, which loads code with HIP's hipModule functions. */
+#include "backend/hip/hip_capture.h"
 #include "backend/hip/hip_context.h"
 #include "backend/hip/hip_driver.h"
 #include "fatbin/format/image.h"
@@ -85,13 +86,16 @@ static vendor_code submit(const struct native_launch *launch) {
     fatrt_dim3 block = request->block;
     void **args = (void **)(uintptr_t)request->args; /* HIP only reads them */
     if (request->cluster.x > 1 || request->cluster.y > 1 || request->cluster.z > 1)
-        return VENDOR_NOT_SUPPORTED;
+        return HIP_LIMIT_CLUSTERS;
+    if ((request->flags & FATRT_LAUNCH_COOPERATIVE) && !hip.hipModuleLaunchCooperativeKernel)
+        return HIP_LIMIT_COOPERATIVE;
+    vendor_code refusal = hip_check_capture(launch);
+    if (refusal)
+        return refusal;
     if (!(request->flags & FATRT_LAUNCH_COOPERATIVE))
         return hip.hipModuleLaunchKernel(launch->function, grid.x, grid.y, grid.z, block.x, block.y,
                                          block.z, request->shared_bytes, launch->stream, args,
                                          NULL);
-    if (!hip.hipModuleLaunchCooperativeKernel)
-        return VENDOR_NOT_SUPPORTED;
     return hip.hipModuleLaunchCooperativeKernel(launch->function, grid.x, grid.y, grid.z, block.x,
                                                 block.y, block.z, request->shared_bytes,
                                                 launch->stream, args);
@@ -112,6 +116,9 @@ static vendor_code launch_kernel(const struct native_launch *launch) {
 
 static vendor_code launch_packed(const struct native_launch *launch, void **extra) {
     const fatrt_launch *request = launch->request;
+    vendor_code refusal = hip_check_capture(launch);
+    if (refusal)
+        return refusal;
     return hip.hipModuleLaunchKernel(
         launch->function, request->grid.x, request->grid.y, request->grid.z, request->block.x,
         request->block.y, request->block.z, request->shared_bytes, launch->stream, NULL, extra);
@@ -164,10 +171,6 @@ static vendor_code stream_destroy(struct native_stream *stream) {
     return hip.hipStreamDestroy(stream);
 }
 
-static vendor_code stream_wait(struct native_stream *stream, bool block) {
-    return block ? hip.hipStreamSynchronize(stream) : hip.hipStreamQuery(stream);
-}
-
 static vendor_code stream_wait_event(struct native_stream *stream, struct native_event *event) {
     return hip.hipStreamWaitEvent(stream, event, 0);
 }
@@ -184,10 +187,6 @@ static vendor_code event_record(struct native_event *event, struct native_stream
     return hip.hipEventRecord(event, stream);
 }
 
-static vendor_code event_wait(struct native_event *event, bool block) {
-    return block ? hip.hipEventSynchronize(event) : hip.hipEventQuery(event);
-}
-
 static vendor_code event_elapsed(struct native_event *start, struct native_event *end,
                                  float *milliseconds) {
     return hip.hipEventElapsedTime(milliseconds, start, end);
@@ -197,8 +196,11 @@ const struct backend hip_backend = {
     .id = FATRT_BACKEND_HIP,
     .fault_ends_all_devices = true,
     .trap_may_abort = true,
+    .exit_crashes_waiters = true,
     .start = hip_start,
     .error_name = hip_error_name,
+    .describe_limit = hip_describe_limit,
+    .error_is_sticky = hip_error_is_sticky,
     .describe = hip_describe,
     .primary_retain = hip_primary_retain,
     .primary_release = hip_primary_release,
@@ -228,11 +230,11 @@ const struct backend hip_backend = {
     .memory_fill_words = memory_fill_words,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
-    .stream_wait = stream_wait,
+    .stream_wait = hip_stream_wait,
     .stream_wait_event = stream_wait_event,
     .event_create = event_create,
     .event_destroy = event_destroy,
     .event_record = event_record,
-    .event_wait = event_wait,
+    .event_wait = hip_event_wait,
     .event_elapsed = event_elapsed,
 };

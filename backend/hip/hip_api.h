@@ -4,6 +4,7 @@
 #ifndef BACKEND_HIP_HIP_API_H
 #define BACKEND_HIP_HIP_API_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct native_context;
@@ -15,6 +16,9 @@ struct native_event;
 /* X(our name, the vendor's name, value) */
 #define HIP_CONSTANTS(X)                                                                           \
     X(HIP_BAD_CONFIGURATION, hipErrorInvalidConfiguration, 9)                                      \
+    X(HIP_INVALID_SOURCE, hipErrorInvalidSource, 300)                                              \
+    X(HIP_CAPTURE_UNSUPPORTED, hipErrorStreamCaptureUnsupported, 900)                              \
+    X(HIP_UNKNOWN_ERROR, hipErrorUnknown, 999)                                                     \
     X(HIP_LAUNCH_FAILED, hipErrorLaunchFailure, 719)                                               \
     X(HIP_FUNCTION_BLOCK_THREADS, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                     \
     X(HIP_FUNCTION_STATIC_SHARED, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                         \
@@ -25,6 +29,7 @@ struct native_event;
     X(HIP_BUFFER_ID, HIP_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                           \
     X(HIP_COPY_ANY, hipMemcpyDefault, 4)                                                           \
     X(HIP_CAPTURE_RELAXED, hipStreamCaptureModeRelaxed, 2)                                         \
+    X(HIP_NOT_CAPTURING, hipStreamCaptureStatusNone, 0)                                            \
     X(HIP_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1)                                            \
     X(HIP_EVENT_NO_TIMING, hipEventDisableTiming, 2)                                               \
     X(HIP_REGISTER_PORTABLE, hipHostRegisterPortable, 1)                                           \
@@ -35,6 +40,17 @@ struct native_event;
 enum {
     HIP_CONSTANTS(HIP_DEFINE_CONSTANT)
 };
+
+/* From HIP 7 on, a fault makes every later call fail. Beside the codes that are sticky on CUDA, it
+ * may give one of these, which ordinary errors have too. */
+static inline bool hip_error_may_be_sticky(int code) {
+    enum {
+        INVALID_VALUE = 1,
+        INVALID_KERNEL_FILE = 218
+    };
+    return code == INVALID_VALUE || code == INVALID_KERNEL_FILE || code == HIP_INVALID_SOURCE ||
+           code == HIP_UNKNOWN_ERROR;
+}
 
 /* hipDeviceProp_t as in HIP 5. Later headers redirect hipGetDeviceProperties to a new symbol, and
  * the old symbol keeps this layout. */
@@ -83,6 +99,7 @@ struct hip_properties {
     X(hipStreamDestroy, (struct native_stream *))                                                  \
     X(hipStreamSynchronize, (struct native_stream *))                                              \
     X(hipStreamQuery, (struct native_stream *))                                                    \
+    X(hipStreamIsCapturing, (struct native_stream *, int *))                                       \
     X(hipStreamWaitEvent, (struct native_stream *, struct native_event *, unsigned))               \
     X(hipEventCreateWithFlags, (struct native_event **, unsigned))                                 \
     X(hipEventDestroy, (struct native_event *))                                                    \
@@ -91,10 +108,11 @@ struct hip_properties {
     X(hipEventQuery, (struct native_event *))                                                      \
     X(hipEventElapsedTime, (float *, struct native_event *, struct native_event *))
 
-/* The first two are used only by the MLIR runtime. The last came with HIP 5.5. */
+/* The first two are used only by the MLIR runtime. The others came after HIP 5.2. */
 #define HIP_OPTIONAL_CALLS(X)                                                                      \
     X(hipMemsetD16Async, (void *, unsigned short, size_t, struct native_stream *))                 \
     X(hipMemsetD32Async, (void *, int, size_t, struct native_stream *))                            \
+    X(hipLaunchHostFunc, (struct native_stream *, void (*)(void *), void *))                       \
     X(hipModuleLaunchCooperativeKernel,                                                            \
       (struct native_function *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
        unsigned, struct native_stream *, void **))

@@ -7,9 +7,11 @@
 #include "backend/hip/hip_context.h"
 
 #include "backend/hip/hip_driver.h"
+#include "util/process/deadline.h"
 #include "util/process/lock.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 struct marker {
     void *address;
@@ -29,8 +31,6 @@ vendor_code hip_describe(int device, fatrt_device_info *info, struct target *tar
     struct hip_properties properties[4] = {0};
     struct native_context *native = NULL;
     vendor_code code = hip.hipGetDeviceProperties(properties, device);
-    if (!code)
-        code = hip.hipRuntimeGetVersion((int *)&info->driver_version);
     if (!code) /* on HIP this only returns the handle */
         code = hip.hipDevicePrimaryCtxRetain(&native, device);
     if (code)
@@ -39,6 +39,7 @@ vendor_code hip_describe(int device, fatrt_device_info *info, struct target *tar
     struct span id = {(const uint8_t *)properties->target,
                       strnlen(properties->target, sizeof properties->target)};
     snprintf(info->name, sizeof info->name, "%.255s", properties->name);
+    info->driver_version = hip_version;
     info->memory_bytes = properties->memory_bytes;
     info->multiprocessors = (uint32_t)properties->multiprocessors;
     info->warp_size = (uint32_t)properties->warp_size;
@@ -115,7 +116,7 @@ static vendor_code check_marker(struct marker *marker) {
     vendor_code code = marker->address ? read_buffer_id(marker->address, &id) : VENDOR_OK;
     if (code || id != marker->buffer_id)
         marker->serial = 0;
-    if (code != VENDOR_INVALID_VALUE)
+    if (code != VENDOR_INVALID_VALUE || hip_error_is_sticky(code))
         return code;
     hip_clear_error(code);
     return VENDOR_OK;
@@ -156,12 +157,36 @@ static vendor_code replace_marker(int device, uint64_t old_serial) {
     return code;
 }
 
+/* The first time that ROCr's event thread runs a handler of HIP 6.3's, it takes the dynamic
+ * loader's lock. A wait inside dlclose would then deadlock, so we make that first time come now.
+ * This call may itself be inside dlopen, so it waits only briefly, and gives HIP a function that is
+ * never unloaded. */
+static void run_first_handler(int device) {
+    struct native_context *previous = NULL;
+    static atomic_bool done;
+    struct native_stream *stream = NULL;
+    if (hip_version < HIP_RELEASE(6, 2) || !hip.hipLaunchHostFunc || atomic_exchange(&done, true) ||
+        hip_context_push(devices[device].native, &previous))
+        return;
+    if (hip.hipStreamCreateWithFlags(&stream, HIP_STREAM_NON_BLOCKING) == VENDOR_OK) {
+        int64_t deadline = clock_now() + 250 * MILLISECOND;
+        vendor_code code = hip.hipLaunchHostFunc(stream, free, NULL);
+        for (unsigned pauses = 0; !code && hip.hipStreamQuery(stream) == VENDOR_NOT_READY;)
+            code = pause_before(deadline, &pauses) ? VENDOR_OK : VENDOR_NOT_READY;
+        if (code != VENDOR_NOT_READY) /* destroying a busy stream would wait for it */
+            hip.hipStreamDestroy(stream);
+    }
+    hip_context_pop(previous);
+}
+
 vendor_code hip_primary_retain(int device, struct native_context **context) {
     struct marker marker = marker_of(device);
     uint64_t old_serial = marker.serial;
     vendor_code code = check_marker(&marker);
     if (!code && !marker.serial)
         code = replace_marker(device, old_serial);
+    if (!code)
+        run_first_handler(device);
     state_lock();
     devices[device].retains += code == VENDOR_OK;
     state_unlock();

@@ -6,10 +6,33 @@
 #define KERNEL_DRIVER "/dev/kfd"
 
 struct hip_driver hip;
+_Atomic uint32_t hip_version;
 
 const char *hip_error_name(vendor_code code) {
     const char *name = hip.hipGetErrorName ? hip.hipGetErrorName(code) : NULL;
     return name ? name : "an unknown HIP error";
+}
+
+void hip_describe_limit(vendor_code code, struct text *out) {
+    static const char *const limits[] = {
+        [-HIP_LIMIT_CLUSTERS] = "has no clusters.",
+        [-HIP_LIMIT_COOPERATIVE] =
+            "cannot launch a module's kernel cooperatively.\nUse HIP 5.5 or later.",
+        [-HIP_LIMIT_CAPTURED_LAUNCH] = "would run it at once, and not capture it in the stream's "
+                                       "graph.\nUse HIP 5.6 or later.",
+        [-HIP_LIMIT_CAPTURED_COOPERATIVE] =
+            "would run a cooperative launch at once, and not capture it in the stream's "
+            "graph.\nUse HIP 7 or later.",
+        [-HIP_LIMIT_QUERY_IN_CAPTURE] = "refuses to query a stream while another is being "
+                                        "captured.\nQuery an event, or use HIP 6.1 or later."};
+    hip_release_name(hip_version, out);
+    text_add(out, " %s", limits[-code]);
+}
+
+bool hip_error_is_sticky(vendor_code code) {
+    int device = 0;
+    return hip_version >= HIP_RELEASE(7, 0) && hip_error_may_be_sticky(code) &&
+           hip.hipGetDevice(&device) == code;
 }
 
 /* Returns the name of a required symbol that is missing, or null. */
@@ -26,8 +49,9 @@ static const char *resolve(void *library) {
 }
 
 /* HIP reports "no device" whatever the cause, so look for the cause here. */
-static enum start_outcome report_no_device(struct start_report *report, int version) {
-    text_add(&report->why, "HIP %d.%d sees no device", version / 10000000, version / 100000 % 100);
+static enum start_outcome report_no_device(struct start_report *report) {
+    hip_release_name(hip_version, &report->why);
+    text_add(&report->why, " sees no device");
     if (vendor_device_is_forbidden(KERNEL_DRIVER, &report->why))
         return START_FAILED;
     if (access(KERNEL_DRIVER, F_OK) != 0)
@@ -46,10 +70,10 @@ enum start_outcome hip_start(struct start_report *report) {
     int version = 0;
     if (hip.hipGetDeviceCount && hip.hipRuntimeGetVersion) {
         report->code = hip.hipGetDeviceCount(&report->device_count); /* any call starts HIP */
-        if (report->code == VENDOR_NO_DEVICE || (!report->code && report->device_count < 1)) {
-            hip.hipRuntimeGetVersion(&version);
-            return report_no_device(report, version);
-        }
+        hip.hipRuntimeGetVersion(&version);
+        hip_version = (uint32_t)version;
+        if (report->code == VENDOR_NO_DEVICE || (!report->code && report->device_count < 1))
+            return report_no_device(report);
     }
     if (report->code) {
         text_add(&report->why, "HIP failed to start: %s (%d). Check that rocminfo works",
@@ -63,5 +87,6 @@ enum start_outcome hip_start(struct start_report *report) {
     if (report->device_count > HIP_MAX_DEVICES)
         report->device_count = HIP_MAX_DEVICES;
     report->library_address = __extension__(const void *) hip.hipGetDeviceCount;
+    report->waits_at_exit = hip_version >= HIP_RELEASE(6, 3);
     return START_OK;
 }

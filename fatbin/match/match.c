@@ -60,6 +60,14 @@ bool match_choose(struct span code, const struct target *gpu, struct image *chos
     return found;
 }
 
+bool match_choose_for_hip(struct span code, const struct target *gpu, struct image *chosen) {
+    struct image_reader reader = images_read(code);
+    struct text ignored;
+    text_clear(&ignored);
+    return match_choose(code, gpu, chosen) ||
+           (images_next(&reader, chosen, &ignored) && chosen->kind == IMAGE_COMPRESSED_BUNDLE);
+}
+
 void match_remedy(const struct target *gpu, struct text *out) {
     if (gpu->vendor == VENDOR_NVIDIA)
         text_add(out, "Add -gencode arch=compute_%u,code=sm_%u.", gpu->number, gpu->number);

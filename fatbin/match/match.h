@@ -14,6 +14,9 @@ bool image_is_preferred(const struct image *image, const struct image *other);
  * driver tries no other image if the PTX that it chose turns out too new for it. */
 bool match_choose(struct span code, const struct target *gpu, struct image *chosen);
 
+/* The same, but failing that it chooses a compressed bundle, whose images only HIP can see. */
+bool match_choose_for_hip(struct span code, const struct target *gpu, struct image *chosen);
+
 /* "cubin sm_80, cubin sm_86 and no PTX" */
 void match_list_images(struct span code, enum vendor vendor, struct text *out);
 

@@ -36,7 +36,7 @@ FATRT_API fatrt_status fatrt_fault_print(int file);
 
 /* With 1, installs a SIGABRT handler that calls fatrt_fault_print on standard error and then does
  * what the signal did before; with 0, removes it. On HIP, where a trap may arrive as SIGABRT,
- * the first module with assertions installs it, unless this has been called. */
+ * loading a module with assertions or launching its kernels installs it, unless it was removed. */
 FATRT_API fatrt_status fatrt_fault_print_on_abort(int enable);
 
 #ifdef __cplusplus

@@ -57,8 +57,26 @@ bool call_acquire_driver_access(struct call *call) {
     return call->has_driver_access;
 }
 
+void device_note_error(struct device *device, vendor_code code) {
+    const struct backend *ops = device->driver->ops;
+    if (ops->error_is_sticky && ops->error_is_sticky(code))
+        tracker_note_fault(device, code);
+    else
+        tracker_note_code(device, code);
+}
+
+static fatrt_status fail_with_limit(const struct call *call, vendor_code code, const char *doing) {
+    struct text limit;
+    text_clear(&limit);
+    call->ops->describe_limit(code, &limit);
+    return fail(FATRT_ERROR_UNSUPPORTED, call->subject, "cannot %s on device %d: %s", doing,
+                call->device->ordinal, limit.chars);
+}
+
 static fatrt_status fail_with_driver_error(const struct call *call, vendor_code code,
                                            const char *doing) {
+    if (code < 0 && call->ops->describe_limit)
+        return fail_with_limit(call, code, doing);
     fatrt_status status = code == VENDOR_OUT_OF_MEMORY   ? FATRT_ERROR_OUT_OF_MEMORY
                           : code == VENDOR_INVALID_VALUE ? FATRT_ERROR_INVALID_ARGUMENT
                           : code == VENDOR_NOT_SUPPORTED ? FATRT_ERROR_UNSUPPORTED
@@ -77,6 +95,7 @@ static vendor_code query_state(struct call *call, struct context_state *state) {
     vendor_code code = call->ops->context_id(generation->native, &id);
     if (code == VENDOR_OK && id == generation->native_id)
         return VENDOR_OK;
+    device_note_error(call->device, code);
     if (!tracker_note_id(generation, code, id))
         return code;
     *state = tracker_context_state(call->device, generation, true);
@@ -145,6 +164,7 @@ fatrt_status call_check_context(struct call *call, struct generation *generation
     call->action = action;
     TRY(call_query_state(call, generation->context->device, generation, &state));
     state.shut_down |= action == ACTION_RELEASE && generation->context->drain_timed_out;
+    state.drained |= call->on_polled_handle && generation->handles_drained;
     return context_is_alive(state) ? FATRT_OK : call_apply_policy(call, state);
 }
 
@@ -180,7 +200,7 @@ fatrt_status call_enter_relaxed(struct call *call) {
 
 bool call_recheck_context(struct call *call, vendor_code code, fatrt_status *status) {
     struct context_state state;
-    tracker_note_code(call->device, code);
+    device_note_error(call->device, code);
     query_state(call, &state);
     if (context_is_alive(state))
         return false;

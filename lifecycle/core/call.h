@@ -17,6 +17,7 @@ struct call {
     unsigned first_pin;
     bool out_of_pins;
     bool has_driver_access;
+    bool on_polled_handle; /* its stream or event is one that DRAIN_HANDLES covers */
 
     /* Set by call_check_context. */
     enum action action;
@@ -94,6 +95,9 @@ fatrt_status call_enter_relaxed(struct call *call);
 /* Sets the relaxed capture mode until the call ends, so that it does not invalidate a graph capture
  * that is in progress. */
 fatrt_status call_relax(struct call *call);
+
+/* Records in the tracker what a driver's error proves. It may ask the driver. */
+void device_note_error(struct device *device, vendor_code code);
 
 /* Checks the context again after a driver call failed. If it is no longer alive, sets `status` by
  * the policy and returns true. */

@@ -113,6 +113,7 @@ static fatrt_status open_driver(const struct call *call, fatrt_backend id, bool 
         return fail_no_memory(call->subject);
     driver->ops = ops;
     driver->library_address = report.library_address;
+    driver->waits_at_exit = report.waits_at_exit;
     driver->device_count = report.device_count;
     report.code = describe_devices(driver);
     if (report.code == VENDOR_OK)

@@ -104,8 +104,10 @@ fatrt_status resource_adopt(struct call *call, fatrt_context context, fatrt_owne
 fatrt_status resource_use(struct call *call, enum resource_kind kind, uint64_t id,
                           enum action action, const struct resource **resource) {
     *resource = call_pin(call, handle_kinds[kind], id);
-    return *resource ? call_check_context(call, (*resource)->generation, action)
-                     : call_pin_error(call);
+    if (!*resource)
+        return call_pin_error(call);
+    call->on_polled_handle = is_safe_to_poll(*resource);
+    return call_check_context(call, (*resource)->generation, action);
 }
 
 fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,

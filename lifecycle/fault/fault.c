@@ -9,7 +9,6 @@
 #include "util/write_signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,8 +17,6 @@ _Static_assert(sizeof(struct fault_page) <= FAULT_PAGE_SIZE, "it fits in its pag
 
 /* Read without the state lock, also by a signal handler. */
 static struct fault_page *_Atomic pages;
-static struct sigaction previous_action;
-static bool handling_abort, abort_handling_was_chosen;
 
 /* The page of a context that has been destroyed, so that their number stays small. */
 static struct fault_page *unused_page(const struct device *device) {
@@ -166,43 +163,6 @@ fatrt_status fatrt_fault_print(int file) {
     }
     errno = saved_errno;
     return status;
-}
-
-/* The signal is blocked here, so the raised signal reaches the previous handler when this
- * returns. */
-static void on_abort(int signal_number) {
-    fatrt_fault_print(STDERR_FILENO);
-    sigaction(signal_number, &previous_action, NULL);
-    raise(signal_number);
-}
-
-/* Call with the state lock. */
-static void handle_abort(bool enable) {
-    struct sigaction ours = {.sa_handler = on_abort, .sa_flags = SA_ONSTACK};
-    struct sigaction current;
-    sigaction(SIGABRT, NULL, &current);
-    bool on_top = current.sa_handler == on_abort;
-    /* A handler that was installed after ours may chain to it, so ours must not be installed
-     * twice. */
-    if (enable && !handling_abort)
-        handling_abort = sigaction(SIGABRT, &ours, &previous_action) == 0;
-    else if (!enable && on_top)
-        handling_abort = sigaction(SIGABRT, &previous_action, NULL) != 0;
-}
-
-fatrt_status fatrt_fault_print_on_abort(int enable) {
-    state_lock();
-    abort_handling_was_chosen = true;
-    handle_abort(enable);
-    state_unlock();
-    return FATRT_OK;
-}
-
-void faults_expect_abort(void) {
-    state_lock();
-    if (!abort_handling_was_chosen)
-        handle_abort(true);
-    state_unlock();
 }
 
 void faults_free(void) {

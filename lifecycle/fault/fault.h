@@ -31,10 +31,6 @@ vendor_code fault_after_wait(const struct device *device, vendor_code code);
 fatrt_status fault_report(const char *subject, struct device *device, enum action action,
                           bool in_teardown_scope);
 
-/* For a backend on which a trap ends in abort(). It does what fatrt_fault_print_on_abort(1) does,
- * unless the program has called that function itself. */
-void faults_expect_abort(void);
-
 /* Gives kernels that have assertions until `deadline` to fail one. It calls no driver. */
 void faults_wait_for_assertion(int64_t deadline);
 

@@ -50,6 +50,11 @@ bool process_exits_on_this_thread(void) {
     return process_is_exiting() && exit_thread == pthread_self();
 }
 
+bool process_is_closing_elsewhere(void) {
+    pthread_t closer = fini_thread;
+    return closer && closer != pthread_self();
+}
+
 void process_note_exit(void) {
     pthread_t none = 0;
     atomic_compare_exchange_strong(&exit_thread, &none, pthread_self());

@@ -41,6 +41,9 @@ void process_leave_exit_handler(void);
  * be about to unmap the copy, this waits for that handler. */
 void process_wait_for_exit_handler(void);
 
+/* Whether another thread is inside the dlclose that unmaps this copy. */
+bool process_is_closing_elsewhere(void);
+
 /* Installs the teardown with atexit, so that it runs before the handlers installed so far. */
 bool process_install_exit_handler(void);
 

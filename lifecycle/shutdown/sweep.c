@@ -6,10 +6,11 @@
 #include "lifecycle/fault/fault.h"
 #include "lifecycle/shutdown/drain.h"
 #include "lifecycle/shutdown/process.h"
+#include "util/process/deadline.h"
 #include "util/process/log.h"
 
 static void check_result(struct device *device, vendor_code code, const char *doing) {
-    tracker_note_code(device, code);
+    device_note_error(device, code);
     if (code && context_is_alive(tracker_context_state(device, NULL, true)))
         log_print(FATRT_LOG_WARN, "at shutdown, cannot %s on device %d: %s (%d)", doing,
                   device->ordinal, device->driver->ops->error_name(code), code);
@@ -38,13 +39,17 @@ static bool drain(struct context *context, int64_t deadline, bool final) {
     struct generation *generation = context->current;
     if (!generation || generation->drained || !still_exists(generation))
         return true;
-    vendor_code code = fault_after_wait(context->device, drain_until(generation, deadline));
+    enum drain_scope scope =
+        context->device->driver->ops->exit_crashes_waiters && process_is_exiting() ? DRAIN_HANDLES
+                                                                                   : DRAIN_ALL_WORK;
+    vendor_code code = fault_after_wait(context->device, drain_until(generation, scope, deadline));
     bool running = code == VENDOR_NOT_READY;
     if (!running)
         check_result(context->device, code, "wait");
     else if (final)
         log_print(FATRT_LOG_WARN, "work is still running on device %d", context->device->ordinal);
-    generation->drained = final && code == VENDOR_OK;
+    generation->handles_drained = final && code == VENDOR_OK;
+    generation->drained = generation->handles_drained && scope == DRAIN_ALL_WORK;
     return !running;
 }
 
@@ -116,6 +121,19 @@ static void release_context(struct context *context) {
     if (retained && driver_is_up(device->driver))
         check_result(device, device->driver->ops->primary_release(device->ordinal),
                      "release a context");
+}
+
+void sweep_join_threads_at_exit(void) {
+    int64_t deadline = clock_now() + 2000 * MILLISECOND;
+    EACH_LIVE_CONTEXT (context) {
+        const struct driver *driver = context->device->driver;
+        if (!driver->ops->exit_crashes_waiters || driver->forked || !context->sync_thread.started)
+            continue;
+        if (!context->sync_thread.is_blocked)
+            drain_thread_ends_by(context, deadline);
+        else if (driver->waits_at_exit)
+            drain_join_thread(context);
+    }
 }
 
 void sweep_release(bool wait) {

@@ -15,4 +15,9 @@ bool sweep_drain(int64_t deadline, bool final);
  * synchronized before it is destroyed. */
 void sweep_release(bool wait);
 
+/* Joins each sync thread that the driver's own exit handler could crash. One that only polls gets
+ * two seconds, since HIP's first query of the default stream compiles code. One that waits for
+ * running work is joined only if the driver waits at exit too. */
+void sweep_join_threads_at_exit(void);
+
 #endif

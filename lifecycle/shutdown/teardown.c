@@ -124,11 +124,16 @@ void teardown_at_exit(void) {
     if (thread) {
         bool may_drain = may_drain_at_exit(thread);
         int64_t deadline = run_hooks_and_close(time_limit, grace, may_drain);
+        /* A new thread's first call of HIP 6.3 would wait for that dlclose, and return to code that
+         * is gone. */
+        may_drain = may_drain && !process_is_closing_elsewhere();
         if (threads_wait_until(PIN_DRIVER_ACCESS, deadline) && may_drain)
             sweep_drain(deadline, true);
         else
             faults_wait_for_assertion(clock_now() + grace < deadline ? clock_now() + grace
                                                                      : deadline);
+        if (may_drain)
+            sweep_join_threads_at_exit();
     }
     end_last_teardown(thread);
     tracker.exited = true;

@@ -12,15 +12,19 @@ struct tracker tracker = {
     .resources = {LIST_EMPTY(tracker.resources[0]), LIST_EMPTY(tracker.resources[1]),
                   LIST_EMPTY(tracker.resources[2]), LIST_EMPTY(tracker.resources[3])}};
 
-void tracker_note_code(struct device *device, vendor_code code) {
+void tracker_note_fault(struct device *device, vendor_code code) {
     vendor_code none = VENDOR_OK;
+    atomic_compare_exchange_strong(&device->fault->code, &none, code);
+}
+
+void tracker_note_code(struct device *device, vendor_code code) {
     if (code == VENDOR_DEINITIALIZED)
         device->driver->deinitialized = true;
     else if (code ==
              VENDOR_NOT_INITIALIZED) /* after _Fork or clone, which run no atfork handlers */
         device->driver->forked = true;
     else if (is_sticky(code))
-        atomic_compare_exchange_strong(&device->fault->code, &none, code);
+        tracker_note_fault(device, code);
 }
 
 bool tracker_note_id(struct generation *generation, vendor_code code, uint64_t native_id) {

@@ -37,17 +37,25 @@ struct driver {
     const struct backend *ops;
     atomic_bool forked, deinitialized;
     atomic_uint busy_contexts;   /* how many have `drain_timed_out` set */
-    const void *library_address; /* see start_report */
+    const void *library_address; /* see start_report for these two */
+    bool waits_at_exit;
     int device_count;
     struct device devices[];
+};
+
+enum drain_scope {
+    DRAIN_ALL_WORK,
+    DRAIN_HANDLES /* only the default stream, and the streams and events that have a handle */
 };
 
 /* A thread that waits for a context's work, so that a shutdown can give up waiting. */
 struct sync_thread {
     pthread_t thread;
     atomic_bool started, done;
+    atomic_bool is_blocked; /* in the wait that has no time limit */
     const struct generation *generation;
     int64_t deadline;
+    enum drain_scope scope;
     vendor_code result;
 };
 
@@ -74,6 +82,8 @@ struct generation {
     struct native_context *native;
     uint64_t native_id, number, restarts;
     atomic_bool lost, drained;
+    atomic_bool
+        handles_drained; /* its streams and events were idle; of other work nothing is known */
     /* The device addresses of the assertion record and of its claim word (see fatrt/device.h). Both
      * are set when the first module with assertions is loaded. */
     void *record, *_Atomic claim;
@@ -146,6 +156,13 @@ static inline bool outlives_context(const struct resource *resource) {
            (resource->kind == RESOURCE_CODE && resource->code.outlives_reset);
 }
 
+/* The owner of a borrowed object may have destroyed it. HIP notices that in a stream, but not in an
+ * event. */
+static inline bool is_safe_to_poll(const struct resource *resource) {
+    return resource->kind == RESOURCE_STREAM ||
+           (resource->kind == RESOURCE_EVENT && resource->held);
+}
+
 /* Whether it has ended, by a reset, a destruction or a restart. */
 static inline bool generation_is_over(const struct generation *generation) {
     return generation->lost || generation->restarts != tracker.restarts;
@@ -169,6 +186,7 @@ static inline struct context_state tracker_context_state(const struct device *de
 
 /* Records what a driver's error code proves: a fault, the driver's own shutdown, or a fork. */
 void tracker_note_code(struct device *device, vendor_code code);
+void tracker_note_fault(struct device *device, vendor_code code);
 
 /* Records the driver's answer to a query of the generation's context id. Returns false if the
  * answer does not show whether the context is alive. */

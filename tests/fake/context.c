@@ -37,6 +37,8 @@ static void stop_counting(struct object *object) {
 
 /* Nothing on a device that has faulted can be released, so it is no leak. */
 void fake_set_fault(cuda_context context, int code) {
+    if (fake_is_hip_before(7, 0))
+        fake_crash("a kernel has faulted");
     faults[context->device] = code;
     if (fake_is_hip)
         faults[!context->device] = code;

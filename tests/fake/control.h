@@ -18,8 +18,9 @@ struct fake_control {
     int version, device_count, init_code;
     unsigned capability;   /* of CUDA's device 0; 90 at first */
     const char *target_id; /* of HIP's device 0; "gfx90a:sramecc+:xnack-" at first */
+    bool spirv_fails;      /* to compile, on HIP */
 
-    int trap_code; /* what a failed assertion makes later calls give; 719 at first */
+    int trap_code; /* what a trap makes later calls give; 719 at first */
 
     /* The call that brings `fail_countdown` to 0 gives `fail_code`. One that releases something
      * still does so. */

@@ -26,6 +26,10 @@ enum {
 
 extern bool fake_is_hip;
 
+static inline bool fake_is_hip_before(int major, int minor) {
+    return fake_is_hip && fake_control.version < major * 10000000 + minor * 100000;
+}
+
 struct object {
     struct object *older; /* of all objects */
     enum fake_kind kind;
@@ -132,8 +136,10 @@ void fake_new_module(const struct image *image, cuda_module *made);
 void fake_recycle(struct object *memory);
 void fake_forget_module(cuda_module module);
 
-/* Aborts for a stream that no longer exists. */
+/* For a stream that no longer exists, it aborts, or on HIP gives 709. */
 int fake_check_stream(cuda_stream stream);
+/* For the null stream, whether any is. */
+bool fake_is_capturing(cuda_stream stream);
 /* True if a capture is in progress, which it ruins. */
 bool fake_ruin_capture(void);
 /* Records the work if the stream is capturing, else runs it. */

@@ -45,11 +45,10 @@ static void saxpy(const struct work *work) {
 }
 
 /* What FATRT_CHECK_BOUNDS does, by the protocol in docs/assertions.md. */
-static void fail_bounds(cuda_module module, unsigned thread, int index, int size) {
+static void record_bounds(cuda_module module, unsigned thread, int index, int size) {
     const struct fatrt_assert_channel *channel = (void *)fake_variable(module, ASSERT_CHANNEL_NAME);
     struct fatrt_assert_record *record = (void *)channel->record;
     unsigned *claim = (unsigned *)channel->claim;
-    fake_set_fault(module->object.context, fake_control.trap_code);
     if (!record)
         return;
     if (!fake_is_registered(record) || !fake_buffer_id(claim) || *claim)
@@ -73,7 +72,8 @@ static void lookup(const struct work *work) {
     int *indexes = (int *)work->args[2];
     for (unsigned i = 0; i < work->threads; i++) {
         if (indexes[i] < 0 || indexes[i] >= size) {
-            fail_bounds(work->function->module, i, indexes[i], size);
+            record_bounds(work->function->module, i, indexes[i], size);
+            fake_set_fault(work->function->module->object.context, fake_control.trap_code);
             return;
         }
         indexes[i] = table[indexes[i]];
@@ -97,7 +97,7 @@ uint32_t fake_run(const struct work *work) {
     else if (span_is(name, "lookup"))
         lookup(work);
     else if (span_is(name, "fault") || span_is(name, "through_shared"))
-        fake_set_fault(module->object.context, 719);
+        fake_set_fault(module->object.context, fake_control.trap_code);
     return span_is(name, "slow") ? (uint32_t)work->args[0] : 0;
 }
 

@@ -31,6 +31,8 @@ static int64_t later(int64_t left, int64_t right) {
 int fake_check_stream(cuda_stream stream) {
     if (is_default(stream))
         return fake_current() ? fake_fault(fake_current()) : 201;
+    if (stream->object.dead && fake_is_hip)
+        return 709;
     if (stream->object.dead)
         fake_crash("a stream that no longer exists was used");
     return fake_fault(stream->object.context);
@@ -169,6 +171,10 @@ int cuEventElapsedTime(float *milliseconds, cuda_event start, cuda_event end) {
     if (code == 0)
         *milliseconds = (float)(end->object.busy_until - start->object.busy_until) / 1e6F;
     return code;
+}
+
+bool fake_is_capturing(cuda_stream stream) {
+    return capture.stream && (!stream || stream == capture.stream);
 }
 
 bool fake_ruin_capture(void) {

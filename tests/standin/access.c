@@ -195,8 +195,10 @@ static const struct shared_transfer {
                            [255] = {{.bytes = 16}, 0}};
 
 void run_ds(struct wave *wave) {
-    const unsigned add = 0, add_and_return = 32;
+    const unsigned add = 0, add_and_return = 32, gws_init = 153;
     unsigned op = field(wave, 24, 17), result = VECTOR + field(wave, 63, 56);
+    if (op == gws_init) /* it sets up the grid's barrier before a cooperative launch */
+        return;
     struct transfer kind = shared_transfers[op].kind;
     unsigned stride = shared_transfers[op].stride;
     unsigned first = kind.bytes && !kind.stores ? result : VECTOR + field(wave, 47, 40);

@@ -42,6 +42,7 @@ bool raw_open_hip(void) {
     if (!library)
         return false;
     HIP_REQUIRED_CALLS(VENDOR_RESOLVE)
+    HIP_OPTIONAL_CALLS(VENDOR_RESOLVE)
     HIP_TEST_CALLS(VENDOR_RESOLVE)
     raw_hip = found;
     raw = (struct raw_driver){.cuInit = found.hipInit,

@@ -13,6 +13,7 @@ struct raw_driver {
 
 struct raw_hip {
     HIP_REQUIRED_CALLS(VENDOR_POINTER)
+    HIP_OPTIONAL_CALLS(VENDOR_POINTER)
     HIP_TEST_CALLS(VENDOR_POINTER)
 };
 

@@ -12,6 +12,7 @@ struct native_graph_exec;
     X(hipDeviceReset, (void))                                                                      \
     X(hipCtxGetCurrent, (struct native_context **))                                                \
     X(hipCtxSetCurrent, (struct native_context *))                                                 \
+    X(hipMemGetAddressRange, (void **, size_t *, void *))                                          \
     X(hipMemGetInfo, (size_t *, size_t *))                                                         \
     X(hipStreamBeginCapture, (struct native_stream *, int))                                        \
     X(hipStreamEndCapture, (struct native_stream *, struct native_graph **))                       \

@@ -64,6 +64,23 @@ static bool read_compressed(struct bundle_reader *reader, struct image *image, s
     return true;
 }
 
+bool bundle_append_as_version_2(const struct image *bundle, struct blob *out) {
+    enum {
+        HEADER_SIZE = 24
+    };
+    uint64_t total = HEADER_SIZE + bundle->payload.size;
+    if (bundle->kind != IMAGE_COMPRESSED_BUNDLE || bundle->version_major != 3 ||
+        total > UINT32_MAX || bundle->size > UINT32_MAX)
+        return false;
+    blob_append(out, span_of_string(COMPRESSED_BUNDLE_MAGIC));
+    blob_append_uint(out, 2, 2);
+    blob_append_uint(out, bundle->compression == COMPRESSION_ZSTD, 2);
+    blob_append_uint(out, total, 4);
+    blob_append_uint(out, bundle->size, 4);
+    blob_append(out, span_from(bundle->entry, bundle->header_size - HASH_SIZE));
+    return true;
+}
+
 static bool open_bundle(struct bundle_reader *reader, struct text *why) {
     struct cursor cursor = cursor_at(reader->bytes, reader->start);
     if (!span_is(cursor_take(&cursor, strlen(BUNDLE_MAGIC)), BUNDLE_MAGIC))

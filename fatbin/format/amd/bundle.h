@@ -35,6 +35,10 @@ static inline bool bundle_is_unbounded(const struct image *image) {
     return image->kind == IMAGE_COMPRESSED_BUNDLE && image->version_major == 1;
 }
 
+/* Appends the compressed bundle with a header of version 2, which more versions of HIP can read
+ * than version 3. Returns false if it has another version, or is too large for that header. */
+bool bundle_append_as_version_2(const struct image *bundle, struct blob *out);
+
 struct bundle_row {
     uint64_t offset, size;
     struct span id;

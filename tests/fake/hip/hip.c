@@ -1,11 +1,8 @@
-/* A fake libamdhip64.so.7, on the fake driver's machinery. It differs from that where HIP's source
- * (ROCm/clr, hipamd/src) does:
+/* A fake libamdhip64.so.7, on the fake driver's machinery. It is HIP 7.0, unless FAKE_HIP_VERSION
+ * or a test sets another version. It answers as the real ones do in tests/lifecycle/hip_contract.c.
+ * Beyond that, it follows HIP's source (ROCm/clr, hipamd/src):
  *  - A context is a device, is always there, and counts no retains.
- *  - A reset ends streams and allocations, and leaves modules and events.
  *  - Unloading does not wait, and frees the module's managed variables by address.
- *  - A bundle with nothing for the device aborts, as in HIP 5.
- *  - A block above the launch bounds gives 719, which does not last.
- *  - After a fault every call fails, on every device.
  *  - Nothing says that the library has shut down or was forked, so the fake aborts. */
 #include "tests/fake/fake.h"
 
@@ -14,8 +11,11 @@
 #include "fatbin/inspect/codec/decompress.h"
 #include "tests/fake/hip/choose_code_object.h"
 #include "tests/support/hip_api.h"
+#include "tools/trace/intercept/requests.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #pragma GCC visibility push(default)
 HIP_REQUIRED_CALLS(DECLARE_FUNCTION)
@@ -28,13 +28,17 @@ static PER_THREAD int last_error;
 
 __attribute__((constructor(101))) static void become_hip(void) {
     fake_is_hip = true;
-    fake_control.version = 70000000;
+    const char *version = getenv("FAKE_HIP_VERSION");
+    fake_control.version = version ? (int)strtol(version, NULL, 10) : 70000000;
+    const char *trap_code = getenv("FAKE_TRAP_CODE");
+    if (trap_code)
+        fake_control.trap_code = (int)strtol(trap_code, NULL, 10);
     fake_control.target_id = "gfx90a:sramecc+:xnack-";
 }
 
-/* As in HIP 7, an error stays until it is asked for. */
 static int noted(int code) {
-    last_error = code && code != 600 ? code : last_error;
+    if (fake_is_hip_before(7, 0) || (code && code != 600))
+        last_error = code;
     return code;
 }
 
@@ -62,7 +66,7 @@ static const char *target_of(int device) {
     return device == 0 ? fake_control.target_id : "gfx1100";
 }
 
-int hipGetDeviceProperties(struct hip_properties *properties, int device) {
+static int describe(struct hip_properties *properties, int device) {
     ENTER(NEEDS_DRIVER);
     *properties = (struct hip_properties){.memory_bytes = 1 << 30,
                                           .shared_bytes = SHARED_ON_HIP,
@@ -74,30 +78,45 @@ int hipGetDeviceProperties(struct hip_properties *properties, int device) {
     return 0;
 }
 
-int hipDevicePrimaryCtxRetain(struct native_context **context, int device) {
+static int find_primary(struct native_context **context, int device) {
     ENTER(NEEDS_DRIVER);
     *context = fake_primary(device);
     return 0;
 }
 
+static int get_device(int *device) {
+    ENTER(IS_QUESTION);
+    *device = fake_current()->device;
+    return 0;
+}
+
 /* Going back to a device must work even when it is made to fail, or nothing could be restored. */
-int hipSetDevice(int device) {
+static int set_device(int device) {
     ENTER(IS_RELEASE);
     fake_set_current(fake_primary(device));
     return 0;
 }
 
-int hipDeviceReset(void) {
+static int reset(void) {
     ENTER(NEEDS_DRIVER);
     fake_purge(fake_current());
     return 0;
 }
 
-int hipPointerGetAttribute(void *data, int attribute, void *address) {
+static int read_buffer_id(void *data, void *address) {
     ENTER(IS_QUESTION);
     uint32_t id = fake_buffer_id(address);
     memcpy(data, &id, sizeof id);
-    return noted(attribute == HIP_BUFFER_ID && id ? 0 : 1);
+    return id ? 0 : 1;
+}
+
+/* It knows only the start of an allocation, and no size. */
+static int find_range(void **base, void *address) {
+    ENTER(IS_QUESTION);
+    if (!fake_buffer_id(address))
+        return 500;
+    *base = address;
+    return 0;
 }
 
 /* HIP is given no size, and believes the headers. */
@@ -117,7 +136,38 @@ static struct span extent_of(const void *image) {
     return (struct span){image, reader.end};
 }
 
-int hipModuleLoadData(struct native_module **module, const void *image) {
+static int refuse_compressed(const struct image *bundle) {
+    if (bundle->version_major > 2 && fake_is_hip_before(6, 4))
+        return fake_is_hip_before(6, 3) ? 218 : 1;
+    if (fake_is_hip_before(6, 3)) {
+        signal(SIGSEGV, SIG_DFL); /* in place of a sanitizer's handler */
+        raise(SIGSEGV);
+    }
+    return 0;
+}
+
+static int refuse_too_new(const struct image *code_object) {
+    unsigned version = code_object->payload.data[EI_ABIVERSION] + 2U;
+    if (version <= (fake_is_hip_before(6, 0) ? 4U : fake_is_hip_before(6, 3) ? 5U : 6U))
+        return 0;
+    return fake_is_hip_before(6, 1) ? 303 : 209;
+}
+
+static int choose(struct span bytes, struct image *chosen) {
+    struct image_reader reader = images_read(bytes);
+    struct text why;
+    text_clear(&why);
+    if (fake_choose_code_object(bytes, target_of(fake_current()->device), chosen))
+        return refuse_too_new(chosen);
+    while (!fake_is_hip_before(6, 4) && images_next(&reader, chosen, &why))
+        if (chosen->kind == IMAGE_SPIRV)
+            return fake_control.spirv_fails ? 200 : 0;
+    if (fake_is_hip_before(6, 0))
+        fake_crash("unable to find a code object for the device");
+    return fake_is_hip_before(6, 1) ? 1 : fake_is_hip_before(7, 0) ? 209 : 200;
+}
+
+static int load(struct native_module **module, const void *image) {
     ENTER(NEEDS_CONTEXT);
     struct span bytes = extent_of(image);
     struct image_reader reader = images_read(bytes);
@@ -126,21 +176,20 @@ int hipModuleLoadData(struct native_module **module, const void *image) {
     struct text why;
     text_clear(&why);
     fake_control.loads++;
-    if (!images_check(bytes, true, &why) || !images_next(&reader, &chosen, &why) ||
-        !decompress(&chosen, &storage, &why))
+    if (!images_check(bytes, true, &why) || !images_next(&reader, &chosen, &why))
         fake_crash(why.chars);
-    bool found = fake_choose_code_object(storage.size ? chosen.payload : bytes,
-                                         target_of(fake_current()->device), &chosen);
-    if (!found && !storage.size)
-        fake_crash("unable to find a code object for the device");
-    if (found) {
+    int code = chosen.kind == IMAGE_COMPRESSED_BUNDLE ? refuse_compressed(&chosen) : 0;
+    if (!code && !decompress(&chosen, &storage, &why))
+        fake_crash(why.chars);
+    code = code ? code : choose(storage.size ? chosen.payload : bytes, &chosen);
+    if (!code) {
         fake_new_module(&chosen, module);
         (*module)->from_bundle = reader.format == FORMAT_BUNDLE;
         if (memmem(chosen.payload.data, chosen.payload.size, ".managed", sizeof ".managed"))
             (*module)->managed = fake_allocate(sizeof(int), fake_current(), false);
     }
     blob_free(&storage);
-    return noted(found ? 0 : 209);
+    return code;
 }
 
 int hipModuleUnload(struct native_module *module) {
@@ -158,23 +207,46 @@ int hipFuncGetAttribute(int *value, int attribute, struct native_function *funct
     return noted(attribute > CUDA_FUNCTION_CARVEOUT ? 1 : code);
 }
 
-int hipModuleLaunchKernel(struct native_function *function, unsigned grid_x, unsigned grid_y,
-                          unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
-                          unsigned shared_bytes, struct native_stream *stream, void **args,
-                          void **extra) {
-    unsigned threads = block_x * block_y * block_z;
+static int launch(cuda_function function, struct dimensions grid, struct dimensions block,
+                  unsigned shared_bytes, cuda_stream stream, void **args, void **extra,
+                  bool is_captured) {
+    unsigned threads = block.x * block.y * block.z;
     if (threads <= 1024 && threads > (unsigned)function->attributes[HIP_FUNCTION_BLOCK_THREADS])
-        return noted(719);
-    if ((uint64_t)grid_x * block_x > UINT32_MAX)
-        return noted(HIP_BAD_CONFIGURATION);
-    return noted(cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                shared_bytes, stream, args, extra));
+        return 719;
+    if ((uint64_t)grid.x * block.x > UINT32_MAX)
+        return HIP_BAD_CONFIGURATION;
+    return cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                          !is_captured && fake_is_capturing(stream) ? NULL : stream, args, extra);
 }
+
+/* HIP 6.0 ignores the relaxed mode here. */
+static int unless_refused(int code) {
+    return fake_is_hip_before(6, 1) && !fake_is_hip_before(6, 0) && fake_is_capturing(NULL) ? 900
+                                                                                            : code;
+}
+
+static int is_capturing(cuda_stream stream, int *status) {
+    *status = stream && fake_is_capturing(stream);
+    return 0;
+}
+
+static int call_host_function(cuda_stream stream, void (*function)(void *), void *argument) {
+    int code = cuStreamSynchronize(stream);
+    if (!code)
+        function(argument);
+    return code;
+}
+
+#define GRID_AND_BLOCK_NAMED unsigned a, unsigned b, unsigned c, unsigned x, unsigned y, unsigned z
+#define AS_DIMENSIONS                                                                              \
+    (struct dimensions){a, b, c}, (struct dimensions) {                                            \
+        x, y, z                                                                                    \
+    }
 
 /* X(HIP's call, its parameters, the same thing in the fake driver) */
 #define SAME_CALLS(X)                                                                              \
     X(hipRuntimeGetVersion, (int *version), cuDriverGetVersion(version))                           \
-    X(hipGetDevice, (int *device), cuCtxGetDevice(device))                                         \
+    X(hipGetDevice, (int *device), get_device(device))                                             \
     X(hipCtxGetCurrent, (cuda_context * context), cuCtxGetCurrent(context))                        \
     X(hipCtxSetCurrent, (cuda_context context), cuCtxSetCurrent(context))                          \
     X(hipDeviceSynchronize, (void), cuCtxSynchronize())                                            \
@@ -183,10 +255,27 @@ int hipModuleLaunchKernel(struct native_function *function, unsigned grid_x, uns
       name[0] ? cuModuleGetFunction(function, module, name) : 1)                                   \
     X(hipModuleGetGlobal, (void **address, size_t *size, cuda_module module, const char *name),    \
       name[0] ? cuModuleGetGlobal_v2((cuda_address *)address, size, module, name) : 1)             \
+    X(hipModuleLaunchKernel,                                                                       \
+      (cuda_function function, GRID_AND_BLOCK_NAMED, unsigned bytes, cuda_stream stream,           \
+       void **args, void **extra),                                                                 \
+      launch(function, AS_DIMENSIONS, bytes, stream, args, extra, !fake_is_hip_before(5, 6)))      \
     X(hipModuleLaunchCooperativeKernel,                                                            \
-      (cuda_function function, unsigned a, unsigned b, unsigned c, unsigned x, unsigned y,         \
-       unsigned z, unsigned bytes, cuda_stream stream, void **args),                               \
-      hipModuleLaunchKernel(function, a, b, c, x, y, z, bytes, stream, args, NULL))                \
+      (cuda_function function, GRID_AND_BLOCK_NAMED, unsigned bytes, cuda_stream stream,           \
+       void **args),                                                                               \
+      launch(function, AS_DIMENSIONS, bytes, stream, args, NULL, !fake_is_hip_before(7, 0)))       \
+    X(hipLaunchHostFunc, (cuda_stream stream, void (*function)(void *), void *argument),           \
+      call_host_function(stream, function, argument))                                              \
+    X(hipModuleLoadData, (cuda_module * module, const void *image), load(module, image))           \
+    X(hipGetDeviceProperties, (struct hip_properties * properties, int device),                    \
+      describe(properties, device))                                                                \
+    X(hipDevicePrimaryCtxRetain, (cuda_context * context, int device),                             \
+      find_primary(context, device))                                                               \
+    X(hipSetDevice, (int device), set_device(device))                                              \
+    X(hipDeviceReset, (void), reset())                                                             \
+    X(hipPointerGetAttribute, (void *data, int attribute, void *address),                          \
+      attribute == HIP_BUFFER_ID ? read_buffer_id(data, address) : 1)                              \
+    X(hipMemGetAddressRange, (void **base, size_t *size, void *address),                           \
+      size ? find_range(base, address) : 1)                                                        \
     X(hipMalloc, (void **address, size_t size), cuMemAlloc_v2((cuda_address *)address, size))      \
     X(hipMallocManaged, (void **address, size_t size, unsigned flags),                             \
       cuMemAllocManaged((cuda_address *)address, size, flags))                                     \
@@ -211,14 +300,17 @@ int hipModuleLaunchKernel(struct native_function *function, unsigned grid_x, uns
     X(hipStreamCreateWithFlags, (cuda_stream * stream, unsigned flags),                            \
       cuStreamCreate(stream, flags))                                                               \
     X(hipStreamDestroy, (cuda_stream stream), cuStreamDestroy_v2(stream))                          \
-    X(hipStreamSynchronize, (cuda_stream stream), cuStreamSynchronize(stream))                     \
-    X(hipStreamQuery, (cuda_stream stream), cuStreamQuery(stream))                                 \
+    X(hipStreamSynchronize, (cuda_stream stream),                                                  \
+      stream ? unless_refused(cuStreamSynchronize(stream)) : cuStreamSynchronize(stream))          \
+    X(hipStreamQuery, (cuda_stream stream),                                                        \
+      stream ? unless_refused(cuStreamQuery(stream)) : cuStreamQuery(stream))                      \
+    X(hipStreamIsCapturing, (cuda_stream stream, int *status), is_capturing(stream, status))       \
     X(hipStreamWaitEvent, (cuda_stream stream, cuda_event event, unsigned flags),                  \
       cuStreamWaitEvent(stream, event, flags))                                                     \
     X(hipEventCreateWithFlags, (cuda_event * event, unsigned flags), cuEventCreate(event, flags))  \
     X(hipEventDestroy, (cuda_event event), cuEventDestroy_v2(event))                               \
     X(hipEventRecord, (cuda_event event, cuda_stream stream), cuEventRecord(event, stream))        \
-    X(hipEventSynchronize, (cuda_event event), cuEventSynchronize(event))                          \
+    X(hipEventSynchronize, (cuda_event event), unless_refused(cuEventSynchronize(event)))          \
     X(hipEventQuery, (cuda_event event), cuEventQuery(event))                                      \
     X(hipEventElapsedTime, (float *time, cuda_event start, cuda_event end),                        \
       cuEventElapsedTime(time, start, end))                                                        \

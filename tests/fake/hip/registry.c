@@ -43,11 +43,6 @@ void __hipRegisterFunction(fatrt_vendor_handle handle, const void *stub, char *d
     kernels[kernel_count++].name = name;
 }
 
-/* Device 0's name is among the entries of the bundle's header. */
-static bool has_code_for_device(const void *bundle) {
-    return memmem(bundle, 512, "--gfx90a", strlen("--gfx90a"));
-}
-
 int hipLaunchKernel(const void *stub, struct dimensions grid, struct dimensions block, void **args,
                     size_t shared_bytes, cuda_stream stream) {
     cuda_module module = NULL;
@@ -56,8 +51,7 @@ int hipLaunchKernel(const void *stub, struct dimensions grid, struct dimensions 
     while (i < kernel_count && kernels[i].stub != stub)
         i++;
     const struct fatbin_wrapper *wrapper = i < kernel_count ? *kernels[i].binary : NULL;
-    if (!wrapper || hipInit(0) || !has_code_for_device(wrapper->image) ||
-        hipModuleLoadData(&module, wrapper->image) ||
+    if (!wrapper || hipInit(0) || hipModuleLoadData(&module, wrapper->image) ||
         hipModuleGetFunction(&function, module, kernels[i].name))
         return 98;
     return hipModuleLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
