@@ -6,10 +6,11 @@
 #include "tools/preload/route.h"
 
 /* From (int, char), PARAMETERS makes `int a, char b` and ARGUMENTS `a, b`. */
-#define TWELFTH(a, b, c, d, e, f, g, h, i, j, k, l, ...) l
+#define FIFTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, ...) o
 #define EACH(M, ...)                                                                               \
-    TWELFTH(__VA_ARGS__ __VA_OPT__(, ) EACH11, EACH10, EACH9, EACH8, EACH7, EACH6, EACH5, EACH4,   \
-            EACH3, EACH2, EACH1, EACH0, )(M, (a, b, c, d, e, f, g, h, i, j, k), __VA_ARGS__)
+    FIFTEENTH(__VA_ARGS__ __VA_OPT__(, ) EACH14, EACH13, EACH12, EACH11, EACH10, EACH9, EACH8,     \
+              EACH7, EACH6, EACH5, EACH4, EACH3, EACH2, EACH1,                                     \
+              EACH0, )(M, (a, b, c, d, e, f, g, h, i, j, k, l, m, n), __VA_ARGS__)
 #define FIRST(name, ...) name
 #define REST(name, ...) (__VA_ARGS__)
 #define EACH0(M, names, ...)
@@ -24,6 +25,9 @@
 #define EACH9(M, names, type, ...) M(type, FIRST names), EACH8(M, REST names, __VA_ARGS__)
 #define EACH10(M, names, type, ...) M(type, FIRST names), EACH9(M, REST names, __VA_ARGS__)
 #define EACH11(M, names, type, ...) M(type, FIRST names), EACH10(M, REST names, __VA_ARGS__)
+#define EACH12(M, names, type, ...) M(type, FIRST names), EACH11(M, REST names, __VA_ARGS__)
+#define EACH13(M, names, type, ...) M(type, FIRST names), EACH12(M, REST names, __VA_ARGS__)
+#define EACH14(M, names, type, ...) M(type, FIRST names), EACH13(M, REST names, __VA_ARGS__)
 #define TYPED(type, name) type name
 #define NAMED(type, name) name
 #define VOID_IF_EMPTY(...) FIRST(__VA_OPT__(, ) void, )

@@ -123,11 +123,11 @@ bool object_is_ours(const struct loaded_object *object) {
 
 bool is_vendor_file(const char *path) {
     static const char *const prefixes[] = {
-        "libcuda.so",   "libcudart",   "libcublas",    "libcudnn",    "libcufft",    "libcufile",
-        "libcupti",     "libcurand",   "libcusolver",  "libcusparse", "libcutensor", "libnccl",
-        "libnpp",       "libnvidia-",  "libnvJitLink", "libnvrtc",    "libnvshmem",  "libamdhip64",
-        "libhsa-",      "libMIOpen",   "librccl",      "librocblas",  "librocfft",   "librocrand",
-        "librocsolver", "librocsparse"};
+        "libcuda.so",   "libcudart",    "libcublas",    "libcudnn",    "libcufft",    "libcufile",
+        "libcupti",     "libcurand",    "libcusolver",  "libcusparse", "libcutensor", "libnccl",
+        "libnpp",       "libnvidia-",   "libnvJitLink", "libnvrtc",    "libnvshmem",  "libamdhip64",
+        "libhsa-",      "libMIOpen",    "librccl",      "librocblas",  "librocfft",   "librocrand",
+        "librocsolver", "librocsparse", "libamd_comgr", "libhsakmt"};
     return span_starts_with_any(span_of_string(path_basename(path)), prefixes, COUNT_OF(prefixes));
 }
 

@@ -12,7 +12,8 @@ BEFORE_SANITIZERS dlsym_fn *choose_dlsym(void *handle, const char *symbol) {
     const char *name = symbol && symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
     bool may_be_subscribed =
         handle != RTLD_NEXT && name &&
-        ((name[0] == 'c' && name[1] == 'u') || (name[0] == 'h' && name[1] == 'i'));
+        ((name[0] == 'c' && name[1] == 'u') || (name[0] == 'h' && name[1] == 'i') ||
+         (name[0] == '_' && name[1] == 'Z'));
     return may_be_subscribed && subscription_index(symbol) < subscription_count ? resolver_dlsym
                                                                                 : next_dlsym();
 }

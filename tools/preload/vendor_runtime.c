@@ -2,11 +2,14 @@
  * them. */
 #include "tools/preload/vendor_runtime.h"
 
+#include "fatbin/match/hip_support.h"
+#include "lifecycle/state/policy.h"
 #include "util/process/lock.h"
 
 #include <stdlib.h>
 
 static struct runtime *_Atomic runtimes;
+static PER_THREAD int hip_device;
 
 bool is_library_of(enum api api, const struct loaded_object *object) {
     /* Python wheels add a hash to a soname. */
@@ -70,19 +73,50 @@ void runtimes_note_dlclose(void) {
     }
 }
 
+static void describe_hip(struct runtime *runtime) {
+    int count = 0;
+    int version = 0;
+    if (!runtime->hipGetDeviceCount || !runtime->hipGetDeviceProperties ||
+        !runtime->hipRuntimeGetVersion || runtime->hipGetDeviceCount(&count) != VENDOR_OK ||
+        runtime->hipRuntimeGetVersion(&version) != VENDOR_OK)
+        return;
+    struct hip_devices *devices = calloc(1, sizeof *devices);
+    if (!devices)
+        return;
+    devices->version = (uint32_t)version;
+    for (; devices->count < count && devices->count < MAX_DEVICES; devices->count++) {
+        struct hip_properties properties[4] = {0}; /* as backend/hip/hip_context.c explains */
+        if (runtime->hipGetDeviceProperties(properties, devices->count) == VENDOR_OK)
+            target_parse_amd(span_of_string(properties->target), &devices->targets[devices->count]);
+    }
+    const struct hip_devices *none = NULL;
+    if (!atomic_compare_exchange_strong(&runtime->hip, &none, devices))
+        free(devices);
+}
+
+void runtime_before_hip_call(struct runtime *runtime) {
+    if (!runtime->hip)
+        describe_hip(runtime);
+    const struct hip_devices *devices = runtime->hip;
+    if (devices && devices->count > 1 && runtime->hipGetDevice)
+        runtime->hipGetDevice(&hip_device);
+    else
+        hip_device = 0;
+}
+
 int runtime_device(const struct runtime *runtime) {
-    int (*ask)(int *) = runtime->hipGetDevice ? runtime->hipGetDevice : runtime->cuCtxGetDevice;
-    int device = 0;
-    return ask && ask(&device) == VENDOR_OK && device >= 0 && device < MAX_DEVICES ? device : 0;
+    int device = runtime->api == API_HIP ? hip_device : 0;
+    if (runtime->cuCtxGetDevice && runtime->cuCtxGetDevice(&device) != VENDOR_OK)
+        return 0;
+    return device >= 0 && device < MAX_DEVICES ? device : 0;
 }
 
 bool runtime_target(const struct runtime *runtime, int device, struct target *target) {
     int major = 0;
     int minor = 0;
-    if (runtime->hipGetDeviceProperties) {
-        struct hip_properties properties[4] = {0}; /* as backend/hip/hip_context.c explains */
-        return runtime->hipGetDeviceProperties(properties, device) == VENDOR_OK &&
-               target_parse_amd(span_of_string(properties->target), target);
+    if (runtime->hip) {
+        *target = runtime->hip->targets[device];
+        return target_is_named(target);
     }
     if (!runtime->cuDeviceGetAttribute ||
         runtime->cuDeviceGetAttribute(&major, CUDA_DEVICE_MAJOR, device) != VENDOR_OK ||
@@ -90,6 +124,29 @@ bool runtime_target(const struct runtime *runtime, int device, struct target *ta
         return false;
     *target = target_sm((uint32_t)(10 * major + minor), 0);
     return true;
+}
+
+/* HIP also gives 719 for a block above the launch bounds. HIP 7 shares more codes between faults
+ * and ordinary errors, and only the next call tells them apart. */
+bool runtime_error_is_sticky(const struct runtime *runtime, vendor_code code, bool from_launch) {
+    int device = 0;
+    if (runtime->api != API_HIP)
+        return is_sticky(code);
+    if (is_sticky(code) && !from_launch)
+        return true;
+    return runtime->hip && runtime->hip->version >= HIP_RELEASE(7, 0) &&
+           (is_sticky(code) || hip_error_may_be_sticky(code)) && runtime->hipGetDevice &&
+           runtime->hipGetDevice(&device) == code;
+}
+
+bool runtime_hip_has_allocation(const struct runtime *runtime, uintptr_t address) {
+    void *base = NULL;
+    size_t size = 0;
+    if (!runtime->hipMemGetAddressRange || !runtime->hipGetLastError)
+        return false;
+    if (runtime->hipMemGetAddressRange(&base, &size, (void *)address) != VENDOR_OK)
+        runtime->hipGetLastError();
+    return (uintptr_t)base == address;
 }
 
 void runtime_describe_code(const struct runtime *runtime, vendor_code code, struct text *out) {

@@ -15,7 +15,8 @@ enum {
     MAX_DEVICES = 64
 };
 
-/* None of them starts anything, or changes what the program sees. */
+/* CUDA's start nothing, and change nothing that the program sees. For HIP's, see
+ * runtime_before_hip_call. */
 #define RUNTIME_QUERIES(X)                                                                         \
     X(cuCtxGetCurrent, (cuda_context *))                                                           \
     X(cuCtxGetId, (cuda_context, unsigned long long *))                                            \
@@ -25,7 +26,17 @@ enum {
     X(cuGetErrorName, (int, const char **))                                                        \
     X(cudaRuntimeGetVersion, (int *))                                                              \
     X(hipGetDevice, (int *))                                                                       \
-    X(hipGetDeviceProperties, (struct hip_properties *, int))
+    X(hipGetDeviceCount, (int *))                                                                  \
+    X(hipGetDeviceProperties, (struct hip_properties *, int))                                      \
+    X(hipGetLastError, (void))                                                                     \
+    X(hipMemGetAddressRange, (void **, size_t *, void *))                                          \
+    X(hipRuntimeGetVersion, (int *))
+
+struct hip_devices {
+    uint32_t version; /* as hipRuntimeGetVersion gives it */
+    int count;
+    struct target targets[MAX_DEVICES];
+};
 
 /* Never freed, so records may point to it after the library has been closed. */
 struct runtime {
@@ -37,6 +48,7 @@ struct runtime {
     RUNTIME_QUERIES(QUERY) /* null for one that it lacks */
 #undef QUERY
     struct native_context *_Atomic primaries[MAX_DEVICES];
+    const struct hip_devices *_Atomic hip; /* null until HIP has started */
 };
 
 bool is_library_of(enum api api, const struct loaded_object *object);
@@ -48,9 +60,20 @@ struct runtime *runtime_behind(enum api api, const struct loaded_object *object)
 /* Marks those that are no longer loaded. */
 void runtimes_note_dlclose(void);
 
+/* Before HIP 7, any call that succeeds clears the error that hipGetLastError gives. So what may be
+ * needed to explain a failure is asked here, just before a call of the program's, which replaces
+ * that error anyway. The next two functions answer for HIP from what this has learned. */
+void runtime_before_hip_call(struct runtime *runtime);
+
 /* The calling thread's device; 0 if it has none. */
 int runtime_device(const struct runtime *runtime);
 bool runtime_target(const struct runtime *runtime, int device, struct target *target);
+
+/* Whether the error that a call has just given comes from a kernel's fault. */
+bool runtime_error_is_sticky(const struct runtime *runtime, vendor_code code, bool from_launch);
+
+/* Whether an allocation of HIP's starts at the address. It clears the last error. */
+bool runtime_hip_has_allocation(const struct runtime *runtime, uintptr_t address);
 
 /* "CUDA_ERROR_LAUNCH_FAILED (719)" or "error 719" */
 void runtime_describe_code(const struct runtime *runtime, vendor_code code, struct text *out);

@@ -6,6 +6,10 @@
 #include "tools/trace/intercept/cudart_calls.h"
 #include "tools/trace/intercept/driver_calls.h"
 
+struct extent {
+    size_t width, height, depth;
+};
+
 #define WATCHED_HIP_CODE_CALLS(X, TWIN)                                                            \
     X(hipInit, 0, (unsigned), .role = ROLE_START)                                                  \
     X(hipGetDeviceCount, 0, (int *), .role = ROLE_START)                                           \
@@ -25,6 +29,11 @@
       LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))                                                      \
     TWIN(_spt, hipLaunchKernel, 0, (const void *, STUB_LAUNCH),                                    \
          LAUNCHES(AS(STUB, a), AS(STREAM, f)))                                                     \
+    TWIN(_spt, hipLaunchCooperativeKernel, 0,                                                      \
+         (const void *, struct dimensions, struct dimensions, void **, unsigned, cuda_stream),     \
+         LAUNCHES(AS(STUB, a), AS(STREAM, f)))                                                     \
+    X(hipExtLaunchKernel, 0, (const void *, STUB_LAUNCH, cuda_event, cuda_event, int),             \
+      LAUNCHES(AS(STUB, a), AS(STREAM, f)))                                                        \
     TWIN(_spt, hipGraphLaunch, 0, (struct opaque *, cuda_stream),                                  \
          LAUNCHES(AS(NONE, 0), AS(STREAM, b)))
 
@@ -32,14 +41,29 @@
     X(hipMalloc, 0, (void **, size_t), ALLOCATES(MEMORY, a, b))                                    \
     X(hipExtMallocWithFlags, 0, (void **, size_t, unsigned), ALLOCATES(MEMORY, a, b))              \
     X(hipMallocPitch, 0, (void **, size_t *, size_t, size_t), ALLOCATES(MEMORY, a, (c * d)))       \
+    X(hipMemAllocPitch, 0, (void **, size_t *, size_t, size_t, unsigned),                          \
+      ALLOCATES(MEMORY, a, (c * d)))                                                               \
+    X(hipMalloc3D, 0, (struct opaque *, struct extent),                                            \
+      ALLOCATES(MEMORY, a, (b.width * b.height * b.depth)))                                        \
+    X(hipExternalMemoryGetMappedBuffer, 0, (void **, void *, const struct opaque *),               \
+      CREATES(MEMORY, a), .traits = ONE_ATTEMPT)                                                   \
     X(hipMallocManaged, 0, (void **, size_t, unsigned), ALLOCATES(MEMORY, a, b))                   \
     X(hipFree, 0, (void *), RELEASES(AS(MEMORY, a)))                                               \
     X(hipMallocAsync, 0, (void **, size_t, cuda_stream), ALLOCATES(MEMORY, a, b),                  \
       USES(AS(STREAM, c)), .traits = STREAM_ORDERED)                                               \
     X(hipMallocFromPoolAsync, 0, (void **, size_t, struct opaque *, cuda_stream),                  \
       ALLOCATES(MEMORY, a, b), USES(AS(STREAM, d)), .traits = STREAM_ORDERED)                      \
+    X(hipMemPoolImportPointer, 0, (void **, struct opaque *, struct opaque *), CREATES(MEMORY, a), \
+      .traits = STREAM_ORDERED)                                                                    \
     X(hipFreeAsync, 0, (void *, cuda_stream), RELEASES(AS(MEMORY, a), AS(STREAM, b)))              \
     X(hipHostMalloc, 0, (void **, size_t, unsigned), ALLOCATES(PINNED, a, b))                      \
+    X(hipHostAlloc, 0, (void **, size_t, unsigned), ALLOCATES(PINNED, a, b))                       \
+    X(hipMallocHost, 0, (void **, size_t), ALLOCATES(PINNED, a, b))                                \
+    X(hipMemAllocHost, 0, (void **, size_t), ALLOCATES(PINNED, a, b))                              \
+    X(hipFreeHost, 0, (void *), RELEASES(AS(PINNED, a)))                                           \
+    X(hipHostRegister, 0, (void *, size_t, unsigned), CREATES(REGISTERED, &a),                     \
+      .traits = OUTLIVES_RESET | ONE_ATTEMPT)                                                      \
+    X(hipHostUnregister, 0, (void *), RELEASES(AS(REGISTERED, a)))                                 \
     X(hipHostFree, 0, (void *), RELEASES(AS(PINNED, a)))                                           \
     X(hipMemAddressReserve, 0, (void **, size_t, size_t, void *, unsigned long long),              \
       ALLOCATES(RESERVED, a, b), .traits = OUTLIVES_RESET | ONE_ATTEMPT)                           \
@@ -50,6 +74,14 @@
     TWIN(_spt, hipMemcpy, 0, (void *, const void *, size_t, int), COPIES())                        \
     TWIN(_spt, hipMemcpyAsync, 0, (void *, const void *, size_t, int, cuda_stream),                \
          COPIES(AS(STREAM, e)))                                                                    \
+    X(hipMemcpyWithStream, 0, (void *, const void *, size_t, int, cuda_stream),                    \
+      COPIES(AS(STREAM, e)))                                                                       \
+    X(hipMemcpyHtoD, 0, (void *, void *, size_t), COPIES())                                        \
+    X(hipMemcpyDtoH, 0, (void *, void *, size_t), COPIES())                                        \
+    X(hipMemcpyDtoD, 0, (void *, void *, size_t), COPIES())                                        \
+    X(hipMemcpyHtoDAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
+    X(hipMemcpyDtoHAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
+    X(hipMemcpyDtoDAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
     TWIN(_spt, hipMemset, 0, (void *, int, size_t), USES(AS(POINTER, a)))                          \
     TWIN(_spt, hipMemsetAsync, 0, (void *, int, size_t, cuda_stream),                              \
          USES(AS(POINTER, a), AS(STREAM, d)))
@@ -74,6 +106,25 @@
     TWIN(_spt, hipEventRecord, 0, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b)))    \
     X(hipEventSynchronize, 0, (cuda_event), USES(AS(EVENT, a)))                                    \
     X(hipEventQuery, 0, (cuda_event), USES(AS(EVENT, a)))
+
+#define EXT_LAUNCH(X, name)                                                                        \
+    X(name, 0,                                                                                     \
+      (cuda_function, GRID_AND_BLOCK, size_t, cuda_stream, void **, void **, cuda_event,           \
+       cuda_event, unsigned),                                                                      \
+      LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))
+
+/* HIP 5.2's hip_runtime_api.h lacks these. AMD's libraries launch with hipExtModuleLaunchKernel,
+ * which at first had only a C++ symbol. */
+#define WATCHED_NEWER_HIP_CALLS(X)                                                                 \
+    X(hipGetFuncBySymbol, 0, (cuda_function *, const void *), FINDS(KERNEL, a, AS(STUB, b)),       \
+      .traits = OUTLIVES_RESET)                                                                    \
+    X(hipModuleLaunchCooperativeKernel, 0,                                                         \
+      (cuda_function, GRID_AND_BLOCK, unsigned, cuda_stream, void **),                             \
+      LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))                                                      \
+    EXT_LAUNCH(X, hipExtModuleLaunchKernel)                                                        \
+    EXT_LAUNCH(                                                                                    \
+        X,                                                                                         \
+        _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j)
 
 #define WATCHED_HIP_CALLS(X, TWIN)                                                                 \
     WATCHED_HIP_CODE_CALLS(X, TWIN)                                                                \

@@ -59,6 +59,11 @@ static bool is_timed(const struct traced_call *call) {
     return role == ROLE_LOAD || role == ROLE_FIND || role == ROLE_REGISTER || event_log_wants(call);
 }
 
+static bool loads_into_hip(const struct traced_call *call) {
+    return call->callee->api == API_HIP &&
+           (call->request.role == ROLE_LOAD || call->request.makes == KIND_BINARY);
+}
+
 static void prepare(struct traced_call *call) {
     enum role role = call->request.role;
     if (!session_started)
@@ -67,7 +72,10 @@ static void prepare(struct traced_call *call) {
         session_note_use();
     history_note_begin(call);
     const struct driver *driver = driver_of_call(call);
-    if (driver && driver->forked && !is_registration(call))
+    bool after_fork = driver && driver->forked && !is_registration(call);
+    if (call->callee->api == API_HIP && !after_fork && !is_registration(call))
+        runtime_before_hip_call(call->route.runtime);
+    if (after_fork)
         rules_call_after_fork(call);
     else if (call->callee->api != API_CUDART || role == ROLE_UNREGISTER)
         rules_check_handles(call);
@@ -76,6 +84,8 @@ static void prepare(struct traced_call *call) {
         call->released_serial =
             handle_table_begin_release(call->route.runtime, call->request.uses[0], &site);
     }
+    if (loads_into_hip(call))
+        rules_note_hip_load(call);
     if (is_timed(call))
         call->started = clock_now();
 }
@@ -184,6 +194,8 @@ vendor_code traced_call_end(struct traced_call *call) {
     if (!call->forwarded) {
         int64_t spent = call->started ? clock_now() - call->started : 0;
         history_note_end(call);
+        if (loads_into_hip(call))
+            rules_note_hip_load(NULL);
         if (call->released_serial)
             handle_table_settle_release(call->route.runtime, call->request.uses[0],
                                         call->released_serial, call->code == VENDOR_OK);
@@ -200,12 +212,15 @@ vendor_code traced_call_end(struct traced_call *call) {
     return call->code;
 }
 
-/* Whether `prepare` would have nothing to do but add it to the history. */
-static bool is_routine(const struct traced_call *call, struct handle stream) {
+/* Whether `prepare` would have nothing to check. */
+static bool is_routine(const struct traced_call *call, struct handle launched,
+                       struct handle stream) {
     const struct driver *driver = driver_of_call(call);
     return call->route.function && !call->forwarded && !call->around.explained &&
            session_used_gpu && driver && !driver->forked && !event_log_has_room(ROLE_LAUNCH) &&
-           (!stream.address || rules_stream_is_sound(call, stream.address));
+           (!stream.address || rules_handle_is_sound(call, stream)) &&
+           (call->callee->api != API_HIP || launched.kind != KIND_KERNEL ||
+            rules_handle_is_sound(call, launched));
 }
 
 static void complete_request(struct traced_call *call) {
@@ -220,12 +235,14 @@ bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
     call->request.uses[0] = launched;
     call->request.uses[1] = stream;
     enter(call, ROLE_LAUNCH, launched);
-    call->routine = is_routine(call, stream);
+    call->routine = is_routine(call, launched, stream);
     if (UNLIKELY(!call->routine)) {
         complete_request(call);
         return check_call(call);
     }
     history_note_begin(call);
+    if (call->callee->api == API_HIP)
+        runtime_before_hip_call(call->route.runtime);
     return true;
 }
 

@@ -29,7 +29,8 @@
     WATCHED_EGL_CALLS(PLAIN) RESOLVER_CALLS(ROW) QUESTION_CALLS(ROW)
 #define CUDART_ROWS                                                                                \
     WATCHED_CUDART_CALLS(PLAIN, TWIN) WATCHED_NVCC_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, cuda)
-#define HIP_ROWS WATCHED_HIP_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, hip)
+#define HIP_ROWS                                                                                   \
+    WATCHED_HIP_CALLS(PLAIN, TWIN) WATCHED_NEWER_HIP_CALLS(PLAIN) REGISTRATION_CALLS(ROW, hip)
 
 enum {
 #define ROW(shape, name, ...) INDEX_##name,

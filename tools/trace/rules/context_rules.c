@@ -23,8 +23,19 @@ bool rules_may_be_housekeeping(const struct traced_call *call) {
             static_cudart_is_possible());
 }
 
+void rules_explain_fork(fatrt_backend backend, bool is_release, struct finding_builder *builder) {
+    const struct start *start = context_table_start(backend);
+    text_add(&builder->cause, "process %d had started the driver before it forked, in ",
+             start->process);
+    describe_call_site(&start->site, &builder->cause);
+    text_add(&builder->remedy, "%s",
+             is_release
+                 ? "leave the parent's handles alone in the child, and end it with _exit"
+                 : "fork before the first GPU call, or exec in the child (in Python, the start "
+                   "method \"spawn\")");
+}
+
 void rules_call_after_fork(struct traced_call *call) {
-    const struct start *start = context_table_start(call);
     bool harmless = call->callee->api == API_HIP && call->request.role == ROLE_START;
     bool reported = !traced_call_is_outermost(call) && call->around.explained;
     call->withheld = session_guards && is_release(call);
@@ -36,25 +47,12 @@ void rules_call_after_fork(struct traced_call *call) {
         return;
     text_add(&builder->message, "%s was called in a forked child, which cannot use the GPU",
              builder->blame.call);
-    text_add(&builder->cause, "process %d had started the driver before it forked, in ",
-             start->process);
-    describe_call_site(&start->site, &builder->cause);
-    text_add(&builder->remedy, "%s",
-             is_release(call)
-                 ? "leave the parent's handles alone in the child, and end it with _exit"
-                 : "fork before the first GPU call, or exec in the child (in Python, the start "
-                   "method \"spawn\")");
+    rules_explain_fork(backend_of(call), is_release(call), builder);
     finding_close();
 }
 
-static void report_shutdown(struct traced_call *call) {
-    bool only_cudart = call->callee->api == API_CUDART;
-    const struct start *start = context_table_start(call);
-    struct finding_builder *builder = finding_open(RULE_USE_AFTER_SHUTDOWN, call, 0);
-    if (!builder)
-        return;
-    text_add(&builder->message, "%s was called after %s had shut down", builder->blame.call,
-             only_cudart ? "cudart" : "the driver");
+void rules_explain_shutdown(fatrt_backend backend, struct finding_builder *builder) {
+    const struct start *start = context_table_start(backend);
     text_add(&builder->cause,
              "exit runs its handlers last in, first out, and the one that ends the "
              "GPU was installed after this one");
@@ -65,7 +63,30 @@ static void report_shutdown(struct traced_call *call) {
     text_add(&builder->remedy,
              "release it before main returns, or start the GPU before its owner is "
              "constructed, as `fatrt cc --early-init` does");
+}
+
+static void report_shutdown(struct traced_call *call) {
+    bool only_cudart = call->callee->api == API_CUDART;
+    struct finding_builder *builder = finding_open(RULE_USE_AFTER_SHUTDOWN, call, 0);
+    if (!builder)
+        return;
+    text_add(&builder->message, "%s was called after %s had shut down", builder->blame.call,
+             only_cudart ? "cudart" : "the driver");
+    rules_explain_shutdown(backend_of(call), builder);
     finding_close();
+}
+
+void rules_explain_fault(fatrt_backend backend, struct finding_builder *builder) {
+    text_add(
+        &builder->cause, "%s",
+        history_launch_count()
+            ? "launches run later than their calls, so it is one of the last, shown oldest first:"
+            : "it was launched by a call that is not watched");
+    history_describe_launches(&builder->cause);
+    text_add(&builder->remedy, "run it with %s",
+             backend == FATRT_BACKEND_HIP
+                 ? "AMD_SERIALIZE_KERNEL=3, which makes the last launch the one that faulted"
+                 : "CUDA_LAUNCH_BLOCKING=1, which makes the launch itself fail");
 }
 
 static void report_first_fault(struct traced_call *call, const struct device *device) {
@@ -77,11 +98,7 @@ static void report_first_fault(struct traced_call *call, const struct device *de
     text_add(&builder->message,
              ": a kernel has faulted on device %d, which this process cannot use again",
              device->ordinal);
-    text_add(&builder->cause,
-             "launches run later than their calls, so it is one of the last, shown oldest first:");
-    history_describe_launches(&builder->cause);
-    text_add(&builder->remedy, "run it with %s=1, which makes the launch itself fail",
-             call->callee->api == API_HIP ? "HIP_LAUNCH_BLOCKING" : "CUDA_LAUNCH_BLOCKING");
+    rules_explain_fault(backend_of(call), builder);
     finding_close();
 }
 
@@ -94,13 +111,12 @@ static void report_consequence(struct traced_call *call, vendor_code first) {
     finding_close();
 }
 
-/* HIP also returns 719 for a block above the launch bounds, and that is not sticky. */
 static bool check_fault(struct traced_call *call, struct driver *driver) {
-    struct device *device = &driver->devices[runtime_device(runtime_to_ask(call))];
-    bool is_fault = is_sticky(call->code) &&
-                    !(call->callee->api == API_HIP && call->request.role == ROLE_LAUNCH);
+    const struct runtime *runtime = runtime_to_ask(call);
+    struct device *device = &driver->devices[runtime_device(runtime)];
+    bool is_fault = runtime_error_is_sticky(runtime, call->code, call->request.role == ROLE_LAUNCH);
     if (is_fault)
-        tracker_note_code(device, call->code);
+        tracker_note_fault(device, call->code);
     if (!tracker_context_state(device, NULL, true).poisoned)
         return false;
     if (is_fault && !atomic_exchange(&device->fault->seen, true))
@@ -112,7 +128,8 @@ static bool check_fault(struct traced_call *call, struct driver *driver) {
 
 /* _Fork and clone run no atfork handlers. */
 static bool check_unseen_fork(struct traced_call *call, struct driver *driver) {
-    if (call->code != VENDOR_NOT_INITIALIZED || context_table_start(call)->process == getpid())
+    if (call->code != VENDOR_NOT_INITIALIZED ||
+        context_table_start(backend_of(call))->process == getpid())
         return false;
     tracker_note_code(driver->devices, call->code);
     rules_call_after_fork(call);
@@ -140,7 +157,7 @@ void rules_explain_failure(struct traced_call *call) {
     if (call->explained ||
         (driver && (check_unseen_fork(call, driver) || check_fault(call, driver))))
         return;
-    rules_blame_image(call);
+    (call->callee->api == API_HIP ? rules_blame_hip_image : rules_blame_cuda_image)(call);
     if (!call->explained && call->callee->api != API_CUDART && !rules_may_be_housekeeping(call))
         rules_blame_handles(call);
 }

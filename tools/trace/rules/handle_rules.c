@@ -9,14 +9,14 @@
 #include "tools/trace/state/session.h"
 
 enum {
-    REMEMBERED_STREAMS = 8
+    REMEMBERED_HANDLES = 8
 };
 
-static PER_THREAD struct checked_stream {
+static PER_THREAD struct checked_handle {
     uintptr_t address;
     const struct runtime *runtime;
     uint64_t epoch;
-} checked_streams[REMEMBERED_STREAMS];
+} checked_streams[REMEMBERED_HANDLES], checked_kernels[REMEMBERED_HANDLES];
 
 static struct finding_builder *open_about(enum rule rule, struct traced_call *call,
                                           struct handle handle) {
@@ -136,6 +136,10 @@ static bool check_handle(struct traced_call *call, size_t index, bool ahead) {
     if ((is_dead && !same_kind) ||
         (ahead && is_memory && (!is_dead || item->traits == STREAM_ORDERED)))
         return false;
+    /* An allocator that is not watched may have handed the address out again. */
+    if (ahead && is_memory && item->released &&
+        runtime_hip_has_allocation(call->route.runtime, handle.address))
+        return false;
     call->withheld |= ahead && is_dead && releases && session_guards;
     if (item->released && item->displaced && is_memory)
         report_displaced(call, handle, item);
@@ -152,34 +156,39 @@ static bool check_handle(struct traced_call *call, size_t index, bool ahead) {
     return true;
 }
 
-static struct checked_stream *cache_slot_for(uintptr_t address) {
-    return &checked_streams[address * 0x9e3779b97f4a7c15U >> 61];
+static struct checked_handle *cache_slot_for(struct handle handle) {
+    return &(handle.kind == KIND_STREAM
+                 ? checked_streams
+                 : checked_kernels)[handle.address * 0x9e3779b97f4a7c15U >> 61];
 }
 
-bool rules_stream_is_sound(const struct traced_call *call, uintptr_t address) {
-    const struct checked_stream *known = cache_slot_for(address);
-    return is_default_stream((const struct native_stream *)address) ||
-           (known->address == address && known->epoch == handle_table_stream_epoch &&
+bool rules_handle_is_sound(const struct traced_call *call, struct handle handle) {
+    const struct checked_handle *known = cache_slot_for(handle);
+    return (handle.kind == KIND_STREAM &&
+            is_default_stream((const struct native_stream *)handle.address)) ||
+           (known->address == handle.address && known->epoch == handle_table_epoch &&
             known->runtime == call->route.runtime);
 }
 
-static void check_stream(struct traced_call *call, size_t index) {
-    uintptr_t address = call->request.uses[index].address;
-    uint64_t epoch = handle_table_stream_epoch;
-    if (!rules_stream_is_sound(call, address) && !check_handle(call, index, true))
-        *cache_slot_for(address) = (struct checked_stream){address, call->route.runtime, epoch};
+static void check_unless_cached(struct traced_call *call, size_t index) {
+    struct handle handle = call->request.uses[index];
+    uint64_t epoch = handle_table_epoch;
+    if (!rules_handle_is_sound(call, handle) && !check_handle(call, index, true))
+        *cache_slot_for(handle) =
+            (struct checked_handle){handle.address, call->route.runtime, epoch};
 }
 
-/* The driver dereferences a stream or an event without checking it, and cudart a fat binary's
- * handle, so we check those before the call. For other handles we wait for the driver's error,
- * since it creates some of them in ways that we do not see. */
+/* The driver dereferences a stream or an event without checking it, HIP a kernel too, and cudart a
+ * fat binary's handle, so we check those before the call. For other handles we wait for the
+ * driver's error, since it creates some of them in ways that we do not see. */
 void rules_check_handles(struct traced_call *call) {
     const struct request *request = &call->request;
     for (size_t i = 0; i < COUNT_OF(request->uses); i++) {
         enum kind kind = request->uses[i].kind;
         bool guarded = i == 0 && request->role == ROLE_RELEASE && session_guards;
-        if (kind == KIND_STREAM && !guarded)
-            check_stream(call, i);
+        if ((kind == KIND_STREAM && !guarded) ||
+            (kind == KIND_KERNEL && call->callee->api == API_HIP))
+            check_unless_cached(call, i);
         else if (kind == KIND_EVENT || (i == 0 && request->role == ROLE_UNREGISTER) ||
                  (guarded && !rules_may_be_housekeeping(call)))
             check_handle(call, i, true);

@@ -7,12 +7,9 @@
 #include "fatbin/format/nvidia/ptx.h"
 #include "fatbin/match/match.h"
 #include "registration/hooks/hooks.h"
+#include "tools/trace/symbolize/mapping.h"
 
 #include <elf.h>
-
-enum {
-    MAX_FILE_SIZE = 256 << 20
-};
 
 static bool starts_with_word(const void *image, uint32_t word) {
     return strncmp(image, (const char *)&word, sizeof word) == 0;
@@ -47,10 +44,19 @@ static size_t extent_of(const void *image, struct text *why) {
     return strlen(image) + 1;
 }
 
-static void add_image(const struct image *image, const struct target *gpu,
-                      struct image_facts *facts) {
-    facts->is_compressed_bundle |= image->kind == IMAGE_COMPRESSED_BUNDLE;
-    facts->runs |= gpu && image_runs_on(image, gpu);
+static bool is_standalone(enum file_format format) {
+    return format == FORMAT_CUBIN || format == FORMAT_PTX;
+}
+
+/* A bare cubin or PTX is one image, which images_next does not give. */
+static bool first_image(struct image_reader *reader, struct span bytes, struct image *image,
+                        struct text *why) {
+    return is_standalone(reader->format)
+               ? (reader->format == FORMAT_PTX ? ptx_describe : cubin_describe)(bytes, image, why)
+               : images_next(reader, image, why);
+}
+
+static void note_ptx(const struct image *image, struct image_facts *facts) {
     if (image->kind == IMAGE_PTX && (image->version_major << 16 | image->version_minor) >
                                         (facts->ptx_major << 16 | facts->ptx_minor)) {
         facts->ptx_major = image->version_major;
@@ -59,44 +65,44 @@ static void add_image(const struct image *image, const struct target *gpu,
 }
 
 /* Until the list is written, it takes the parsers' error text, which is discarded. */
-static void read_bytes(struct span bytes, const struct target *gpu, struct image_facts *facts) {
-    struct image_reader reader = images_read(bytes);
+static void read_bytes(struct image_facts *facts) {
+    struct image_reader reader = images_read(facts->bytes);
     struct image image;
-    bool is_standalone = reader.format == FORMAT_CUBIN || reader.format == FORMAT_PTX;
-    bool any = false;
-    if (is_standalone && (any = (reader.format == FORMAT_PTX ? ptx_describe : cubin_describe)(
-                              bytes, &image, &facts->list)))
-        add_image(&image, gpu, facts);
-    for (; !is_standalone && images_next(&reader, &image, &facts->list); any = true)
-        add_image(&image, gpu, facts);
+    bool any = first_image(&reader, facts->bytes, &image, &facts->list);
+    for (bool more = any; more;
+         more = !is_standalone(reader.format) && images_next(&reader, &image, &facts->list))
+        note_ptx(&image, facts);
     text_clear(&facts->list);
-    if (any && is_standalone)
+    if (any && is_standalone(reader.format))
         image_name(&image, &facts->list);
     else if (any)
-        match_list_images(bytes, is_amd_format(reader.format) ? VENDOR_AMD : VENDOR_NVIDIA,
+        match_list_images(facts->bytes, is_amd_format(reader.format) ? VENDOR_AMD : VENDOR_NVIDIA,
                           &facts->list);
 }
 
-static void clear(struct image_facts *facts, const void *start) {
-    facts->start = start;
-    facts->ptx_major = facts->ptx_minor = 0;
-    facts->is_compressed_bundle = facts->runs = false;
-    text_clear(&facts->list);
-}
-
-void image_facts_read(const void *image, const struct target *gpu, struct image_facts *facts) {
+void image_facts_open(const void *image, const char *path, struct image_facts *facts) {
     if (image &&
         (starts_with_word(image, CUDA_WRAPPER_MAGIC) || starts_with_word(image, HIP_WRAPPER_MAGIC)))
         image = ((const struct fatbin_wrapper *)image)->image;
-    clear(facts, image);
-    if (image)
-        read_bytes((struct span){image, extent_of(image, &facts->list)}, gpu, facts);
+    facts->ptx_major = facts->ptx_minor = 0;
+    facts->is_mapped = path;
+    text_clear(&facts->list);
+    facts->bytes = path ? mapping_open(path)
+                        : (struct span){image, image ? extent_of(image, &facts->list) : 0};
+    read_bytes(facts);
 }
 
-void image_facts_read_file(const char *path, struct image_facts *facts) {
-    struct blob bytes = {0};
-    clear(facts, NULL);
-    if (blob_read_file(&bytes, path, MAX_FILE_SIZE) == 0)
-        read_bytes(blob_span(&bytes), NULL, facts);
-    blob_free(&bytes);
+void image_facts_close(const struct image_facts *facts) {
+    if (facts->is_mapped)
+        mapping_close(facts->bytes);
+}
+
+bool image_facts_run_on(const struct image_facts *facts, const struct target *gpu) {
+    struct image_reader reader = images_read(facts->bytes);
+    struct image image;
+    struct text ignored;
+    text_clear(&ignored);
+    return is_standalone(reader.format)
+               ? first_image(&reader, facts->bytes, &image, &ignored) && image_runs_on(&image, gpu)
+               : match_choose(facts->bytes, gpu, &image);
 }

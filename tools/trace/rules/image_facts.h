@@ -6,16 +6,19 @@
 #include "util/text.h"
 
 struct image_facts {
-    const void *start;             /* of the image itself, if it came in a compiler's wrapper */
+    struct span bytes; /* of the image itself, if it came in a compiler's wrapper */
+    bool is_mapped;
     struct text list;              /* "cubin sm_80 and no PTX"; empty if it cannot be read */
     uint16_t ptx_major, ptx_minor; /* of the newest PTX; 0 if it has none */
-    bool is_compressed_bundle;     /* a compressed bundle, whose targets are not known */
-    bool runs;                     /* on the GPU, if one was given */
 };
 
-/* Drivers are given no size, so this trusts the headers, as they do. Use it only on an image that
- * the driver has read. `gpu` may be null. */
-void image_facts_read(const void *image, const struct target *gpu, struct image_facts *facts);
-void image_facts_read_file(const char *path, struct image_facts *facts);
+/* Reads the file at `path`, or if that is null the image. It allocates nothing. Drivers are given
+ * no size, so this trusts the headers, as they do. Use it only on an image that the driver has
+ * read. */
+void image_facts_open(const void *image, const char *path, struct image_facts *facts);
+/* Needed only for a path. */
+void image_facts_close(const struct image_facts *facts);
+
+bool image_facts_run_on(const struct image_facts *facts, const struct target *gpu);
 
 #endif

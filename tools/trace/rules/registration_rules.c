@@ -3,6 +3,7 @@
 
 #include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/finding.h"
+#include "tools/trace/rules/image_source.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/stack.h"
 
@@ -72,10 +73,8 @@ void rules_register(struct traced_call *call, struct item *item, int64_t spent) 
     output_lock();
     event_log_begin();
     output_unlock();
-    struct file *file = file_holding(call->request.image);
-    item->origin = (struct origin){.file = file ? file : file_holding(call->caller),
-                                   .in_file = file,
-                                   .image = call->request.image};
+    item->origin = image_source_origin(call->request.image, call->caller);
+    item->origin.image = call->request.image;
     if (item->origin.file) {
         item->origin.file->binaries++;
         item->origin.file->registering += spent;

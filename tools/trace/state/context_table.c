@@ -18,8 +18,8 @@ static struct start starts[BACKEND_SLOTS];
 static struct ending *endings;
 static struct call_site last_reset_by_cudart;
 
-const struct start *context_table_start(const struct traced_call *call) {
-    return &starts[backend_of(call)];
+const struct start *context_table_start(fatrt_backend backend) {
+    return &starts[backend];
 }
 
 void context_table_note_start(const struct traced_call *call) {
@@ -53,7 +53,7 @@ static void note_id(struct generation *generation, vendor_code code, uint64_t id
         return;
     tracker_note_id(generation, code, id);
     if (generation->lost)
-        handle_table_forget_streams();
+        handle_table_new_epoch();
 }
 
 struct generation *context_table_current(const struct traced_call *call) {
@@ -122,7 +122,7 @@ static void note_reset_by_cudart(const struct traced_call *call) {
     state_lock();
     last_reset_by_cudart = site;
     state_unlock();
-    handle_table_forget_streams();
+    handle_table_new_epoch();
 }
 
 void context_table_note_change(const struct traced_call *call) {

@@ -29,8 +29,8 @@ struct start {
     pid_t process;
 };
 
-/* The call that started this call's driver. */
-const struct start *context_table_start(const struct traced_call *call);
+/* The call that started the driver. */
+const struct start *context_table_start(fatrt_backend backend);
 
 /* These two record what a successful call did to the driver, and to its contexts. */
 void context_table_note_start(const struct traced_call *call);

@@ -2,6 +2,7 @@
  * released. */
 #include "tools/trace/state/handle_table.h"
 
+#include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/summary.h"
 #include "tools/trace/state/session.h"
 #include "util/process/lock.h"
@@ -19,15 +20,15 @@ struct record {
     const char *name, *images; /* stored after the record */
 };
 
-_Atomic uint64_t handle_table_stream_epoch = 1;
+_Atomic uint64_t handle_table_epoch = 1;
 
 static void *by_address;
 static struct list live = LIST_EMPTY(live), released = LIST_EMPTY(released);
 static size_t released_count;
 static uint64_t last_serial;
 
-void handle_table_forget_streams(void) {
-    handle_table_stream_epoch++;
+void handle_table_new_epoch(void) {
+    handle_table_epoch++;
 }
 
 /* Each runtime has its own stubs and fat binaries. Any other address is unique in the process. */
@@ -70,8 +71,9 @@ static void set_released(struct record *record, bool is_released) {
     count_live(record, is_released ? -1 : 1);
     list_unlink(&record->link);
     list_append(is_released ? &released : &live, &record->link);
-    if (record->item.handle.kind == KIND_STREAM)
-        handle_table_forget_streams();
+    enum kind kind = record->item.handle.kind;
+    if (kind == KIND_STREAM || (kind == KIND_KERNEL && record->item.runtime->api == API_HIP))
+        handle_table_new_epoch();
 }
 
 /* A library owns modules and kernels, and those own kernels. */
@@ -179,12 +181,26 @@ static bool copy_and_unlock(const struct record *record, struct facts *facts) {
     return record;
 }
 
+static bool lock_unless_in_haste(void) {
+    if (session_in_haste)
+        return state_try_lock();
+    state_lock();
+    return true;
+}
+
 bool handle_table_find(const struct runtime *runtime, struct handle handle, struct facts *facts) {
-    if (!session_in_haste)
-        state_lock();
-    else if (!state_try_lock())
+    return lock_unless_in_haste() && copy_and_unlock(find(runtime, handle), facts);
+}
+
+bool handle_table_next_binary(uint64_t *serial, struct facts *facts) {
+    if (!lock_unless_in_haste())
         return false;
-    return copy_and_unlock(find(runtime, handle), facts);
+    LIST_EACH (struct record, record, &live)
+        if (record->item.handle.kind == KIND_BINARY && record->serial > *serial) {
+            *serial = record->serial;
+            return copy_and_unlock(record, facts);
+        }
+    return copy_and_unlock(NULL, facts);
 }
 
 static const struct record *newest_around(const struct list *list, uintptr_t address,

@@ -58,6 +58,10 @@ bool handle_table_find_around(uintptr_t address, struct facts *facts);
 /* A stub that is registered with any runtime. */
 bool handle_table_find_stub(uintptr_t address, struct facts *facts);
 
+/* The next registered fat binary after `serial`, which starts at 0. In a signal handler it fails if
+ * the state lock is taken. */
+bool handle_table_next_binary(uint64_t *serial, struct facts *facts);
+
 void handle_table_note_rival(const struct runtime *runtime, struct handle stub,
                              const struct file *rival);
 
@@ -70,10 +74,10 @@ void handle_table_settle_release(const struct runtime *runtime, struct handle ha
                                  uint64_t serial, bool happened);
 void handle_table_release_binaries(const struct file *file, const struct call_site *site);
 
-/* Each thread caches some streams that it has checked, so that a launch takes no lock. The caches
- * are valid until this changes. handle_table_forget_streams changes it, with or without the state
- * lock. */
-extern _Atomic uint64_t handle_table_stream_epoch;
-void handle_table_forget_streams(void);
+/* Each thread caches some streams and kernels that it has checked, so that a launch takes no lock.
+ * The caches are valid until this changes. handle_table_new_epoch changes it, with or without the
+ * state lock. */
+extern _Atomic uint64_t handle_table_epoch;
+void handle_table_new_epoch(void);
 
 #endif

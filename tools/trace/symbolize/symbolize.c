@@ -4,34 +4,19 @@
 
 #include "fatbin/format/elf_frame.h"
 #include "tools/preload/loaded_objects.h"
+#include "tools/trace/symbolize/mapping.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static void close_file(const struct elf_frame *file) {
-    munmap((void *)(uintptr_t)file->bytes.data, file->bytes.size);
-}
 
 static bool open_file(const char *path, struct elf_frame *file) {
     static struct text ignored;
-    struct stat status;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
-    void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
-    close(descriptor);
+    struct span bytes = mapping_open(path);
     text_clear(&ignored);
-    if (bytes == MAP_FAILED)
-        return false;
-    if (elf_frame_open((struct span){bytes, size}, file, &ignored))
+    if (bytes.size && elf_frame_open(bytes, file, &ignored))
         return true;
-    munmap(bytes, size);
+    mapping_close(bytes);
     return false;
 }
 
@@ -40,7 +25,7 @@ bool file_has_section(const char *path, const char *name) {
     if (!open_file(path, &file))
         return false;
     bool has_it = elf_frame_section(&file, name).size;
-    close_file(&file);
+    mapping_close(file.bytes);
     return has_it;
 }
 
@@ -83,7 +68,7 @@ void symbolize(const void *address, struct location *location) {
         name = name ? name : function_at(&file, ".dynsym", ".dynstr", inside - object.base);
         if (name)
             snprintf(location->function, sizeof location->function, "%s", name);
-        close_file(&file);
+        mapping_close(file.bytes);
     }
     location->owner = object_is_ours(&object)       ? OWNER_FATRT
                       : is_system_file(object.path) ? OWNER_SYSTEM
@@ -169,6 +154,6 @@ bool file_has_private_runtime(const char *path) {
     struct span imports = elf_frame_section(&file, ".dynstr");
     bool has = elf_frame_section(&file, ".nvFatBinSegment").size && imports.size &&
                !memmem(imports.data, imports.size, call, sizeof call);
-    close_file(&file);
+    mapping_close(file.bytes);
     return has;
 }
