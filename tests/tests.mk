@@ -64,6 +64,13 @@ $(T)/kernels.c: $(T)/kernels_100.ptx tests/data/images/kernels_100.hipfb $(T)/ke
 $(T)/kernels_%.o: $(T)/kernels_%.ptx tests/data/images/kernels_%.hipfb $(T)/kernels_%.so $(FATRT)
 	$(FATRT) embed --name kernels -o $@ $(filter-out $(FATRT),$^)
 
+# The samples' bundles are compressed, which HIP reads only from 6.3 on.
+$(T)/lookup.hipfb: samples/assert/lookup.hipfb
+$(T)/saxpy.hipfb: samples/saxpy/saxpy.hipfb
+$(T)/lookup.hipfb $(T)/saxpy.hipfb: $(FATRT)
+	@mkdir -p $(@D)
+	$(FATRT) pack --compress none -o $@ $(filter %.hipfb,$^)
+
 # As an archive, so that the fakes get only the readers. The rest has more thread-local data than a
 # library of their TLS model may. The matcher is left out, since the fakes have their own.
 $(T)/readers.a: $(call objects,$(filter-out fatbin/match/%,$(INSPECT_SOURCES)))
@@ -117,6 +124,7 @@ include tests/data/trace/trace.mk tests/scenario/scenario.mk
 
 TEST_FILES := $(TRACED) $(SCENARIO_PROGRAMS) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so \
 	$(T)/extras.so $(T)/asserts.so $(T)/throw.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
+	$(T)/lookup.hipfb $(T)/saxpy.hipfb \
 	$(foreach n,100 200,$(T)/kernels_$(n).ptx $(T)/kernels_$(n).so $(T)/kernels_$(n).o \
 		$(T)/plugin_static_$(n).so $(T)/plugin_shared_$(n).so)
 
@@ -137,7 +145,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= packages compilers hip plain host fake fake-hip
+MODES ?= $(MORE_MODES) hip packages compilers plain host fake fake-hip
 
 .PHONY: test-programs check check-gpu check-model check-libraries sanitize \
 	coverage check-abi abi-baseline

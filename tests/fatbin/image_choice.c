@@ -8,6 +8,7 @@
 #include <fatrt/inspect.h>
 
 enum {
+    INVALID_IMAGE = 200, /* HIP 7 gives this in place of the next */
     NO_BINARY_FOR_GPU = 209,
     ENTRY_SM_AT = 28
 };
@@ -39,7 +40,7 @@ static void make_device_0_current(void) {
 static const char *loaded_by_fake(const void *code) {
     cuda_module module = NULL;
     int result = raw.cuModuleLoadData(&module, code);
-    if (result == NO_BINARY_FOR_GPU)
+    if (result == (mode == FAKE_HIP ? INVALID_IMAGE : NO_BINARY_FOR_GPU))
         return "nothing";
     CHECK(result == 0, "the load gave %d", result);
     result = mode == FAKE_HIP ? raw_hip.hipModuleUnload(module) : raw.cuModuleUnload(module);

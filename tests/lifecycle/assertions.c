@@ -127,18 +127,36 @@ TEST(arming_uses_no_blocking_stream, ANY_FAKE) {
     ck_assert_int_eq(fake->blocking_streams, 1);
 }
 
-TEST_EACH(channel_is_armed_again_after_a_reset_or_a_restart, ANY_BACKEND, 2) {
+static void await_abort(void) {
+    if (mode == REAL_HIP)
+        sleep(20);
+}
+
+/* `body` ends by seeing the failure, unless the real HIP aborts first. */
+static void expect_message(void (*body)(int), int argument) {
+    if (mode == REAL_HIP)
+        SHOWS(128 + SIGABRT, "index 7 is out of bounds for size 4", in_child(body, argument));
+    else
+        body(argument);
+}
+
+static void fail_after_reset_or_restart(int resets) {
     fatrt_context context = primary();
     fatrt_module module = load_lookup(context);
     int value = 0;
     OK(run(prepare(module, context, 0), &value));
-    if (_i && mode != HOST) {
+    if (resets && mode != HOST) {
         RAW(cuDevicePrimaryCtxReset_v2(0));
     } else {
         OK(fatrt_shutdown());
         OK(fatrt_start(FATRT_BACKEND_DEFAULT));
     }
     expect_failure(module, context);
+    await_abort();
+}
+
+TEST_EACH(channel_is_armed_again_after_a_reset_or_a_restart, ANY_BACKEND, 2) {
+    expect_message(fail_after_reset_or_restart, _i);
 }
 
 TEST(channel_is_armed_on_each_device, ANY_FAKE) {
@@ -158,7 +176,8 @@ TEST(channel_is_armed_in_the_program_s_own_context, CUDA) {
     expect_failure(module, own);
 }
 
-TEST(arming_does_not_ruin_a_capture_and_serves_its_graph, ANY_GPU) {
+static void fail_in_graph(int unused) {
+    (void)unused;
     fatrt_context context = primary();
     fatrt_stream stream = new_stream(context);
     struct lookup lookup = {context, {0}, new_buffer(context, sizeof(int[5])), NULL};
@@ -178,6 +197,11 @@ TEST(arming_does_not_ruin_a_capture_and_serves_its_graph, ANY_GPU) {
     RAW(cuGraphLaunch(exec, native));
     EXPECT(fatrt_stream_wait(stream), FATRT_ERROR_FAULT);
     ERROR_CONTAINS(MESSAGE);
+    await_abort();
+}
+
+TEST(arming_does_not_ruin_a_capture_and_serves_its_graph, ANY_GPU) {
+    expect_message(fail_in_graph, 0);
 }
 
 static void note_fault(const fatrt_fault *fault, void *text) {
@@ -332,6 +356,11 @@ TEST(image_for_another_revision_is_refused, HOST | CUDA) {
 
 TEST(sample_shows_the_message, ANY_BACKEND) {
     const struct outcome *outcome = shell("$BUILD/samples/assert");
+    if (mode == REAL_HIP) {
+        SHOWS(128 + SIGABRT, "thread (2, 0, 0): assertion `0 <= index < size` failed: index 7 is",
+              outcome);
+        return;
+    }
     ck_assert_int_eq(outcome->status, 0);
     CONTAINS(outcome->output, "FATRT_ERROR_FAULT: ");
     CONTAINS(outcome->output, MESSAGE);

@@ -59,8 +59,13 @@ static void exit_behind_endless_work(int how) {
     exit_began = milliseconds_now();
 }
 
-TEST_EACH(exit_does_not_wait_out_a_persistent_kernel, ANY_BACKEND, 4) {
-    ENDS(in_child(exit_behind_endless_work, _i | (mode == HOST)), 0, "hook ran, and soon");
+TEST_EACH(exit_does_not_wait_out_a_persistent_kernel, ANY_GPU, 2) {
+    ENDS(in_child(exit_behind_endless_work, _i * WITH_TIMEOUT), 0, "hook ran, and soon");
+}
+
+TEST_EACH(exit_does_not_wait_for_a_thread_that_waits_for_a_persistent_kernel, ANY_BACKEND, 2) {
+    ENDS(in_child(exit_behind_endless_work, _i * WITH_TIMEOUT | ON_OTHER_THREAD), 0,
+         "hook ran, and soon");
 }
 
 static void read_in_hook(void *unused) {
@@ -149,6 +154,8 @@ static void exit_with_memory(int kind) {
     OK(fatrt_buffer_alloc(primary(), (fatrt_memory)kind, 1 << 20, &buffer));
     host_visible = address_of(buffer);
     new_stream(primary());
+    if (fake)
+        memset(fake->releases, 0, sizeof fake->releases);
     OK(launch_set(kernel_of(kernels_module(), primary(), "set"), primary(), FATRT_DEFAULT_STREAM,
                   (int *)host_visible, 1));
     OK(fatrt_context_wait(primary()));

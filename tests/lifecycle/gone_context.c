@@ -179,15 +179,19 @@ static void expect_cell(void) {
     }
 }
 
-TEST_EACH(each_cleanup_in_each_situation, ANY_GPU, SITUATIONS *WAIT_STREAM) {
-    situation = (enum situation)(_i / WAIT_STREAM);
-    first_step = (enum step)(_i % WAIT_STREAM);
+/* The last step stands for all the others, inside a teardown scope. */
+static void expect_step_first(enum situation in, int step) {
+    situation = in;
+    first_step = (enum step)step;
+    in_scope = step == WAIT_STREAM;
     expect_cell();
 }
 
-TEST_EACH(each_situation_inside_a_teardown_scope, ANY_GPU, SITUATIONS) {
-    situation = (enum situation)_i;
-    first_step = WAIT_STREAM;
-    in_scope = true;
-    expect_cell();
+TEST_EACH(each_cleanup_in_each_situation, ANY_GPU, (SITUATIONS - 1) * (WAIT_STREAM + 1)) {
+    int row = _i / (WAIT_STREAM + 1);
+    expect_step_first((enum situation)(row + (row >= KERNEL_TRAPPED)), _i % (WAIT_STREAM + 1));
+}
+
+TEST_EACH(each_cleanup_after_a_trap, ANY_GPU, WAIT_STREAM + 1) {
+    expect_step_first(KERNEL_TRAPPED, _i);
 }

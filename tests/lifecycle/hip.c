@@ -1,4 +1,4 @@
-/* What is HIP's alone. The other suites run against the fake HIP too. */
+/* What is HIP's alone, in every version. The other suites run on HIP too. */
 #include "fatbin/format/amd/bundle.h"
 #include "tests/support/test.h"
 
@@ -81,7 +81,7 @@ TEST(each_device_gets_its_own_image_and_the_current_one_is_kept, FAKE_HIP) {
     ck_assert_int_eq(current_device(), 1);
 }
 
-TEST(current_device_serves_as_a_first_use, FAKE_HIP) {
+TEST(current_device_serves_as_a_first_use, HIP) {
     fatrt_context context;
     fatrt_context again;
     void *native = NULL;
@@ -92,7 +92,7 @@ TEST(current_device_serves_as_a_first_use, FAKE_HIP) {
     EXPECT(fatrt_context_from_native(FATRT_BACKEND_HIP, &again, &again), FATRT_ERROR_CONTEXT_LOST);
 }
 
-TEST(reset_is_noticed_even_if_the_marker_s_address_is_handed_out_again, FAKE_HIP) {
+TEST(reset_is_noticed_even_if_the_marker_s_address_is_handed_out_again, HIP) {
     fatrt_buffer old = new_buffer(primary(), 1);
     void *theirs[2] = {0};
     RAW(cuDevicePrimaryCtxReset_v2(0));
@@ -102,7 +102,7 @@ TEST(reset_is_noticed_even_if_the_marker_s_address_is_handed_out_again, FAKE_HIP
     ck_assert(!raw_hip.hipFree(theirs[0]) && !raw_hip.hipFree(theirs[1]));
 }
 
-TEST(our_own_questions_leave_no_error_for_the_program, FAKE_HIP) {
+TEST(our_own_questions_leave_no_error_for_the_program, HIP) {
     run_set(kernels_module(), primary(), 1);
     ck_assert_int_eq(raw_hip.hipGetLastError(), 0);
     RAW(cuDevicePrimaryCtxReset_v2(0));
@@ -125,24 +125,22 @@ TEST(module_with_a_managed_variable_is_not_unloaded_after_a_reset, FAKE_HIP) {
     ck_assert_uint_eq(stats().excused_calls, 1);
 }
 
-TEST(no_image_names_the_targets_and_never_reaches_hip, FAKE_HIP) {
+TEST(no_image_names_the_targets_and_never_reaches_hip, HIP) {
     fatrt_module module;
     EXPECT(load_image(0, "hip.hipfb", &module), FATRT_ERROR_NO_IMAGE);
-    ck_assert_str_eq(
-        fatrt_error_message(),
-        "hip.hipfb: no image runs on device 0 (Fake GPU 0, gfx90a:sramecc+:xnack-): it "
-        "has code object gfx1100, code object gfx90a:xnack+.\n"
-        "Add --offload-arch=gfx90a.");
+    ERROR_CONTAINS("hip.hipfb: no image runs on device 0 (");
+    ERROR_CONTAINS(":xnack-): it has code object gfx1100, code object gfx90a:xnack+.\nAdd "
+                   "--offload-arch=gfx90a.");
     EXPECT(load_image(0, "hip_gfx942.hsaco", &module), FATRT_ERROR_NO_IMAGE);
     EXPECT(load_image(0, "tiny.ptx", &module), FATRT_ERROR_NO_IMAGE);
     ERROR_CONTAINS("it has no AMD code");
     struct span whole = read_file(kernels_path());
     EXPECT(fatrt_module_load(primary(), whole.data, whole.size - 1, NULL, &module),
            FATRT_ERROR_INVALID_IMAGE);
-    ck_assert_int_eq(fake->loads, 0);
+    ck_assert(!fake || fake->loads == 0);
 }
 
-TEST(loose_code_object_loads, FAKE_HIP) {
+TEST(loose_code_object_loads, HIP) {
     struct bundle_reader reader = bundle_read(read_file(kernels_path()));
     struct image image;
     struct text why;
@@ -155,17 +153,7 @@ TEST(loose_code_object_loads, FAKE_HIP) {
     ck_assert_int_eq(run_set(module, primary(), 1), 101);
 }
 
-TEST_EACH(compressed_bundle_goes_only_to_a_hip_that_knows_it, FAKE_HIP, 2) {
-    fatrt_module module;
-    fake->version = _i ? 60342134 : 50221153;
-    EXPECT(load_image(1, "hip_v1_zlib.ccob", &module), FATRT_ERROR_UNSUPPORTED);
-    EXPECT(load_image(0, "hip_v3.ccob", &module),
-           _i ? FATRT_ERROR_NO_IMAGE : FATRT_ERROR_UNSUPPORTED);
-    EXPECT(load_image(1, "hip_v3.ccob", &module), _i ? FATRT_OK : FATRT_ERROR_UNSUPPORTED);
-    ck_assert_int_eq(fake->loads, _i ? 2 : 0);
-}
-
-TEST(refused_launch_is_no_fault, FAKE_HIP) {
+TEST(refused_launch_is_no_fault, HIP) {
     fatrt_context context = primary();
     fatrt_kernel bounded = kernel_of(kernels_module(), context, "empty");
     fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, NULL, 0);
@@ -194,7 +182,7 @@ TEST(fault_ends_every_device_and_outlasts_a_restart, FAKE_HIP) {
     ERROR_CONTAINS("hipErrorLaunchFailure (719)");
 }
 
-TEST(hip_s_own_objects_are_adopted, FAKE_HIP) {
+TEST(hip_s_own_objects_are_adopted, HIP) {
     fatrt_context context = primary();
     struct native_module *native_module = NULL;
     struct native_stream *native_stream = NULL;
@@ -213,6 +201,6 @@ TEST(hip_s_own_objects_are_adopted, FAKE_HIP) {
     OK(launch_set(kernel_of(module, context, "set"), context, stream, memory, 1));
     ck_assert_int_eq(read_int(buffer), 101);
     OK(fatrt_shutdown());
-    for (size_t kind = 0; kind < FAKE_KINDS; kind++)
+    for (size_t kind = 0; fake && kind < FAKE_KINDS; kind++)
         ck_assert_int_eq(fake->live[kind], 0);
 }

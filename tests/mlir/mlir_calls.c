@@ -328,7 +328,7 @@ static void launch_cooperatively(const int64_t cluster[3], int value, void **ext
                                   (void *[]){(void *)&memory, &value}, extra);
 }
 
-TEST(cooperative_launch_on_rocm_works_with_a_cluster_of_zeros_or_ones, FAKE_HIP) {
+TEST(cooperative_launch_on_rocm_works_with_a_cluster_of_zeros_or_ones, HIP) {
     make(NULL);
     for (int size = 0; size <= 1; size++) {
         launch_cooperatively((int64_t[]){size, size, size}, 5 + size, NULL);
@@ -354,7 +354,7 @@ static void launch_what_rocm_refuses(int row) {
     clean_up();
 }
 
-TEST_EACH(cooperative_launch_on_rocm_refuses_what_hip_lacks, FAKE_HIP, COUNT_OF(refused_on_rocm)) {
+TEST_EACH(cooperative_launch_on_rocm_refuses_what_hip_lacks, HIP, COUNT_OF(refused_on_rocm)) {
     SHOWS(1, refused_on_rocm[_i].message, in_child(launch_what_rocm_refuses, _i));
     setenv("FATRT_MLIR_ERRORS", "continue", 1);
     SHOWS(0, "memory holds 101", in_child(launch_what_rocm_refuses, _i));

@@ -23,6 +23,13 @@ TEST_WITH(programs_run_on_the_fake_hip_library, COMPILERS, 1, "MLIR_AND_LLD") {
     expect_on_the_fake("fake-hip", "memory.mlir rocm bin");
 }
 
+/* The LLVM that HIP loads would bind to symbols of libMLIR.so, and crash. */
+TEST_WITH(programs_run_on_the_real_hip, REAL_HIP, 1, "MLIR_AND_LLD") {
+    QUIETLY("sed -f $ROOT/tests/data/mlir/device_view.sed $ROOT/tests/data/mlir/memory.mlir "
+            ">memory.mlir && "
+            "WITHOUT_LIBMLIR=1 sh $ROOT/tests/data/mlir/run.sh memory.mlir rocm bin");
+}
+
 TEST_WITH(programs_give_the_right_values, GPU, 5 * 3, "MLIR_AND_NVCC") {
     static const char *const programs[] = {
         "samples/mlir/saxpy.mlir plain", "tests/data/mlir/memory.mlir plain",

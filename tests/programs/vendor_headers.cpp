@@ -51,10 +51,13 @@ constexpr bool same_call(int (*)(Ours...), Status (*)(Theirs...)) {
 HIP_REQUIRED_CALLS(CHECK_CALL)
 HIP_TEST_CALLS(CHECK_CALL)
 HIP_CONSTANTS(CHECK_CONSTANT)
-// The header overloads these two.
+// The header overloads these.
 hipError_t (&plain_malloc_async)(void **, size_t, hipStream_t) = hipMallocAsync;
 hipError_t (&plain_malloc_from_pool)(void **, size_t, hipMemPool_t,
                                      hipStream_t) = hipMallocFromPoolAsync;
+hipError_t (&plain_launch_cooperative)(const void *, dim3, dim3, void **, unsigned,
+                                       hipStream_t) = hipLaunchCooperativeKernel;
+#define hipLaunchCooperativeKernel plain_launch_cooperative
 #define hipMallocAsync plain_malloc_async
 #define hipMallocFromPoolAsync plain_malloc_from_pool
 WATCHED_HIP_CALLS(CHECK_HOOK, CHECK_TWIN)

@@ -75,7 +75,7 @@ TEST_EACH(thousand_cycles_of_two_plugins_stay_flat, ANY_BACKEND, 2) {
     ck_assert_uint_eq(after.device_free, before.device_free);
     ck_assert_uint_eq(after.free_key, before.free_key);
     ck_assert_int_eq(after.free_descriptor, before.free_descriptor);
-    if (!fake) /* which never frees its records */
+    if (!fake && mode != REAL_HIP) /* these two keep something of each module or stream */
         ck_assert_uint_le(after.heap, before.heap + HEAP_SLACK);
 }
 

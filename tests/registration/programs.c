@@ -100,7 +100,7 @@ TEST_WITH(sample_drives_the_library_from_python, UNSANITIZED(ANY_BACKEND), 1, "P
     QUIETLY("test \"$($PYTHON $ROOT/samples/with_ctypes.py $BUILD/lib/libfatrt.so %s)\" = '12 24 "
             "36 48'",
             mode == HOST ? "$BUILD/samples/saxpy_host.so"
-            : mode & HIP ? "$ROOT/samples/saxpy/saxpy.hipfb"
+            : mode & HIP ? "$BUILD/tests/saxpy.hipfb"
                          : "$ROOT/samples/saxpy/saxpy.ptx");
 }
 

@@ -16,7 +16,7 @@ $(T)/standin.so: $(wildcard tests/standin/*.[ch]) | $(AFTER_DEPS)
 $(CONDA_CACHE)/hip-%/lib/libamdhip64.so:
 	$(call conda_create,$(CONDA_CACHE)/hip-$*,hip-runtime-amd=$*)
 
-ON_STANDIN = LD_PRELOAD='$(abspath $(STANDIN))' $(TEST_ENV) $(T)/check_fatrt hip
+ON_STANDIN = STANDIN='$(abspath $(STANDIN))' LD_PRELOAD='$(abspath $(STANDIN))' $(TEST_ENV) $(T)/check_fatrt hip
 
 check/hip: test-programs $(STANDIN)
 	@$(ON_STANDIN)

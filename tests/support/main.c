@@ -91,19 +91,29 @@ static bool is_chosen(const struct test *test) {
            (!name || strcmp(name, (*test->body)->name) == 0);
 }
 
-/* Returns how many were skipped. */
-static int add_tests(SRunner *runner, bool has_device) {
-    int skipped = 0;
+struct skipped {
+    int lacking;  /* a tool or a device */
+    int unserved; /* by the stand-in for AMD's kernel driver */
+};
+
+static struct skipped add_tests(SRunner *runner, bool has_device) {
+    struct skipped skipped = {0};
     const char *file = "";
     Suite *suite = NULL;
     for (const struct test *test = first_test; test; test = test->next) {
         const char *tool = test->needs ? getenv(test->needs) : "none";
+        const char *unserved = real_hip_skips((*test->body)->name);
         if (!(test->modes & mode) || !is_chosen(test))
             continue;
         if (!has_device || !tool || !tool[0]) {
             if (has_device)
                 printf("skipped %s: it needs %s\n", (*test->body)->name, test->needs);
-            skipped += test->cases;
+            skipped.lacking += test->cases;
+            continue;
+        }
+        if (unserved) {
+            printf("skipped %s: %s\n", (*test->body)->name, unserved);
+            skipped.unserved += test->cases;
             continue;
         }
         if (strcmp(file, test->file) != 0) {
@@ -123,6 +133,21 @@ static int add_tests(SRunner *runner, bool has_device) {
     return skipped;
 }
 
+/* So that a test that is renamed does not leave its old name among the skipped. */
+static bool skipped_names_exist(void) {
+    const char *name = NULL;
+    for (unsigned i = 0; (name = real_hip_skipped_name(i)); i++) {
+        const struct test *test = first_test;
+        while (test && strcmp((*test->body)->name, name) != 0)
+            test = test->next;
+        if (!test) {
+            printf("there is no test %s to skip\n", name);
+            return false;
+        }
+    }
+    return true;
+}
+
 int main(int argc, char **argv) {
     if (argc != 2 || !choose_mode(argv[1]) || !mkdtemp(scratch)) {
         fputs("usage: check_fatrt MODE, in the environment that `make check` sets\n", stderr);
@@ -134,15 +159,19 @@ int main(int argc, char **argv) {
     setenv("IS_SM_90", capability == 90 ? "yes" : "", 1);
     if (!has_device)
         puts("skipped the GPU tests: no NVIDIA GPU was found");
+    const char *no_real_hip = mode == REAL_HIP ? real_hip_probe() : NULL;
+    if (no_real_hip)
+        printf("skipped the tests on the real HIP: %s\n", no_real_hip);
     SRunner *runner = srunner_create(NULL);
-    int skipped = add_tests(runner, has_device);
+    struct skipped skipped = add_tests(runner, has_device && !no_real_hip);
     srunner_set_fork_status(runner, CK_FORK);
     fflush(stdout);
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);
     printf("%s: %d passed, %d failed, %d skipped\n", argv[1], srunner_ntests_run(runner) - failed,
-           failed, skipped);
+           failed, skipped.lacking + skipped.unserved);
     srunner_free(runner);
     nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return failed || (skipped && mode != GPU && getenv("FATRT_TEST_NO_SKIP"));
+    return failed || (mode == REAL_HIP && !skipped_names_exist()) ||
+           (skipped.lacking && mode != GPU && getenv("FATRT_TEST_NO_SKIP"));
 }

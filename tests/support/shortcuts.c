@@ -105,7 +105,7 @@ const char *kernels_path(void) {
 
 const char *lookup_path(void) {
     return mode == HOST ? built("samples/lookup_host.so")
-           : mode & HIP ? source("samples/assert/lookup.hipfb")
+           : mode & HIP ? built("tests/lookup.hipfb")
                         : source("samples/assert/lookup.ptx");
 }
 

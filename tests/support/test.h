@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_TEST_H
 
 #include "tests/support/driver.h"
+#include "tests/support/hip_version.h"
 #include "util/blob.h"
 #include "util/text.h"
 
@@ -68,6 +69,20 @@ void test_register(struct test *test);
     static void name##_body(int _i __attribute__((unused)))
 #define TEST_EACH(name, modes, cases) TEST_WITH(name, modes, cases, NULL)
 #define TEST(name, modes) TEST_EACH(name, modes, 1)
+
+/* For what differs by HIP's version. It runs on the real HIP, and on the fake as each version in
+ * turn. */
+#define HIP_TEST_EACH(name, cases)                                                                 \
+    static void name(int _i);                                                                      \
+    TEST_EACH(name##_on_the_fake, FAKE_HIP, HIP_VERSION_COUNT *(cases)) {                          \
+        fake_hip_become(_i % HIP_VERSION_COUNT);                                                   \
+        name(_i / HIP_VERSION_COUNT);                                                              \
+    }                                                                                              \
+    TEST_EACH(name##_on_the_real_one, REAL_HIP, cases) {                                           \
+        name(_i);                                                                                  \
+    }                                                                                              \
+    static void name(int _i __attribute__((unused)))
+#define HIP_TEST(name) HIP_TEST_EACH(name, 1)
 
 /* Unlike ck_assert, these write nothing while they pass, so they suit loops and threads. */
 #define CHECK(condition, ...) ((condition) ? (void)0 : ck_abort_msg(__VA_ARGS__))

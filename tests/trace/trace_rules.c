@@ -83,12 +83,14 @@ ALL_LINKAGES(kernel_of_an_unloaded_module_is_stale, ANY_GPU) {
             "was unloaded by");
 }
 
-/* Launches take a fast path when there is no log to write them to. */
+/* Launches take a fast path when there is no log to write them to. What the real HIP does after the
+ * first finding varies. */
 static void expect_same_without_a_log(const char *program, const char *scenario) {
-    QUIETLY(WATCHING "for log in '' -olog; do $FATRT trace $log -- %s %s wrong %s 2>&1 | "
-                     "sed -E 's/0x[0-9a-f]+|(pid|process) [0-9]+//g' >said$log; done; "
-                     "grep -q remedy said && diff said said-olog",
-            program, scenario, image());
+    QUIETLY(WATCHING
+            "for log in '' -olog; do $FATRT trace $log -- %s %s wrong %s 2>&1 | "
+            "sed -E '/^:0:rocdevice/d; s/0x[0-9a-f]+|(pid|process) [0-9]+//g%s' >said$log; done; "
+            "grep -q remedy said && diff said said-olog",
+            program, scenario, image(), mode == REAL_HIP ? "; /remedy/q" : "");
 }
 
 TEST_EACH(launches_are_judged_alike_without_a_log, FAKE | HIP, 5) {
@@ -115,9 +117,9 @@ ALL_LINKAGES(free_after_the_driver_s_exit_is_named, CUDA) {
     guard_saves(program, "late_free");
 }
 
-TEST(call_after_hip_s_exit_is_a_crash_in_that_handler, HIP) {
-    REPORTS(mistake("", "$W/mistakes_hip", "late_free"), "crashed",
-            "in the exit handler free_at_exit", "hipFree on device memory");
+ALL_LINKAGES(crash_shows_the_last_calls, ANY_GPU) {
+    REPORTS(mistake("", program, "crash"), "crashed", "SIGSEGV while running", "crash (mistakes_",
+            "  calls:  ");
 }
 
 ALL_LINKAGES(use_in_a_child_names_who_started_the_driver, ANY_GPU) {
@@ -145,17 +147,17 @@ TEST_WITH(stub_that_cudart_does_not_know_is_unregistered, GPU, 2, "NVCC") {
 
 ALL_LINKAGES(first_fault_lists_the_last_kernels, ANY_GPU) {
     const struct outcome *outcome = mistake("", program, "fault");
-    REPORTS(outcome, "first-fault", "kernel fault", "kernel empty", " 1 finding in",
-            "note: after-fault: ", "a consequence of the first fault");
+    REPORTS(outcome, "first-fault", "kernel fault", "kernel empty", " 1 finding in");
+    if (mode != REAL_HIP) /* which aborts */
+        REPORTS(outcome, "first-fault", "note: after-fault: ", "a consequence of the first fault");
 }
 
 ALL_LINKAGES(missing_image_names_both_sides, ANY_GPU) {
-    QUIETLY("$FATRT pack -o other $IMAGES/%s",
-            mode & HIP ? "hip_gfx942.hsaco" : "tiny_sm100f.cubin");
+    QUIETLY("$FATRT pack -o other $IMAGES/tiny_sm100f.cubin");
     REPORTS_NOTHING(traced("", "%s load right %s", program, image()));
     if (mode & HIP)
-        REPORTS(traced("", "%s load wrong $IMAGES/hip_v2.ccob", program), "no-image", "(gfx90a",
-                "--offload-arch=gfx90a");
+        REPORTS(traced("", "%s load wrong $IMAGES/hip.hipfb", program), "no-image", "(gfx90a",
+                "it has code object gfx1100, code object gfx90a:xnack+", "--offload-arch=gfx90a");
     else
         REPORTS(traced("", "%s load wrong other", program), "no-image", "kernel empty in ",
                 "/mistakes_", "it has cubin sm_100 and no PTX", "Add -gencode");
@@ -168,16 +170,20 @@ ALL_LINKAGES(ptx_that_is_too_new_names_both_versions, CUDA) {
 }
 
 ALL_LINKAGES(addresses_that_pass_between_threads_are_no_finding, ANY_GPU) {
+    if (mode == REAL_HIP) /* where each stream takes milliseconds */
+        setenv("ROUNDS", "100", 1);
     REPORTS_NOTHING(traced("", "%s threads right %s", program, image()));
     REPORTS_NOTHING(traced("--guard", "%s threads right %s", program, image()));
 }
 
-TEST(modules_that_pile_up_are_a_note, FAKE) {
-    CHECK(!strstr(traced("", "$W/mistakes_linked pile_up right $K")->output, "piling"),
+TEST(modules_that_pile_up_are_a_note, FAKE | HIP) {
+    const char *program = mode & HIP ? "mistakes_hip" : "mistakes_linked";
+    CHECK(!strstr(traced("", "$W/%s pile_up right %s", program, image())->output, "piling"),
           "the twin has a note");
-    const struct outcome *outcome = traced("", "$W/mistakes_linked pile_up wrong $K");
+    const struct outcome *outcome = traced("", "$W/%s pile_up wrong %s", program, image());
     REPORTS_NOTHING(outcome);
-    CONTAINS(outcome->output, "note: modules-piling-up: mistakes_linked has loaded 2048 modules");
+    CONTAINS(outcome->output, "note: modules-piling-up: mistakes_");
+    CONTAINS(outcome->output, " has loaded 2048 modules");
 }
 
 TEST(slow_compilation_is_a_note, FAKE) {
@@ -197,15 +203,7 @@ TEST(ipc_memory_is_known, FAKE) {
     REPORTS(mistake("", "$W/process_linked", "share_memory"), "double-release", "IPC memory");
 }
 
-TEST(stream_of_another_copy_of_hip_is_named, HIP) {
-    QUIETLY("sed 's/libamdhip64.so.7/libamdhip64.so.6/' $BUILD/tests/fake-hip/libamdhip64.so.7 "
-            ">libamdhip64.so.6");
-    REPORTS_NOTHING(traced("", "$W/copies_fetched"));
-    REPORTS(traced("", "$W/copies_fetched mixed"), "two-runtimes",
-            "which ./libamdhip64.so.6 does not know", "libamdhip64.so.7");
-}
-
-/* On the real cudart, which registers with or without a GPU, and on the fake HIP. */
+/* On the real cudart, which registers with or without a GPU, and on HIP. */
 #define REGISTRATION(name)                                                                         \
     static void name(const char *linkage);                                                         \
     TEST_WITH(name##_on_cudart, PLAIN | GPU, 1, "NVCC") {                                          \
@@ -266,12 +264,6 @@ TEST_WITH(stub_of_a_static_cudart_is_foreign_to_another, GPU, 1, "NVCC") {
     QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
     REPORTS(misregister("", "static", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
             "/registrations_static, which", "in ./plugin.so");
-}
-
-TEST(registered_kernel_without_an_image_is_named, HIP) {
-    QUIETLY("$FATRT pack --compress none -o plain $IMAGES/hip_gfx942.hsaco");
-    REPORTS(traced("", "$W/registrations_hip launch_late right plain"), "no-image",
-            "kernel empty in ", "it has code object gfx942", "(gfx90a");
 }
 
 /* What the compilers really emit. `fatrt cc` is the remedy that the finding gives. */

@@ -16,7 +16,8 @@ IMG_NAMES := basic.ptx tiny.ptx bom.ptx crlf.ptx with_nul.ptx no_nul_no_newline.
 	hip_gfx942.hsaco hip.hipfb hip_clang14.hipfb hip_v1_zlib.ccob hip_v2.ccob hip_v3.ccob \
 	hip.o hip_rdc.o hip_offloading.o libhip_two.so libhip_ccob.so \
 	hip_spirv.hipfb hip_spirv_mixed.hipfb \
-	with_host.hipfb packaged.offload kernels_100.hipfb kernels_200.hipfb
+	with_host.hipfb packaged.offload kernels_100.hipfb kernels_200.hipfb \
+	kernels_v5.hipfb kernels_v6.hipfb kernels_v3.ccob
 IMG_TARGETS := $(addprefix test-images/,$(IMG_NAMES))
 
 .PHONY: test-images test-images-deps $(IMG_TARGETS)
@@ -244,6 +245,14 @@ $(IMG)/libhip_ccob.so: $(IMG_ONE) $(IMG_TWO)
 $(IMG)/kernels_%.hipfb: tests/data/kernels.hip
 	$(img_enter) clang-22 -x hip --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=4 -Os \
 		--offload-arch=gfx90a,gfx1100 -DBIAS=$* $(<F) -o ../$(@F)
+
+$(IMG)/kernels_v%.hipfb: tests/data/kernels.hip
+	$(img_enter) clang-22 -x hip --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=$* -Os \
+		--offload-arch=gfx90a -DBIAS=100 $(<F) -o ../$(@F)
+
+$(IMG)/kernels_v3.ccob: tests/data/kernels.hip
+	$(img_enter) clang-22 -x hip --cuda-device-only -nogpuinc -nogpulib -mcode-object-version=4 -Os \
+		--offload-arch=gfx90a --offload-compress -DBIAS=100 $(<F) -o ../$(@F)
 
 # Without -use-spirv-backend, clang 22 needs llvm-spirv.
 $(IMG)/hip_spirv.hipfb: tests/data/kernels.hip

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Lowers a program, and runs it under mlir-runner and then linked ahead of time, each RUNS times. Each
-# run must print the program's PRINTS lines and nothing else.
+# Lowers a program, and runs it linked ahead of time and then, unless WITHOUT_LIBMLIR is set,
+# under mlir-runner, each RUNS times. Each run must print the program's PRINTS lines and nothing else.
 # usage: run.sh PROGRAM.mlir PIPELINE FORMAT [RUNS], with $MLIR_BIN, $BUILD and $CUDA_HOME set
 set -eu
 program=$1 format=$3 runs=${4:-1}
@@ -22,7 +22,7 @@ sparse)
     passes="$passes gpu-chip=sm_90 gpu-features=+ptx80 gpu-format=$format"
     ;;
 rocm)
-    passes="-pass-pipeline=builtin.module(gpu.module(convert-gpu-to-rocdl),rocdl-attach-target{chip=gfx90a},$rest)"
+    passes="-pass-pipeline=builtin.module(gpu.module(convert-gpu-to-rocdl),rocdl-attach-target{chip=gfx90a abi=400},$rest)"
     vendor=rocm
     mkdir -p llvm/bin
     ln -sf "$LLD" llvm/bin/ld.lld
@@ -36,13 +36,23 @@ set -- "$BUILD/lib/libfatrt-mlir-$vendor.so" "$support"/libmlir_c_runner_utils.s
 mlir-translate --mlir-to-llvmir lowered.mlir | opt -passes='default<O0>' | llc -relocation-model=pic -filetype=obj -o program.o
 objcopy --redefine-sym main=mlir_main program.o # since it returns nothing
 echo 'void mlir_main(void); int main(void) { mlir_main(); }' >main.c
+if [ -n "${WITHOUT_LIBMLIR:-}" ]; then # which the support libraries need
+    set -- "$1"
+    cat >>main.c <<'END'
+#include <stdio.h>
+void printI64(long value) { printf("%ld", value); }
+void printU64(unsigned long value) { printf("%lu", value); }
+void printNewline(void) { puts(""); }
+END
+fi
 cc main.c program.o "$@" -Wl,-rpath,"$BUILD/lib:$support" -o program
 
 sed -n 's|^// PRINTS: ||p' "$program" >wanted
 test -s wanted
 for _ in $(seq "$runs"); do
-    mlir-runner -O0 lowered.mlir --entry-point-result=void --shared-libs="$1,$2,$3" >got 2>&1 || echo "status $?" >>got
-    diff wanted got
     ./program >got 2>&1 || echo "status $?" >>got
+    diff wanted got
+    [ -z "${WITHOUT_LIBMLIR:-}" ] || continue
+    mlir-runner -O0 lowered.mlir --entry-point-result=void --shared-libs="$1,$2,$3" >got 2>&1 || echo "status $?" >>got
     diff wanted got
 done

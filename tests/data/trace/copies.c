@@ -1,10 +1,11 @@
-/* Opens HIP and a copy of it, ./libamdhip64.so.6, and with an argument mixes their streams. */
+/* Opens HIP and a copy of it, ./libamdhip64-copy.so, and with an argument mixes their streams. */
 #include "tests/support/hip_api.h"
 
 #include <dlfcn.h>
 
 int main(int argc, char **argv) {
-    void *copies[] = {dlopen("libamdhip64.so.7", RTLD_NOW), dlopen("./libamdhip64.so.6", RTLD_NOW)};
+    void *copies[] = {dlopen("libamdhip64.so", RTLD_NOW),
+                      dlopen("./libamdhip64-copy.so", RTLD_NOW)};
     struct native_stream *streams[2];
     (void)argv;
     for (int i = 0; i < 2; i++) {

@@ -94,7 +94,9 @@ static void launch_unloaded(void) {
     MUST(gpu_load(image, "empty", &code, &kernel));
     if (wrong)
         MUST(gpu_unload(code));
+    alarm(3); /* HIP 5.2 may wait for a lock in the kernel's freed record */
     gpu_launch(kernel, NULL);
+    alarm(0);
 }
 
 static void launch_stub(void) {
@@ -182,7 +184,7 @@ static void pile_up(void) {
     MUST(gpu_start());
     for (int i = 0; i < 2100; i++) {
         char *made = malloc(sizeof image);
-        MUST(!made || gpu_load(memcpy(made, image, strlen(image) + 1), "empty", &code, &kernel));
+        MUST(!made || gpu_load(memcpy(made, image, image_size + 1), "empty", &code, &kernel));
         MUST(!wrong && gpu_unload(code));
         free(made);
     }
@@ -191,7 +193,8 @@ static void pile_up(void) {
 /* Addresses pass from thread to thread as they are released and handed out again. */
 static void *churn(void *unused) {
     MUST(gpu_start());
-    for (int i = 0; i < 3000; i++) {
+    const char *rounds = getenv("ROUNDS");
+    for (long left = rounds ? strtol(rounds, NULL, 10) : 3000; left > 0; left--) {
         cuda_stream own = NULL;
         void *memory = NULL;
         MUST(gpu_stream_create(&own) || gpu_alloc(&memory, 256) || gpu_launch(kernel, own));
@@ -207,6 +210,12 @@ static void threads(void) {
         MUST(pthread_create(&others[i], NULL, churn, NULL));
     for (int i = 0; i < 4; i++)
         pthread_join(others[i], NULL);
+}
+
+static void crash(void) {
+    set_up();
+    if (wrong)
+        raise(SIGSEGV);
 }
 
 static void killed(void) {
@@ -230,6 +239,7 @@ int main(int argc, char **argv) {
                                                 SCENARIO(pile_up),
                                                 SCENARIO(threads),
                                                 SCENARIO(killed),
+                                                SCENARIO(crash),
                                                 SCENARIO(launch_stub),
                                                 SCENARIO(launch_in_child),
                                                 SCENARIO(launch_destroyed),

@@ -22,8 +22,11 @@ static struct fatbin_wrapper wrappers[2] __attribute__((section(WRAPPER_SECTION)
 static size_t wrapper_count;
 
 fatrt_vendor_handle enroll(const void *code, const void *stub, const char *name) {
+    /* HIP gives one handle for each address of an image. */
+    static _Alignas(8) char copies[2][sizeof image];
+    const void *copy = memcpy(copies[wrapper_count], code, sizeof image);
     struct fatbin_wrapper *wrapper = &wrappers[wrapper_count++];
-    *wrapper = (struct fatbin_wrapper){WRAPPER_MAGIC, 1, code, NULL};
+    *wrapper = (struct fatbin_wrapper){WRAPPER_MAGIC, 1, copy, NULL};
     fatrt_vendor_handle handle = VENDOR(RegisterFatBinary)(wrapper);
     VENDOR(RegisterFunction)(handle, stub, (char *)name, name, -1, NULL, NULL, NULL, NULL, NULL);
 #ifndef HIP

@@ -18,11 +18,13 @@ struct scenario {
 
 static bool wrong;
 static _Alignas(8) char image[1 << 18];
+static size_t image_size;
 
 static inline int run_scenario(const struct scenario *scenario, int argc, char **argv) {
     FILE *file = argc > 3 ? fopen(argv[3], "r") : NULL;
     if (file) {
-        MUST(fread(image, 1, sizeof image - 1, file) == 0);
+        image_size = fread(image, 1, sizeof image - 1, file);
+        MUST(image_size == 0);
         fclose(file);
     }
     MUST(argc < 3);

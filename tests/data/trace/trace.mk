@@ -2,7 +2,7 @@
 # fake driver run on the real one too. Without optimization, each function keeps its frame.
 WATCHED := $(T)/trace
 TRACED := $(addprefix $(WATCHED)/,mistakes_linked mistakes_fetched mistakes_hip process_linked \
-	registrations_hip registrations_hip.so copies_fetched neighbour_fetched.so \
+	registrations_hip registrations_hip.so copies_fetched amd_fetched neighbour_fetched.so \
 	$(if $(NVCC),registrations_shared registrations_shared.so registrations_static.so \
 		registrations_static mistakes_static mistakes_shared))
 
