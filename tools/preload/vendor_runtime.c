@@ -2,8 +2,6 @@
  * them. */
 #include "tools/preload/vendor_runtime.h"
 
-#include "fatbin/match/hip_support.h"
-#include "lifecycle/state/policy.h"
 #include "util/process/lock.h"
 
 #include <stdlib.h>
@@ -124,19 +122,6 @@ bool runtime_target(const struct runtime *runtime, int device, struct target *ta
         return false;
     *target = target_sm((uint32_t)(10 * major + minor), 0);
     return true;
-}
-
-/* HIP also gives 719 for a block above the launch bounds. HIP 7 shares more codes between faults
- * and ordinary errors, and only the next call tells them apart. */
-bool runtime_error_is_sticky(const struct runtime *runtime, vendor_code code, bool from_launch) {
-    int device = 0;
-    if (runtime->api != API_HIP)
-        return is_sticky(code);
-    if (is_sticky(code) && !from_launch)
-        return true;
-    return runtime->hip && runtime->hip->version >= HIP_RELEASE(7, 0) &&
-           (is_sticky(code) || hip_error_may_be_sticky(code)) && runtime->hipGetDevice &&
-           runtime->hipGetDevice(&device) == code;
 }
 
 bool runtime_hip_has_allocation(const struct runtime *runtime, uintptr_t address) {

@@ -69,9 +69,6 @@ void runtime_before_hip_call(struct runtime *runtime);
 int runtime_device(const struct runtime *runtime);
 bool runtime_target(const struct runtime *runtime, int device, struct target *target);
 
-/* Whether the error that a call has just given comes from a kernel's fault. */
-bool runtime_error_is_sticky(const struct runtime *runtime, vendor_code code, bool from_launch);
-
 /* Whether an allocation of HIP's starts at the address. It clears the last error. */
 bool runtime_hip_has_allocation(const struct runtime *runtime, uintptr_t address);
 

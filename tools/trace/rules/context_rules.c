@@ -1,6 +1,7 @@
 /* The rules about a whole driver: use after a fork, use after its shutdown, and kernel faults. */
 #include "tools/trace/rules/rules.h"
 
+#include "fatbin/match/hip_support.h"
 #include "tools/preload/vendor_runtime.h"
 #include "tools/trace/intercept/static_cudart.h"
 #include "tools/trace/output/finding.h"
@@ -111,10 +112,23 @@ static void report_consequence(struct traced_call *call, vendor_code first) {
     finding_close();
 }
 
+/* HIP also gives 719 for a block above the launch bounds. HIP 7 shares more codes between faults
+ * and ordinary errors, and only the next call tells them apart. */
+static bool comes_from_fault(const struct runtime *runtime, vendor_code code, bool from_launch) {
+    int device = 0;
+    if (runtime->api != API_HIP)
+        return is_sticky(code);
+    if (is_sticky(code) && !from_launch)
+        return true;
+    return runtime->hip && runtime->hip->version >= HIP_RELEASE(7, 0) &&
+           (is_sticky(code) || hip_error_may_be_sticky(code)) && runtime->hipGetDevice &&
+           runtime->hipGetDevice(&device) == code;
+}
+
 static bool check_fault(struct traced_call *call, struct driver *driver) {
     const struct runtime *runtime = runtime_to_ask(call);
     struct device *device = &driver->devices[runtime_device(runtime)];
-    bool is_fault = runtime_error_is_sticky(runtime, call->code, call->request.role == ROLE_LAUNCH);
+    bool is_fault = comes_from_fault(runtime, call->code, call->request.role == ROLE_LAUNCH);
     if (is_fault)
         tracker_note_fault(device, call->code);
     if (!tracker_context_state(device, NULL, true).poisoned)

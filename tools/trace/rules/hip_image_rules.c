@@ -114,14 +114,21 @@ void rules_blame_hip_image(struct traced_call *call) {
     finding_close();
 }
 
-/* HIP aborts for a missing image, and crashes on a compressed bundle. The output lock guards the
- * static buffers, which a signal handler's stack may have no room for.
+/* HIP 5 aborts for a missing image. On a compressed bundle that it cannot read, HIP crashes
+ * before 6.3, and 6.3 aborts if that is in a file. */
+static int signal_for(const struct code *code, const struct obstacle *obstacle) {
+    const struct hip_devices *devices = code->runtime->hip;
+    return obstacle->is_compressed && (!devices || devices->version < HIP_RELEASE(6, 3)) ? SIGSEGV
+                                                                                         : SIGABRT;
+}
+
+/* The output lock guards the static buffers, which a signal handler's stack may have no room for.
  */
 static bool report_crash(const struct code *code, int device, const struct target *gpu,
                          const struct fatal_signal *signal) {
     static struct obstacle obstacle;
     if (!find_obstacle(code, gpu, false, &obstacle) ||
-        signal->number != (obstacle.is_compressed ? SIGSEGV : SIGABRT))
+        signal->number != signal_for(code, &obstacle))
         return false;
     struct finding_builder *builder =
         finding_open_at(RULE_NO_IMAGE, NULL, (uintptr_t)code->origin.file);
