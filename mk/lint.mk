@@ -27,9 +27,11 @@ format:
 check-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(ALL_CODE)
 
+# Some of gcc's warnings come from its optimizer. None of clang's do.
 check-warnings:
-	@for compiler in $(CC) $(CLANG); do for file in $(PRODUCT); do \
-		$$compiler -std=gnu11 -O2 $(OUR_CPPFLAGS) $(STRICT) -c $$file -o /dev/null || exit; done; done
+	@for file in $(PRODUCT); do \
+		$(CC) -std=gnu11 -O2 $(OUR_CPPFLAGS) $(STRICT) -c $$file -o /dev/null || exit; done
+	@$(if $(CLANG),$(CLANG) -std=gnu11 -O2 $(OUR_CPPFLAGS) $(STRICT) -fsyntax-only $(PRODUCT))
 
 ALL_PYTHON = $(sort $(shell find $(CODE_DIRECTORIES) -name '*.py'))
 check-python:
@@ -40,6 +42,8 @@ check-python:
 TIDY_LANGUAGE.c := -std=gnu11
 tidy/samples/repl/answer_host.c: TIDY_FLAGS += -DVALUE=1
 tidy/tests/data/preload/cudart.c: TIDY_FLAGS += -DVERSION=1
+# In a test, the analyzer would spend its time on the paths through the assertion macros.
+tidy/tests/%: TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
 tidy/tests/standin/%.c: TIDY_FLAGS += $(STANDIN_FLAGS)
 TIDY_LANGUAGE.cpp := -std=c++17
 TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w

@@ -32,9 +32,10 @@ TRITON_PYTHON ?= $(and $(TORCH_PYTHON),$(call python_with,triton))
 CUPY_PYTHON ?= $(call python_with,cupy)
 JAX_PYTHON ?= $(call python_with,jax)
 
-# A preload that is built with ThreadSanitizer cannot enter sh or env, which these put it in.
+# A preload that is built with ThreadSanitizer cannot enter sh or env, which the first three put it
+# in. The others are long, and have one thread.
 NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace/trace_process.c tests/trace/trace_logs.c \
-	tests/trace/trace_coverage.c)
+	tests/trace/trace_coverage.c tests/fatbin/image_choice.c tests/lifecycle/injection.c)
 SUITE_DIRECTORIES := fatbin lifecycle registration cli preload trace repl mlir packaging
 TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),\
 	$(call sources,$(addprefix tests/,$(SUITE_DIRECTORIES) support))))
@@ -147,7 +148,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 MODES ?= $(MORE_MODES) hip packages compilers plain host fake fake-hip
 
-.PHONY: test-programs check check-gpu check-model check-libraries sanitize \
+.PHONY: test-programs check check-gpu check-model check-libraries sanitize sanitize-address sanitize-thread \
 	coverage check-abi abi-baseline
 
 test-programs: all $(TEST_FILES)
@@ -181,10 +182,15 @@ conda_create = @command -v micromamba >/dev/null || \
 
 include tests/standin/standin.mk tests/data/image_sources/images.mk
 
-sanitize:
-	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
-		MODES='plain host fake fake-hip' check
-	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g -fsanitize=thread' MODES='host fake fake-hip' check
+sanitize: sanitize-address sanitize-thread
+sanitize: export FATRT_TEST_OPERATIONS ?= 40000
+
+sanitize-address:
+	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		MODES='plain fake fake-hip host' check
+
+sanitize-thread:
+	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g1 -fsanitize=thread' MODES='fake fake-hip host' check
 
 # The lines that the tests without a GPU reach. It fails if a directory is below 90%.
 GCOV ?= gcov

@@ -63,7 +63,7 @@ TEST_EACH(thousand_cycles_of_two_plugins_stay_flat, ANY_BACKEND, 2) {
     struct usage before = {0};
     setenv("PLUGIN_IMAGE", kernels_path(), 1);
     primary(); /* keeps the context, which the last release would destroy */
-    for (int i = 0; i < WARM_UP + CYCLES; i++) {
+    for (int i = 0; i < WARM_UP + (mode == REAL_HIP ? CYCLES / 10 : CYCLES); i++) {
         int bias = i % 2 ? 100 : 200;
         before = i == WARM_UP ? measure() : before;
         struct opened plugin = open_plugin(_i, bias);

@@ -176,7 +176,7 @@ ALL_LINKAGES(addresses_that_pass_between_threads_are_no_finding, ANY_GPU) {
     REPORTS_NOTHING(traced("--guard", "%s threads right %s", program, image()));
 }
 
-TEST(modules_that_pile_up_are_a_note, FAKE | HIP) {
+TEST(modules_that_pile_up_are_a_note, ANY_FAKE) {
     const char *program = mode & HIP ? "mistakes_hip" : "mistakes_linked";
     CHECK(!strstr(traced("", "$W/%s pile_up right %s", program, image())->output, "piling"),
           "the twin has a note");
