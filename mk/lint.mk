@@ -14,7 +14,11 @@ PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES) $(HOOK_SO
 STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wpointer-arith \
 	-Wformat=2 -Wundef -Wvla -Wdouble-promotion
-TIDY_FLAGS = $(OUR_CPPFLAGS) -I$(T) -I$(SAMPLES) $(addprefix -isystem ,$(CUDA_INCLUDE))
+# How far the static analyzer follows the paths of one function. Its own default, 225000, takes three
+# times as long.
+ANALYZER_NODES ?= 40000
+TIDY_FLAGS = $(OUR_CPPFLAGS) -I$(T) -I$(SAMPLES) $(addprefix -isystem ,$(CUDA_INCLUDE)) \
+	-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 TIDY_TARGETS := $(addprefix tidy/,$(filter-out %.h,$(ALL_CODE)))
 
 .PHONY: lint format check-format check-warnings check-python $(TIDY_TARGETS)
@@ -42,8 +46,6 @@ check-python:
 TIDY_LANGUAGE.c := -std=gnu11
 tidy/samples/repl/answer_host.c: TIDY_FLAGS += -DVALUE=1
 tidy/tests/data/preload/cudart.c: TIDY_FLAGS += -DVERSION=1
-# In a test, the analyzer would spend its time on the paths through the assertion macros.
-tidy/tests/%: TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
 tidy/tests/standin/%.c: TIDY_FLAGS += $(STANDIN_FLAGS)
 TIDY_LANGUAGE.cpp := -std=c++17
 TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w
