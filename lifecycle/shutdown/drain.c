@@ -47,12 +47,9 @@ static vendor_code query_handle(const struct backend *ops, struct thread *thread
 static void list_handles(const struct generation *generation, struct blob *ids) {
     state_lock();
     for (size_t kind = RESOURCE_EVENT; kind <= RESOURCE_STREAM; kind++)
-        for (const struct list *node = tracker.resources[kind].next;
-             node != &tracker.resources[kind]; node = node->next) {
-            const struct resource *resource = (const struct resource *)node;
+        LIST_EACH (struct resource, resource, &tracker.resources[kind])
             if (resource->generation == generation && is_safe_to_poll(resource))
                 blob_append_uint(ids, resource->id, sizeof resource->id);
-        }
     state_unlock();
 }
 

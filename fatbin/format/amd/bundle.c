@@ -64,20 +64,25 @@ static bool read_compressed(struct bundle_reader *reader, struct image *image, s
     return true;
 }
 
+void bundle_append_version_2_header(enum compression compression, uint64_t total_size,
+                                    uint64_t plain_size, uint64_t hash, struct blob *out) {
+    blob_append(out, span_of_string(COMPRESSED_BUNDLE_MAGIC));
+    blob_append_uint(out, 2, 2);
+    blob_append_uint(out, compression == COMPRESSION_ZSTD, 2);
+    blob_append_uint(out, total_size, 4);
+    blob_append_uint(out, plain_size, 4);
+    blob_append_uint(out, hash, HASH_SIZE);
+}
+
 bool bundle_append_as_version_2(const struct image *bundle, struct blob *out) {
-    enum {
-        HEADER_SIZE = 24
-    };
-    uint64_t total = HEADER_SIZE + bundle->payload.size;
+    uint64_t total = VERSION_2_HEADER_SIZE + bundle->payload.size;
     if (bundle->kind != IMAGE_COMPRESSED_BUNDLE || bundle->version_major != 3 ||
         total > UINT32_MAX || bundle->size > UINT32_MAX)
         return false;
-    blob_append(out, span_of_string(COMPRESSED_BUNDLE_MAGIC));
-    blob_append_uint(out, 2, 2);
-    blob_append_uint(out, bundle->compression == COMPRESSION_ZSTD, 2);
-    blob_append_uint(out, total, 4);
-    blob_append_uint(out, bundle->size, 4);
-    blob_append(out, span_from(bundle->entry, bundle->header_size - HASH_SIZE));
+    struct cursor rest = cursor_at(bundle->entry, bundle->header_size - HASH_SIZE);
+    bundle_append_version_2_header(bundle->compression, total, bundle->size, cursor_u64(&rest),
+                                   out);
+    blob_append(out, span_from(bundle->entry, bundle->header_size));
     return true;
 }
 

@@ -35,6 +35,14 @@ static inline bool bundle_is_unbounded(const struct image *image) {
     return image->kind == IMAGE_COMPRESSED_BUNDLE && image->version_major == 1;
 }
 
+enum {
+    VERSION_2_HEADER_SIZE = 24
+};
+
+/* Every HIP that decompresses can read version 2. `total_size` includes the header. */
+void bundle_append_version_2_header(enum compression compression, uint64_t total_size,
+                                    uint64_t plain_size, uint64_t hash, struct blob *out);
+
 /* Appends the compressed bundle with a header of version 2, which more versions of HIP can read
  * than version 3. Returns false if it has another version, or is too large for that header. */
 bool bundle_append_as_version_2(const struct image *bundle, struct blob *out);

@@ -12,8 +12,7 @@
 #include <zstd.h>
 
 enum {
-    ZSTD_LEVEL = 15,
-    COMPRESSED_HEADER_SIZE = 24 /* of version 2, which every HIP that decompresses can read */
+    ZSTD_LEVEL = 15
 };
 
 struct fatrt_pack {
@@ -120,14 +119,10 @@ static fatrt_status write_bundle(fatrt_pack *pack, enum compression compression)
     if (compression == COMPRESSION_LZ4)
         return failure(FATRT_ERROR_UNSUPPORTED, "an offload bundle cannot use LZ4; use zstd");
     bundle_write(&pack->images.bundle, compression ? &plain : out);
-    bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - COMPRESSED_HEADER_SIZE;
+    bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - VERSION_2_HEADER_SIZE;
     if (compression && fits) {
-        blob_append(out, span_of_string(COMPRESSED_BUNDLE_MAGIC));
-        blob_append_uint(out, 2, 2); /* the version */
-        blob_append_uint(out, 1, 2); /* zstd */
-        blob_append_uint(out, 0, 4);
-        blob_append_uint(out, plain.size, 4);
-        blob_append_uint(out, md5_prefix(blob_span(&plain)), 8);
+        bundle_append_version_2_header(compression, 0, plain.size, md5_prefix(blob_span(&plain)),
+                                       out);
         compress_into(out, blob_span(&plain), compression);
         blob_patch_uint(out, 8, out->size, 4);
     }
