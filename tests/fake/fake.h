@@ -136,7 +136,7 @@ void fake_new_module(const struct image *image, cuda_module *made);
 void fake_recycle(struct object *memory);
 void fake_forget_module(cuda_module module);
 
-/* For a stream that no longer exists, it aborts, or on HIP gives 709. */
+/* For a stream that no longer exists, it aborts, or on HIP counts a stale use and gives 709. */
 int fake_check_stream(cuda_stream stream);
 /* For the null stream, whether any is. */
 bool fake_is_capturing(cuda_stream stream);

@@ -32,7 +32,7 @@ int fake_check_stream(cuda_stream stream) {
     if (is_default(stream))
         return fake_current() ? fake_fault(fake_current()) : 201;
     if (stream->object.dead && fake_is_hip)
-        return 709;
+        return fake_check(&stream->object, 709);
     if (stream->object.dead)
         fake_crash("a stream that no longer exists was used");
     return fake_fault(stream->object.context);

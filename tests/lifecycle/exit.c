@@ -154,7 +154,7 @@ static void exit_with_memory(int kind) {
     OK(fatrt_buffer_alloc(primary(), (fatrt_memory)kind, 1 << 20, &buffer));
     host_visible = address_of(buffer);
     new_stream(primary());
-    if (fake)
+    if (mode == FAKE_HIP) /* where the first use makes a stream and destroys it */
         memset(fake->releases, 0, sizeof fake->releases);
     OK(launch_set(kernel_of(kernels_module(), primary(), "set"), primary(), FATRT_DEFAULT_STREAM,
                   (int *)host_visible, 1));

@@ -125,12 +125,16 @@ TEST(module_with_a_managed_variable_is_not_unloaded_after_a_reset, FAKE_HIP) {
     ck_assert_uint_eq(stats().excused_calls, 1);
 }
 
+#define NO_IMAGE_ON(device)                                                                        \
+    "hip.hipfb: no image runs on device 0 (" device                                                \
+    "): it has code object gfx1100, code object gfx90a:xnack+.\nAdd --offload-arch=gfx90a."
+
 TEST(no_image_names_the_targets_and_never_reaches_hip, HIP) {
     fatrt_module module;
     EXPECT(load_image(0, "hip.hipfb", &module), FATRT_ERROR_NO_IMAGE);
-    ERROR_CONTAINS("hip.hipfb: no image runs on device 0 (");
-    ERROR_CONTAINS(":xnack-): it has code object gfx1100, code object gfx90a:xnack+.\nAdd "
-                   "--offload-arch=gfx90a.");
+    ck_assert_str_eq(fatrt_error_message(),
+                     fake ? NO_IMAGE_ON("Fake GPU 0, gfx90a:sramecc+:xnack-")
+                          : NO_IMAGE_ON("Stand-in gfx90a, gfx90a:sramecc-:xnack-"));
     EXPECT(load_image(0, "hip_gfx942.hsaco", &module), FATRT_ERROR_NO_IMAGE);
     EXPECT(load_image(0, "tiny.ptx", &module), FATRT_ERROR_NO_IMAGE);
     ERROR_CONTAINS("it has no AMD code");

@@ -35,6 +35,7 @@ HIP_TEST(compressed_bundle_goes_only_to_a_hip_that_decompresses) {
     expect_runs_unless(hip_is_before(6, 3), "./two", "--offload-compress");
     expect_runs_unless(hip_is_before(6, 3), "kernels_v3.ccob", "--offload-compress");
     expect_runs_unless(true, "hip_v1_zlib.ccob", "a compressed bundle of version 1");
+    ck_assert(!fake || fake->loads == (hip_is_before(6, 3) ? 0 : 2));
     if (hip_is_before(6, 3))
         return;
     EXPECT(load_image("hip_v3.ccob", &module), FATRT_ERROR_NO_IMAGE);

@@ -56,6 +56,17 @@ TEST_EACH(registered_image_that_does_not_load_is_explained, HIP, COUNT_OF(images
     expect_verdict(_i, "$W/registrations_hip launch_late right image");
 }
 
+TEST(compressed_bundle_without_an_image_is_named, FAKE_HIP) {
+    REPORTS(traced("", "$W/mistakes_hip load wrong $IMAGES/hip_v2.ccob"), "no-image", "(gfx90a",
+            "--offload-arch=gfx90a");
+}
+
+TEST(registered_kernel_without_an_image_is_named, FAKE_HIP) {
+    QUIETLY("$FATRT pack --compress none -o plain $IMAGES/hip_gfx942.hsaco");
+    REPORTS(traced("", "$W/registrations_hip launch_late right plain"), "no-image",
+            "kernel empty in ", "it has code object gfx942", "(gfx90a");
+}
+
 HIP_TEST(fault_is_one_finding_with_the_last_kernels) {
     const struct outcome *outcome = traced("", "$W/mistakes_hip fault wrong" KERNELS);
     if (fake && hip_is_before(7, 0)) /* it aborts, but has no thread of ROCr's to do that on */

@@ -182,8 +182,9 @@ TEST(modules_that_pile_up_are_a_note, ANY_FAKE) {
           "the twin has a note");
     const struct outcome *outcome = traced("", "$W/%s pile_up wrong %s", program, image());
     REPORTS_NOTHING(outcome);
-    CONTAINS(outcome->output, "note: modules-piling-up: mistakes_");
-    CONTAINS(outcome->output, " has loaded 2048 modules");
+    CONTAINS(outcome->output,
+             mode & HIP ? "note: modules-piling-up: mistakes_hip has loaded 2048 modules"
+                        : "note: modules-piling-up: mistakes_linked has loaded 2048 modules");
 }
 
 TEST(slow_compilation_is_a_note, FAKE) {
