@@ -1,4 +1,4 @@
-/* Implements the driver's ioctls, as in version 1.11 of its interface. */
+/* Implements the driver's ioctls, as in version 1.14 of its interface. */
 #include "standin.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ bool driver_owns(int descriptor) {
 }
 
 static int get_version(struct kfd_ioctl_get_version_args *version) {
-    *version = (struct kfd_ioctl_get_version_args){.major_version = 1, .minor_version = 11};
+    *version = (struct kfd_ioctl_get_version_args){.major_version = 1, .minor_version = 14};
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define UNSIGNALLED_SLOT UINT64_MAX
@@ -13,7 +14,7 @@
 struct event {
     bool exists, auto_reset, signalled;
     uint32_t type, waiters;
-    uint64_t signal_count;
+    uint64_t age; /* It starts at 1, and grows each time that the event is signalled. */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -34,8 +35,10 @@ int event_create(struct kfd_ioctl_create_event_args *request) {
     while (id < COUNT_OF(events) && (events[id].exists || events[id].waiters))
         id++;
     if (id < COUNT_OF(events)) {
-        events[id] = (struct event){
-            .exists = true, .auto_reset = request->auto_reset, .type = request->event_type};
+        events[id] = (struct event){.exists = true,
+                                    .auto_reset = request->auto_reset,
+                                    .type = request->event_type,
+                                    .age = 1};
         slots[id] = UNSIGNALLED_SLOT;
         id_limit = id < id_limit ? id_limit : id + 1;
         request->event_id = request->event_slot_index = request->event_trigger_data = id;
@@ -52,7 +55,7 @@ static bool exists(uint32_t id) {
 /* Wakes all current waiters. An auto-reset event stays signalled only if it has none. */
 static void wake(struct event *event) {
     event->signalled = !event->auto_reset || !event->waiters;
-    event->signal_count++;
+    event->age++;
     pthread_cond_broadcast(&changed);
 }
 
@@ -98,12 +101,24 @@ void events_report_fault(uint64_t address) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Returns the waiter's baseline. The event has fired once `signal_count` differs from it. */
-static uint64_t begin_waiting(struct event *event) {
-    uint64_t baseline = event->signal_count - event->signalled;
+/* A waiter for a signal passes in the age that it last saw, or 0, and gets the new one back. That
+ * way it cannot miss a signal that another waiter has consumed, which ROCr 6.3 relies on when it
+ * destroys a queue. The age is the entry's first field, which older kernel headers do not name. */
+static uint64_t last_age_of(const struct event *event, const struct kfd_event_data *entry) {
+    uint64_t age = 0;
+    if (event->type == KFD_IOC_EVENT_SIGNAL)
+        memcpy(&age, entry, sizeof age);
+    return age;
+}
+
+/* Returns the waiter's baseline. The event has fired once its age differs from that. */
+static uint64_t begin_waiting(const struct kfd_event_data *entry) {
+    struct event *event = &events[entry->event_id];
+    uint64_t last_age = last_age_of(event, entry);
+    bool has_fired = event->signalled || (last_age && last_age != event->age);
     event->signalled &= !event->auto_reset;
     event->waiters++;
-    return baseline;
+    return event->age - has_fired;
 }
 
 static bool have_fired(const struct kfd_ioctl_wait_events_args *request,
@@ -112,11 +127,13 @@ static bool have_fired(const struct kfd_ioctl_wait_events_args *request,
     uint32_t count = 0;
     for (uint32_t i = 0; i < request->num_events; i++) {
         const struct event *event = &events[list[i].event_id];
-        if (event->signal_count == baselines[i])
+        if (event->age == baselines[i])
             continue;
         count++;
         if (event->type == KFD_IOC_EVENT_MEMORY)
             list[i].memory_exception_data = fault;
+        else if (last_age_of(event, &list[i]))
+            memcpy(&list[i], &event->age, sizeof event->age);
     }
     return request->wait_for_all ? count == request->num_events : count > 0;
 }
@@ -139,7 +156,7 @@ int events_wait(struct kfd_ioctl_wait_events_args *request) {
     uint32_t joined = 0;
     pthread_mutex_lock(&lock);
     for (; joined < request->num_events && exists(list[joined].event_id); joined++)
-        baselines[joined] = begin_waiting(&events[list[joined].event_id]);
+        baselines[joined] = begin_waiting(&list[joined]);
     bool valid = joined == request->num_events;
     request->wait_result = !valid                                 ? KFD_IOC_WAIT_RESULT_FAIL
                            : wait_until_fired(request, baselines) ? KFD_IOC_WAIT_RESULT_COMPLETE

@@ -6,7 +6,8 @@
  *     events.c    keeps the events that the runtime waits for
  *     queues.c    runs the queues and their AQL packets on a thread
  *     copies.c    runs the copy engine's packets
- *     wave.h      declares the interpreter of kernels */
+ *     wave.h      declares the interpreter of kernels
+ *     check/      tests the stand-in itself */
 #ifndef TESTS_STANDIN_STANDIN_H
 #define TESTS_STANDIN_STANDIN_H
 

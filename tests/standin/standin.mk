@@ -13,6 +13,8 @@ $(T)/standin.so: $(wildcard tests/standin/*.[ch]) | $(AFTER_DEPS)
 	$(CC) -std=gnu11 -O2 -g $(OUR_CPPFLAGS) $(STANDIN_FLAGS) $(WARNINGS) -ffp-contract=off \
 		-fvisibility=hidden -shared -fPIC $(filter %.c,$^) -o $@ -lm $(RUNTIME_LIBS)
 
+$(call objects,$(call sources,tests/standin/check)): OUR_CPPFLAGS += -Itests/standin
+
 $(CONDA_CACHE)/hip-%/lib/libamdhip64.so:
 	$(call conda_create,$(CONDA_CACHE)/hip-$*,hip-runtime-amd=$*)
 

@@ -9,7 +9,7 @@ static int current = HIP_VERSION_COUNT - 1;
 
 #define ABORTS 52, 63, "it needs an error after a fault, and this HIP aborts"
 #define NO_REUSE 52, 52, "after a reset, HIP 5.2 does not hand the old address out again"
-#define NOT_THREAD_SAFE 63, 63, "HIP 6.3 itself hangs or crashes when many threads load and unload"
+#define NOT_THREAD_SAFE 63, 63, "HIP 6.3 itself crashes if a copy races a stream's destruction"
 
 static const struct {
     const char *test;
