@@ -7,14 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define UNSIGNALLED_SLOT UINT64_MAX
 #define NO_TIMEOUT UINT32_MAX
+#define HANDLERS_WAIT_NS 1000000000
 
 struct event {
     bool exists, auto_reset, signalled;
     uint32_t type, waiters;
     uint64_t age; /* It starts at 1, and grows each time that the event is signalled. */
+};
+
+/* A thread of ROCr's that runs the handlers of signals. Only those wait for several events. */
+struct event_thread {
+    const struct kfd_ioctl_wait_events_args *request; /* null while it is not waiting */
+    const uint64_t *baselines;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -23,6 +31,9 @@ static struct event events[KFD_SIGNAL_EVENT_LIMIT];
 static uint32_t id_limit;
 static volatile uint64_t *slots;
 static struct kfd_hsa_memory_exception_data fault;
+static struct event_thread event_threads[4];
+static size_t event_thread_count;
+static _Thread_local struct event_thread *this_event_thread;
 
 int event_create(struct kfd_ioctl_create_event_args *request) {
     void *page = request->event_page_offset ? memory_of_handle(request->event_page_offset) : NULL;
@@ -150,6 +161,31 @@ static bool wait_until_fired(const struct kfd_ioctl_wait_events_args *request,
     return true;
 }
 
+static void note_wait(const struct kfd_ioctl_wait_events_args *request, const uint64_t *baselines) {
+    if (!this_event_thread && request && request->num_events > 1) {
+        if (event_thread_count == COUNT_OF(event_threads))
+            stop("more than %zu threads have waited for several events", event_thread_count);
+        this_event_thread = &event_threads[event_thread_count++];
+    }
+    if (this_event_thread)
+        *this_event_thread = (struct event_thread){request, baselines};
+}
+
+static bool is_idle(const struct event_thread *thread) {
+    pthread_mutex_lock(&lock);
+    bool idle = thread == this_event_thread || thread >= event_threads + event_thread_count ||
+                (thread->request && !have_fired(thread->request, thread->baselines));
+    pthread_mutex_unlock(&lock);
+    return idle;
+}
+
+void events_wait_for_handlers(void) {
+    uint64_t deadline = nanoseconds() + HANDLERS_WAIT_NS;
+    for (size_t i = 0; i < COUNT_OF(event_threads); i++)
+        while (!is_idle(&event_threads[i]) && nanoseconds() < deadline)
+            usleep(100);
+}
+
 int events_wait(struct kfd_ioctl_wait_events_args *request) {
     const struct kfd_event_data *list = (void *)request->events_ptr;
     uint64_t *baselines = allocate_zeroed(request->num_events * sizeof *baselines);
@@ -158,9 +194,12 @@ int events_wait(struct kfd_ioctl_wait_events_args *request) {
     for (; joined < request->num_events && exists(list[joined].event_id); joined++)
         baselines[joined] = begin_waiting(&list[joined]);
     bool valid = joined == request->num_events;
+    if (valid)
+        note_wait(request, baselines);
     request->wait_result = !valid                                 ? KFD_IOC_WAIT_RESULT_FAIL
                            : wait_until_fired(request, baselines) ? KFD_IOC_WAIT_RESULT_COMPLETE
                                                                   : KFD_IOC_WAIT_RESULT_TIMEOUT;
+    note_wait(NULL, NULL);
     while (joined--)
         events[list[joined].event_id].waiters--;
     pthread_mutex_unlock(&lock);

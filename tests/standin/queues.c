@@ -219,7 +219,10 @@ int queue_update(const struct kfd_ioctl_update_queue_args *request) {
     return found ? 0 : EINVAL;
 }
 
+/* At exit HIP 6.3 destroys its queues and then frees its device, which a late handler would still
+ * use. That race is HIP's own, and would fail any test now and then on a busy machine. */
 int queue_destroy(uint32_t id) {
+    events_wait_for_handlers();
     lock_queues();
     bool found = id < COUNT_OF(queues) && queues[id].exists;
     if (found) {

@@ -63,6 +63,8 @@ int event_create(struct kfd_ioctl_create_event_args *request);
 int event_destroy(uint32_t id);
 int event_set(uint32_t id, bool signalled);
 int events_wait(struct kfd_ioctl_wait_events_args *request);
+/* Waits, for a limited time, until ROCr has run the handlers that are due. */
+void events_wait_for_handlers(void);
 void events_interrupt(void);
 void events_report_fault(uint64_t address);
 
