@@ -146,7 +146,8 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
-MODES ?= $(MORE_MODES) hip packages compilers plain host fake fake-hip
+COMMON_MODES := packages compilers plain host fake fake-hip
+MODES ?= $(MORE_MODES) hip $(COMMON_MODES)
 
 .PHONY: test-programs check check-gpu check-model check-libraries sanitize sanitize-address sanitize-thread \
 	coverage check-abi abi-baseline
@@ -156,8 +157,9 @@ test-programs: all $(TEST_FILES)
 # The modes are independent, so `make -j` runs them side by side.
 check: $(addprefix check/,$(MODES))
 check/compilers: $(ORDER_OBJECTS)
-# A mode with a fake library has it in the directory of that name.
-check/%: test-programs
+# A mode with a fake library has it in the directory of that name. The targets are listed, since make
+# would prefer a bare pattern to that of a HIP version which is not fetched yet.
+$(addprefix check/,$(COMMON_MODES) gpu): check/%: test-programs
 	@$(call LIBRARY_ENV,$(T)/$*) $(TEST_ENV) $(T)/check_fatrt $*
 
 check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)

@@ -17,6 +17,12 @@ static void unpack_tarball(void) {
             FATRT_VERSION_MAJOR, FATRT_VERSION_MINOR, FATRT_VERSION_PATCH);
 }
 
+TEST(mode_of_a_hip_version_fetches_it_on_a_fresh_machine, PACKAGES) {
+    const char *plan = shell("XDG_CACHE_HOME=$PWD " OUR_MAKE "-n check MODES=hip-6.3")->output;
+    CONTAINS(plan, "hip-runtime-amd=6.3\n");
+    CONTAINS(plan, "/check_fatrt hip\n");
+}
+
 /* Any warning would be output. */
 TEST_WITH(tarball_builds_without_warnings_and_serves_a_new_project, PACKAGES | GPU, 1, "ADOPTION") {
     unpack_tarball();
