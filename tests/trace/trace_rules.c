@@ -84,13 +84,15 @@ ALL_LINKAGES(kernel_of_an_unloaded_module_is_stale, ANY_GPU) {
 }
 
 /* Launches take a fast path when there is no log to write them to. What the real HIP does after the
- * first finding varies. */
+ * first finding varies. It aborts for a fault on its own thread, so the last calls vary too. */
 static void expect_same_without_a_log(const char *program, const char *scenario) {
+    bool calls_vary = mode == REAL_HIP && strcmp(scenario, "fault") == 0;
     QUIETLY(WATCHING
             "for log in '' -olog; do $FATRT trace $log -- %s %s wrong %s 2>&1 | "
-            "sed -E '/^:0:rocdevice/d; s/0x[0-9a-f]+|(pid|process) [0-9]+//g%s' >said$log; done; "
+            "sed -E '/^:0:rocdevice/d; s/0x[0-9a-f]+|(pid|process) [0-9]+//g%s%s' >said$log; done; "
             "grep -q remedy said && diff said said-olog",
-            program, scenario, image(), mode == REAL_HIP ? "; /remedy/q" : "");
+            program, scenario, image(), mode == REAL_HIP ? "; /remedy/q" : "",
+            calls_vary ? "; /calls:/,/cause:/{/cause:/!d}" : "");
 }
 
 TEST_EACH(launches_are_judged_alike_without_a_log, FAKE | HIP, 5) {
