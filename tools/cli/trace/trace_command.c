@@ -16,12 +16,13 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: fatrt trace [--guard] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
+    "usage: fatrt trace [--guard] [--blame] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
     "\n"
     "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake in the\n"
     "life of its modules, contexts and handles, it says who made it, what led to it, and the fix.\n"
     "\n"
     "  --guard             keep stale and repeated releases from the driver\n"
+    "  --blame             after a fault, name the launch with its arguments and its line\n"
     "  -o, --output FILE   add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable\n"
     "  --error-exitcode N  exit with N, up to 255, after a finding or if a process was not\n"
     "                      watched; else as the command does\n"
@@ -29,7 +30,7 @@ static const char usage[] =
     "example: fatrt trace -o run.%q{RANK}.log -- torchrun --nproc-per-node 2 train.py\n";
 
 struct request {
-    bool guard;
+    bool guard, blame;
     const char *log;
     int finding_status;
 };
@@ -38,6 +39,8 @@ static bool apply(void *data, int option) {
     struct request *request = data;
     if (option == 'g')
         request->guard = true;
+    if (option == 'b')
+        request->blame = true;
     if (option == 'o')
         request->log = optarg;
     if (option != 'e')
@@ -169,26 +172,26 @@ static int watch(const struct request *request, char *const *command, const char
 }
 
 /* An invalid setting is an error here, since the preload could only warn about it. */
-static bool choose_guard(const struct request *request) {
-    return request->guard
-               ? set(GUARD_VARIABLE, "1")
-               : guard_setting() >= 0 || print_error(GUARD_VARIABLE " takes " GUARD_VALUES);
+static bool choose_switch(const char *variable, bool is_given) {
+    return is_given
+               ? set(variable, "1")
+               : switch_setting(variable) >= 0 || print_error("%s takes " SWITCH_VALUES, variable);
 }
 
 int command_trace(int argc, char **argv) {
-    static const struct option options[] = {{"guard", no_argument, NULL, 'g'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"error-exitcode", required_argument, NULL, 'e'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"guard", no_argument, NULL, 'g'},        {"blame", no_argument, NULL, 'b'},
+        {"output", required_argument, NULL, 'o'}, {"error-exitcode", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     struct request request = {0};
     struct string_list strings = {0};
     int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a COMMAND", options, apply, true}, argc, argv,
                       &request, &status))
         return status;
-    if ((request.log && !prepare_log(request.log)) || !choose_guard(&request) ||
-        !add_preload("libfatrt-trace.so"))
+    if ((request.log && !prepare_log(request.log)) ||
+        !choose_switch(GUARD_VARIABLE, request.guard) ||
+        !choose_switch(BLAME_VARIABLE, request.blame) || !add_preload("libfatrt-trace.so"))
         return EXIT_ERROR;
     signals_hold();
     const char *directory = temporary_directory(NULL, &strings);

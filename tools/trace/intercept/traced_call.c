@@ -8,6 +8,7 @@
 #include "tools/trace/state/handle_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
+#include "tools/trace/symbolize/python_stack.h"
 #include "tools/trace/symbolize/stack.h"
 #include "util/attributes.h"
 #include "util/process/deadline.h"
@@ -22,9 +23,11 @@ static PER_THREAD struct nesting nesting;
 static PER_THREAD struct outermost outermost;
 
 struct call_site traced_call_site(const struct traced_call *call, bool deeply) {
-    struct call_site site = {call->outermost.callee, {call->outermost.caller}};
+    struct call_site site = {call->outermost.callee, {call->outermost.caller}, NULL};
     if (deeply || (call->fetched && traced_call_is_outermost(call) && static_cudart_is_possible()))
         stack_from(call->outermost.caller, site.frames, CALL_SITE_FRAMES);
+    if (deeply)
+        site.python = python_stack_capture();
     return site;
 }
 

@@ -72,6 +72,7 @@ enum {
 struct call_site {
     const struct api_function *callee; /* null if it was not seen */
     const void *frames[CALL_SITE_FRAMES];
+    const struct python_stack *python; /* null if no Python code made it */
 };
 
 /* The call that the program itself made, which may cause others, as cudart calls the driver. */

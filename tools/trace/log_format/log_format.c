@@ -61,9 +61,9 @@ bool page_write(int file, const struct page *page) {
     return write_without_signals(file, (struct span){(const uint8_t *)page->chars, page->length});
 }
 
-int guard_setting(void) {
+int switch_setting(const char *variable) {
     static const char *const answers[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    int answer = environment_match(environment_value(GUARD_VARIABLE), answers, COUNT_OF(answers));
+    int answer = environment_match(environment_value(variable), answers, COUNT_OF(answers));
     return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
 }
 

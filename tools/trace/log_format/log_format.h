@@ -7,6 +7,7 @@
 #include "util/text.h"
 
 #define GUARD_VARIABLE "FATRT_TRACE_GUARD"
+#define BLAME_VARIABLE "FATRT_TRACE_BLAME"
 #define LOG_VARIABLE "FATRT_TRACE_LOG"
 /* The collector is a second log, without calls, from which `fatrt trace` makes one summary for all
  * processes. */
@@ -106,9 +107,9 @@ void collector_append(const char *collector, const struct page *page);
 void log_append_for_run(const char *collector, const char *pattern, const char *kind,
                         const char *field);
 
-/* The guard's setting: 1, 0, or -1 if it is invalid. */
-int guard_setting(void);
-#define GUARD_VALUES "1, on, yes or true, or 0, off, no or false"
+/* The value of a variable that turns something on: 1, 0, or -1 if it is invalid. */
+int switch_setting(const char *variable);
+#define SWITCH_VALUES "1, on, yes or true, or 0, off, no or false"
 
 /* Gives the program's name, and the script's if the program is an interpreter. Other arguments may
  * be secrets. `args` are separated by `separator`. With `is_here`, they are this process's own. */

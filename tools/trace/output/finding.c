@@ -11,34 +11,11 @@ enum {
     MAX_FRAMES_SHOWN = 5
 };
 
-static const struct {
-    const char *name;
-    bool is_note;
-    bool ignored_in_vendor_cleanup; /* vendor libraries expect it in their own cleanup at exit */
-} rules[] = {[RULE_NO_IMAGE] = {"no-image", false, false},
-             [RULE_PTX_TOO_NEW] = {"ptx-too-new", false, false},
-             [RULE_LAUNCH_UNREGISTERED] = {"launch-unregistered", false, false},
-             [RULE_USE_AFTER_SHUTDOWN] = {"use-after-shutdown", false, true},
-             [RULE_STALE_HANDLE] = {"stale-handle", false, true},
-             [RULE_WRONG_HANDLE_KIND] = {"wrong-handle-kind", false, true},
-             [RULE_DOUBLE_RELEASE] = {"double-release", false, true},
-             [RULE_FIRST_FAULT] = {"first-fault", false, false},
-             [RULE_USE_AFTER_FORK] = {"use-after-fork", false, true},
-             [RULE_DUPLICATE_KERNEL] = {"duplicate-kernel", false, false},
-             [RULE_TWO_RUNTIMES] = {"two-runtimes", false, false},
-             [RULE_UNMAPPED_WHILE_REGISTERED] = {"unmapped-while-registered", false, false},
-             [RULE_CRASHED] = {"crashed", false, false},
-             [RULE_AFTER_FAULT] = {"after-fault", true, true},
-             [RULE_TERMINATED] = {"terminated", true, false},
-             [RULE_SLOW_JIT] = {"slow-jit", true, false},
-             [RULE_MODULES_PILING_UP] = {"modules-piling-up", true, false},
-             [RULE_LIBRARY_TIME] = {"library-time", true, false}};
-
 struct tally {
     uint64_t key, number, count, logged_count;
 };
 
-static struct tally tallies[COUNT_OF(rules)][MAX_PER_RULE];
+static struct tally tallies[RULE_COUNT][MAX_PER_RULE];
 static uint64_t dismissed[MAX_DISMISSED];
 static uint64_t last_number, dismissed_count, finding_count;
 
@@ -109,7 +86,7 @@ static void clear_builder(const struct call_site *site) {
 /* Call clear_builder first. */
 static struct finding_builder *begin(enum rule rule, const struct call_site *site,
                                      struct tally *tally, uint64_t key) {
-    if (builder.blame.housekeeping && rules[rule].ignored_in_vendor_cleanup) {
+    if (builder.blame.housekeeping && rule_table[rule].ignored_in_vendor_cleanup) {
         dismissed[dismissed_count++ % MAX_DISMISSED] = key;
         return cancel_finding();
     }
@@ -117,7 +94,7 @@ static struct finding_builder *begin(enum rule rule, const struct call_site *sit
     if (site)
         describe_backtrace(site);
     builder_rule = rule;
-    builder.is_note = rules[rule].is_note;
+    builder.is_note = rule_table[rule].is_note;
     builder.quiet = false;
     return &builder;
 }
@@ -157,7 +134,7 @@ struct finding_builder *finding_open_at(enum rule rule, const struct call_site *
 void finding_close(void) {
     struct number_text number = number_text(last_number);
     const char *const fields[] = {number.chars,
-                                  [1 + FINDING_RULE] = rules[builder_rule].name,
+                                  [1 + FINDING_RULE] = rule_table[builder_rule].name,
                                   [1 + FINDING_MESSAGE] = builder.message.chars,
                                   [1 + FINDING_LIBRARY] = builder.blame.location.library,
                                   [1 + FINDING_FUNCTION] = builder.blame.location.function,
@@ -176,15 +153,15 @@ void finding_close(void) {
 }
 
 void findings_total(struct text *repeats) {
-    for (size_t rule = 0; rule < COUNT_OF(rules); rule++) {
+    for (size_t rule = 0; rule < RULE_COUNT; rule++) {
         uint64_t total = 0;
         size_t distinct = 0;
         for (; distinct < MAX_PER_RULE && tallies[rule][distinct].count; distinct++) {
             log_count(&tallies[rule][distinct]);
             total += tallies[rule][distinct].count;
         }
-        if (total > distinct && !rules[rule].is_note)
-            text_add(repeats, "  %s: %" PRIu64 " times\n", rules[rule].name, total);
+        if (total > distinct && !rule_table[rule].is_note)
+            text_add(repeats, "  %s: %" PRIu64 " times\n", rule_table[rule].name, total);
     }
 }
 

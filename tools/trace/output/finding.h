@@ -4,28 +4,8 @@
 #define TOOLS_TRACE_OUTPUT_FINDING_H
 
 #include "tools/trace/output/event_log.h"
+#include "tools/trace/output/rule_table.h"
 #include "tools/trace/symbolize/symbolize.h"
-
-enum rule {
-    RULE_NO_IMAGE,
-    RULE_PTX_TOO_NEW,
-    RULE_LAUNCH_UNREGISTERED,
-    RULE_USE_AFTER_SHUTDOWN,
-    RULE_STALE_HANDLE,
-    RULE_WRONG_HANDLE_KIND,
-    RULE_DOUBLE_RELEASE,
-    RULE_FIRST_FAULT,
-    RULE_USE_AFTER_FORK,
-    RULE_DUPLICATE_KERNEL,
-    RULE_TWO_RUNTIMES,
-    RULE_UNMAPPED_WHILE_REGISTERED,
-    RULE_CRASHED,
-    RULE_AFTER_FAULT,
-    RULE_TERMINATED,
-    RULE_SLOW_JIT,
-    RULE_MODULES_PILING_UP,
-    RULE_LIBRARY_TIME
-};
 
 /* There is only one, and the thread that has opened it holds the output lock. */
 struct finding_builder {

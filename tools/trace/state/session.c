@@ -20,7 +20,7 @@
 
 _Atomic enum phase session_phase;
 atomic_bool session_started, session_used_gpu;
-bool session_guards;
+bool session_guards, session_blames;
 PER_THREAD bool session_in_haste;
 
 static _Atomic pid_t owner;
@@ -47,15 +47,20 @@ static void after_fork_in_child(void) {
     after_fork();
 }
 
+static bool read_switch(const char *variable, const char *name) {
+    if (switch_setting(variable) < 0)
+        message_warn("%s is off, since %s takes " SWITCH_VALUES, name, variable);
+    return switch_setting(variable) == 1;
+}
+
 /* Before the program can change its directory or its environment, unless it calls the GPU sooner.
  */
 static void read_settings(void) {
     static bool done;
     output_lock();
     if (!done) {
-        session_guards = guard_setting() == 1;
-        if (guard_setting() < 0)
-            message_warn("the guard is off, since " GUARD_VARIABLE " takes " GUARD_VALUES);
+        session_guards = read_switch(GUARD_VARIABLE, "the guard");
+        session_blames = read_switch(BLAME_VARIABLE, "--blame");
         exec_read_settings();
         event_log_read_settings();
     }

@@ -14,7 +14,7 @@ enum phase {
 
 extern _Atomic enum phase session_phase;
 extern atomic_bool session_started;
-extern bool session_guards;
+extern bool session_guards, session_blames;
 /* Whether this very process has done more than register, unregister and release. */
 extern atomic_bool session_used_gpu;
 /* Set where the thread may hold any lock, and must not wait for one or allocate. */
