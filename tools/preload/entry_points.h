@@ -1,5 +1,5 @@
 /* Macros that define the entry points of an intercepted function: the exported symbol, for callers
- * that are linked to it, and those that dlsym and cuGetProcAddress hand out. */
+ * that are linked to it, those that dlsym and cuGetProcAddress hand out, and one for redirects. */
 #ifndef TOOLS_PRELOAD_ENTRY_POINTS_H
 #define TOOLS_PRELOAD_ENTRY_POINTS_H
 
@@ -49,15 +49,15 @@
                                                         const void *caller MORE_PARAMETERS types); \
     ENTRY_POINT(result, give, name, name, LINKED, types)                                           \
     static ENTRY_POINT(result, give, name, first_##name, 0, types) static ENTRY_POINT(             \
-        result, give, name, second_##name, 1, types) static result                                 \
+        result, give, name, second_##name, 1,                                                      \
+        types) static ENTRY_POINT(result, give, name, redirected_##name, REDIRECTED,               \
+                                  types) static result                                             \
     wrap_##name(int slot, const void *caller MORE_PARAMETERS types)
 
 /* The wrapper's row in `subscriptions`. */
 #define SUBSCRIPTION(name, api, since)                                                             \
-    {                                                                                              \
-        {#name, api, since}, {                                                                     \
-            (void (*)(void)) first_##name, (void (*)(void))second_##name                           \
-        }                                                                                          \
-    }
+    {{#name, api, since},                                                                          \
+     {(void (*)(void))first_##name, (void (*)(void))second_##name},                                \
+     (void (*)(void))redirected_##name}
 
 #endif

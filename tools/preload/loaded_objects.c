@@ -36,6 +36,10 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *data) {
         uintptr_t start = object.base + segment->p_vaddr;
         if (segment->p_type == PT_DYNAMIC)
             object.dynamic = (const ElfW(Dyn) *)start;
+        if (segment->p_type == PT_GNU_RELRO) {
+            object.relro_start = start;
+            object.relro_end = start + segment->p_memsz;
+        }
         if (segment->p_type == PT_LOAD && start < object.start)
             object.start = start;
         if (segment->p_type == PT_LOAD && start + segment->p_memsz > object.end)
@@ -114,6 +118,18 @@ any_function *object_function(const struct loaded_object *object, const char *na
             return (any_function *)(object->base + symbol->st_value);
     }
     return NULL;
+}
+
+/* A GNU hash table leaves out the undefined symbols, which come first. */
+bool object_imports(const struct loaded_object *object, const char *name) {
+    const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
+    const char *strings = table_of(object, DT_STRTAB);
+    const uint32_t *table = table_of(object, DT_GNU_HASH);
+    table = table ? table : table_of(object, DT_HASH);
+    for (uint32_t i = 0; symbols && strings && table && i < table[1]; i++)
+        if (symbols[i].st_shndx == SHN_UNDEF && strcmp(strings + symbols[i].st_name, name) == 0)
+            return true;
+    return false;
 }
 
 bool object_is_ours(const struct loaded_object *object) {

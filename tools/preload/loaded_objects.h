@@ -16,6 +16,7 @@ struct loaded_object {
     const char *path;
     uintptr_t base, start, end;
     const ElfW(Dyn) * dynamic;
+    uintptr_t relro_start, relro_end; /* what the loader makes read-only after relocation */
 };
 
 /* In the loader's order, until `visit` gives true. Call without the state lock. */
@@ -26,6 +27,8 @@ const char *object_soname(const struct loaded_object *object);
 bool object_needs(const struct loaded_object *object, const char *soname);
 /* The default version of a function that the object exports, or null. */
 any_function *object_function(const struct loaded_object *object, const char *name);
+/* Whether it has an undefined symbol of that name. */
+bool object_imports(const struct loaded_object *object, const char *name);
 bool object_is_ours(const struct loaded_object *object);
 
 /* Whether a file of that name is NVIDIA's or AMD's own. */

@@ -14,8 +14,11 @@ BEFORE_SANITIZERS dlsym_fn *choose_dlsym(void *handle, const char *symbol) {
         handle != RTLD_NEXT && name &&
         ((name[0] == 'c' && name[1] == 'u') || (name[0] == 'h' && name[1] == 'i') ||
          (name[0] == '_' && name[1] == 'Z'));
-    return may_be_subscribed && subscription_index(symbol) < subscription_count ? resolver_dlsym
-                                                                                : next_dlsym();
+    if (may_be_subscribed && subscription_index(symbol) < subscription_count)
+        return resolver_dlsym;
+    /* With a library's handle, the answer does not depend on the caller. */
+    return may_be_subscribed && handle != RTLD_DEFAULT && name[0] != '_' ? resolver_dlsym_other
+                                                                         : next_dlsym();
 }
 
 /* dlsym finds its caller by the return address, so ours must jump to it. C cannot promise that. */

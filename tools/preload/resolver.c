@@ -47,7 +47,8 @@ static void note_unknown_version(const char *name, int version) {
     subscriber_note_missed(calls.chars);
 }
 
-void resolver_substitute(struct route route, const char *name, int version, void **function) {
+void resolver_substitute(struct route route, const char *name, int version, void **function,
+                         const void *caller) {
     int saved_errno = errno;
     int newest = 0;
     size_t index = 0;
@@ -59,10 +60,13 @@ void resolver_substitute(struct route route, const char *name, int version, void
             break;
         newest = wrapped->since > newest ? wrapped->since : newest;
     }
-    if (*function && index < subscription_count)
+    if (*function && index < subscription_count) {
         *function = route_fetch(index, *function);
-    else if (newest && version > newest && !is_in_this_preload((uintptr_t)*function))
-        note_unknown_version(name, version);
+    } else if (*function) {
+        if (newest && version > newest && !is_in_this_preload((uintptr_t)*function))
+            note_unknown_version(name, version);
+        *function = subscriber_substitute_other(name, version, *function, caller);
+    }
     errno = saved_errno;
 }
 
@@ -99,6 +103,15 @@ void *resolver_dlsym(void *handle, const char *symbol) {
         found = find_behind_export(handle, symbol, __builtin_return_address(0));
     int saved_errno = errno;
     found = found ? route_fetch(subscription_index(symbol), found) : NULL;
+    errno = saved_errno;
+    return found;
+}
+
+void *resolver_dlsym_other(void *handle, const char *symbol) {
+    void *found = libc_dlsym(handle, symbol);
+    int saved_errno = errno;
+    found =
+        found ? subscriber_substitute_other(symbol, 0, found, __builtin_return_address(0)) : NULL;
     errno = saved_errno;
     return found;
 }

@@ -2,6 +2,7 @@
 #include "tools/preload/route.h"
 
 #include "tools/preload/next_symbol.h"
+#include "tools/preload/redirect.h"
 #include "tools/preload/vendor_runtime.h"
 #include "util/process/lock.h"
 
@@ -73,7 +74,7 @@ static struct loaded_object choose_among(const struct definitions *found) {
     return tied ? found->needed : global;
 }
 
-static struct route look_up(const struct api_function *callee, const struct loaded_object *caller) {
+struct route route_look_up(const struct api_function *callee, const struct loaded_object *caller) {
     struct definitions found = {.callee = callee, .caller = *caller};
     objects_any(add_definition, &found);
     if (found.count == 0)
@@ -109,7 +110,7 @@ static struct route learn(size_t index, uintptr_t address) {
     if (!object_holding(address, &caller))
         caller = (struct loaded_object){
             .path = "", .start = address & ~(uintptr_t)0xfff, .end = (address | 0xfff) + 1};
-    struct route route = look_up(&subscriptions[index].function, &caller);
+    struct route route = route_look_up(&subscriptions[index].function, &caller);
     state_lock();
     size_t file = caller_index(address);
     if (file == MAX_CALLERS && caller_count < MAX_CALLERS) {
@@ -130,7 +131,7 @@ static struct route learn(size_t index, uintptr_t address) {
 struct route route_find(size_t index, int slot, const void *caller) {
     pass_on_caller(caller);
     if (slot != LINKED)
-        return load(&fetched[index][slot]);
+        return slot == REDIRECTED ? current_redirect->route : load(&fetched[index][slot]);
     size_t file = caller_index((uintptr_t)caller);
     struct route route = file < MAX_CALLERS ? load(&linked[file][index]) : (struct route){0};
     return route.function ? route : learn(index, (uintptr_t)caller);

@@ -14,6 +14,9 @@ struct route {
 /* Call this just before passing a call on. `caller` is from original_caller(). */
 struct route route_find(size_t index, int slot, const void *caller);
 
+/* Where a call from that file would go, for any function of a vendor's. */
+struct route route_look_up(const struct api_function *callee, const struct loaded_object *caller);
+
 /* The entry point to hand out in place of `real`; or `real` itself, if no slot is left. */
 void *route_fetch(size_t index, void *real);
 

@@ -19,16 +19,19 @@ struct api_function {
 };
 
 enum {
-    MAX_SUBSCRIPTIONS = 256,
+    MAX_SUBSCRIPTIONS = 272,
     /* A function may have two addresses, or be in two copies of a library. */
     FETCH_SLOTS = 2,
-    LINKED = -1 /* in place of a slot, for a call to the exported symbol */
+    /* In place of a slot: for a call to the exported symbol, and for one through redirect.h. */
+    LINKED = -1,
+    REDIRECTED = -2
 };
 
 struct subscription {
     struct api_function function;
     /* The entry points that dlsym and cuGetProcAddress hand out. */
     void (*fetched[FETCH_SLOTS])(void);
+    void (*redirected)(void);
 };
 
 extern const struct subscription subscriptions[];
@@ -36,6 +39,10 @@ extern const size_t subscription_count;
 
 /* Called after each dlclose of the program's. */
 void subscriber_note_dlclose(const void *caller);
+
+/* Called when `caller` looks up a vendor's function that has no subscription. `version` is the one
+ * given to cuGetProcAddress, or 0. It returns the pointer to hand out in place of `real`. */
+void *subscriber_substitute_other(const char *name, int version, void *real, const void *caller);
 
 /* Called when the program gets a pointer that is not intercepted. `calls` describes the calls that
  * will be missed, as in "calls to libcuda.so.1 through looked-up pointers". */

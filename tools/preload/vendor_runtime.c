@@ -36,12 +36,34 @@ static struct runtime *new_runtime(enum api api, const struct loaded_object *obj
     if (!runtime)
         return NULL;
     runtime->api = api;
+    runtime->is_static = !is_library_of(api, object);
     runtime->object = *object;
     runtime->object.path = memcpy(runtime + 1, object->path, path_size);
 #define FIND(name, parameters) runtime->name = (int(*) parameters)object_function(object, #name);
     RUNTIME_QUERIES(FIND)
+    RUNTIME_ACTIONS(FIND)
+    runtime->error_name = (const char *(*)(int))object_function(
+        object, api == API_HIP ? "hipGetErrorName" : "cudaGetErrorName");
+    runtime->error_string = (const char *(*)(int))object_function(
+        object, api == API_HIP ? "hipGetErrorString" : "cudaGetErrorString");
     runtime->next = runtimes;
     runtimes = runtime;
+    return runtime;
+}
+
+static struct runtime *find(enum api api, const struct loaded_object *object) {
+    struct runtime *runtime = runtimes;
+    while (runtime &&
+           (runtime->closed || runtime->api != api || runtime->object.start != object->start))
+        runtime = runtime->next;
+    return runtime;
+}
+
+static struct runtime *find_or_add(enum api api, const struct loaded_object *object) {
+    state_lock();
+    struct runtime *runtime = find(api, object);
+    runtime = runtime ? runtime : new_runtime(api, object);
+    state_unlock();
     return runtime;
 }
 
@@ -52,14 +74,34 @@ struct runtime *runtime_behind(enum api api, const struct loaded_object *object)
     struct search search = {api, *object};
     if (!is_library_of(api, object) && !objects_any(take_if_of_api, &search))
         return &unknown[api];
-    state_lock();
-    struct runtime *runtime = runtimes;
-    while (runtime && (runtime->closed || runtime->object.start != search.found.start))
-        runtime = runtime->next;
-    if (!runtime)
-        runtime = new_runtime(api, &search.found);
-    state_unlock();
+    struct runtime *runtime = find_or_add(api, &search.found);
     return runtime ? runtime : &unknown[api];
+}
+
+struct runtime *runtime_add_static(const struct loaded_object *object) {
+    return find_or_add(API_CUDART, object);
+}
+
+const struct runtime *runtime_static_in(const struct loaded_object *object) {
+    return is_library_of(API_CUDART, object) ? NULL : find(API_CUDART, object);
+}
+
+struct runtime *runtime_newest(enum api api) {
+    struct runtime *runtime = runtimes;
+    while (runtime && runtime->api != api)
+        runtime = runtime->next;
+    return runtime;
+}
+
+int runtime_version(struct runtime *runtime) {
+    int (*ask)(int *) =
+        runtime->api == API_DRIVER ? runtime->cuDriverGetVersion : runtime->cudaRuntimeGetVersion;
+    int version = 0;
+    if (runtime->hip)
+        return (int)runtime->hip->version;
+    if (!runtime->known_version && !runtime->closed && ask && ask(&version) == VENDOR_OK)
+        runtime->known_version = version;
+    return runtime->known_version;
 }
 
 void runtimes_note_dlclose(void) {
@@ -84,8 +126,11 @@ static void describe_hip(struct runtime *runtime) {
     devices->version = (uint32_t)version;
     for (; devices->count < count && devices->count < MAX_DEVICES; devices->count++) {
         struct hip_properties properties[4] = {0}; /* as backend/hip/hip_context.c explains */
-        if (runtime->hipGetDeviceProperties(properties, devices->count) == VENDOR_OK)
-            target_parse_amd(span_of_string(properties->target), &devices->targets[devices->count]);
+        if (runtime->hipGetDeviceProperties(properties, devices->count) != VENDOR_OK)
+            continue;
+        target_parse_amd(span_of_string(properties->target), &devices->targets[devices->count]);
+        devices->block_limits[devices->count].shared_bytes = properties->shared_bytes;
+        devices->block_limits[devices->count].threads = properties->block_threads;
     }
     const struct hip_devices *none = NULL;
     if (!atomic_compare_exchange_strong(&runtime->hip, &none, devices))
@@ -135,11 +180,20 @@ bool runtime_hip_has_allocation(const struct runtime *runtime, uintptr_t address
 }
 
 void runtime_describe_code(const struct runtime *runtime, vendor_code code, struct text *out) {
-    const char *name = NULL;
-    if (runtime->cuGetErrorName && runtime->cuGetErrorName(code, &name) == VENDOR_OK && name)
+    const char *name = runtime->error_name ? runtime->error_name(code) : NULL;
+    if (runtime->cuGetErrorName && runtime->cuGetErrorName(code, &name) != VENDOR_OK)
+        name = NULL;
+    if (name)
         text_add(out, "%s (%d)", name, code);
     else
         text_add(out, "error %d", code);
+}
+
+const char *runtime_explain_code(const struct runtime *runtime, vendor_code code) {
+    const char *sentence = runtime->error_string ? runtime->error_string(code) : NULL;
+    return runtime->cuGetErrorString && runtime->cuGetErrorString(code, &sentence) != VENDOR_OK
+               ? NULL
+               : sentence;
 }
 
 bool runtime_driver_is_running(void) {

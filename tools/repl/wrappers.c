@@ -133,6 +133,13 @@ void subscriber_note_dlclose(const void *caller) {
     (void)caller;
 }
 
+void *subscriber_substitute_other(const char *name, int version, void *real, const void *caller) {
+    (void)name;
+    (void)version;
+    (void)caller;
+    return real;
+}
+
 void subscriber_note_missed(const char *calls) {
     report_symbol("not intercepted", calls);
 }

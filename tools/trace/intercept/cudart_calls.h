@@ -1,4 +1,4 @@
-/* The calls of a shared cudart that are watched. Its work is seen in the driver. These give the
+/* The calls of cudart that are recorded. Its work is seen in the driver. These give the
  * program's own caller, the stubs, and the calls that cudart refuses by itself. */
 #ifndef TOOLS_TRACE_INTERCEPT_CUDART_CALLS_H
 #define TOOLS_TRACE_INTERCEPT_CUDART_CALLS_H
@@ -8,11 +8,12 @@
 #define STUB_LAUNCH struct dimensions, struct dimensions, void **, size_t, cuda_stream
 
 #define WATCHED_CUDART_CALLS(X, TWIN)                                                              \
-    TWIN(_ptsz, cudaLaunchKernel, 0, (const void *, STUB_LAUNCH), LAUNCHES(AS(STUB, a)))           \
+    TWIN(_ptsz, cudaLaunchKernel, 0, (const void *, STUB_LAUNCH), LAUNCHES(AS(STUB, a)),           \
+         STUB_SHAPE)                                                                               \
     TWIN(_ptsz, cudaLaunchCooperativeKernel, 0, (const void *, STUB_LAUNCH),                       \
-         LAUNCHES(AS(STUB, a)))                                                                    \
+         LAUNCHES(AS(STUB, a)), STUB_SHAPE)                                                        \
     TWIN(_ptsz, cudaLaunchKernelExC, 0, (const struct opaque *, const void *, void **),            \
-         LAUNCHES(AS(STUB, b)))                                                                    \
+         LAUNCHES(AS(STUB, b)), CONFIGURED_SHAPE(a, NULL, NULL))                                   \
     X(cudaDeviceReset, 0, (), .role = ROLE_RESET)                                                  \
     X(cudaDeviceSynchronize, 0, (), NOTHING)                                                       \
     X(cudaMalloc, 0, (void **, size_t), NOTHING)                                                   \
@@ -31,6 +32,7 @@
 /* What nvcc 13 makes of <<<>>>. No public header has them. */
 #define WATCHED_NVCC_CALLS(X, TWIN)                                                                \
     X(__cudaGetKernel, 0, (cuda_function *, const void *), USES(AS(STUB, b)))                      \
-    TWIN(_ptsz, __cudaLaunchKernel, 0, (cuda_function, STUB_LAUNCH), LAUNCHES(AS(KERNEL, a)))
+    TWIN(_ptsz, __cudaLaunchKernel, 0, (cuda_function, STUB_LAUNCH), LAUNCHES(AS(KERNEL, a)),      \
+         STUB_SHAPE)
 
 #endif

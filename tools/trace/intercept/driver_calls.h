@@ -21,8 +21,8 @@
     X(cuCtxCreate_v4, 12050, (cuda_context *, struct opaque *, unsigned, int),                     \
       CREATES(CONTEXT, a))                                                                         \
     X(cuCtxDestroy_v2, 4000, (cuda_context), RELEASES(AS(CONTEXT, a)))                             \
-    X(cuCtxSynchronize, 2000, (), NOTHING)                                                         \
-    X(cuCtxSynchronize_v2, 13000, (cuda_context), USES(AS(CONTEXT, a)))
+    X(cuCtxSynchronize, 2000, (), ORDER(WAIT_FOR_CONTEXT))                                         \
+    X(cuCtxSynchronize_v2, 13000, (cuda_context), USES(AS(CONTEXT, a)), ORDER(WAIT_FOR_CONTEXT))
 
 #define WATCHED_CODE_CALLS(X, TWIN)                                                                \
     X(cuModuleLoad, 2000, (cuda_module *, const char *), LOADS(MODULE, a), .path = b)              \
@@ -51,15 +51,15 @@
       FINDS(KERNEL, a, AS(KERNEL, b)))                                                             \
     TWIN(_ptsz, cuLaunchKernel, 4000,                                                              \
          (cuda_function, GRID_AND_BLOCK, unsigned, cuda_stream, void **, void **),                 \
-         LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))                                                   \
+         LAUNCHES(AS(KERNEL, a), AS(STREAM, i)), SHAPE(j, k))                                      \
     TWIN(_ptsz, cuLaunchCooperativeKernel, 9000,                                                   \
          (cuda_function, GRID_AND_BLOCK, unsigned, cuda_stream, void **),                          \
-         LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))                                                   \
+         LAUNCHES(AS(KERNEL, a), AS(STREAM, i)), SHAPE(j, NULL))                                   \
     TWIN(_ptsz, cuLaunchKernelEx, 11060,                                                           \
          (const struct cuda_launch_config *, cuda_function, void **, void **),                     \
-         LAUNCHES(AS(KERNEL, b), AS(STREAM, a ? a->stream : NULL)))                                \
+         LAUNCHES(AS(KERNEL, b), AS(STREAM, a ? a->stream : NULL)), CONFIGURED_SHAPE(a, c, d))     \
     TWIN(_ptsz, cuGraphLaunch, 10000, (struct opaque *, cuda_stream),                              \
-         LAUNCHES(AS(NONE, 0), AS(STREAM, b)))
+         LAUNCHES(AS(NONE, a), AS(STREAM, b)))
 
 #define WATCHED_MEMORY_CALLS(X, TWIN)                                                              \
     X(cuMemAlloc_v2, 3020, (cuda_address *, size_t), ALLOCATES(MEMORY, a, b))                      \
@@ -96,7 +96,8 @@
 #define WATCHED_COPY_CALLS(TWIN)                                                                   \
     TWIN(_ptds, cuMemcpy, 4000, (cuda_address, cuda_address, size_t), COPIES())                    \
     TWIN(_ptds, cuMemcpyHtoD_v2, 3020, (cuda_address, const void *, size_t), COPIES())             \
-    TWIN(_ptds, cuMemcpyDtoH_v2, 3020, (void *, cuda_address, size_t), COPIES())                   \
+    TWIN(_ptds, cuMemcpyDtoH_v2, 3020, (void *, cuda_address, size_t), COPIES(),                   \
+         ORDER(WAIT_FOR_STREAM))                                                                   \
     TWIN(_ptds, cuMemcpyDtoD_v2, 3020, (cuda_address, cuda_address, size_t), COPIES())             \
     TWIN(_ptsz, cuMemcpyAsync, 4000, (cuda_address, cuda_address, size_t, cuda_stream),            \
          COPIES(AS(STREAM, d)))                                                                    \
@@ -120,20 +121,30 @@
       CREATES(STREAM, a), .traits = OUTLIVES_RESET)                                                \
     X(cuStreamDestroy, 2000, (cuda_stream), RELEASES(AS(STREAM, a)))                               \
     X(cuStreamDestroy_v2, 4000, (cuda_stream), RELEASES(AS(STREAM, a)))                            \
-    TWIN(_ptsz, cuStreamSynchronize, 2000, (cuda_stream), USES(AS(STREAM, a)))                     \
-    TWIN(_ptsz, cuStreamQuery, 2000, (cuda_stream), USES(AS(STREAM, a)))                           \
+    TWIN(_ptsz, cuStreamSynchronize, 2000, (cuda_stream), USES(AS(STREAM, a)),                     \
+         ORDER(WAIT_FOR_STREAM))                                                                   \
+    TWIN(_ptsz, cuStreamQuery, 2000, (cuda_stream), USES(AS(STREAM, a)), ORDER(WAIT_FOR_STREAM))   \
     TWIN(_ptsz, cuStreamWaitEvent, 3020, (cuda_stream, cuda_event, unsigned),                      \
          USES(AS(STREAM, a), AS(EVENT, b)))                                                        \
+    TWIN(_ptsz, cuStreamBeginCapture_v2, 10010, (cuda_stream, int), USES(AS(STREAM, a)),           \
+         ORDER(BEGIN_CAPTURE))                                                                     \
+    TWIN(_ptsz, cuStreamBeginCaptureToGraph, 12030,                                                \
+         (cuda_stream, struct opaque *, struct opaque *const *, const struct opaque *, size_t,     \
+          int),                                                                                    \
+         USES(AS(STREAM, a)), ORDER(BEGIN_CAPTURE))                                                \
+    TWIN(_ptsz, cuStreamEndCapture, 10000, (cuda_stream, struct opaque **), USES(AS(STREAM, a)),   \
+         ORDER(END_CAPTURE))                                                                       \
     X(cuEventCreate, 2000, (cuda_event *, unsigned), CREATES(EVENT, a))                            \
     X(cuIpcOpenEventHandle, 4010, (cuda_event *, struct ipc_handle), CREATES(EVENT, a),            \
       .traits = ONE_ATTEMPT)                                                                       \
     X(cuEventDestroy, 2000, (cuda_event), RELEASES(AS(EVENT, a)))                                  \
     X(cuEventDestroy_v2, 4000, (cuda_event), RELEASES(AS(EVENT, a)))                               \
-    TWIN(_ptsz, cuEventRecord, 2000, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b))) \
+    TWIN(_ptsz, cuEventRecord, 2000, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b)), \
+         ORDER(RECORD_EVENT))                                                                      \
     TWIN(_ptsz, cuEventRecordWithFlags, 11010, (cuda_event, cuda_stream, unsigned),                \
-         USES(AS(EVENT, a), AS(STREAM, b)))                                                        \
-    X(cuEventSynchronize, 2000, (cuda_event), USES(AS(EVENT, a)))                                  \
-    X(cuEventQuery, 2000, (cuda_event), USES(AS(EVENT, a)))
+         USES(AS(EVENT, a), AS(STREAM, b)), ORDER(RECORD_EVENT))                                   \
+    X(cuEventSynchronize, 2000, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))           \
+    X(cuEventQuery, 2000, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))
 
 /* cuda.h leaves it to cudaEGL.h. */
 #define WATCHED_EGL_CALLS(X)                                                                       \

@@ -6,6 +6,10 @@
 #include "tools/trace/intercept/cudart_calls.h"
 #include "tools/trace/intercept/driver_calls.h"
 
+enum {
+    HIP_DEVICE_TO_HOST = 2
+};
+
 struct extent {
     size_t width, height, depth;
 };
@@ -14,7 +18,7 @@ struct extent {
     X(hipInit, 0, (unsigned), .role = ROLE_START)                                                  \
     X(hipGetDeviceCount, 0, (int *), .role = ROLE_START)                                           \
     X(hipDeviceReset, 0, (), .role = ROLE_RESET)                                                   \
-    X(hipDeviceSynchronize, 0, (), NOTHING)                                                        \
+    X(hipDeviceSynchronize, 0, (), ORDER(WAIT_FOR_CONTEXT))                                        \
     X(hipModuleLoad, 0, (cuda_module *, const char *), LOADS(MODULE, a), .path = b,                \
       .traits = OUTLIVES_RESET)                                                                    \
     X(hipModuleLoadData, 0, (cuda_module *, const void *), LOADS(MODULE, a), .image = b,           \
@@ -26,16 +30,16 @@ struct extent {
       FINDS(KERNEL, a, AS(MODULE, b)), .name = c, .traits = OUTLIVES_RESET)                        \
     X(hipModuleLaunchKernel, 0,                                                                    \
       (cuda_function, GRID_AND_BLOCK, unsigned, cuda_stream, void **, void **),                    \
-      LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))                                                      \
+      LAUNCHES(AS(KERNEL, a), AS(STREAM, i)), SHAPE(j, k))                                         \
     TWIN(_spt, hipLaunchKernel, 0, (const void *, STUB_LAUNCH),                                    \
-         LAUNCHES(AS(STUB, a), AS(STREAM, f)))                                                     \
+         LAUNCHES(AS(STUB, a), AS(STREAM, f)), STUB_SHAPE)                                         \
     TWIN(_spt, hipLaunchCooperativeKernel, 0,                                                      \
          (const void *, struct dimensions, struct dimensions, void **, unsigned, cuda_stream),     \
-         LAUNCHES(AS(STUB, a), AS(STREAM, f)))                                                     \
+         LAUNCHES(AS(STUB, a), AS(STREAM, f)), STUB_SHAPE)                                         \
     X(hipExtLaunchKernel, 0, (const void *, STUB_LAUNCH, cuda_event, cuda_event, int),             \
-      LAUNCHES(AS(STUB, a), AS(STREAM, f)))                                                        \
+      LAUNCHES(AS(STUB, a), AS(STREAM, f)), STUB_SHAPE)                                            \
     TWIN(_spt, hipGraphLaunch, 0, (struct opaque *, cuda_stream),                                  \
-         LAUNCHES(AS(NONE, 0), AS(STREAM, b)))
+         LAUNCHES(AS(NONE, a), AS(STREAM, b)))
 
 #define WATCHED_HIP_MEMORY_CALLS(X, TWIN)                                                          \
     X(hipMalloc, 0, (void **, size_t), ALLOCATES(MEMORY, a, b))                                    \
@@ -71,13 +75,14 @@ struct extent {
     X(hipIpcOpenMemHandle, 0, (void **, struct ipc_handle, unsigned), CREATES(IMPORTED, a),        \
       .traits = ONE_ATTEMPT)                                                                       \
     X(hipIpcCloseMemHandle, 0, (void *), RELEASES(AS(IMPORTED, a)))                                \
-    TWIN(_spt, hipMemcpy, 0, (void *, const void *, size_t, int), COPIES())                        \
+    TWIN(_spt, hipMemcpy, 0, (void *, const void *, size_t, int), COPIES(),                        \
+         .ordering = d == HIP_DEVICE_TO_HOST ? ORDER_WAIT_FOR_STREAM : ORDER_NONE)                 \
     TWIN(_spt, hipMemcpyAsync, 0, (void *, const void *, size_t, int, cuda_stream),                \
          COPIES(AS(STREAM, e)))                                                                    \
     X(hipMemcpyWithStream, 0, (void *, const void *, size_t, int, cuda_stream),                    \
       COPIES(AS(STREAM, e)))                                                                       \
     X(hipMemcpyHtoD, 0, (void *, void *, size_t), COPIES())                                        \
-    X(hipMemcpyDtoH, 0, (void *, void *, size_t), COPIES())                                        \
+    X(hipMemcpyDtoH, 0, (void *, void *, size_t), COPIES(), ORDER(WAIT_FOR_STREAM))                \
     X(hipMemcpyDtoD, 0, (void *, void *, size_t), COPIES())                                        \
     X(hipMemcpyHtoDAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
     X(hipMemcpyDtoHAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
@@ -93,19 +98,25 @@ struct extent {
     X(hipExtStreamCreateWithCUMask, 0, (cuda_stream *, uint32_t, const uint32_t *),                \
       CREATES(STREAM, a))                                                                          \
     X(hipStreamDestroy, 0, (cuda_stream), RELEASES(AS(STREAM, a)))                                 \
-    TWIN(_spt, hipStreamSynchronize, 0, (cuda_stream), USES(AS(STREAM, a)))                        \
-    TWIN(_spt, hipStreamQuery, 0, (cuda_stream), USES(AS(STREAM, a)))                              \
+    TWIN(_spt, hipStreamSynchronize, 0, (cuda_stream), USES(AS(STREAM, a)),                        \
+         ORDER(WAIT_FOR_STREAM))                                                                   \
+    TWIN(_spt, hipStreamQuery, 0, (cuda_stream), USES(AS(STREAM, a)), ORDER(WAIT_FOR_STREAM))      \
     TWIN(_spt, hipStreamWaitEvent, 0, (cuda_stream, cuda_event, unsigned),                         \
          USES(AS(STREAM, a), AS(EVENT, b)))                                                        \
+    TWIN(_spt, hipStreamBeginCapture, 0, (cuda_stream, int), USES(AS(STREAM, a)),                  \
+         ORDER(BEGIN_CAPTURE))                                                                     \
+    TWIN(_spt, hipStreamEndCapture, 0, (cuda_stream, struct opaque **), USES(AS(STREAM, a)),       \
+         ORDER(END_CAPTURE))                                                                       \
     X(hipEventCreate, 0, (cuda_event *), CREATES(EVENT, a), .traits = OUTLIVES_RESET)              \
     X(hipEventCreateWithFlags, 0, (cuda_event *, unsigned), CREATES(EVENT, a),                     \
       .traits = OUTLIVES_RESET)                                                                    \
     X(hipIpcOpenEventHandle, 0, (cuda_event *, struct ipc_handle), CREATES(EVENT, a),              \
       .traits = OUTLIVES_RESET | ONE_ATTEMPT)                                                      \
     X(hipEventDestroy, 0, (cuda_event), RELEASES(AS(EVENT, a)))                                    \
-    TWIN(_spt, hipEventRecord, 0, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b)))    \
-    X(hipEventSynchronize, 0, (cuda_event), USES(AS(EVENT, a)))                                    \
-    X(hipEventQuery, 0, (cuda_event), USES(AS(EVENT, a)))
+    TWIN(_spt, hipEventRecord, 0, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b)),    \
+         ORDER(RECORD_EVENT))                                                                      \
+    X(hipEventSynchronize, 0, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))             \
+    X(hipEventQuery, 0, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))
 
 #define EXT_LAUNCH(X, name)                                                                        \
     X(name, 0,                                                                                     \
@@ -120,7 +131,7 @@ struct extent {
       .traits = OUTLIVES_RESET)                                                                    \
     X(hipModuleLaunchCooperativeKernel, 0,                                                         \
       (cuda_function, GRID_AND_BLOCK, unsigned, cuda_stream, void **),                             \
-      LAUNCHES(AS(KERNEL, a), AS(STREAM, i)))                                                      \
+      LAUNCHES(AS(KERNEL, a), AS(STREAM, i)), SHAPE(j, NULL))                                      \
     EXT_LAUNCH(X, hipExtModuleLaunchKernel)                                                        \
     EXT_LAUNCH(                                                                                    \
         X,                                                                                         \

@@ -1,10 +1,12 @@
-/* Wraps the functions of libc that start and end a program, or set a signal handler. They are in
- * every process that has the preload, so until a GPU library is called they only pass the call on.
+/* Wraps the functions of libc that start and end a program, or set a signal handler or a variable.
+ * They are in every process that has the preload, so until a GPU library is called they only pass
+ * the call on.
  */
 #include "tools/trace/intercept/libc.h"
 
 #include "tools/preload/next_symbol.h"
 #include "tools/trace/intercept/signals.h"
+#include "tools/trace/rules/failures/failures.h"
 #include "tools/trace/state/session.h"
 
 #include <stdlib.h>
@@ -53,6 +55,27 @@ EXPORTED sighandler_t signal(int sig, sighandler_t handler) {
 EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler) {
     return signals_are_wrapped(sig) ? change_handler(sig, handler, (int)(SA_RESETHAND | SA_NODEFER))
                                     : LIBC_NEXT(__sysv_signal)(sig, handler);
+}
+
+EXPORTED int setenv(const char *name, const char *value, int replace) {
+    if (session_started && (replace || !getenv(name)))
+        rules_note_variable(span_of_string(name), value, __builtin_return_address(0));
+    return LIBC_NEXT(setenv)(name, value, replace);
+}
+
+EXPORTED int unsetenv(const char *name) {
+    if (session_started)
+        rules_note_variable(span_of_string(name), NULL, __builtin_return_address(0));
+    return LIBC_NEXT(unsetenv)(name);
+}
+
+EXPORTED int putenv(char *string) {
+    struct span rest = span_of_string(string);
+    const char *sign = strchr(string, '=');
+    if (session_started)
+        rules_note_variable(span_cut(&rest, '='), sign ? sign + 1 : NULL,
+                            __builtin_return_address(0));
+    return LIBC_NEXT(putenv)(string);
 }
 
 EXPORTED void exit(int status) {

@@ -10,7 +10,7 @@
 #define LIBC_WRAPPED(X)                                                                            \
     X(sigaction) X(signal) X(__sysv_signal) X(exit) X(_exit) X(__libc_start_main)       \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system)    \
-    X(popen)
+    X(popen) X(setenv) X(unsetenv) X(putenv)
 /* clang-format on */
 
 enum wrapped {

@@ -7,9 +7,30 @@
 
 #include "backend/cuda/cuda_api.h"
 
+#include <stdbool.h>
+#include <string.h>
+
 struct dimensions {
     unsigned x, y, z;
 };
+
+struct launch_shape {
+    bool is_known;
+    struct dimensions grid, block;
+    size_t shared_bytes;
+    void **args, **extra;
+};
+
+static inline struct launch_shape shape_of_config(const struct cuda_launch_config *config,
+                                                  void **args, void **extra) {
+    struct launch_shape shape = {config != NULL, {0, 0, 0}, {0, 0, 0}, 0, args, extra};
+    if (config) {
+        memcpy(&shape.grid, config->grid, sizeof shape.grid);
+        memcpy(&shape.block, config->block, sizeof shape.block);
+        shape.shared_bytes = config->shared_bytes;
+    }
+    return shape;
+}
 
 struct ipc_handle {
     char bytes[64];
@@ -28,5 +49,12 @@ struct opaque;
 #define LAUNCHES(...) .role = ROLE_LAUNCH, .uses = {__VA_ARGS__} /* what, and perhaps a stream */
 #define COPIES(...) .uses = {AS(POINTER, a), AS(POINTER, b), __VA_ARGS__}
 #define NOTHING .role = ROLE_USE
+#define ORDER(what) .ordering = ORDER_##what
+/* For launches whose parameters begin as cuLaunchKernel's do, as cudaLaunchKernel's do, or with a
+ * configuration. cudart's configuration begins like the driver's. */
+#define SHAPE(args, extra) .launch = {true, {b, c, d}, {e, f, g}, h, args, extra}
+#define STUB_SHAPE .launch = {true, b, c, e, NULL, NULL}
+#define CONFIGURED_SHAPE(config, args, extra)                                                      \
+    .launch = shape_of_config((const struct cuda_launch_config *)(config), args, extra)
 
 #endif

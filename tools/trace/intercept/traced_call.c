@@ -1,8 +1,14 @@
 /* What happens around each call: it is recorded in state/ and checked by rules/. */
 #include "tools/trace/intercept/traced_call.h"
 
-#include "tools/trace/intercept/static_cudart.h"
+#include "tools/trace/intercept/guard.h"
+#include "tools/trace/launches/blame.h"
+#include "tools/trace/launches/capture_table.h"
+#include "tools/trace/launches/launch_queue.h"
+#include "tools/trace/launches/waits.h"
 #include "tools/trace/output/event_log.h"
+#include "tools/trace/patch/static_cudart.h"
+#include "tools/trace/rules/failures/failures.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/handle_table.h"
@@ -14,10 +20,6 @@
 #include "util/process/deadline.h"
 
 #include <errno.h>
-
-enum {
-    MAX_ATTEMPTS = 256
-};
 
 static PER_THREAD struct nesting nesting;
 static PER_THREAD struct outermost outermost;
@@ -39,12 +41,25 @@ static inline void enter(struct traced_call *call, enum role role, struct handle
         call->around = nesting;
     } else {
         call->around = (struct nesting){0};
-        outermost = (struct outermost){call->callee, call->caller,
-                                       first.kind == KIND_STUB ? first.address : 0,
-                                       call->route.runtime, role == ROLE_UNREGISTER};
+        outermost = (struct outermost){
+            call->callee,        call->caller, first.kind == KIND_STUB ? first.address : 0,
+            call->route.runtime, frame,        role == ROLE_UNREGISTER};
     }
-    call->forwarded = is_inside && nesting.api == api && nesting.role == role;
-    nesting = (struct nesting){frame, api, role, false};
+    call->forwarded = is_inside && nesting.api == api && nesting.role == role && role != ROLE_OTHER;
+    nesting =
+        (struct nesting){frame, api, role, false, call->around.recorded || role != ROLE_OTHER};
+}
+
+bool traced_call_is_inside(enum api api) {
+    return nesting.frame > (uintptr_t)__builtin_frame_address(0) && outermost.callee->api == api;
+}
+
+cuda_stream traced_call_real_stream(const struct traced_call *call) {
+    const char *name = call->callee->name;
+    cuda_stream stream = traced_call_stream(call);
+    if (!stream && (strstr(name, "_pt") || strstr(name, "_spt")))
+        return PER_THREAD_STREAM;
+    return is_default_stream(stream) && stream != PER_THREAD_STREAM ? NULL : stream;
 }
 
 static bool is_registration(const struct traced_call *call) {
@@ -89,6 +104,10 @@ static void prepare(struct traced_call *call) {
     }
     if (loads_into_hip(call))
         rules_note_hip_load(call);
+    if (call->request.ordering)
+        call->ordered_at = launch_queue_tick();
+    if (role == ROLE_LAUNCH && call->callee->api != API_CUDART)
+        call->launch = launch_queue_add(call, !after_fork && !call->explained);
     if (is_timed(call))
         call->started = clock_now();
 }
@@ -112,13 +131,16 @@ static bool is_kept_by_repl(const struct traced_call *call) {
 static bool check_call(struct traced_call *call) {
     int saved_errno = errno;
     complete_call(call);
-    call->code = call->route.function ? VENDOR_OK : VENDOR_NOT_INITIALIZED;
-    call->forwarded |= !call->route.function || is_kept_by_repl(call);
+    call->launch = NULL;
+    call->code = VENDOR_OK;
+    if (!call->route.function)
+        rules_undefined_call(call);
+    call->forwarded |= is_kept_by_repl(call);
     if (!call->forwarded)
         prepare(call);
     nesting.explained = call->explained || call->around.explained;
     errno = saved_errno;
-    return call->route.function && !call->withheld;
+    return !call->withheld;
 }
 
 bool traced_call_begin(struct traced_call *call) {
@@ -126,30 +148,12 @@ bool traced_call_begin(struct traced_call *call) {
     return check_call(call);
 }
 
-/* A pointer has no generation, so the guard keeps what comes at an old address, and asks again. */
-static bool hold_old_address(struct traced_call *call) {
-    struct facts old;
-    const struct request *request = &call->request;
-    if (call->code != VENDOR_OK && call->attempts) { /* the last that was held will have to do */
-        memcpy(request->output, &call->held, sizeof call->held);
-        call->code = VENDOR_OK;
-        return false;
-    }
-    if (call->code != VENDOR_OK || (request->traits & ONE_ATTEMPT) || !context_table_current(call))
-        return false;
-    call->held = traced_call_result(call);
-    return handle_table_find(call->route.runtime, (struct handle){request->makes, call->held},
-                             &old) &&
-           item_is_lost(&old.item) && !old.item.released &&
-           old.item.handle.kind == request->makes && ++call->attempts < MAX_ATTEMPTS;
-}
-
 bool traced_call_again(struct traced_call *call) {
     enum role role = call->request.role;
     if (!session_guards || call->forwarded || (role != ROLE_CREATE && role != ROLE_LOAD))
         return false;
     int saved_errno = errno;
-    bool again = hold_old_address(call);
+    bool again = guard_asks_again(call);
     errno = saved_errno;
     return again;
 }
@@ -180,8 +184,16 @@ static void record_result(struct traced_call *call, int64_t spent) {
 static void record_success(struct traced_call *call, int64_t spent) {
     const struct request *request = &call->request;
     bool below_cudart = call->callee->api != API_CUDART;
-    if (below_cudart && !is_registration(call) && !driver_of_call(call))
+    if (below_cudart && !is_registration(call) && !driver_of_call(call)) {
         context_table_note_start(call);
+        launch_queue_note_start(backend_of(call));
+    }
+    if (request->role == ROLE_CREATE || request->role == ROLE_RETAIN)
+        rules_check_variables(call);
+    if (below_cudart && (request->ordering || request->uses[0].kind == KIND_EVENT))
+        waits_note(call);
+    if (below_cudart && session_guards && request->role == ROLE_RELEASE)
+        guard_note_release(call);
     if (request->makes)
         record_result(call, spent);
     else if (request->role == ROLE_RESET ||
@@ -208,6 +220,8 @@ vendor_code traced_call_end(struct traced_call *call) {
             event_log_call(call, spent);
         if (call->code != VENDOR_OK && call->code != VENDOR_NOT_READY)
             rules_explain_failure(call);
+        if (call->request.ordering >= ORDER_BEGIN_CAPTURE)
+            capture_table_note(call);
     }
     nesting = call->around;
     nesting.explained |= call->explained;
@@ -226,40 +240,88 @@ static bool is_routine(const struct traced_call *call, struct handle launched,
             rules_handle_is_sound(call, launched));
 }
 
-static void complete_request(struct traced_call *call) {
-    const struct handle *uses = call->request.uses;
-    call->request = (struct request){.role = ROLE_LAUNCH, .uses = {uses[0], uses[1]}};
-}
-
 bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
                               struct handle stream) {
     call->request.role = ROLE_LAUNCH;
     call->request.makes = KIND_NONE;
     call->request.uses[0] = launched;
     call->request.uses[1] = stream;
+    call->request.uses[2].kind = KIND_NONE;
     enter(call, ROLE_LAUNCH, launched);
     call->routine = is_routine(call, launched, stream);
     if (UNLIKELY(!call->routine)) {
-        complete_request(call);
+        call->request = (struct request){.role = ROLE_LAUNCH, .uses = {launched, stream}};
         return check_call(call);
     }
     history_note_begin(call);
     if (call->callee->api == API_HIP)
         runtime_before_hip_call(call->route.runtime);
+    call->launch = call->callee->api == API_CUDART ? NULL : launch_queue_add(call, true);
+    return true;
+}
+
+static bool went_well(const struct traced_call *call) {
+    return call->routine && call->code == VENDOR_OK && !nesting.explained;
+}
+
+static void leave_launch(const struct traced_call *call) {
+    history_note_end(call);
+    nesting = call->around;
+}
+
+bool traced_call_launch_is_over(struct traced_call *call) {
+    if (UNLIKELY(!went_well(call) || (session_blames && call->launch)))
+        return false;
+    if (call->launch)
+        launch_queue_settle(call);
+    leave_launch(call);
     return true;
 }
 
 vendor_code traced_call_end_launch(struct traced_call *call) {
-    if (UNLIKELY(!call->routine))
-        return traced_call_end(call);
-    if (UNLIKELY(call->code != VENDOR_OK || nesting.explained)) {
-        complete_request(call);
-        complete_call(call);
-        return traced_call_end(call);
+    if (call->launch && session_blames) {
+        call->outermost = outermost;
+        blame_note_launch(call);
     }
-    history_note_end(call);
+    if (call->launch)
+        launch_queue_settle(call);
+    if (went_well(call)) {
+        leave_launch(call);
+        return VENDOR_OK;
+    }
+    if (call->routine)
+        complete_call(call);
+    return traced_call_end(call);
+}
+
+void traced_call_begin_other(struct traced_call *call) {
+    enter(call, ROLE_OTHER, (struct handle){0});
+}
+
+static void record_other_failure(struct traced_call *call, vendor_code code) {
+    int saved_errno = errno;
+    call->request = (struct request){.role = ROLE_OTHER};
+    complete_call(call);
+    call->code = code;
+    call->explained = nesting.explained;
+    if (!failure_answers_a_query(call)) {
+        if (!session_started)
+            session_start();
+        if (!session_used_gpu)
+            session_note_use();
+        history_note_begin(call);
+        call->started = event_log_wants(call) ? clock_now() : 0;
+        traced_call_end(call);
+    }
+    errno = saved_errno;
+}
+
+void traced_call_end_other(struct traced_call *call, vendor_code code) {
+    if (UNLIKELY(code != VENDOR_OK && code != VENDOR_NOT_READY))
+        record_other_failure(call, code);
+    bool explained = nesting.explained;
     nesting = call->around;
-    return VENDOR_OK;
+    nesting.explained |= explained;
 }
 
 /* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "tools/preload/route.h"
+#include "tools/trace/intercept/requests.h"
 
 enum kind {
     KIND_NONE,
@@ -26,7 +27,8 @@ enum kind {
 
 enum role {
     ROLE_USE,
-    ROLE_ASK, /* seen only when it is refused */
+    ROLE_ASK,   /* seen only when it is refused */
+    ROLE_OTHER, /* in none of the tables, and recorded only if it fails */
     ROLE_LAUNCH,
     ROLE_START,
     ROLE_CREATE,
@@ -46,6 +48,18 @@ enum trait {
     STREAM_ORDERED = 4 | OUTLIVES_RESET | ONE_ATTEMPT /* a graph may free it many times */
 };
 
+/* What a call does to the order of the work on the GPU. A stream that it does not name is the
+ * default one. */
+enum ordering {
+    ORDER_NONE,
+    ORDER_WAIT_FOR_CONTEXT, /* these three include queries that succeed */
+    ORDER_WAIT_FOR_STREAM,
+    ORDER_WAIT_FOR_EVENT,
+    ORDER_RECORD_EVENT,
+    ORDER_BEGIN_CAPTURE,
+    ORDER_END_CAPTURE
+};
+
 struct handle {
     enum kind kind;
     uintptr_t address;
@@ -54,7 +68,7 @@ struct handle {
 /* What a call is about. The tables of calls give one for each function. */
 struct request {
     enum role role;
-    struct handle uses[3]; /* the first is the one that is released or launched */
+    struct handle uses[3]; /* the first is released or launched; a graph has no kind */
     enum kind makes;
     unsigned traits;
     void *output; /* holds the address of what it makes, once the call has succeeded */
@@ -62,6 +76,8 @@ struct request {
     const void *image;
     const char *path, *name;
     int device;
+    enum ordering ordering;
+    struct launch_shape launch;
 };
 
 enum {
@@ -81,6 +97,7 @@ struct outermost {
     const void *caller;
     uintptr_t stub;
     const struct runtime *runtime;
+    uintptr_t frame; /* of our wrapper */
     bool unregisters;
 };
 
@@ -91,6 +108,7 @@ struct nesting {
     enum api api;
     enum role role;
     bool explained; /* a finding has been made */
+    bool recorded;  /* one of them is in the history */
 };
 
 struct traced_call {
@@ -109,7 +127,9 @@ struct traced_call {
     unsigned attempts;
     int64_t started;
     uint64_t history_slot, released_serial;
-    uintptr_t held; /* the last address that the guard has kept from the program */
+    uint64_t ordered_at;   /* see launch_queue_tick */
+    struct launch *launch; /* its place in its stream's queue, or null */
+    uintptr_t held;        /* the last address that the guard has kept from the program */
 };
 
 /* A wrapper sets the first five fields, and then:
@@ -119,10 +139,19 @@ bool traced_call_begin(struct traced_call *call);
 bool traced_call_again(struct traced_call *call);
 vendor_code traced_call_end(struct traced_call *call);
 
-/* In place of those, for a launch, which must cost little. The wrapper leaves `request` unset. */
+/* In place of those, for a launch, which must cost little. The wrapper sets `request` only if
+ * the second returns false, and then calls the third. */
 bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
                               struct handle stream);
+bool traced_call_launch_is_over(struct traced_call *call);
 vendor_code traced_call_end_launch(struct traced_call *call);
+
+/* In place of those, for a function that is in none of the tables. */
+void traced_call_begin_other(struct traced_call *call);
+void traced_call_end_other(struct traced_call *call, vendor_code code);
+
+/* Whether the thread is inside a call of that API that the program has made. */
+bool traced_call_is_inside(enum api api);
 
 /* In place of them all, for a call that is too frequent to record and has failed. */
 void traced_call_note_refusal(struct traced_call *call, vendor_code code);
@@ -130,6 +159,19 @@ void traced_call_note_refusal(struct traced_call *call, vendor_code code);
 static inline bool traced_call_is_outermost(const struct traced_call *call) {
     return !call->around.frame;
 }
+
+/* The stream that the call names, or the default one. */
+static inline cuda_stream traced_call_stream(const struct traced_call *call) {
+    for (size_t i = 0; i < COUNT_OF(call->request.uses); i++)
+        if (call->request.uses[i].kind == KIND_STREAM)
+            return (cuda_stream)call->request.uses[i].address;
+    return NULL;
+}
+
+/* The same, with a null stream resolved as the called function resolves it. */
+cuda_stream traced_call_real_stream(const struct traced_call *call);
+
+#define PER_THREAD_STREAM ((cuda_stream)2)
 
 /* The address of what the call has made. */
 static inline uintptr_t traced_call_result(const struct traced_call *call) {

@@ -3,7 +3,8 @@
 #include "tools/preload/entry_points.h"
 #include "tools/preload/resolver.h"
 #include "tools/trace/intercept/hip_calls.h"
-#include "tools/trace/intercept/static_cudart.h"
+#include "tools/trace/patch/static_cudart.h"
+#include "tools/trace/rules/failures/failures.h"
 
 /* The calls whose result is no status. */
 #define REGISTRATION_CALLS(X, vendor)                                                              \
@@ -42,7 +43,7 @@ _Static_assert(ROW_COUNT - MAX_SUBSCRIPTIONS <= 0, "MAX_SUBSCRIPTIONS is too sma
 static inline void route_call(struct traced_call *call, size_t index, int slot,
                               const void *caller) {
     call->callee = &subscriptions[index].function;
-    call->fetched = slot != LINKED;
+    call->fetched = slot >= 0;
     call->caller = original_caller(caller);
     call->route = route_find(index, slot, call->caller);
 }
@@ -58,6 +59,9 @@ static inline void route_call(struct traced_call *call, size_t index, int slot,
     if ((about).role == ROLE_LAUNCH) {                                                             \
         if (traced_call_begin_launch(&call, HANDLE_IN(about, 0), HANDLE_IN(about, 1)))             \
             call.code = real;                                                                      \
+        if (traced_call_launch_is_over(&call))                                                     \
+            return VENDOR_OK;                                                                      \
+        call.request = about;                                                                      \
         return traced_call_end_launch(&call);                                                      \
     }                                                                                              \
     call.request = about;                                                                          \
@@ -86,17 +90,21 @@ static inline void route_call(struct traced_call *call, size_t index, int slot,
 #define GIVE_RESOLVER return
 #define BODY_RESOLVER(real, about)                                                                 \
     call.request = about;                                                                          \
-    int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
+    if (!call.route.function)                                                                      \
+        rules_undefined_call(&call);                                                               \
+    int code = real;                                                                               \
     if (code == VENDOR_OK && a && b) {                                                             \
         static_cudart_note_lookup(&call);                                                          \
-        resolver_substitute(call.route, a, c, b);                                                  \
+        resolver_substitute(call.route, a, c, b, call.caller);                                     \
     }                                                                                              \
     return code
 
 #define TYPE_QUESTION int
 #define GIVE_QUESTION return
 #define BODY_QUESTION(real, about)                                                                 \
-    int code = call.route.function ? real : VENDOR_NOT_INITIALIZED;                                \
+    if (!call.route.function)                                                                      \
+        rules_undefined_call(&call);                                                               \
+    int code = real;                                                                               \
     if (code != VENDOR_NOT_INITIALIZED)                                                            \
         return code;                                                                               \
     call.request = about;                                                                          \

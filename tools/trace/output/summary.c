@@ -1,6 +1,7 @@
 /* Writes a process's summary when it ends: its totals, and what could not be seen. */
 #include "tools/trace/output/summary.h"
 
+#include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/history.h"
@@ -39,7 +40,7 @@ static void write_summary(const char *ending) {
         !tracker.drivers[FATRT_BACKEND_HIP] && !blind_spots.length)
         summary_add_blind_spot("any work on a GPU: no driver was started");
     rules_note_library_times();
-    struct totals totals = {findings_count(), history_call_count(), history_launch_count(),
+    struct totals totals = {findings_count(), history_call_count(), launch_queue_total(),
                             blind_spots.length > 0, false};
     struct number_text calls = number_text(totals.calls);
     struct number_text launches = number_text(totals.launches);

@@ -1,12 +1,10 @@
-/* The rules about a whole driver: use after a fork, use after its shutdown, and kernel faults. */
+/* The rules about a whole driver: use after a fork, and use after its shutdown. */
 #include "tools/trace/rules/rules.h"
 
-#include "fatbin/match/hip_support.h"
 #include "tools/preload/vendor_runtime.h"
-#include "tools/trace/intercept/static_cudart.h"
 #include "tools/trace/output/finding.h"
+#include "tools/trace/patch/static_cudart.h"
 #include "tools/trace/state/context_table.h"
-#include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
 
 #include <unistd.h>
@@ -54,6 +52,13 @@ void rules_call_after_fork(struct traced_call *call) {
 
 void rules_explain_shutdown(fatrt_backend backend, struct finding_builder *builder) {
     const struct start *start = context_table_start(backend);
+    if (session_phase == PHASE_EXITING && !session_exits_here) {
+        text_add(&builder->cause, "another thread has called exit, or returned from main, while "
+                                  "this one was still working");
+        text_add(&builder->remedy,
+                 "stop and join the worker threads before main returns or exit is called");
+        return;
+    }
     text_add(&builder->cause,
              "exit runs its handlers last in, first out, and the one that ends the "
              "GPU was installed after this one");
@@ -66,7 +71,7 @@ void rules_explain_shutdown(fatrt_backend backend, struct finding_builder *build
              "constructed, as `fatrt cc --early-init` does");
 }
 
-static void report_shutdown(struct traced_call *call) {
+void rules_call_after_shutdown(struct traced_call *call) {
     bool only_cudart = call->callee->api == API_CUDART;
     struct finding_builder *builder = finding_open(RULE_USE_AFTER_SHUTDOWN, call, 0);
     if (!builder)
@@ -77,101 +82,12 @@ static void report_shutdown(struct traced_call *call) {
     finding_close();
 }
 
-void rules_explain_fault(fatrt_backend backend, struct finding_builder *builder) {
-    text_add(
-        &builder->cause, "%s",
-        history_launch_count()
-            ? "launches run later than their calls, so it is one of the last, shown oldest first:"
-            : "it was launched by a call that is not watched");
-    history_describe_launches(&builder->cause);
-    text_add(&builder->remedy, "run it with %s",
-             backend == FATRT_BACKEND_HIP
-                 ? "AMD_SERIALIZE_KERNEL=3, which makes the last launch the one that faulted"
-                 : "CUDA_LAUNCH_BLOCKING=1, which makes the launch itself fail");
-}
-
-static void report_first_fault(struct traced_call *call, const struct device *device) {
-    struct finding_builder *builder = finding_open(RULE_FIRST_FAULT, call, (uintptr_t)device);
-    if (!builder)
-        return;
-    text_add(&builder->message, "%s gave ", builder->blame.call);
-    runtime_describe_code(runtime_to_ask(call), call->code, &builder->message);
-    text_add(&builder->message,
-             ": a kernel has faulted on device %d, which this process cannot use again",
-             device->ordinal);
-    rules_explain_fault(backend_of(call), builder);
-    finding_close();
-}
-
-static void report_consequence(struct traced_call *call, vendor_code first) {
-    struct finding_builder *builder = finding_open(RULE_AFTER_FAULT, call, 0);
-    if (!builder)
-        return;
-    text_add(&builder->message, "%s gave %d, a consequence of the first fault (%d)",
-             builder->blame.call, call->code, first);
-    finding_close();
-}
-
-/* HIP also gives 719 for a block above the launch bounds. HIP 7 shares more codes between faults
- * and ordinary errors, and only the next call tells them apart. */
-static bool comes_from_fault(const struct runtime *runtime, vendor_code code, bool from_launch) {
-    int device = 0;
-    if (runtime->api != API_HIP)
-        return is_sticky(code);
-    if (is_sticky(code) && !from_launch)
-        return true;
-    return runtime->hip && runtime->hip->version >= HIP_RELEASE(7, 0) &&
-           (is_sticky(code) || hip_error_may_be_sticky(code)) && runtime->hipGetDevice &&
-           runtime->hipGetDevice(&device) == code;
-}
-
-static bool check_fault(struct traced_call *call, struct driver *driver) {
-    const struct runtime *runtime = runtime_to_ask(call);
-    struct device *device = &driver->devices[runtime_device(runtime)];
-    bool is_fault = comes_from_fault(runtime, call->code, call->request.role == ROLE_LAUNCH);
-    if (is_fault)
-        tracker_note_fault(device, call->code);
-    if (!tracker_context_state(device, NULL, true).poisoned)
-        return false;
-    if (is_fault && !atomic_exchange(&device->fault->seen, true))
-        report_first_fault(call, device);
-    else if (!rules_may_be_housekeeping(call))
-        report_consequence(call, device->fault->code);
-    return true;
-}
-
 /* _Fork and clone run no atfork handlers. */
-static bool check_unseen_fork(struct traced_call *call, struct driver *driver) {
+bool rules_check_unseen_fork(struct traced_call *call, struct driver *driver) {
     if (call->code != VENDOR_NOT_INITIALIZED ||
         context_table_start(backend_of(call))->process == getpid())
         return false;
     tracker_note_code(driver->devices, call->code);
     rules_call_after_fork(call);
     return true;
-}
-
-/* cudart treats a stub that it does not know as a kernel handle, and passes it to the driver. */
-static bool may_have_launched_a_stub(const struct traced_call *call) {
-    return call->request.uses[0].kind == KIND_STUB ||
-           (call->request.role == ROLE_LAUNCH && call->code == VENDOR_INVALID_HANDLE &&
-            traced_call_is_outermost(call) && static_cudart_may_have_made(call));
-}
-
-void rules_explain_failure(struct traced_call *call) {
-    struct driver *driver = driver_of_call(call);
-    if (!call->explained && may_have_launched_a_stub(call))
-        rules_blame_stub(call);
-    if (call->code == VENDOR_DEINITIALIZED) {
-        if (!call->explained && !rules_may_be_housekeeping(call))
-            report_shutdown(call);
-        if (session_guards && is_release(call))
-            call->code = VENDOR_OK;
-        return;
-    }
-    if (call->explained ||
-        (driver && (check_unseen_fork(call, driver) || check_fault(call, driver))))
-        return;
-    (call->callee->api == API_HIP ? rules_blame_hip_image : rules_blame_cuda_image)(call);
-    if (!call->explained && call->callee->api != API_CUDART && !rules_may_be_housekeeping(call))
-        rules_blame_handles(call);
 }

@@ -3,6 +3,7 @@
 #include "tools/trace/rules/rules.h"
 
 #include "tools/preload/vendor_runtime.h"
+#include "tools/trace/intercept/guard.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
@@ -137,7 +138,7 @@ static bool check_handle(struct traced_call *call, size_t index, bool ahead) {
         (ahead && is_memory && (!is_dead || item->traits == STREAM_ORDERED)))
         return false;
     /* An allocator that is not watched may have handed the address out again. */
-    if (ahead && is_memory && item->released &&
+    if (ahead && is_memory && item->released && item->holding != HOLDING_NOW &&
         runtime_hip_has_allocation(call->route.runtime, handle.address))
         return false;
     call->withheld |= ahead && is_dead && releases && session_guards;
@@ -189,7 +190,10 @@ void rules_check_handles(struct traced_call *call) {
         if ((kind == KIND_STREAM && !guarded) ||
             (kind == KIND_KERNEL && call->callee->api == API_HIP))
             check_unless_cached(call, i);
-        else if (kind == KIND_EVENT || (i == 0 && request->role == ROLE_UNREGISTER) ||
+        else if (kind == KIND_EVENT ||
+                 (kind == KIND_POINTER && session_guards &&
+                  guard_keeps(request->uses[i].address)) ||
+                 (i == 0 && request->role == ROLE_UNREGISTER) ||
                  (guarded && !rules_may_be_housekeeping(call)))
             check_handle(call, i, true);
     }

@@ -4,7 +4,9 @@
 
 #include "fatbin/match/hip_support.h"
 #include "fatbin/match/match.h"
+#include "tools/trace/rules/failures/failures.h"
 #include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/load_reason.h"
 #include "tools/trace/rules/rocr.h"
 #include "tools/trace/state/context_table.h"
 
@@ -83,6 +85,7 @@ static void describe_obstacle(const struct obstacle *obstacle, int device, const
     text_add(&builder->message, " has no image that runs on device %d (%s)", device,
              target_name(gpu).chars);
     text_add(&builder->cause, "%s", obstacle->cause.chars);
+    describe_library(runtime_newest(API_HIP), &builder->cause);
     text_add(&builder->remedy, "%s",
              builder->is_note ? REMEDY_FOR_VENDOR_LIBRARY : obstacle->remedy.chars);
 }
@@ -109,9 +112,9 @@ void rules_blame_hip_image(struct traced_call *call) {
     struct finding_builder *builder = finding_open(RULE_NO_IMAGE, call, (uintptr_t)file);
     if (!builder)
         return;
-    builder->is_note = file && is_vendor_file(file->path);
+    builder->is_note = builder->quiet = file && is_vendor_file(file->path);
     describe_obstacle(&obstacle, device, &gpu, builder);
-    finding_close();
+    failure_close(call, builder);
 }
 
 /* HIP 5 aborts for a missing image. On a compressed bundle that it cannot read, HIP crashes

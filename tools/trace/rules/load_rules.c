@@ -4,13 +4,11 @@
 #include "fatbin/match/match.h"
 #include "tools/trace/rules/image_source.h"
 #include "tools/trace/state/context_table.h"
-#include "tools/trace/state/session.h"
 #include "util/process/deadline.h"
 
 #include <stdio.h>
 
 #define SLOW_JIT (250 * MILLISECOND)
-#define SLOW_LIBRARY (100 * MILLISECOND)
 
 enum {
     MANY_MODULES = 2048
@@ -93,13 +91,16 @@ static void describe_times(const struct file *file, struct text *out) {
 
 void rules_note_library_times(void) {
     for (const struct file *file = newest_file; file; file = file->older) {
-        struct finding_builder *builder = finding_open_at(RULE_LIBRARY_TIME, NULL, (uintptr_t)file);
+        struct finding_builder *builder =
+            file->binaries || file->loads
+                ? finding_open_at(RULE_LIBRARY_TIME, NULL, (uintptr_t)file)
+                : NULL;
         if (!builder)
             continue;
         snprintf(builder->blame.location.library, sizeof builder->blame.location.library, "%s",
                  path_basename(file->path));
         describe_times(file, &builder->message);
-        builder->quiet = !session_used_gpu || file->registering + file->loading < SLOW_LIBRARY;
+        builder->quiet = true;
         finding_close();
     }
 }

@@ -3,6 +3,8 @@
 
 #include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/finding.h"
+#include "tools/trace/rules/device_link.h"
+#include "tools/trace/rules/failures/failures.h"
 #include "tools/trace/rules/image_source.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/stack.h"
@@ -127,14 +129,24 @@ static void report_foreign(struct traced_call *call, const char *kernel, const c
     finding_close();
 }
 
-static void report_early(struct traced_call *call, const struct location *stub) {
+static void report_early(struct traced_call *call, const struct location *stub,
+                         const struct loaded_object *object) {
+    struct loaded_object twin;
     struct finding_builder *builder =
         finding_open(RULE_LAUNCH_UNREGISTERED, call, call->request.uses[0].address);
     if (!builder)
         return;
     text_add(&builder->message, "%s (%s) was launched, and no kernel is registered for it",
              stub->function, stub->library);
-    if (session_phase == PHASE_STARTING) {
+    if (device_link_find_twin(object, &twin)) {
+        text_add(
+            &builder->cause,
+            "the same relocatable code was device-linked twice, into both %s and %s. The loader "
+            "binds the two to one registration function, so neither registers as it should",
+            path_basename(object->path), path_basename(twin.path));
+        text_add(&builder->remedy, "put each -rdc object into only one of the two, or hide the "
+                                   "library's copy with -Xlinker -Bsymbolic or a version script");
+    } else if (session_phase == PHASE_STARTING) {
         text_add(&builder->cause,
                  "this global constructor runs before the one that registers the kernel");
         text_add(
@@ -158,7 +170,9 @@ void rules_blame_stub(struct traced_call *call) {
     struct handle stub = {KIND_STUB, call->request.uses[0].address};
     struct facts facts;
     struct loaded_object object;
-    if (handle_table_find(call->route.runtime, stub, &facts)) {
+    if (!stub.address && call->request.role == ROLE_LAUNCH) {
+        rules_blame_null_stub(call);
+    } else if (handle_table_find(call->route.runtime, stub, &facts)) {
         if (facts.item.released)
             report_unregistered(call, &facts);
     } else if (handle_table_find_stub(stub.address, &facts)) {
@@ -170,7 +184,7 @@ void rules_blame_stub(struct traced_call *call) {
             file_has_private_runtime(object.path))
             report_foreign(call, location.function, object.path);
         else
-            report_early(call, &location);
+            report_early(call, &location, &object);
         output_unlock();
     }
 }

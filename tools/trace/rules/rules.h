@@ -13,11 +13,12 @@ struct fatal_signal {
     bool is_crash; /* otherwise a request to terminate, which is only a note */
 };
 
-/* context_rules.c: fork, shutdown and faults. The second passes a failed call to each rule in
- * turn. */
+/* context_rules.c: fork and shutdown. The second is for a failed call, and returns true if that
+ * shows the process to be a forked child. */
 void rules_call_after_fork(struct traced_call *call);
-void rules_explain_failure(struct traced_call *call);
-/* These fill in the cause and the remedy of a finding. */
+bool rules_check_unseen_fork(struct traced_call *call, struct driver *driver);
+void rules_call_after_shutdown(struct traced_call *call);
+/* These fill in the cause and the remedy of a finding. The last is in failures/fault_rules.c. */
 void rules_explain_fork(fatrt_backend backend, bool is_release, struct finding_builder *builder);
 void rules_explain_shutdown(fatrt_backend backend, struct finding_builder *builder);
 void rules_explain_fault(fatrt_backend backend, struct finding_builder *builder);

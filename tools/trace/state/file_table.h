@@ -4,6 +4,7 @@
 #define TOOLS_TRACE_STATE_FILE_TABLE_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Never freed, and read without the state lock. */
@@ -13,7 +14,8 @@ struct file {
     _Atomic uint64_t binaries, kernels, loads;
     _Atomic int64_t registering, loading; /* nanoseconds */
     _Atomic uint64_t live_binaries,
-        live_memory_modules; /* the latter: modules from images in no file */
+        live_memory_modules;                       /* the latter: modules from images in no file */
+    atomic_bool searched_for_cudart, hides_cudart; /* a static one that is not watched */
     char path[];
 };
 

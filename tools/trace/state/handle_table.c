@@ -72,7 +72,7 @@ static void set_released(struct record *record, bool is_released) {
     list_unlink(&record->link);
     list_append(is_released ? &released : &live, &record->link);
     enum kind kind = record->item.handle.kind;
-    if (kind == KIND_STREAM || (kind == KIND_KERNEL && record->item.runtime->api == API_HIP))
+    if (kind == KIND_STREAM || kind == KIND_KERNEL)
         handle_table_new_epoch();
 }
 
@@ -106,7 +106,7 @@ static void discard(struct record *record) {
 
 static struct record *new_record(const struct item *item, const char *name, const char *images) {
     size_t name_length = name ? strnlen(name, NAME_SIZE - 1) : 0;
-    size_t images_length = images ? strnlen(images, NAME_SIZE - 1) : 0;
+    size_t images_length = images ? strnlen(images, IMAGES_SIZE - 1) : 0;
     struct record *record = calloc(1, sizeof *record + name_length + images_length + 2);
     if (!record)
         return NULL;
@@ -226,6 +226,15 @@ bool handle_table_find_stub(uintptr_t address, struct facts *facts) {
         if (record->item.handle.kind == KIND_STUB && record->item.handle.address == address)
             return copy_and_unlock(record, facts);
     return copy_and_unlock(NULL, facts);
+}
+
+void handle_table_note_holding(const struct runtime *runtime, struct handle handle,
+                               enum holding holding) {
+    state_lock();
+    struct record *record = find(runtime, handle);
+    if (record && record->item.released)
+        record->item.holding = holding;
+    state_unlock();
 }
 
 void handle_table_note_rival(const struct runtime *runtime, struct handle stub,

@@ -9,7 +9,8 @@
 
 enum {
     MAX_RELEASED = 32768, /* older records of released handles are dropped */
-    NAME_SIZE = 512
+    NAME_SIZE = 2048,
+    IMAGES_SIZE = 512
 };
 
 /* What we keep about a module's code, since the program may free its image. */
@@ -20,6 +21,13 @@ struct origin {
     uint16_t ptx_major, ptx_minor; /* of the newest PTX; 0 if it has none */
 };
 
+/* Whether the guard keeps the address of a released handle from being used again. */
+enum holding {
+    HOLDING_NOT_YET,
+    HOLDING_NOW,
+    HOLDING_NO_LONGER
+};
+
 struct item {
     struct handle handle;
     const struct runtime *runtime;
@@ -28,6 +36,7 @@ struct item {
     struct generation *generation;      /* the generation that it is destroyed with, or null */
     const struct generation *displaced; /* in which an unreleased handle had this address */
     bool released;
+    enum holding holding;
     enum kind released_kind; /* its own kind, or that of the owner it was released with */
     struct call_site release;
     struct origin origin;
@@ -38,7 +47,7 @@ struct item {
 struct facts {
     struct item item;
     char name[NAME_SIZE]; /* a kernel's */
-    char images[NAME_SIZE];
+    char images[IMAGES_SIZE];
 };
 
 static inline bool item_is_lost(const struct item *item) {
@@ -62,6 +71,8 @@ bool handle_table_find_stub(uintptr_t address, struct facts *facts);
  * the state lock is taken. */
 bool handle_table_next_binary(uint64_t *serial, struct facts *facts);
 
+void handle_table_note_holding(const struct runtime *runtime, struct handle handle,
+                               enum holding holding);
 void handle_table_note_rival(const struct runtime *runtime, struct handle stub,
                              const struct file *rival);
 

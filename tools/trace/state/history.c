@@ -1,4 +1,4 @@
-/* Keeps the latest calls and launches of all threads, to show them after a crash or a fault. */
+/* Keeps the latest calls of all threads, to show them after a crash. */
 #include "tools/trace/state/history.h"
 
 #include "tools/trace/state/handle_table.h"
@@ -21,36 +21,29 @@ struct event {
     uintptr_t address;
 };
 
-struct ring {
+static struct {
     _Atomic uint64_t count;
     struct event events[RING_SIZE];
-};
-
-static struct ring calls, launches;
+} calls;
 
 #define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
-static uint64_t add(struct ring *ring, const struct traced_call *call) {
-    uint64_t slot = atomic_fetch_add_explicit(&ring->count, 1, memory_order_relaxed) % RING_SIZE;
-    struct event *event = &ring->events[slot];
+static bool is_kept(const struct traced_call *call) {
+    return !call->around.recorded && call->request.makes != KIND_STUB;
+}
+
+void history_note_begin(struct traced_call *call) {
+    if (!is_kept(call))
+        return;
+    call->history_slot =
+        atomic_fetch_add_explicit(&calls.count, 1, memory_order_relaxed) % RING_SIZE;
+    struct event *event = &calls.events[call->history_slot];
     STORE(event->callee, call->callee);
     STORE(event->runtime, call->route.runtime);
     STORE(event->kind, call->request.uses[0].kind);
     STORE(event->address, call->request.uses[0].address);
     STORE(event->code, UNFINISHED);
-    return slot;
-}
-
-static bool is_kept(const struct traced_call *call) {
-    return traced_call_is_outermost(call) && call->request.makes != KIND_STUB;
-}
-
-void history_note_begin(struct traced_call *call) {
-    if (is_kept(call))
-        call->history_slot = add(&calls, call);
-    if (call->request.role == ROLE_LAUNCH && call->callee->api != API_CUDART)
-        add(&launches, call);
 }
 
 void history_note_end(const struct traced_call *call) {
@@ -60,15 +53,10 @@ void history_note_end(const struct traced_call *call) {
 
 void history_clear(void) {
     calls.count = 0;
-    launches.count = 0;
 }
 
 uint64_t history_call_count(void) {
     return calls.count;
-}
-
-uint64_t history_launch_count(void) {
-    return launches.count;
 }
 
 const char *kind_name(enum kind kind) {
@@ -100,8 +88,8 @@ void describe_handle(const struct runtime *runtime, struct handle handle, struct
         text_add(out, "%s 0x%" PRIxPTR, kind_name(handle.kind), handle.address);
 }
 
-static struct event event_at(const struct ring *ring, uint64_t index) {
-    const struct event *event = &ring->events[index % RING_SIZE];
+static struct event event_at(uint64_t index) {
+    const struct event *event = &calls.events[index % RING_SIZE];
     return (struct event){LOAD(event->callee), LOAD(event->runtime), LOAD(event->kind),
                           LOAD(event->code), LOAD(event->address)};
 }
@@ -112,11 +100,11 @@ struct run {
 };
 
 /* Newest first. */
-static size_t fold(const struct ring *ring, struct run runs[MAX_LINES]) {
-    uint64_t end = ring->count;
+static size_t fold(struct run runs[MAX_LINES]) {
+    uint64_t end = calls.count;
     size_t count = 0;
     for (uint64_t back = 1; back <= end && back <= RING_SIZE; back++) {
-        struct event event = event_at(ring, end - back);
+        struct event event = event_at(end - back);
         const struct event *later = count ? &runs[count - 1].event : NULL;
         if (later && later->callee == event.callee && later->address == event.address &&
             later->code == event.code)
@@ -129,27 +117,18 @@ static size_t fold(const struct ring *ring, struct run runs[MAX_LINES]) {
     return count;
 }
 
-static void describe(const struct ring *ring, struct text *out) {
+void history_describe_calls(struct text *out) {
     struct run runs[MAX_LINES];
-    for (size_t count = fold(ring, runs); count--;) {
+    for (size_t count = fold(runs); count--;) {
         const struct event *event = &runs[count].event;
         text_add(out, "%s", out->length ? "\n" : "");
-        if (ring == &calls || !event->kind)
-            text_add(out, "%s%s", event->callee->name, event->kind ? " on " : "");
+        text_add(out, "%s%s", event->callee->name, event->kind ? " on " : "");
         describe_handle(event->runtime, (struct handle){event->kind, event->address}, out);
-        if (ring == &calls && event->code == UNFINISHED)
+        if (event->code == UNFINISHED)
             text_add(out, ", which has not returned");
-        else if (ring == &calls && event->code)
+        else if (event->code)
             text_add(out, ", which gave %d", event->code);
         if (runs[count].length > 1)
             text_add(out, ", %u times", runs[count].length);
     }
-}
-
-void history_describe_calls(struct text *out) {
-    describe(&calls, out);
-}
-
-void history_describe_launches(struct text *out) {
-    describe(&launches, out);
 }

@@ -1,4 +1,4 @@
-/* Keeps the latest calls and launches of all threads, to show them after a crash or a fault. */
+/* Keeps the latest calls of all threads, to show them after a crash. */
 #ifndef TOOLS_TRACE_STATE_HISTORY_H
 #define TOOLS_TRACE_STATE_HISTORY_H
 
@@ -9,11 +9,9 @@ void history_note_end(const struct traced_call *call);
 void history_clear(void);
 
 uint64_t history_call_count(void);
-uint64_t history_launch_count(void);
 
-/* One line for each, oldest first, with repeats merged. Call these with the output lock. */
+/* One line for each, oldest first, with repeats merged. Call it with the output lock. */
 void history_describe_calls(struct text *out);
-void history_describe_launches(struct text *out);
 
 /* "stream 0x5581", or a kernel's name; nothing for no handle. */
 void describe_handle(const struct runtime *runtime, struct handle handle, struct text *out);

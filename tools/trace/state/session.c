@@ -5,9 +5,14 @@
 #include "tools/preload/vendor_runtime.h"
 #include "tools/trace/intercept/exec.h"
 #include "tools/trace/intercept/signals.h"
+#include "tools/trace/launches/capture_table.h"
+#include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/output/event_log.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/output/summary.h"
+#include "tools/trace/patch/static_cudart.h"
+#include "tools/trace/rules/failures/failures.h"
+#include "tools/trace/rules/load_reason.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/symbolize/symbolize.h"
@@ -21,7 +26,7 @@
 _Atomic enum phase session_phase;
 atomic_bool session_started, session_used_gpu;
 bool session_guards, session_blames;
-PER_THREAD bool session_in_haste;
+PER_THREAD bool session_in_haste, session_exits_here;
 
 static _Atomic pid_t owner;
 static pid_t first_process; /* in a child, the loader's lock may be held for ever */
@@ -41,6 +46,9 @@ static void after_fork_in_child(void) {
     session_used_gpu = false;
     tracker_note_fork();
     history_clear();
+    launch_queue_clear();
+    capture_table_clear();
+    failures_clear();
     event_log_note_fork();
     findings_clear();
     summary_clear();
@@ -62,6 +70,7 @@ static void read_settings(void) {
         session_guards = read_switch(GUARD_VARIABLE, "the guard");
         session_blames = read_switch(BLAME_VARIABLE, "--blame");
         exec_read_settings();
+        load_reason_read_settings();
         event_log_read_settings();
     }
     done = true;
@@ -98,19 +107,16 @@ void subscriber_note_dlclose(const void *caller) {
         rules_after_dlclose(caller);
 }
 
-/* A shared cudart would have passed the registration through our wrappers. */
 static bool note_static_cudart(const struct loaded_object *object, void *unused) {
     (void)unused;
-    if (is_system_file(object->path) || !file_has_section(object->path, ".nvFatBinSegment"))
-        return false;
-    summary_add_blind_spot("the calls of %s, whose static cudart never reached a driver",
-                           path_basename(object->path));
-    return true;
+    return file_has_section(object->path, ".nvFatBinSegment") &&
+           static_cudart_note_if_hidden(object);
 }
 
 /* Asked now, since after its exit handler the driver gives 4 whether or not it was ever started. */
 void session_note_exit(void) {
     session_phase = PHASE_EXITING;
+    session_exits_here = true;
     if (tracker.drivers[FATRT_BACKEND_CUDA] || getpid() != first_process)
         return;
     if (runtime_driver_is_running()) {
@@ -130,6 +136,8 @@ void session_end(int status, bool in_haste) {
         return;
     session_in_haste = in_haste;
     snprintf(ending, sizeof ending, "exit %d", status & 0xff);
+    if (status & 0xff)
+        failures_note_bad_exit(status & 0xff);
     summary_end(ending);
 }
 

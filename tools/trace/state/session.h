@@ -20,6 +20,9 @@ extern atomic_bool session_used_gpu;
 /* Set where the thread may hold any lock, and must not wait for one or allocate. */
 extern PER_THREAD bool session_in_haste;
 
+/* Set in the thread that has called exit, or returned from main. */
+extern PER_THREAD bool session_exits_here;
+
 void session_start(void);
 void session_note_use(void);
 

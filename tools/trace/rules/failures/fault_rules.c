@@ -1,0 +1,175 @@
+/* The rules about a kernel that has faulted, and the launches that can be guilty. */
+#include "tools/trace/rules/failures/failures.h"
+
+#include "fatbin/match/hip_support.h"
+#include "tools/trace/launches/blame.h"
+#include "tools/trace/launches/suspects.h"
+#include "tools/trace/rules/rules.h"
+#include "tools/trace/state/context_table.h"
+#include "tools/trace/state/history.h"
+#include "tools/trace/state/session.h"
+
+/* Under the output lock. */
+static struct suspects suspects;
+
+static void describe_stream(const struct launch_queue *queue, struct text *out) {
+    if (queue->stream == PER_THREAD_STREAM)
+        text_add(out, "a thread's default stream");
+    else if (queue->stream)
+        text_add(out, "stream 0x%" PRIxPTR, (uintptr_t)queue->stream);
+    else
+        text_add(out, "the default stream");
+}
+
+static void describe_launched(const struct launch *launch, struct text *out) {
+    if (launch->kind == KIND_NONE)
+        text_add(out, "graph 0x%" PRIxPTR, launch->address);
+    else
+        describe_handle(launch->queue->runtime, (struct handle){launch->kind, launch->address},
+                        out);
+}
+
+static void describe_details(const struct launch_details *details, struct text *out) {
+    const struct launch_shape *shape = &details->shape;
+    if (shape->is_known)
+        text_add(out,
+                 "\n  grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of dynamic shared memory",
+                 shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x, shape->block.y,
+                 shape->block.z, shape->shared_bytes);
+    if (details->arguments.sizes[0]) {
+        text_add(out, "\n  arguments: ");
+        arguments_describe(&details->arguments, out);
+    }
+}
+
+static void describe_suspect(const struct suspect *suspect, struct text *out) {
+    const struct launch_details *details = blame_details(suspect->launch);
+    describe_launched(suspect->launch, out);
+    text_add(out, " on ");
+    describe_stream(suspect->launch->queue, out);
+    if (suspect->count > 1)
+        text_add(out, ", %" PRIu64 " times", suspect->count);
+    if (details && suspect->count == 1)
+        describe_details(details, out);
+}
+
+static bool is_certain(void) {
+    return suspects.total == 1 && !suspects.may_be_others;
+}
+
+static void describe_suspects(bool has_own_backtrace, struct text *out) {
+    uint64_t listed = 0;
+    text_add(out, "%s",
+             is_certain() ? "only one launch had not finished:"
+             : suspects.total
+                 ? "it is one of these launches, which were not known to have finished:"
+                 : "no launch that was seen was still running, so it came from a copy, or from a "
+                   "launch that is not watched");
+    for (size_t i = 0; i < suspects.listed; i++) {
+        const struct launch_details *details = blame_details(suspects.list[i].launch);
+        listed += suspects.list[i].count;
+        text_add(out, "\n");
+        describe_suspect(&suspects.list[i], out);
+        if (details && !has_own_backtrace && suspects.list[i].count == 1) {
+            struct call_site site = blame_call_site(details);
+            text_add(out, "\n  launched at:");
+            describe_backtrace_of(&site, out);
+        }
+    }
+    if (suspects.total > listed)
+        text_add(out, "\nand %" PRIu64 " more launches", suspects.total - listed);
+    if (suspects.may_be_others)
+        text_add(out, "\nand earlier launches, which are no longer recorded");
+}
+
+static void describe_remedy(fatrt_backend backend, struct text *out) {
+    bool is_hip = backend == FATRT_BACKEND_HIP;
+    const char *serialize = is_hip ? "AMD_SERIALIZE_KERNEL=3" : "CUDA_LAUNCH_BLOCKING=1";
+    bool is_graph = is_certain() && suspects.list[0].launch->kind == KIND_NONE;
+    if (is_graph)
+        text_add(out,
+                 "run the graph's work without capturing it, under --blame, to find the kernel");
+    else if (is_certain())
+        text_add(out, "check that kernel's arguments and indexes%s%s",
+                 session_blames ? "" : ", which --blame shows",
+                 is_hip ? "" : "; compute-sanitizer finds the access itself");
+    else if (!session_blames)
+        text_add(out, "run it with `fatrt trace --blame`, which names the launch, its arguments "
+                      "and its line");
+    else if (!launches_block(backend))
+        text_add(out, "add %s, which runs one launch at a time", serialize);
+    else
+        text_add(out, "check the arguments and indexes of each");
+}
+
+void rules_explain_fault(fatrt_backend backend, struct finding_builder *builder) {
+    suspects_find(backend, NULL, &suspects);
+    describe_suspects(false, &builder->cause);
+    describe_remedy(backend, &builder->remedy);
+}
+
+/* The call that gave the error is innocent, so where the guilty launch is known, the finding is
+ * about that. */
+static void report_first_fault(struct traced_call *call, const struct device *device) {
+    output_lock();
+    suspects_find(backend_of(call), device->fault, &suspects);
+    const struct launch_details *guilty =
+        is_certain() ? blame_details(suspects.list[0].launch) : NULL;
+    struct call_site site = guilty ? blame_call_site(guilty) : (struct call_site){0};
+    struct finding_builder *builder =
+        guilty ? finding_open_at(RULE_FIRST_FAULT, &site, (uintptr_t)device)
+               : finding_open(RULE_FIRST_FAULT, call, (uintptr_t)device);
+    call->explained = true;
+    if (builder) {
+        text_add(&builder->message,
+                 "%s on device %d, which this process cannot use again: %s gave ",
+                 guilty ? "this launch has faulted" : "a kernel has faulted", device->ordinal,
+                 guilty ? call->outermost.callee->name : builder->blame.call);
+        runtime_describe_code(runtime_to_ask(call), call->code, &builder->message);
+        describe_suspects(guilty, &builder->cause);
+        describe_remedy(backend_of(call), &builder->remedy);
+        finding_close();
+    }
+    output_unlock();
+}
+
+/* Nearly every later call fails too, so only the first is printed. */
+static void report_consequence(struct traced_call *call, vendor_code first) {
+    static bool has_printed;
+    struct finding_builder *builder = finding_open(RULE_AFTER_FAULT, call, 0);
+    if (!builder)
+        return;
+    text_add(&builder->message, "%s gave %d, a consequence of the first fault (%d)",
+             builder->blame.call, call->code, first);
+    builder->quiet = has_printed;
+    has_printed = true;
+    finding_close();
+}
+
+/* HIP also gives 719 for a block above the launch bounds. HIP 7 shares more codes between faults
+ * and ordinary errors, and only the next call tells them apart. */
+static bool comes_from_fault(const struct runtime *runtime, vendor_code code, bool from_launch) {
+    int device = 0;
+    if (runtime->api != API_HIP)
+        return is_sticky(code);
+    if (is_sticky(code) && !from_launch)
+        return true;
+    return runtime->hip && runtime->hip->version >= HIP_RELEASE(7, 0) &&
+           (is_sticky(code) || hip_error_may_be_sticky(code)) && runtime->hipGetDevice &&
+           runtime->hipGetDevice(&device) == code;
+}
+
+bool rules_check_fault(struct traced_call *call, struct driver *driver) {
+    const struct runtime *runtime = runtime_to_ask(call);
+    struct device *device = &driver->devices[runtime_device(runtime)];
+    bool is_fault = comes_from_fault(runtime, call->code, call->request.role == ROLE_LAUNCH);
+    if (is_fault)
+        tracker_note_fault(device, call->code);
+    if (!tracker_context_state(device, NULL, true).poisoned)
+        return false;
+    if (is_fault && !atomic_exchange(&device->fault->seen, true))
+        report_first_fault(call, device);
+    else if (!rules_may_be_housekeeping(call))
+        report_consequence(call, device->fault->code);
+    return true;
+}
