@@ -182,7 +182,7 @@ conda_create = @command -v micromamba >/dev/null || \
 	{ echo "Install micromamba, or put conda-forge's $(2) in $(1)." >&2; exit 1; }; \
 	micromamba create --quiet --yes --prefix $(1) -c conda-forge $(2)
 
-include tests/standin/standin.mk tests/data/image_sources/images.mk
+include tests/standin/standin.mk tests/data/image_sources/images.mk tests/data/trace/python/python.mk
 
 sanitize: sanitize-address sanitize-thread
 sanitize: export FATRT_TEST_OPERATIONS ?= 40000
