@@ -7,8 +7,7 @@
 
 struct python_thread_state;
 
-/* Never changed or freed. Neither function needs the interpreter's lock, or a running interpreter.
- */
+/* Never changed or freed. Its functions work without the lock, and before initialization. */
 struct python_interpreter {
     const struct python_layout *layout; /* null if this version or build is not known */
     const char *gap;                    /* says why it is null */

@@ -19,7 +19,7 @@ static _Atomic long polled_at = -1;
 static _Atomic uintptr_t last_map, last_fingerprint;
 
 static bool is_readable_map(uintptr_t map) {
-    return python_memory_probe(map, sizeof(struct link_map));
+    return map && python_memory_probe(map, sizeof(struct link_map));
 }
 
 /* It changes when an object is added after this one, and when this one is removed. */

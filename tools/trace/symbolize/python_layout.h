@@ -17,8 +17,7 @@ enum {
     PYTHON_COPIES_ENTRIES = 8
 };
 
-/* All are offsets in bytes. One that is called optional is 0 where the version has no such field.
- */
+/* Offsets are in bytes. An optional one is 0 where the version has no such field. */
 struct python_layout {
     uint8_t minor;
     bool free_threaded;

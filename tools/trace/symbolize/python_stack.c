@@ -101,8 +101,7 @@ static enum frame_kind read_frame(const struct walk *walk, uintptr_t frame, uint
     return index < first ? FRAME_HIDDEN : FRAME_SHOWN;
 }
 
-/* It stops at a frame that it cannot name, since to skip one would show a call that was not made.
- */
+/* It stops at a frame that it cannot name, since skipping it would show a false caller. */
 static const struct python_stack *walk_frames(const struct walk *walk, uintptr_t frame) {
     const struct python_layout *layout = walk->layout;
     size_t frame_size = layout->frame.owner ? layout->frame.owner + sizeof(uint8_t)

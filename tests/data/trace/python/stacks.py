@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import ctypes
+import gc
 import os
 import re
 import sys
@@ -123,6 +124,8 @@ def reused_addresses():
         scope[name]()
         addresses.add(id(scope[name].__code__))
         scope.clear()
+        if i % 30 == 0:
+            gc.collect()  # A free-threaded build frees code objects only here.
     same(len(addresses) < len(kept), True)
     for stack, wanted in kept:
         same(lib.frames_describe(stack), wanted)
@@ -182,8 +185,8 @@ def signals():
     lib.frames_sample_every(0)
     text = b"\n".join(lib.frames_describe(lib.frames_sample(i)) for i in range(2000))
     seen = set(re.findall(rb"(\S+) \(busy.py:(\d+)\)", text))
-    same({each for each in seen if each[0] != b"<module>"} - {(b"<lambda>", b"2"), (b"each", b"2")},
-         {(b"down", b"1")})  # fmt: skip
+    in_functions = {(name, line) for name, line in seen if name != b"<module>"}
+    same(in_functions - {(b"<lambda>", b"2"), (b"each", b"2")}, {(b"down", b"1")})
 
 
 def damage():
