@@ -25,7 +25,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
 INSPECT_LIBS := -lzip -lelf -lzstd -llz4 -lz -pthread
 DEMANGLE_LIBS := -lsupc++ -lrt
-CLI_LIBS := $(DEMANGLE_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
+CLI_LIBS := -ldw -liberty $(DEMANGLE_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 # Each product links whole directories. `sources` includes their subdirectories.
 sources = $(sort $(shell find $(1) -name '*.c'))
@@ -118,11 +118,11 @@ $(B)/lib/libfatrt-repl.so $(MLIR): $(SHARED)
 		-Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions,-rpath,'$$ORIGIN'
 
 # It has the tracker's state without the runtime, and its own unwinder. Every symbol is bound at
-# load, so that the loader never runs in a signal handler.
+# load, so that the loader never runs in a signal handler. closed_files.c explains --wrap.
 $(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES))
 	@mkdir -p $(@D)
 	$(LINK) -shared -static-libgcc $^ -o $@ $(DEMANGLE_LIBS) $(RUNTIME_LIBS) \
-		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL
+		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL,--wrap=libc_dlclose
 
 $(B)/lib/%.so: $(B)/lib/%.so.0
 	ln -sf $(<F) $@

@@ -11,7 +11,7 @@ static const struct outcome *process(const char *variables, const char *scenario
 TEST(crash_has_its_phase_backtrace_and_last_calls, CUDA) {
     REPORTS_NOTHING(process("", "crash right"));
     REPORTS(process("", "crash wrong"), "crashed", "SIGSEGV at address 0x", "while running",
-            "where:  trip (process_linked)\n          crash (", "cuMemAlloc_v2");
+            "where:  trip (process_linked) at ", "\n          crash (", "cuMemAlloc_v2");
     REPORTS(process("CRASH_EARLY=1", "crash right"), "crashed", "during start-up", "crash_early");
     REPORTS(process("", "crash_at_exit wrong"), "crashed",
             "in the exit handler last_words (process_linked)");

@@ -18,12 +18,11 @@
 /* Few programs use this signal, and by default it is ignored. */
 #define TIMER_SIGNAL SIGURG
 
-/* In libsupc++. It keeps all its state on the stack, so it can be left at any point. */
-int __gcclibcxx_demangle_callback(const char *mangled,
-                                  void (*put)(const char *chars, size_t length, void *user),
-                                  void *user);
+/* In libsupc++. It refuses a name of more than 1,024 bytes. */
+demangler_fn __gcclibcxx_demangle_callback;
 
 struct attempt {
+    demangler_fn *demangler;
     char *out;
     size_t room;
     sigjmp_buf escape;
@@ -77,13 +76,17 @@ static enum demangled run(const char *mangled, struct attempt *attempt, timer_t 
     }
     running = attempt;
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = MAX_CPU_TIME}, NULL);
-    int status = __gcclibcxx_demangle_callback(mangled, put, attempt);
+    int status = attempt->demangler(mangled, put, attempt);
     running = NULL;
     return status == 0 ? DEMANGLED_WHOLE : DEMANGLED_NOT;
 }
 
 enum demangled demangle(const char *mangled, char *out, size_t size) {
-    struct attempt attempt = {.out = out, .room = size - 1};
+    return demangle_with(__gcclibcxx_demangle_callback, mangled, out, size);
+}
+
+enum demangled demangle_with(demangler_fn *demangler, const char *mangled, char *out, size_t size) {
+    struct attempt attempt = {.demangler = demangler, .out = out, .room = size - 1};
     timer_t timer = NULL;
     sigset_t signals;
     sigset_t mask;

@@ -15,10 +15,8 @@ static void put_lines(struct json *json, const char *key, const char *text) {
 }
 
 static void put_fields(struct json *json, const struct remark *remark) {
-    static const char *const keys[FINDING_FIELDS] = {"rule",  "message", "library",   "function",
-                                                     "cause", "remedy",  "backtrace", "last_calls"};
-    for (enum finding_field field = 0; field < FINDING_FIELDS; field++)
-        (field < FINDING_BACKTRACE ? json_string : put_lines)(json, keys[field],
+    for (enum finding_field field = 0; field < FINDING_PLACES; field++)
+        (field < FINDING_BACKTRACE ? json_string : put_lines)(json, finding_field_names[field],
                                                               remark->fields[field]);
     json_number(json, "count", remark->count);
 }

@@ -4,6 +4,7 @@
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/tally.h"
+#include "tools/cli/trace/long_names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -72,7 +73,7 @@ static void render_group(FILE *out, const struct logs *logs, const struct group_
     size_t processes = 0;
     uint64_t count = 0;
     page.length = 0;
-    page_put_finding(&page, first->remark->fields, first->remark->is_note, true);
+    page_put_finding(&page, first->remark->fields, first->remark->is_note, demangle_long);
     page_put_string(&page, "  in:     ");
     for (const struct group_link *link = first; link; link = link->next) {
         count += link->remark->count;

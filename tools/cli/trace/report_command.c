@@ -1,6 +1,7 @@
 /* `fatrt report`: merges the logs of `fatrt trace -o`. */
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/output.h"
+#include "tools/cli/trace/places.h"
 #include "tools/cli/trace/render.h"
 
 static const char usage[] =
@@ -39,6 +40,7 @@ int command_report(int argc, char **argv) {
                                             {0}};
     struct request request = {0};
     struct logs logs = {0};
+    struct string_list strings = {0};
     int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a TRACE", options, apply, false}, argc, argv,
                       &request, &status))
@@ -53,6 +55,7 @@ int command_report(int argc, char **argv) {
     if (read < argc - optind)
         logs_add_unwatched(&logs, "what was in a log that could not be read");
     struct totals totals = logs_conclude(&logs);
+    places_add_lines_to_logs(&logs, &strings);
     bool has_input = read || logs_process_count(&logs);
     if (request.json) {
         render_json(&logs, &totals);
@@ -62,6 +65,7 @@ int command_report(int argc, char **argv) {
     }
     bool written = !request.timeline || !has_input || render_timeline(request.timeline, &logs);
     logs_free(&logs);
+    string_list_free(&strings);
     return read < argc - optind || !written      ? EXIT_ERROR
            : totals.findings || totals.unwatched ? EXIT_NO
                                                  : EXIT_OK;

@@ -4,6 +4,7 @@
 #include "tools/cli/common/install_paths.h"
 #include "tools/cli/common/temporary.h"
 #include "tools/cli/trace/orphans.h"
+#include "tools/cli/trace/printer.h"
 #include "tools/cli/trace/render.h"
 
 #include <errno.h>
@@ -130,14 +131,16 @@ static bool is_incomplete(const char *collector) {
            (status.st_mode & ACCESSPERMS) == INCOMPLETE_COLLECTOR_MODE;
 }
 
-static int watch(const struct request *request, char *const *command, const char *collector,
-                 struct string_list *strings) {
+static int watch(const struct request *request, char *const *command, const char *directory,
+                 const char *collector, struct string_list *strings) {
     struct logs logs = {0};
     struct string_list earlier = {0};
     struct string_list running = {0};
+    struct printer printer = printer_start(directory);
     orphans_adopt(&earlier);
     int status = child_run(command, NULL);
     orphans_wait(&earlier, &running);
+    printer_stop(printer);
     string_list_free(&earlier);
     if (!child_pid())
         return status;
@@ -197,7 +200,7 @@ int command_trace(int argc, char **argv) {
     const char *directory = temporary_directory(NULL, &strings);
     const char *collector = directory ? make_collector(directory, &strings) : NULL;
     bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
-    status = ready ? watch(&request, argv + optind, collector, &strings) : EXIT_ERROR;
+    status = ready ? watch(&request, argv + optind, directory, collector, &strings) : EXIT_ERROR;
     temporary_directory_remove();
     string_list_free(&strings);
     return status; /* signals stay blocked: the command got them too, and we return its status */

@@ -1,7 +1,7 @@
 /* Formats log records, findings and summaries, for the preload and the fatrt program. */
 #include "tools/trace/log_format/log_format.h"
 
-#include "tools/demangle/demangle.h"
+#include "tools/trace/log_format/short_name.h"
 #include "util/process/environment.h"
 #include "util/write_signals.h"
 
@@ -13,6 +13,10 @@
 #include <unistd.h>
 
 #define SYMBOL_CHARS "$0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+
+const char *const finding_field_names[FINDING_FIELDS] = {"rule",      "message",    "library",
+                                                         "function",  "cause",      "remedy",
+                                                         "backtrace", "last_calls", "places"};
 
 /* Room is kept for a newline and a NUL. */
 static void page_put(struct page *page, const char *chars, size_t length) {
@@ -67,39 +71,36 @@ int switch_setting(const char *variable) {
     return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
 }
 
-static void put_word(struct page *page, const char *word, size_t length, bool demangles) {
-    enum {
-        MAX_SHOWN = 200
-    };
-    char symbol[1024];
-    char name[MAX_SHOWN + 1];
+static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangler) {
+    static char symbol[MAX_MANGLED_SIZE];
+    static char name[16 << 10];
     enum demangled result = DEMANGLED_NOT;
-    if (demangles && length > 1 && length < sizeof symbol) {
+    if (demangler && length > 1 && length < sizeof symbol) {
         *(char *)mempcpy(symbol, word, length) = '\0';
-        result = demangle(symbol, name, sizeof name);
+        result = demangler(symbol, name, sizeof name);
     }
-    if (result == DEMANGLED_NOT)
+    if (result == DEMANGLED_NOT) {
         page_put(page, word, length);
-    else
-        page_put_string(page, name);
-    if (result == DEMANGLED_START)
-        page_put_string(page, "...");
+        return;
+    }
+    shorten_name(name, result == DEMANGLED_WHOLE);
+    page_put_string(page, name);
 }
 
-static void put_lines(struct page *page, const char *text, bool demangles) {
+static void put_lines(struct page *page, const char *text, demangle_fn *demangler) {
     while (*text) {
         size_t length = strspn(text, SYMBOL_CHARS);
         if (*text == '\n')
             page_put_string(page, "\n          ");
         else
-            put_word(page, text, length ? length : 1, demangles);
+            put_word(page, text, length ? length : 1, demangler);
         text += length ? length : 1;
     }
     page_put_string(page, "\n");
 }
 
 void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
-                      bool demangles) {
+                      demangle_fn *demangler) {
     static const struct {
         enum finding_field field;
         const char *label;
@@ -110,11 +111,11 @@ void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS
     page_put_string(page, is_note ? "note: " : "");
     page_put_string(page, fields[FINDING_RULE]);
     page_put_string(page, ": ");
-    put_lines(page, fields[FINDING_MESSAGE], demangles);
+    put_lines(page, fields[FINDING_MESSAGE], demangler);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (fields[parts[i].field][0]) {
             page_put_string(page, parts[i].label);
-            put_lines(page, fields[parts[i].field], demangles);
+            put_lines(page, fields[parts[i].field], demangler);
         }
 }
 

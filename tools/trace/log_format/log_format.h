@@ -3,6 +3,7 @@
 #ifndef TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
 #define TOOLS_TRACE_LOG_FORMAT_LOG_FORMAT_H
 
+#include "tools/demangle/demangle.h"
 #include "util/span.h"
 #include "util/text.h"
 
@@ -33,11 +34,15 @@ enum finding_field {
     FINDING_REMEDY,
     FINDING_BACKTRACE, /* these two have a line for each item */
     FINDING_LAST_CALLS,
+    FINDING_PLACES, /* lines of "FIELD POSITION OFFSET IDENTITY PATH"; see docs/trace-places.md */
     FINDING_FIELDS
 };
 
+extern const char *const finding_field_names[FINDING_FIELDS];
+
 enum {
-    PAGE_CAPACITY = 64 << 10
+    PAGE_CAPACITY = 64 << 10,
+    PLACES_CAPACITY = 24 << 10
 };
 
 /* A buffer of text that is output in one write, so that processes do not mix their lines. */
@@ -59,9 +64,10 @@ bool page_write(int file, const struct page *page);
 /* Nanoseconds since 1970. */
 int64_t wall_clock(void);
 
-/* Ends with a newline. In a signal handler, `demangles` must be false. */
+/* Ends with a newline. In a signal handler, `demangler` must be null. Only one thread at a time
+ * may call it. */
 void page_put_finding(struct page *page, const char *const fields[FINDING_FIELDS], bool is_note,
-                      bool demangles);
+                      demangle_fn *demangler);
 
 /* "pid 12" or "rank 3, pid 12" */
 void describe_process(uint64_t pid, const char *rank, struct text *out);

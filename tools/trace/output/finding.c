@@ -3,12 +3,13 @@
 #include "tools/trace/output/finding.h"
 
 #include "tools/preload/loaded_objects.h"
+#include "tools/trace/output/printer_client.h"
 #include "tools/trace/state/session.h"
+#include "tools/trace/symbolize/place_list.h"
 
 enum {
     MAX_PER_RULE = 64, /* further ones count as repeats of the last */
-    MAX_DISMISSED = 64,
-    MAX_FRAMES_SHOWN = 5
+    MAX_DISMISSED = 64
 };
 
 struct tally {
@@ -53,31 +54,21 @@ static struct tally *count_finding(enum rule rule, uint64_t key) {
     return NULL;
 }
 
-static void describe_backtrace(const struct call_site *site) {
-    static struct location location;
-    size_t first = builder.blame.frame;
-    size_t end = first + 1;
-    for (; end < first + MAX_FRAMES_SHOWN && end < CALL_SITE_FRAMES && site->frames[end]; end++) {
-        symbolize(site->frames[end], &location);
-        if (location.owner == OWNER_SYSTEM)
-            break;
-    }
-    describe_frames(site->frames + first, end - first, &builder.backtrace);
-    if (builder.backtrace.length == 0)
-        text_add(&builder.backtrace, "%s (%s)", builder.blame.location.function,
-                 builder.blame.location.library);
-}
-
 static struct finding_builder *cancel_finding(void) {
     output_unlock();
     return NULL;
 }
 
 static void clear_builder(const struct call_site *site) {
-    struct text *const texts[] = {&builder.message, &builder.cause, &builder.remedy,
-                                  &builder.backtrace, &builder.last_calls};
+    static struct text *const texts[FINDING_FIELDS] = {[FINDING_MESSAGE] = &builder.message,
+                                                       [FINDING_CAUSE] = &builder.cause,
+                                                       [FINDING_REMEDY] = &builder.remedy,
+                                                       [FINDING_BACKTRACE] = &builder.backtrace,
+                                                       [FINDING_LAST_CALLS] = &builder.last_calls};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        text_clear(texts[i]);
+        if (texts[i])
+            text_clear(texts[i]);
+    place_list_begin((const struct text *const *)texts);
     memset(&builder.blame, 0, sizeof builder.blame);
     if (site)
         blame_for(site, &builder.blame);
@@ -92,7 +83,7 @@ static struct finding_builder *begin(enum rule rule, const struct call_site *sit
     }
     *tally = (struct tally){key, ++last_number, 1, 1};
     if (site)
-        describe_backtrace(site);
+        describe_current_backtrace(site, &builder.backtrace);
     builder_rule = rule;
     builder.is_note = rule_table[rule].is_note;
     builder.quiet = false;
@@ -141,12 +132,15 @@ void finding_close(void) {
                                   [1 + FINDING_CAUSE] = builder.cause.chars,
                                   [1 + FINDING_REMEDY] = builder.remedy.chars,
                                   [1 + FINDING_BACKTRACE] = builder.backtrace.chars,
-                                  [1 + FINDING_LAST_CALLS] = builder.last_calls.chars};
+                                  [1 + FINDING_LAST_CALLS] = builder.last_calls.chars,
+                                  [1 + FINDING_PLACES] = place_list_field()};
     finding_count += !builder.is_note;
     event_log_write(builder.is_note ? "note" : "finding", fields, COUNT_OF(fields));
     if (!builder.quiet) {
         struct page *message = message_begin();
-        page_put_finding(message, fields + 1, builder.is_note, !session_in_haste);
+        if (!printer_put_finding(message, fields + 1, builder.is_note))
+            page_put_finding(message, fields + 1, builder.is_note,
+                             session_in_haste ? NULL : demangle);
         message_print(message);
     }
     output_unlock();

@@ -1,6 +1,7 @@
 /* Prints messages on standard error, and has the output lock. */
 #include "tools/trace/output/message.h"
 
+#include "tools/trace/output/printer_client.h"
 #include "tools/trace/state/session.h"
 #include "util/process/deadline.h"
 
@@ -13,13 +14,20 @@ static PER_THREAD unsigned depth;
 static PER_THREAD int cancel_state;
 static struct page page;
 
+/* The time that the lock's holder spends waiting for the printer does not count. */
+static int64_t hasty_deadline(int64_t start) {
+    int64_t answered = printer_deadline();
+    return (answered > start ? answered : start) + 1000 * MILLISECOND;
+}
+
 void output_lock(void) {
     if (depth++)
         return;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int64_t deadline = session_in_haste ? clock_now() + 1000 * MILLISECOND : INT64_MAX;
+    int64_t start = session_in_haste ? clock_now() : 0;
     for (unsigned pauses = 0;
-         atomic_flag_test_and_set(&locked) && pause_before(deadline, &pauses);) {
+         atomic_flag_test_and_set(&locked) &&
+         pause_before(session_in_haste ? hasty_deadline(start) : INT64_MAX, &pauses);) {
     }
 }
 

@@ -6,7 +6,7 @@
 
 /* The output lock guards everything in output/, and the buffers of symbolize/. It is recursive, and
  * is taken before the state lock. Where the thread must not block, as in a signal handler, it waits
- * a second at most. */
+ * a second at most, beyond the holder's bounded wait for `fatrt trace`. */
 void output_lock(void);
 void output_unlock(void);
 

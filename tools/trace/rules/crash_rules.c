@@ -7,6 +7,8 @@
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
+#include "tools/trace/symbolize/closed_files.h"
+#include "tools/trace/symbolize/python_stack.h"
 #include "tools/trace/symbolize/stack.h"
 
 #include <signal.h>
@@ -14,7 +16,7 @@
 
 enum {
     MAX_FRAMES = 128,
-    MAX_SHOWN = 24
+    MAX_SEARCHED = 24
 };
 
 /* A library's exit handlers are run by an unnamed function of its own that calls __cxa_finalize. */
@@ -40,19 +42,21 @@ static bool find_exit_handler(const void *const *frames, size_t count, struct lo
 
 static void describe_phase(const void *const *frames, size_t count, struct text *out) {
     static struct location handler;
-    if (find_exit_handler(frames, count, &handler))
-        text_add(out, "in the exit handler %s (%s)", handler.function, handler.library);
-    else
+    if (find_exit_handler(frames, count, &handler)) {
+        text_add(out, "in the exit handler ");
+        describe_location(&handler, out);
+    } else {
         text_add(out, "%s",
                  session_phase == PHASE_STARTING  ? "during start-up, before main"
                  : session_phase == PHASE_RUNNING ? "while running"
                                                   : "during exit");
+    }
 }
 
 static void find_program_frame(const void *const *frames, size_t count, struct location *location) {
-    for (size_t i = 0; i < count && i < MAX_SHOWN; i++) {
+    for (size_t i = 0; i < count && i < MAX_SEARCHED; i++) {
         symbolize(frames[i], location);
-        if (location->owner == OWNER_PROGRAM)
+        if (location->owner == OWNER_PROGRAM && location->library[0])
             return;
     }
     if (count)
@@ -115,10 +119,26 @@ static enum rule likely_rule(const struct scene *scene, const struct driver *dri
     return RULE_CRASHED;
 }
 
+/* The address is that of the code after a call into a closed library, and that of the data after a
+ * read of its variables or virtual tables. */
+static const struct closed_file *closed_file_behind(const struct crash *crash) {
+    uintptr_t address = (uintptr_t)crash->address;
+    return crash->has_address && !code_file_holding(address) ? closed_file_holding(address) : NULL;
+}
+
+static void explain_closed_file(const struct closed_file *closed, struct finding_builder *builder) {
+    text_add(&builder->cause, "%s was at that address until it was unloaded by ",
+             closed->file.name);
+    describe_call_site(&closed->closed_by, &builder->cause);
+    text_add(&builder->remedy, "drop every callback, object and thread of that library before it "
+                               "is closed, or open it with RTLD_NODELETE");
+}
+
 static void report_signal(const struct crash *crash, const struct scene *scene) {
     fatrt_backend backend = scene->in_hip ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA;
     bool is_crash = crash->signal->is_crash;
     bool follows_finding = findings_count() > 0;
+    const struct closed_file *closed = is_crash ? closed_file_behind(crash) : NULL;
     enum rule rule = is_crash ? likely_rule(scene, tracker.drivers[backend]) : RULE_TERMINATED;
     struct finding_builder *builder =
         finding_open_at(is_crash && follows_finding ? RULE_CRASHED : rule, NULL, 0);
@@ -129,8 +149,8 @@ static void report_signal(const struct crash *crash, const struct scene *scene) 
         text_add(&builder->message, "at address 0x%" PRIxPTR " ", (uintptr_t)crash->address);
     describe_phase(scene->frames, scene->count, &builder->message);
     find_program_frame(scene->frames, scene->count, &builder->blame.location);
-    describe_frames(scene->frames, scene->count < MAX_SHOWN ? scene->count : MAX_SHOWN,
-                    &builder->backtrace);
+    describe_crash_backtrace(scene->frames, scene->count, python_stack_capture(),
+                             &builder->backtrace);
     history_describe_calls(&builder->last_calls);
     if (rule == RULE_USE_AFTER_FORK) {
         text_add(&builder->message, ", in a call of a forked child, which cannot use the GPU");
@@ -138,6 +158,8 @@ static void report_signal(const struct crash *crash, const struct scene *scene) 
     } else if (rule == RULE_USE_AFTER_SHUTDOWN) {
         text_add(&builder->message, ", in a call to HIP, which has probably shut down");
         rules_explain_shutdown(backend, builder);
+    } else if (closed) {
+        explain_closed_file(closed, builder);
     } else if (is_crash) {
         text_add(&builder->cause, "%s",
                  follows_finding ? "perhaps an earlier finding" : "none of the rules explains it");

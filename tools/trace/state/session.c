@@ -10,6 +10,7 @@
 #include "tools/trace/output/summary.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/history.h"
+#include "tools/trace/symbolize/closed_files.h"
 #include "tools/trace/symbolize/symbolize.h"
 #include "util/process/lock.h"
 
@@ -94,6 +95,7 @@ void subscriber_note_missed(const char *calls) {
 }
 
 void subscriber_note_dlclose(const void *caller) {
+    closed_files_note_dlclose(caller);
     if (session_started)
         rules_after_dlclose(caller);
 }

@@ -4,11 +4,16 @@
 
 #include "fatbin/format/elf_frame.h"
 #include "tools/preload/loaded_objects.h"
+#include "tools/trace/symbolize/closed_files.h"
 #include "tools/trace/symbolize/mapping.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+
+enum {
+    MAX_REMEMBERED = 128
+};
 
 static bool open_file(const char *path, struct elf_frame *file) {
     static struct text ignored;
@@ -55,26 +60,90 @@ static bool is_vendor_function(const char *function) {
     return is_cudart_call(function);
 }
 
+const struct code_file *file_at(uintptr_t address) {
+    const struct code_file *loaded = code_file_holding(address);
+    const struct closed_file *closed = loaded ? NULL : closed_file_holding(address);
+    return closed ? &closed->file : loaded;
+}
+
+/* False if the file could not be opened, which may be for lack of descriptors. */
+static bool read_function_name(const struct code_file *file, struct location *location) {
+    struct elf_frame elf;
+    uint64_t offset = location->address - file->base;
+    if (!open_file(file->path, &elf))
+        return false;
+    const char *name = function_at(&elf, ".symtab", ".strtab", offset);
+    name = name ? name : function_at(&elf, ".dynsym", ".dynstr", offset);
+    if (name && code_file_matches(file, &elf))
+        snprintf(location->function, sizeof location->function, "%s", name);
+    mapping_close(elf.bytes);
+    return true;
+}
+
+static enum owner owner_of(const struct code_file *file, const char *function) {
+    uintptr_t here = (uintptr_t)owner_of;
+    if (file->start <= here && here < file->end)
+        return OWNER_FATRT;
+    if (is_system_file(file->name))
+        return OWNER_SYSTEM;
+    return is_vendor_file(file->name) || is_vendor_function(function) ? OWNER_VENDOR
+                                                                      : OWNER_PROGRAM;
+}
+
+/* True if the result holds until a file is unloaded. */
+static bool look_up(uintptr_t address, struct location *location) {
+    const struct code_file *file = file_at(address);
+    location->address = address;
+    snprintf(location->library, sizeof location->library, "%s", file ? file->name : "");
+    snprintf(location->function, sizeof location->function, "%s0x%" PRIxPTR, file ? "+" : "",
+             address - (file ? file->base : 0));
+    bool was_read = file && read_function_name(file, location);
+    location->owner = file ? owner_of(file, location->function) : OWNER_PROGRAM;
+    return was_read && code_file_holding(address);
+}
+
+/* A finding asks about most frames several times, and a framework's file has a million symbols. */
 void symbolize(const void *address, struct location *location) {
-    struct loaded_object object;
-    struct elf_frame file;
+    static struct location known[MAX_REMEMBERED];
+    static size_t count;
+    static uint64_t unloads;
     uintptr_t inside = (uintptr_t)address - 1;
-    bool loaded = object_holding(inside, &object);
-    snprintf(location->library, sizeof location->library, "%s", path_basename(object.path));
-    snprintf(location->function, sizeof location->function, "%s0x%" PRIxPTR, loaded ? "+" : "",
-             inside - object.base);
-    if (loaded && open_file(object.path, &file)) {
-        const char *name = function_at(&file, ".symtab", ".strtab", inside - object.base);
-        name = name ? name : function_at(&file, ".dynsym", ".dynstr", inside - object.base);
-        if (name)
-            snprintf(location->function, sizeof location->function, "%s", name);
-        mapping_close(file.bytes);
+    uint64_t unloads_now = unload_count();
+    count = unloads == unloads_now ? count : 0;
+    unloads = unloads_now;
+    for (size_t i = 0; i < count && i < MAX_REMEMBERED; i++)
+        if (known[i].address == inside) {
+            *location = known[i];
+            return;
+        }
+    if (look_up(inside, location))
+        known[count++ % MAX_REMEMBERED] = *location;
+}
+
+/* "scale" for _ZN2ns5scaleIfEEvPT_, and all of a name that is not mangled. */
+static struct span unqualified_name(const char *function) {
+    struct span name = span_of_string(function);
+    if (!span_starts_with(name, "_Z"))
+        return name;
+    struct span rest = span_from(name, strspn(function, "_ZNL"));
+    for (uint64_t size; span_take_number(&rest, &size); rest = span_from(rest, size)) {
+        name = span_at_most(rest, size);
+        size += span_starts_with(span_from(rest, size), "L"); /* the next part is static */
     }
-    location->owner = object_is_ours(&object)       ? OWNER_FATRT
-                      : is_system_file(object.path) ? OWNER_SYSTEM
-                      : is_vendor_file(object.path) || is_vendor_function(location->function)
-                          ? OWNER_VENDOR
-                          : OWNER_PROGRAM;
+    return name;
+}
+
+/* nvcc's host stub has the kernel's own name. It calls "__device_stub_" and the kernel's mangled
+ * name, or for a template "__wrapper__device_stub_" and its plain name. */
+static bool is_host_stub(const char *function, const char *callee) {
+    char wanted[NAME_MAX];
+    struct span name = unqualified_name(function);
+    const char *mangled = strstr(callee, "__device_stub__Z");
+    if (mangled)
+        snprintf(wanted, sizeof wanted, "%zu%.*s", name.size, (int)name.size, name.data);
+    else
+        snprintf(wanted, sizeof wanted, "__wrapper__device_stub_%.*sI", (int)name.size, name.data);
+    return strstr(mangled ? mangled : callee, wanted);
 }
 
 /* cudart starts the driver through pthread_once, whose frames lie between two of its own. */
@@ -94,13 +163,22 @@ static size_t frames_of_libc_within(const struct call_site *site, size_t first,
 /* A tail call leaves no frame, so libc may seem to have made the call. It counts as the program's
  * if the outermost of the vendor's frames is a public function. */
 void blame_for(const struct call_site *site, struct blame *blame) {
+    static struct location callee;
     bool inside_vendor = false;
+    callee.function[0] = '\0';
     snprintf(blame->call, sizeof blame->call, "%s", site->callee ? site->callee->name : "dlclose");
     for (size_t i = 0; i == 0 || (i < CALL_SITE_FRAMES && site->frames[i]); i++) {
         blame->frame = i;
         symbolize(site->frames[i], &blame->location);
+        if (blame->location.owner == OWNER_PROGRAM && i + 1 < CALL_SITE_FRAMES &&
+            site->frames[i + 1] && is_host_stub(blame->location.function, callee.function)) {
+            callee.function[0] = '\0';
+            inside_vendor = false;
+            continue;
+        }
         if (blame->location.owner != OWNER_VENDOR)
             break;
+        callee = blame->location;
         inside_vendor = !is_cudart_call(blame->location.function);
         if (!inside_vendor)
             snprintf(blame->call, sizeof blame->call, "%.63s", blame->location.function);
@@ -113,36 +191,7 @@ void blame_for(const struct call_site *site, struct blame *blame) {
         snprintf(blame->location.library, sizeof blame->location.library, "%s",
                  path_basename(program.path));
         snprintf(blame->location.function, sizeof blame->location.function, "main");
-    }
-}
-
-static void describe_location(const struct location *location, struct text *out) {
-    text_add(out, "%s (%s)", location->function,
-             location->library[0] ? location->library : "in no loaded file");
-}
-
-void describe_call_site(const struct call_site *site, struct text *out) {
-    static struct blame blame;
-    if (!site->frames[0]) {
-        text_add(out, "a call that was not seen");
-        return;
-    }
-    blame_for(site, &blame);
-    text_add(out, "%s, called by ", blame.call);
-    if (blame.location.owner == OWNER_SYSTEM)
-        text_add(out, "an exit handler or another function that libc ran");
-    else
-        describe_location(&blame.location, out);
-}
-
-void describe_frames(const void *const *frames, size_t count, struct text *out) {
-    static struct location location;
-    for (size_t i = 0; i < count && frames[i]; i++) {
-        symbolize(frames[i], &location);
-        if (location.owner == OWNER_FATRT)
-            continue;
-        text_add(out, "%s", out->length ? "\n" : "");
-        describe_location(&location, out);
+        blame->location.address = 0;
     }
 }
 
