@@ -23,8 +23,9 @@ static uint64_t last_number, dismissed_count, finding_count;
 static struct finding_builder builder;
 static enum rule builder_rule;
 
+/* The subject is mixed first. Two stubs may differ in the same bits as their two call sites do. */
 static uint64_t key_of(enum rule rule, const struct call_site *site, uint64_t subject) {
-    uint64_t key = subject;
+    uint64_t key = subject * 0x9e3779b97f4a7c15U;
     for (size_t i = 0; site && i < CALL_SITE_FRAMES; i++)
         key = (key ^ (uintptr_t)site->frames[i] ^ key >> 29) * 0x9e3779b97f4a7c15U;
     return key * 31 + rule + (site ? (uintptr_t)site->callee : 0);
