@@ -20,7 +20,8 @@ TEST(crash_has_its_phase_backtrace_and_last_calls, CUDA) {
 
 TEST(broken_stack_is_still_a_crash, UNSANITIZED(CUDA)) {
     REPORTS(process("", "overflow wrong"), "crashed", "descend");
-    REPORTS(process("", "call_unmapped wrong"), "crashed", "during exit", "cuMemAlloc_v2");
+    REPORTS(process("", "call_unmapped wrong"), "crashed", "in the exit handler 0x",
+            "cuMemAlloc_v2");
 }
 
 TEST_EACH(program_s_own_handler_still_runs, CUDA, 2) {
