@@ -80,6 +80,23 @@ TEST(finding_is_printed_plain_when_the_command_cannot_be_asked, ON_FAKE) {
             "double-release", "where:  free_twice (app)\n");
 }
 
+/* The printer is the other child of `fatrt trace`. */
+TEST(stopped_command_does_not_hold_a_finding_back, ON_FAKE) {
+    build("");
+    REPORTS(traced("",
+                   "sh -c 'for status in $(grep -ls \"^PPid:.$PPID\\$\" /proc/[0-9]*/status); do "
+                   "pid=${status#/proc/}; pid=${pid%%/*}; [ $pid = $$ ] || printer=$pid; done; "
+                   "kill -STOP $printer && ./app free_twice; kill -CONT $printer'"),
+            "double-release", "where:  free_twice (app)\n");
+}
+
+/* libdw itself opens the .dwo file, and waits for the FIFO's writer. */
+TEST(debug_data_that_never_arrives_only_costs_its_lines, ON_FAKE) {
+    build("-gsplit-dwarf");
+    QUIETLY("name=$(ls *.dwo) && rm $name && mkfifo $name");
+    REPORTS(traced("", "./app call_null"), "crashed", "run_callback (app)\n");
+}
+
 TEST_EACH(separate_debug_file_is_used_only_if_it_matches, ON_FAKE, 2) {
     const char *id = _i ? "-Wl,--build-id=none" : "-Wl,--build-id";
     QUIETLY("$CC -g -O0 %s" HEADERS DATA "places.c -o other" DRIVER, id);
@@ -126,15 +143,24 @@ TEST(discarded_function_lends_no_line, ON_FAKE) {
 TEST(library_with_a_relative_name_has_lines_after_chdir, ON_FAKE) {
     build("");
     QUIETLY(PLUGIN "-o plugin.so");
-    REPORTS(traced("", "./app free_in_plugin true"), "double-release",
+    REPORTS(traced("", "./app free_in_plugin"), "double-release",
             at("where:  release (plugin.so)", "places_plugin.c", "plugin's free"));
+}
+
+TEST(user_s_frame_is_shown_under_a_dozen_of_a_framework, ON_FAKE) {
+    build("");
+    QUIETLY("mkdir site-packages && ln -s site-packages/plugin.so . && " PLUGIN
+            "-DDEPTH=11 -o site-packages/plugin.so");
+    REPORTS(traced("", "./app free_in_plugin"), "double-release",
+            at("\n          ...\n          main (app)", "places.c", "scenario"));
+    ENDS(shell("$FATRT report log | grep -c 'release (plugin.so)'"), 0, "4\n");
 }
 
 TEST_EACH(library_that_is_replaced_while_loaded_gives_no_line, ON_FAKE, 2) {
     const char *id = _i ? "-Wl,--build-id=none" : "-Wl,--build-id";
     build("");
     QUIETLY(PLUGIN "%s -o plugin.so && " PLUGIN "%s -Drelease=newer -o new.so", id, id);
-    const struct outcome *outcome = traced("", "./app free_in_plugin 'mv new.so plugin.so'");
+    const struct outcome *outcome = traced("", "./app free_in_plugin");
     REPORTS(outcome, "double-release", "where:  +0x", " (plugin.so)\n");
 }
 

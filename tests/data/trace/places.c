@@ -16,7 +16,6 @@
 typedef void callback_fn(void);
 
 static void *memory;
-static char **words;
 static callback_fn *volatile callback;
 
 static inline __attribute__((always_inline)) void drop(void) {
@@ -71,10 +70,10 @@ static void free_from(void *plugin) {
     ((void (*)(void *))dlsym(plugin, "release"))(memory);
 }
 
-/* words[2] is a command, which runs once the plugin is loaded. */
+/* If there is a new.so, it replaces the plugin once that is loaded. */
 static void free_in_plugin(void) {
     void *plugin = dlopen("./plugin.so", RTLD_NOW);
-    if (system(words[2]) != 0 || chdir("/") != 0)
+    if ((access("new.so", F_OK) == 0 && rename("new.so", "plugin.so") != 0) || chdir("/") != 0)
         exit(9);
     gpu_free(memory);
     free_from(plugin);
@@ -96,7 +95,6 @@ int main(int argc, char **argv) {
         {"call_data", call_data},           {"call_null_with_handler", call_null_with_handler},
         {"call_closed", call_closed},       {"read_closed", read_closed},
         {"free_in_plugin", free_in_plugin}, {"free_in_two_plugins", free_in_two_plugins}};
-    words = argv;
     if (argc < 2 || gpu_start() || gpu_alloc(&memory, 64))
         return 9;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)

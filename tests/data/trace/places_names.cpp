@@ -3,15 +3,17 @@
 
 extern "C" int cuInit(unsigned flags);
 
+static int *volatile nowhere;
+
 template <int> struct padding_for_the_name {};
 struct telling_functor {};
 
 template <typename... Types> void elementwise(int *out, Types...) {
-    *static_cast<volatile int *>(out) = 1;
+    *out = 1;
 }
 
 template <int... Numbers> static void launch(std::integer_sequence<int, Numbers...>) {
-    elementwise(nullptr, padding_for_the_name<Numbers>{}..., telling_functor{});
+    elementwise(nowhere, padding_for_the_name<Numbers>{}..., telling_functor{});
 }
 
 int main(int, char **) {

@@ -16,7 +16,7 @@ struct place {
 
 /* Whether "+OFFSET (" begins the place that ends at the end of `before`. */
 static bool is_unnamed(struct span before, struct span offset) {
-    const uint8_t *open = memrchr(before.data, '(', before.size);
+    const uint8_t *open = before.size ? memrchr(before.data, '(', before.size) : NULL;
     size_t end = open ? (size_t)(open - before.data) : 0;
     return end > offset.size &&
            span_equals(span_slice(before, end - 1 - offset.size, offset.size), offset);

@@ -54,20 +54,24 @@ static bool wait_for_answer(int printer) {
     return ready > 0;
 }
 
+static bool receive_answer(int printer, struct page *page) {
+    static char answer[PAGE_CAPACITY];
+    memset(answer, 0, sizeof answer);
+    bool has_answer = recv(printer, answer, sizeof answer - 1, 0) > 0;
+    page_put_string(page, answer);
+    return has_answer;
+}
+
 bool printer_put_finding(struct page *page, const char *const fields[FINDING_FIELDS],
                          bool is_note) {
     const char *collector = event_log_collector();
     int saved_errno = errno;
     int printer = collector[0] && !has_timed_out ? connect_to_printer(collector) : -1;
-    ssize_t size =
-        printer >= 0 && send_request(printer, fields, is_note) && wait_for_answer(printer)
-            ? recv(printer, page->chars + page->length, PAGE_CAPACITY - 1 - page->length, 0)
-            : 0;
+    bool has_answer = printer >= 0 && send_request(printer, fields, is_note) &&
+                      wait_for_answer(printer) && receive_answer(printer, page);
     if (printer >= 0)
         close(printer);
     deadline = clock_now();
-    page->length += size > 0 ? (size_t)size : 0;
-    page->chars[page->length] = '\0';
     errno = saved_errno;
-    return size > 0;
+    return has_answer;
 }

@@ -52,6 +52,8 @@ void describe_call_site(const struct call_site *site, struct text *out) {
     text_add(out, "%s, called by ", blame.call);
     if (blame.location.owner == OWNER_SYSTEM)
         text_add(out, "an exit handler or another function that libc ran");
+    else if (site->python && is_interpreter_frame(&blame.location))
+        text_add(out, "Python");
     else
         add_place(&blame.location, FROM_EARLIER, out);
     describe_python_caller(site->python, out);

@@ -14,30 +14,48 @@ enum {
     MAX_BAD_CALLS = 2
 };
 
+/* The calls to addresses without code that a walk has undone, and must redo. */
+struct undone_calls {
+    struct bad_call calls[MAX_BAD_CALLS];
+    uintptr_t stacks[MAX_BAD_CALLS]; /* the stack pointer of each one's signal frame */
+    size_t count;
+};
+
 struct walk {
     const void *first; /* null to begin at the nth signal */
     const void **frames;
     size_t nth, capacity, count, depth, signals;
     bool in_abort;
-    bool is_lost; /* a signal came at an address with no code, and no caller is known */
-    struct bad_call *bad_calls; /* null unless the walk may undo them */
-    size_t bad_call_count;
+    struct undone_calls *undone; /* null if the walk does not catch faults */
 };
 
 static PER_THREAD sigjmp_buf *recovery_point;
 
-/* The unwinder cannot leave an address that has no code, so it is shown the caller in its place.
- * The caller's frame then counts as the one that the signal interrupted. */
-static void pass_bad_call(struct walk *walk, uintptr_t address, uintptr_t stack) {
-    struct bad_call *call = &walk->bad_calls[walk->bad_call_count];
-    if (!bad_call_find(address, stack, call))
-        return;
+/* The frame that the next signal has interrupted. */
+static void add_bad_target(struct walk *walk, const struct bad_call *call) {
     if (walk->signals + 1 >= walk->nth && walk->count < walk->capacity)
         walk->frames[walk->count++] = (const void *)(call->target + 1);
-    if (bad_call_undo(call))
-        walk->bad_call_count++;
-    else
-        walk->is_lost = true;
+}
+
+/* The unwinder cannot leave an address that has no code, so it is shown the caller in its place. On
+ * AArch64 it has read the saved address by now, so the walk ends here and starts again. */
+static bool can_go_on(struct walk *walk, uintptr_t address, uintptr_t stack) {
+    struct undone_calls *undone = walk->undone;
+    struct bad_call call;
+    for (size_t i = 0; i < undone->count; i++)
+        if (undone->stacks[i] == stack) {
+            add_bad_target(walk, &undone->calls[i]);
+            return true;
+        }
+    if (!bad_call_find(address, stack, &call))
+        return true;
+    add_bad_target(walk, &call);
+    walk->signals++;
+    if (undone->count < MAX_BAD_CALLS && bad_call_undo(&call)) {
+        undone->stacks[undone->count] = stack;
+        undone->calls[undone->count++] = call;
+    }
+    return false;
 }
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *state) {
@@ -51,11 +69,10 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *stat
     if (begun && address &&
         walk->count < walk->capacity) /* symbolize subtracts 1 from each address */
         walk->frames[walk->count++] = (const void *)(address + (interrupted != 0));
-    if (address && walk->bad_calls && walk->bad_call_count < MAX_BAD_CALLS)
-        pass_bad_call(walk, address, _Unwind_GetCFA(context));
+    if (address && walk->undone && !can_go_on(walk, address, _Unwind_GetCFA(context)))
+        return _URC_END_OF_STACK;
     bool full = walk->first && walk->count == walk->capacity;
-    walk->signals += walk->is_lost;
-    return full || walk->is_lost || ++walk->depth == MAX_DEPTH ? _URC_END_OF_STACK : _URC_NO_REASON;
+    return full || ++walk->depth == MAX_DEPTH ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 size_t stack_from(const void *first, const void **frames, size_t capacity) {
@@ -75,8 +92,6 @@ static void walk_catching_faults(struct walk *walk) {
     sigjmp_buf recovery;
     sigset_t faults;
     sigset_t before;
-    struct bad_call bad_calls[MAX_BAD_CALLS];
-    walk->bad_calls = bad_calls;
     sigfillset(&faults);
     sigdelset(&faults, SIGSEGV);
     sigdelset(&faults, SIGBUS);
@@ -86,26 +101,38 @@ static void walk_catching_faults(struct walk *walk) {
         _Unwind_Backtrace(add_frame, walk);
     }
     recovery_point = NULL;
-    while (walk->bad_call_count)
-        bad_call_redo(&bad_calls[--walk->bad_call_count]);
-    walk->bad_calls = NULL;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void walk_through_signals(struct walk *walk) {
+    struct undone_calls undone = {0};
+    const struct walk start = *walk;
+    size_t known = 0;
+    do {
+        known = undone.count;
+        *walk = start;
+        walk->undone = &undone;
+        walk_catching_faults(walk);
+    } while (undone.count > known);
+    while (undone.count)
+        bad_call_redo(&undone.calls[--undone.count]);
+    walk->undone = NULL;
 }
 
 size_t stack_from_signal(size_t nth, const void **frames, size_t capacity) {
     struct walk walk = {.nth = nth, .frames = frames, .capacity = capacity};
-    walk_catching_faults(&walk);
+    walk_through_signals(&walk);
     return walk.count;
 }
 
 size_t stack_signal_frames(void) {
     struct walk walk = {0};
-    walk_catching_faults(&walk);
+    walk_through_signals(&walk);
     return walk.signals;
 }
 
 bool stack_is_inside_abort(void) {
     struct walk walk = {0};
-    walk_catching_faults(&walk);
+    walk_through_signals(&walk);
     return walk.in_abort;
 }
