@@ -11,7 +11,7 @@ static const struct outcome *process(const char *variables, const char *scenario
 TEST(crash_has_its_phase_backtrace_and_last_calls, CUDA) {
     REPORTS_NOTHING(process("", "crash right"));
     REPORTS(process("", "crash wrong"), "crashed", "SIGSEGV at address 0x", "while running",
-            "where:  trip (process_linked)\n          crash (", "cuMemAlloc_v2");
+            "where:  trip (process_linked) at ", "\n          crash (", "cuMemAlloc_v2");
     REPORTS(process("CRASH_EARLY=1", "crash right"), "crashed", "during start-up", "crash_early");
     REPORTS(process("", "crash_at_exit wrong"), "crashed",
             "in the exit handler last_words (process_linked)");
@@ -20,7 +20,8 @@ TEST(crash_has_its_phase_backtrace_and_last_calls, CUDA) {
 
 TEST(broken_stack_is_still_a_crash, UNSANITIZED(CUDA)) {
     REPORTS(process("", "overflow wrong"), "crashed", "descend");
-    REPORTS(process("", "call_unmapped wrong"), "crashed", "during exit", "cuMemAlloc_v2");
+    REPORTS(process("", "call_unmapped wrong"), "crashed", "in the exit handler 0x",
+            "cuMemAlloc_v2");
 }
 
 TEST_EACH(program_s_own_handler_still_runs, CUDA, 2) {

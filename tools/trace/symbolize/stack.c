@@ -3,13 +3,22 @@
 #include "tools/trace/symbolize/stack.h"
 
 #include "tools/trace/intercept/traced_call.h"
+#include "tools/trace/symbolize/bad_call.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <unwind.h>
 
 enum {
-    MAX_DEPTH = 4096
+    MAX_DEPTH = 4096,
+    MAX_BAD_CALLS = 2
+};
+
+/* The calls to addresses without code that a walk has undone, and must redo. */
+struct undone_calls {
+    struct bad_call calls[MAX_BAD_CALLS];
+    uintptr_t stacks[MAX_BAD_CALLS]; /* the stack pointer of each one's signal frame */
+    size_t count;
 };
 
 struct walk {
@@ -17,9 +26,37 @@ struct walk {
     const void **frames;
     size_t nth, capacity, count, depth, signals;
     bool in_abort;
+    struct undone_calls *undone; /* null if the walk does not catch faults */
 };
 
 static PER_THREAD sigjmp_buf *recovery_point;
+
+/* The frame that the next signal has interrupted. */
+static void add_bad_target(struct walk *walk, const struct bad_call *call) {
+    if (walk->signals + 1 >= walk->nth && walk->count < walk->capacity)
+        walk->frames[walk->count++] = (const void *)(call->target + 1);
+}
+
+/* The unwinder cannot leave an address that has no code, so it is shown the caller in its place. On
+ * AArch64 it has read the saved address by now, so the walk ends here and starts again. */
+static bool can_go_on(struct walk *walk, uintptr_t address, uintptr_t stack) {
+    struct undone_calls *undone = walk->undone;
+    struct bad_call call;
+    for (size_t i = 0; i < undone->count; i++)
+        if (undone->stacks[i] == stack) {
+            add_bad_target(walk, &undone->calls[i]);
+            return true;
+        }
+    if (!bad_call_find(address, stack, &call))
+        return true;
+    add_bad_target(walk, &call);
+    walk->signals++;
+    if (undone->count < MAX_BAD_CALLS && bad_call_undo(&call)) {
+        undone->stacks[undone->count] = stack;
+        undone->calls[undone->count++] = call;
+    }
+    return false;
+}
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *state) {
     struct walk *walk = state;
@@ -32,6 +69,8 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *stat
     if (begun && address &&
         walk->count < walk->capacity) /* symbolize subtracts 1 from each address */
         walk->frames[walk->count++] = (const void *)(address + (interrupted != 0));
+    if (address && walk->undone && !can_go_on(walk, address, _Unwind_GetCFA(context)))
+        return _URC_END_OF_STACK;
     bool full = walk->first && walk->count == walk->capacity;
     return full || ++walk->depth == MAX_DEPTH ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
@@ -65,20 +104,35 @@ static void walk_catching_faults(struct walk *walk) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+static void walk_through_signals(struct walk *walk) {
+    struct undone_calls undone = {0};
+    const struct walk start = *walk;
+    size_t known = 0;
+    do {
+        known = undone.count;
+        *walk = start;
+        walk->undone = &undone;
+        walk_catching_faults(walk);
+    } while (undone.count > known);
+    while (undone.count)
+        bad_call_redo(&undone.calls[--undone.count]);
+    walk->undone = NULL;
+}
+
 size_t stack_from_signal(size_t nth, const void **frames, size_t capacity) {
     struct walk walk = {.nth = nth, .frames = frames, .capacity = capacity};
-    walk_catching_faults(&walk);
+    walk_through_signals(&walk);
     return walk.count;
 }
 
 size_t stack_signal_frames(void) {
     struct walk walk = {0};
-    walk_catching_faults(&walk);
+    walk_through_signals(&walk);
     return walk.signals;
 }
 
 bool stack_is_inside_abort(void) {
     struct walk walk = {0};
-    walk_catching_faults(&walk);
+    walk_through_signals(&walk);
     return walk.in_abort;
 }
