@@ -70,5 +70,5 @@ bench: bench-programs
 	@$(if $(and $(NVCC),$(CLANG_REPL)),CUDA_PATH=$(CUDA_HOME) \
 		sh bench/repl.sh $(BENCH) $(abspath $(FATRT)) $(CLANG_REPL),\
 		echo "  skipped: it needs clang-repl-22 and a CUDA toolkit")
-	@echo "fatrt trace (target: 1.05 times, and bounded memory)"
+	@echo "fatrt trace (target: 1.05 times; with --blame 1.5 for a launch and 1.15 for a step; bounded memory)"
 	@sh bench/trace.sh $(BENCH) $(abspath $(FATRT)) '$(TORCH_PYTHON)'

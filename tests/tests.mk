@@ -31,6 +31,7 @@ TORCH_PYTHON ?= $(call python_with,torch)
 TRITON_PYTHON ?= $(and $(TORCH_PYTHON),$(call python_with,triton))
 CUPY_PYTHON ?= $(call python_with,cupy)
 JAX_PYTHON ?= $(call python_with,jax)
+NUMBA_PYTHON ?= $(call python_with,numba_cuda)
 
 # A preload that is built with ThreadSanitizer cannot enter sh or env, which the first three put it
 # in. The others are long, and have one thread.
@@ -163,7 +164,7 @@ $(addprefix check/,$(COMMON_MODES) gpu): check/%: test-programs
 	@$(call LIBRARY_ENV,$(T)/$*) $(TEST_ENV) $(T)/check_fatrt $*
 
 check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/with_cudart_shared)
-	@$(TEST_ENV) $(foreach name,TORCH TRITON CUPY JAX,$(name)_PYTHON='$($(name)_PYTHON)') \
+	@$(TEST_ENV) $(foreach name,TORCH TRITON CUPY JAX NUMBA,$(name)_PYTHON='$($(name)_PYTHON)') \
 		$(T)/check_fatrt gpu
 
 # The long run of the model-based test. FATRT_TEST_SEED picks other sequences.

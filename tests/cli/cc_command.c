@@ -285,6 +285,20 @@ TEST(check_notes_initializers_that_run_too_early, PLAIN) {
     QUIETLY("strip late && ! $FATRT check --gpu sm_90 late early k.o | grep note");
 }
 
+TEST_EACH(check_has_no_note_for_iostream_s_own_initializer, UNSANITIZED(PLAIN), 2) {
+    QUIETLY("$FATRT embed --name k -o k.o $IMAGES/tiny.ptx && "
+            "printf '#include <iostream>\\n#ifdef MORE\\nint n = puts(\"\");\\n#endif\\nint main() "
+            "{}' >m.cpp && "
+            "echo 'static void __hip_module_ctor(void) {} static void (*slot)(void) "
+            "__attribute__((used, section(\".init_array\"))) = __hip_module_ctor;' >r.c && $CC -c "
+            "r.c && "
+            "for d in PLAIN MORE; do $CXX -O%d -D$d m.cpp r.o k.o $BUILD/lib/libfatrt.a $LIBS -o "
+            "$d || exit; done",
+            2 * _i);
+    QUIETLY("! $FATRT check --gpu sm_90 PLAIN | grep note");
+    CONTAINS(shell("$FATRT check --gpu sm_90 MORE")->output, "note: 1 initializer runs before");
+}
+
 TEST_EACH(link_map_names_the_output_and_no_temporary_directory, PLAIN, 5) {
     static const char *const rows[][2] = {{"-Wl,-Map=map", "map"},
                                           {"-Wl,--Map,map -fuse-ld=gold", "map"},

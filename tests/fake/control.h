@@ -14,7 +14,8 @@ enum fake_kind {
 };
 
 struct fake_control {
-    /* Set these before the driver starts. Every device but device 0 is an sm_80 or a gfx1100. */
+    /* Set these before the driver starts; FAKE_INIT_CODE sets the third too. Every device but
+     * device 0 is an sm_80 or a gfx1100. */
     int version, device_count, init_code;
     unsigned capability;   /* of CUDA's device 0; 90 at first */
     const char *target_id; /* of HIP's device 0; "gfx90a:sramecc+:xnack-" at first */

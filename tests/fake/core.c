@@ -13,8 +13,8 @@ struct fake_control fake_control = {
 bool fake_is_hip;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool started, forked;
-static _Atomic bool ended;
+static bool forked;
+static _Atomic bool started, ended;
 static PER_THREAD int capture_mode;
 
 void fake_crash(const char *why) {
@@ -39,6 +39,8 @@ __attribute__((constructor(101))) static void set_up(void) {
     pthread_atfork(take_lock, drop_lock, note_fork);
     if (getenv("FAKE_STRICT"))
         fake_control.strict = true;
+    const char *init_code = getenv("FAKE_INIT_CODE");
+    fake_control.init_code = init_code ? (int)strtol(init_code, NULL, 10) : 0;
 }
 
 /* Like the real one, it does not wait for a call that a signal has interrupted. */
@@ -95,7 +97,9 @@ void fake_wait_until(int64_t time) {
 }
 
 int cuInit(unsigned flags) {
-    int code = flags ? 1 : fake_control.device_count ? fake_control.init_code : 100;
+    const char *visible = fake_is_hip || started ? NULL : getenv("CUDA_VISIBLE_DEVICES");
+    bool has_device = fake_control.device_count && !(visible && strcmp(visible, "-1") == 0);
+    int code = flags ? 1 : has_device ? fake_control.init_code : 100;
     take_lock();
     if (!started && !code)
         started = atexit(end_driver) == 0;
@@ -137,7 +141,7 @@ unsigned fake_capability(int device) {
 int cuDeviceGetName(char *name, int size, int device) {
     ENTER(NEEDS_DRIVER);
     snprintf(name, (size_t)size, "Fake GPU %d", device);
-    return 0;
+    return device < fake_control.device_count ? 0 : 101;
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {

@@ -16,9 +16,33 @@ int cuFuncGetParamInfo(cuda_function function, size_t index, size_t *offset, siz
     int code = fake_control.version < 12040 ? 801 : fake_check(&function->module->object, 400);
     if (code)
         return code;
-    *offset = 0;
-    *size = param_size(function, index);
-    return *size ? 0 : 1;
+    *offset = *size = 0;
+    for (size_t i = 0; i <= index; i++) {
+        size_t end = *offset + *size;
+        if (!(*size = param_size(function, i)))
+            return 1;
+        size_t alignment = *size < sizeof(uint64_t) ? *size : sizeof(uint64_t);
+        *offset = (end + alignment - 1) / alignment * alignment;
+    }
+    return 0;
+}
+
+/* A library's kernel is its module's function here. */
+int cuKernelGetParamInfo(cuda_function kernel, size_t index, size_t *offset, size_t *size) {
+    return cuFuncGetParamInfo(kernel, index, offset, size);
+}
+
+int cuKernelGetAttribute(int *value, int attribute, cuda_function kernel, int device) {
+    return device < fake_control.device_count ? cuFuncGetAttribute(value, attribute, kernel) : 101;
+}
+
+int cuFuncGetName(const char **name, cuda_function function) {
+    *name = function->symbol->name;
+    return 0;
+}
+
+int cuKernelGetName(const char **name, cuda_function kernel) {
+    return cuFuncGetName(name, kernel);
 }
 
 int cuFuncGetAttribute(int *value, int attribute, cuda_function function) {

@@ -125,6 +125,8 @@ static int instantiate(const struct native_library *library, cuda_module *module
     unsigned capability = fake_capability(fake_current()->device);
     if (!fake_choose_image(blob_span(&library->container), capability, &image))
         return 209;
+    if (image.kind == IMAGE_PTX && getenv("CUDA_DISABLE_PTX_JIT"))
+        return 223;
     if (!decompress(&image, &storage, &why))
         fake_crash(why.chars);
     const char *ptx = image.kind == IMAGE_PTX ? span_string(image.payload, 0) : NULL;
@@ -268,6 +270,18 @@ int cuModuleEnumerateFunctions(cuda_function *functions, unsigned count, cuda_mo
     for (unsigned i = 0; i < count; i++)
         functions[i] = &module->functions[i];
     return fake_check(&module->object, 400);
+}
+
+int cuLibraryGetKernelCount(unsigned *count, cuda_library library) {
+    cuda_module module = NULL;
+    int code = cuLibraryGetModule(&module, library);
+    return code ? code : cuModuleGetFunctionCount(count, module);
+}
+
+int cuLibraryEnumerateKernels(cuda_function *kernels, unsigned count, cuda_library library) {
+    cuda_module module = NULL;
+    int code = cuLibraryGetModule(&module, library);
+    return code ? code : cuModuleEnumerateFunctions(kernels, count, module);
 }
 
 int cuFuncLoad(cuda_function function) {

@@ -4,6 +4,7 @@
 #pragma GCC visibility push(default)
 int cuStreamQuery_ptsz(cuda_stream stream);
 int fake_start(unsigned flags);
+int cuMemAlloc(unsigned *address, unsigned size);
 #pragma GCC visibility pop
 #pragma weak cuTensorMapEncodeTiled /* which the fake lacks */
 
@@ -15,6 +16,12 @@ enum {
 /* So that a test can tell which of the two it has reached. */
 int cuStreamQuery_ptsz(cuda_stream stream) {
     return stream ? cuStreamQuery(stream) : 600;
+}
+
+/* The call of CUDA 3.1, which takes none of today's contexts. */
+int cuMemAlloc(unsigned *address, unsigned size) {
+    *address = 0;
+    return size ? 201 : 1;
 }
 
 static int future_call(void) {

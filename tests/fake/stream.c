@@ -193,6 +193,24 @@ int cuStreamBeginCapture_v2(cuda_stream stream, int mode) {
     return 0;
 }
 
+int cuStreamIsCapturing(cuda_stream stream, int *status) {
+    ENTER(IS_QUESTION);
+    *status = stream && stream == capture.stream ? 1 + capture.ruined : 0;
+    return fake_check_stream(stream);
+}
+
+/* Nothing here runs later, so the write is lost if the stream is busy. */
+int cuStreamWriteValue32_v2(cuda_stream stream, cuda_address address, uint32_t value,
+                            unsigned flags) {
+    ENTER(NEEDS_DRIVER);
+    int code = flags ? 1 : fake_check_stream(stream);
+    if (stream && stream == capture.stream)
+        fake_crash("a write of a value was captured");
+    if (!code && busy_until(stream) <= clock_now())
+        *(uint32_t *)address = value;
+    return code;
+}
+
 int cuStreamEndCapture(cuda_stream stream, cuda_graph *graph) {
     ENTER(NEEDS_CONTEXT);
     if (stream != capture.stream)

@@ -35,7 +35,15 @@ typedef struct native_green_context *cuda_green_context;
     X(cuMemAddressReserve, (cuda_address *, size_t, size_t, cuda_address, unsigned long long))     \
     X(cuMemAddressFree, (cuda_address, size_t))                                                    \
     X(cuIpcOpenMemHandle_v2, (cuda_address *, struct ipc_handle, unsigned))                        \
-    X(cuIpcCloseMemHandle, (cuda_address))
+    X(cuIpcCloseMemHandle, (cuda_address))                                                         \
+    X(cuStreamIsCapturing, (cuda_stream, int *))                                                   \
+    X(cuStreamWriteValue32_v2, (cuda_stream, cuda_address, uint32_t, unsigned))                    \
+    X(cuKernelGetParamInfo, (cuda_function, size_t, size_t *, size_t *))                           \
+    X(cuKernelGetAttribute, (int *, int, cuda_function, int))                                      \
+    X(cuKernelGetName, (const char **, cuda_function))                                             \
+    X(cuFuncGetName, (const char **, cuda_function))                                               \
+    X(cuLibraryGetKernelCount, (unsigned *, cuda_library))                                         \
+    X(cuLibraryEnumerateKernels, (cuda_function *, unsigned, cuda_library))
 
 #define CUDA_ALL_CALLS(X) CUDA_REQUIRED_CALLS(X) CUDA_OPTIONAL_CALLS(X) CUDA_TEST_CALLS(X)
 

@@ -12,6 +12,18 @@ const struct outcome *traced(const char *options, const char *format, ...) {
                  command.chars);
 }
 
+const char *traced_image(void) {
+    return mode & HIP ? "$IMAGES/kernels_100.hipfb" : "$K";
+}
+
+const struct outcome *mistake(const char *options, const char *program, const char *scenario) {
+    const struct outcome *twin =
+        traced(options, "%s %s right %s", program, scenario, traced_image());
+    REPORTS_NOTHING(twin);
+    NEVER_SAYS(twin, "note: failed-call");
+    return traced(options, "%s %s wrong %s", program, scenario, traced_image());
+}
+
 void expect_finding(const struct outcome *outcome, const char *rule, const char *const *parts,
                     const char *file, int line) {
     const char *output = outcome->output;
@@ -21,6 +33,9 @@ void expect_finding(const struct outcome *outcome, const char *rule, const char 
               !strstr(output, "runtime error"),
           "%s:%d: %.1500s", file, line, output);
     const char *first = strstr(output, "): ");
+    while (first && after_prefix(first, "): note: "))
+        first = strstr(first, "\nfatrt trace (") ? strstr(strstr(first, "\nfatrt trace ("), "): ")
+                                                 : NULL;
     CHECK(!rule || (first && strncmp(first + 3, rule, strlen(rule)) == 0), "%s:%d: not %s: %.1500s",
           file, line, rule, output);
     for (; *parts; parts++)

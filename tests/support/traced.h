@@ -14,6 +14,29 @@
 /* With --error-exitcode 77, and a log in `log`. */
 const struct outcome *traced(const char *options, const char *format, ...) PRINTF_LIKE(2);
 
+/* Defines a test's body, which runs for each way in which the program reaches the GPU. */
+#define EACH_LINKAGE(name, source, modes)                                                          \
+    static void name(const char *program);                                                         \
+    TEST_EACH(name##_on_the_driver, (modes) & CUDA, 2) {                                           \
+        name(_i ? "$W/" source "_fetched" : "$W/" source "_linked");                               \
+    }                                                                                              \
+    TEST(name##_on_hip, (modes) & HIP) {                                                           \
+        name("$W/" source "_hip");                                                                 \
+    }                                                                                              \
+    TEST_WITH(name##_on_cudart, GPU, 2, "NVCC") {                                                  \
+        name(_i ? "$W/" source "_shared" : "$W/" source "_static");                                \
+    }                                                                                              \
+    static void name(const char *program)
+
+/* The file of the test kernels for this mode. */
+const char *traced_image(void);
+
+/* Checks that the scenario's twin has no finding, and gives the outcome of the wrong way. */
+const struct outcome *mistake(const char *options, const char *program, const char *scenario);
+
+#define NEVER_SAYS(outcome, part)                                                                  \
+    CHECK(!strstr((outcome)->output, part), "says %s: %.1500s", part, (outcome)->output)
+
 #define REPORTS(outcome, rule, ...)                                                                \
     expect_finding(outcome, rule, (const char *[]){__VA_ARGS__, NULL}, __FILE__, __LINE__)
 #define REPORTS_NOTHING(outcome)                                                                   \

@@ -72,9 +72,9 @@ TEST(driver_that_was_reached_around_the_preload_does_not_pass, FAKE) {
     expect_unwatched(traced("", "$W/process_linked go_around right"), "RTLD_DEEPBIND");
 }
 
-TEST_WITH(static_cudart_that_finds_no_driver_is_not_called_clean, UNSANITIZED(PLAIN), 1, "NVCC") {
-    QUIETLY("echo 'int main() { return 0; }' >m.cu && $NVCC m.cu");
-    CONTAINS(traced("", "./a.out")->output, "not seen: the calls of a.out, whose static cudart");
+TEST_WITH(stripped_static_cudart_is_not_called_clean, UNSANITIZED(PLAIN), 1, "NVCC") {
+    QUIETLY("echo 'int main() { return 0; }' >m.cu && $NVCC m.cu && strip a.out");
+    CONTAINS(traced("", "./a.out")->output, "the static cudart in a.out, which is stripped");
 }
 
 TEST(preload_alone_names_the_child_that_drops_it, UNSANITIZED(PLAIN)) {

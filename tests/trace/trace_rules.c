@@ -2,29 +2,7 @@
  * finding. */
 #include "tests/support/traced.h"
 
-#define ALL_LINKAGES(name, modes)                                                                  \
-    static void name(const char *program);                                                         \
-    TEST_EACH(name##_on_the_driver, (modes) & CUDA, 2) {                                           \
-        name(_i ? "$W/mistakes_fetched" : "$W/mistakes_linked");                                   \
-    }                                                                                              \
-    TEST(name##_on_hip, (modes) & HIP) {                                                           \
-        name("$W/mistakes_hip");                                                                   \
-    }                                                                                              \
-    TEST_WITH(name##_on_cudart, GPU, 2, "NVCC") {                                                  \
-        name(_i ? "$W/mistakes_shared" : "$W/mistakes_static");                                    \
-    }                                                                                              \
-    static void name(const char *program)
-
-static const char *image(void) {
-    return mode & HIP ? "$IMAGES/kernels_100.hipfb" : "$K";
-}
-
-/* Checks the twin, and gives the outcome of the wrong way. */
-static const struct outcome *mistake(const char *options, const char *program,
-                                     const char *scenario) {
-    REPORTS_NOTHING(traced(options, "%s %s right %s", program, scenario, image()));
-    return traced(options, "%s %s wrong %s", program, scenario, image());
-}
+#define ALL_LINKAGES(name, modes) EACH_LINKAGE(name, "mistakes", modes)
 
 static void guard_saves(const char *program, const char *scenario) {
     ENDS(shell(WATCHING "$FATRT trace --guard -- %s %s wrong 2>said && grep -c ' 1 finding' said",
@@ -91,7 +69,7 @@ static void expect_same_without_a_log(const char *program, const char *scenario)
             "for log in '' -olog; do $FATRT trace $log -- %s %s wrong %s 2>&1 | "
             "sed -E '/^:0:rocdevice/d; s/0x[0-9a-f]+|(pid|process) [0-9]+//g%s%s' >said$log; done; "
             "grep -q remedy said && diff said said-olog",
-            program, scenario, image(), mode == REAL_HIP ? "; /remedy/q" : "",
+            program, scenario, traced_image(), mode == REAL_HIP ? "; /remedy/q" : "",
             calls_vary ? "; /calls:/,/cause:/{/cause:/!d}" : "");
 }
 
@@ -107,13 +85,8 @@ TEST_WITH(cudart_s_launches_are_judged_alike_without_a_log, GPU, 4, "NVCC") {
                               _i / 2 ? "fault" : "launch_stub");
 }
 
-/* A static cudart refuses the call itself, and the preload must say that it cannot see that. */
 ALL_LINKAGES(free_after_the_driver_s_exit_is_named, CUDA) {
     const struct outcome *outcome = mistake("", program, "late_free");
-    if (strstr(program, "static") && outcome->status != 77) {
-        CONTAINS(outcome->output, "any call after its shutdown");
-        return;
-    }
     REPORTS(outcome, "use-after-shutdown", "where:  free_at_exit", "called by set_up",
             "--early-init");
     guard_saves(program, "late_free");
@@ -127,8 +100,7 @@ ALL_LINKAGES(crash_shows_the_last_calls, ANY_GPU) {
 ALL_LINKAGES(use_in_a_child_names_who_started_the_driver, ANY_GPU) {
     REPORTS(mistake("", program, "use_in_child"), "use-after-fork", "where:  in_the_child",
             "called by set_up");
-    if (!strstr(program, "static")) /* which gives up before the release */
-        guard_saves(program, "use_in_child");
+    guard_saves(program, "use_in_child");
 }
 
 TEST(child_that_a_static_cudart_refuses_is_seen_by_its_query, FAKE) {
@@ -156,7 +128,7 @@ ALL_LINKAGES(first_fault_lists_the_last_kernels, ANY_GPU) {
 
 ALL_LINKAGES(missing_image_names_both_sides, ANY_GPU) {
     QUIETLY("$FATRT pack -o other $IMAGES/tiny_sm100f.cubin");
-    REPORTS_NOTHING(traced("", "%s load right %s", program, image()));
+    REPORTS_NOTHING(traced("", "%s load right %s", program, traced_image()));
     if (mode & HIP)
         REPORTS(traced("", "%s load wrong $IMAGES/hip.hipfb", program), "no-image", "(gfx90a",
                 "it has code object gfx1100, code object gfx90a:xnack+", "--offload-arch=gfx90a");
@@ -168,21 +140,21 @@ ALL_LINKAGES(missing_image_names_both_sides, ANY_GPU) {
 ALL_LINKAGES(ptx_that_is_too_new_names_both_versions, CUDA) {
     QUIETLY("sed 's/^.version .*/.version 99.0/' $ROOT/tests/data/kernels.ptx >new.ptx");
     REPORTS(traced("", "%s load wrong new.ptx", program), "ptx-too-new", "kernel empty",
-            "version 99.0, and the driver is for CUDA 1");
+            "version 99.0\n", "the driver is /", "libcuda.so.1, for CUDA 1");
 }
 
 ALL_LINKAGES(addresses_that_pass_between_threads_are_no_finding, ANY_GPU) {
     if (mode == REAL_HIP) /* where each stream takes milliseconds */
         setenv("ROUNDS", "100", 1);
-    REPORTS_NOTHING(traced("", "%s threads right %s", program, image()));
-    REPORTS_NOTHING(traced("--guard", "%s threads right %s", program, image()));
+    REPORTS_NOTHING(traced("", "%s threads right %s", program, traced_image()));
+    REPORTS_NOTHING(traced("--guard", "%s threads right %s", program, traced_image()));
 }
 
 TEST(modules_that_pile_up_are_a_note, ANY_FAKE) {
     const char *program = mode & HIP ? "mistakes_hip" : "mistakes_linked";
-    CHECK(!strstr(traced("", "$W/%s pile_up right %s", program, image())->output, "piling"),
+    CHECK(!strstr(traced("", "$W/%s pile_up right %s", program, traced_image())->output, "piling"),
           "the twin has a note");
-    const struct outcome *outcome = traced("", "$W/%s pile_up wrong %s", program, image());
+    const struct outcome *outcome = traced("", "$W/%s pile_up wrong %s", program, traced_image());
     REPORTS_NOTHING(outcome);
     CONTAINS(outcome->output,
              mode & HIP ? "note: modules-piling-up: mistakes_hip has loaded 2048 modules"
@@ -194,7 +166,8 @@ TEST(slow_compilation_is_a_note, FAKE) {
     const struct outcome *outcome = traced("", "$W/mistakes_linked load wrong slow.ptx");
     REPORTS_NOTHING(outcome);
     CONTAINS(outcome->output, "note: slow-jit: cuLibraryGetKernel took ");
-    CONTAINS(outcome->output, "note: library-time: mistakes_linked: ");
+    NEVER_SAYS(outcome, "library-time");
+    CONTAINS(shell("$FATRT report log")->output, "note: library-time: mistakes_linked: ");
 }
 
 TEST(pools_and_reserved_ranges_outlast_a_reset, CUDA) {
@@ -209,9 +182,9 @@ TEST(ipc_memory_is_known, FAKE) {
 /* On the real cudart, which registers with or without a GPU, and on HIP. */
 #define REGISTRATION(name)                                                                         \
     static void name(const char *linkage);                                                         \
-    TEST_WITH(name##_on_cudart, PLAIN | GPU, 1, "NVCC") {                                          \
+    TEST_WITH(name##_on_cudart, PLAIN | GPU, 2, "NVCC") {                                          \
         QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");                              \
-        name("shared");                                                                            \
+        name(_i ? "static" : "shared");                                                            \
     }                                                                                              \
     TEST(name##_on_hip, HIP) {                                                                     \
         QUIETLY("cp $IMAGES/kernels_100.hipfb image");                                             \
@@ -243,6 +216,10 @@ REGISTRATION(stub_that_is_registered_twice_is_named) {
 }
 
 REGISTRATION(template_kernel_may_repeat_in_one_file_only) {
+    if (strcmp(linkage, "static") == 0) { /* each file has a runtime of its own */
+        REPORTS_NOTHING(misregister("", linkage, linkage, "share_template"));
+        return;
+    }
     REPORTS(misregister("", linkage, linkage, "share_template"), "duplicate-kernel",
             ".so registers kernel");
 }
@@ -263,7 +240,7 @@ TEST_WITH(stub_of_a_static_cudart_is_foreign_to_a_shared_one, PLAIN | GPU, 1, "N
             "in ./plugin.so");
 }
 
-TEST_WITH(stub_of_a_static_cudart_is_foreign_to_another, GPU, 1, "NVCC") {
+TEST_WITH(stub_of_a_static_cudart_is_foreign_to_another, PLAIN | GPU, 1, "NVCC") {
     QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
     REPORTS(misregister("", "static", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
             "/registrations_static, which", "in ./plugin.so");
@@ -286,7 +263,8 @@ TEST_WITH(launch_from_a_global_constructor_is_named, COMPILERS | GPU, 1, "NVCC")
     launch_from_a_global_constructor("shared");
 }
 
-TEST_WITH(launch_from_a_global_constructor_is_named_on_a_static_cudart, GPU, 1, "NVCC") {
+TEST_WITH(launch_from_a_global_constructor_is_named_on_a_static_cudart, COMPILERS | GPU, 1,
+          "NVCC") {
     launch_from_a_global_constructor("static");
 }
 
@@ -297,29 +275,4 @@ TEST_WITH(compiled_kernel_without_an_image_is_one_finding, GPU, 2, "NVCC") {
             _i ? "shared" : "static");
     REPORTS(traced("", "./a.out"), "no-image", "kernel k() in ", "it has cubin sm_", "Add -gencode",
             " 1 finding in");
-}
-
-static void runs_as_untraced(const char *python, const char *name) {
-#define FRAMEWORKS "$%s $ROOT/tests/data/trace/frameworks.py %s"
-    unsetenv("CC"); /* ours has flags in it, and Triton takes it for a program's name */
-    QUIETLY(FRAMEWORKS " >alone 2>errors || ! tail errors", python, name);
-    REPORTS_NOTHING(traced("", FRAMEWORKS " >watched", python, name));
-    QUIETLY("test -s alone && cmp alone watched && grep -q cuLaunchKernel log");
-}
-
-TEST_WITH(pytorch_runs_as_untraced, GPU, 3, "TORCH_PYTHON") {
-    static const char *const names[] = {"loader", "profiler", "torchrun"};
-    runs_as_untraced("TORCH_PYTHON", names[_i]);
-}
-
-TEST_WITH(triton_runs_as_untraced, GPU, 1, "TRITON_PYTHON") {
-    runs_as_untraced("TRITON_PYTHON", "triton_kernel");
-}
-
-TEST_WITH(cupy_runs_as_untraced, GPU, 1, "CUPY_PYTHON") {
-    runs_as_untraced("CUPY_PYTHON", "cupy_array");
-}
-
-TEST_WITH(jax_runs_as_untraced, GPU, 1, "JAX_PYTHON") {
-    runs_as_untraced("JAX_PYTHON", "jax_array");
 }

@@ -79,3 +79,18 @@ bool function_calls_any(const struct machine_code *code, uint64_t function, cons
     }
     return false;
 }
+
+/* The table of calls into other files lies before .text, or with lld just after it. */
+size_t function_count_calls(const struct machine_code *code, uint64_t function, uint64_t *last) {
+    struct span bytes = bytes_of_function(code, function);
+    uint64_t limit = 2 * (code->text.header.sh_addr + code->text.header.sh_size);
+    size_t count = 0;
+    for (size_t at = 0; at < bytes.size; at++) {
+        uint64_t target = call_target(code->machine, bytes, at, function);
+        if (target && target < limit && target - function >= bytes.size) {
+            *last = target;
+            count++;
+        }
+    }
+    return count;
+}

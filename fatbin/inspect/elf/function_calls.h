@@ -16,6 +16,10 @@ struct machine_code machine_code_of(const struct elf_file *file, uint16_t machin
 bool function_calls_any(const struct machine_code *code, uint64_t function, const uint64_t *targets,
                         size_t count);
 
+/* How many direct calls it makes of other functions, and the target of the last. On x86-64 the
+ * count may be too high. */
+size_t function_count_calls(const struct machine_code *code, uint64_t function, uint64_t *last);
+
 int compare_addresses(const void *left, const void *right);
 
 #endif

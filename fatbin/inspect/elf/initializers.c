@@ -168,6 +168,45 @@ static bool find_unnamed_registrations(const struct elf_file *file, uint16_t mac
     return complete;
 }
 
+/* A source file that has iostream's object calls its constructor and __cxa_atexit. If its
+ * initializer makes no third call, itself or through the one helper of an unoptimized build, it
+ * does no more. */
+static void mark_if_only_iostream(const struct machine_code *code, uint64_t function,
+                                  struct initializers *all) {
+    struct initializer *slot = NULL;
+    uint64_t helper = 0;
+    size_t calls = function_count_calls(code, function, &helper);
+    if (calls == 1)
+        calls = function_count_calls(code, helper, &helper);
+    for (size_t i = 0; calls == 2 && (slot = initializer_at(all, i)); i++)
+        slot->only_starts_iostream |= slot->function == function;
+}
+
+/* The local symbols of each source file follow its STT_FILE symbol. */
+static void find_iostream_initializers(const struct elf_file *file, uint16_t machine,
+                                       const struct elf_table *table, struct initializers *all) {
+    struct machine_code code = machine_code_of(file, machine);
+    size_t budget = all->slots.size / sizeof(struct initializer);
+    uint64_t function = 0;
+    bool has_object = false;
+    GElf_Sym symbol;
+    for (size_t i = 1;
+         budget && elf_table_symbol(table, i, &symbol) && GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+         i++) {
+        const char *name = elf_table_name(table, symbol.st_name);
+        bool starts_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+        has_object = !starts_file && (has_object || strcmp(name, "_ZStL8__ioinit") == 0);
+        function = starts_file                             ? 0
+                   : after_prefix(name, "_GLOBAL__sub_I_") ? symbol.st_value
+                                                           : function;
+        if (has_object && function) {
+            mark_if_only_iostream(&code, function, all);
+            function = 0;
+            budget--;
+        }
+    }
+}
+
 /* The wrapper that `nvcc -dlink` adds has version 2, and no constructor of its own. */
 static size_t count_wrappers(const struct elf_file *file, const char *name, uint32_t magic) {
     struct span bytes = elf_file_section(file, elf_file_find_name(file, name)).bytes;
@@ -191,6 +230,7 @@ static bool read_linked(const struct elf_file *file, const GElf_Ehdr *header,
     all->has_symbols = symbols.data;
     if (all->has_symbols)
         read_slots(file, all);
+    find_iostream_initializers(file, header->e_machine, &symbols, all);
     return (!all->slots.failed && name_slots(&symbols, all) &&
             (!initializers_count(all, INITIALIZER_MARKER) ||
              initializers_count(all, INITIALIZER_REGISTRATION) >= all->wrapper_count ||

@@ -16,10 +16,11 @@ enum initializer_role {
 
 struct initializer {
     enum initializer_role role;
-    const char *name;       /* in the file's bytes, or "" */
-    uint64_t function;      /* its address; 0 if it lies in another file */
-    uint64_t relocation_at; /* the file offset of the slot's Elf64_Rela; 0 if it has none */
-    bool is_symbolic;       /* the loader looks the function up by name */
+    const char *name;          /* in the file's bytes, or "" */
+    uint64_t function;         /* its address; 0 if it lies in another file */
+    uint64_t relocation_at;    /* the file offset of the slot's Elf64_Rela; 0 if it has none */
+    bool only_starts_iostream; /* the one that <iostream> puts in each source file before gcc 13 */
+    bool is_symbolic;          /* the loader looks the function up by name */
 };
 
 struct initializers {

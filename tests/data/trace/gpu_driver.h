@@ -52,3 +52,14 @@ GPU_CALL gpu_load(const void *image, const char *name, void **code, cuda_functio
 #define gpu_event_create(event) cuEventCreate(event, 0)
 #define gpu_event_destroy(event) cuEventDestroy_v2(event)
 #define gpu_event_wait(event) cuEventSynchronize(event)
+#define gpu_launch_with(kernel, blocks, threads, shared_bytes, stream, args)                       \
+    cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, args, NULL)
+#define gpu_stream_wait(stream) cuStreamSynchronize(stream)
+#define gpu_event_record(event, stream) cuEventRecord(event, stream)
+#define gpu_capture_begin(stream) cuStreamBeginCapture_v2(stream, 0)
+#define gpu_capture_end(stream, graph) cuStreamEndCapture(stream, (cuda_graph *)(graph))
+#define gpu_graph_instantiate(exec, graph)                                                         \
+    cuGraphInstantiateWithFlags((cuda_graph_exec *)(exec), graph, 0)
+#define gpu_graph_launch(exec, stream) cuGraphLaunch(exec, stream)
+/* A call that is in none of the trace's tables. */
+#define gpu_use_device(device) cuDeviceGetName((char[64]){0}, 64, device)

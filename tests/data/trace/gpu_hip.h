@@ -24,3 +24,13 @@ GPU_CALL gpu_load(const void *image, const char *name, void **code, cuda_functio
 #define gpu_event_create(event) hipEventCreateWithFlags(event, 0)
 #define gpu_event_destroy(event) hipEventDestroy(event)
 #define gpu_event_wait(event) hipEventSynchronize(event)
+#define gpu_launch_with(kernel, blocks, threads, shared_bytes, stream, args)                       \
+    hipModuleLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, args, NULL)
+#define gpu_stream_wait(stream) hipStreamSynchronize(stream)
+#define gpu_event_record(event, stream) hipEventRecord(event, stream)
+#define gpu_capture_begin(stream) hipStreamBeginCapture(stream, 0)
+#define gpu_capture_end(stream, graph) hipStreamEndCapture(stream, (struct native_graph **)(graph))
+#define gpu_graph_instantiate(exec, graph)                                                         \
+    hipGraphInstantiateWithFlags((struct native_graph_exec **)(exec), graph, 0)
+#define gpu_graph_launch(exec, stream) hipGraphLaunch(exec, stream)
+#define gpu_use_device(device) hipSetDevice(device)

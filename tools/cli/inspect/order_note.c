@@ -24,6 +24,8 @@ static struct string_list find_early(const struct input *input) {
     for (size_t i = 0; read && (slot = initializer_at(&all, i)); i++)
         if (slot->role == INITIALIZER_REGISTRATION)
             early = names.count;
+        else if (slot->only_starts_iostream)
+            continue;
         else if (slot->role == INITIALIZER_PROGRAM && slot->name[0])
             string_list_format(&names, "%.1024s", slot->name);
         else if (slot->role == INITIALIZER_PROGRAM)
