@@ -150,10 +150,10 @@ TEST(library_with_a_relative_name_has_lines_after_chdir, ON_FAKE) {
 TEST(user_s_frame_is_shown_under_a_dozen_of_a_framework, ON_FAKE) {
     build("");
     QUIETLY("mkdir site-packages && ln -s site-packages/plugin.so . && " PLUGIN
-            "-DDEPTH=11 -o site-packages/plugin.so");
+            "-DDEPTH=10 -o site-packages/plugin.so");
     REPORTS(traced("", "./app free_in_plugin"), "double-release",
             at("\n          ...\n          main (app)", "places.c", "scenario"));
-    ENDS(shell("$FATRT report log | grep -c 'release (plugin.so)'"), 0, "4\n");
+    ENDS(shell("$FATRT report log | grep -c 'release_deeply (plugin.so)'"), 0, "4\n");
 }
 
 TEST_EACH(library_that_is_replaced_while_loaded_gives_no_line, ON_FAKE, 2) {

@@ -70,10 +70,10 @@ static void free_from(void *plugin) {
     ((void (*)(void *))dlsym(plugin, "release"))(memory);
 }
 
-/* If there is a new.so, it replaces the plugin once that is loaded. */
+/* Once the plugin is loaded, it replaces that with new.so, or else leaves the directory. */
 static void free_in_plugin(void) {
     void *plugin = dlopen("./plugin.so", RTLD_NOW);
-    if ((access("new.so", F_OK) == 0 && rename("new.so", "plugin.so") != 0) || chdir("/") != 0)
+    if (rename("new.so", "plugin.so") != 0 && chdir("/") != 0)
         exit(9);
     gpu_free(memory);
     free_from(plugin);

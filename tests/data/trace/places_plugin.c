@@ -9,9 +9,17 @@ int counter;
 
 void on_done(void) { /* callback */ }
 
-void release(void *memory) {
+static void release_deeply(void *memory) {
     if (counter++ < DEPTH)
-        release(memory);
+        release_deeply(memory);
+    else
+        gpu_free(memory);
+    counter++;
+}
+
+void release(void *memory) {
+    if (DEPTH)
+        release_deeply(memory);
     else
         gpu_free(memory); /* plugin's free */
     counter++;
