@@ -122,7 +122,7 @@ $(B)/lib/libfatrt-repl.so $(MLIR): $(SHARED)
 $(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES))
 	@mkdir -p $(@D)
 	$(LINK) -shared -static-libgcc $^ -o $@ $(DEMANGLE_LIBS) $(RUNTIME_LIBS) \
-		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL,--wrap=libc_dlclose
+		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL
 
 $(B)/lib/%.so: $(B)/lib/%.so.0
 	ln -sf $(<F) $@

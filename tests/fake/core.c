@@ -98,7 +98,7 @@ void fake_wait_until(int64_t time) {
 
 int cuInit(unsigned flags) {
     const char *visible = fake_is_hip || started ? NULL : getenv("CUDA_VISIBLE_DEVICES");
-    bool has_device = fake_control.device_count && !(visible && strcmp(visible, "-1") == 0);
+    bool has_device = fake_control.device_count && !(visible && strcmp(visible, "none") == 0);
     int code = flags ? 1 : has_device ? fake_control.init_code : 100;
     take_lock();
     if (!started && !code)

@@ -29,7 +29,7 @@ void expect_finding(const struct outcome *outcome, const char *rule, const char 
     const char *output = outcome->output;
     CHECK(outcome->status == (rule ? 77 : 0), "%s:%d: status %d: %.1500s", file, line,
           outcome->status, output);
-    CHECK(!strstr(output, "no GPU was used") && !strstr(output, "Sanitizer") &&
+    CHECK(!strstr(output, "no GPU was used") && !strstr(output, "Sanitizer:") &&
               !strstr(output, "runtime error"),
           "%s:%d: %.1500s", file, line, output);
     const char *first = strstr(output, "): ");

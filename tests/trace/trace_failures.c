@@ -18,7 +18,7 @@ FAILURE(call_that_is_in_no_table_is_explained_once, ANY_GPU) {
     const struct outcome *outcome = noted(program, "other_call", "note: failed-call: ");
     CONTAINS(outcome->output, "101");
     CONTAINS(outcome->output, "where:  other_call (failures_");
-    CONTAINS(outcome->output, "failed-call (a note): 3 times");
+    CONTAINS(outcome->output, "failed-call: 3 times");
 }
 
 FAILURE(failure_becomes_a_finding_if_the_process_gives_up, ANY_GPU) {
@@ -82,11 +82,11 @@ FAILURE(jit_that_is_turned_off_is_named, CUDA) {
 FAILURE(hidden_devices_are_named_once, CUDA) {
     NEVER_SAYS(traced("", "%s start right", program), "note: ");
     const struct outcome *outcome =
-        traced("", "env CUDA_VISIBLE_DEVICES=-1 %s start right", program);
+        traced("", "env CUDA_VISIBLE_DEVICES=none %s start right", program);
     REPORTS_NOTHING(outcome);
-    CONTAINS(outcome->output, "CUDA_VISIBLE_DEVICES is \"-1\"");
-    CONTAINS(outcome->output, "start-failed (a note): 1 time");
-    REPORTS(traced("", "env CUDA_VISIBLE_DEVICES=-1 %s start_or_give_up right", program),
+    CONTAINS(outcome->output, "CUDA_VISIBLE_DEVICES is \"none\"");
+    CONTAINS(outcome->output, "start-failed: 1 time");
+    REPORTS(traced("", "env CUDA_VISIBLE_DEVICES=none %s start_or_give_up right", program),
             "exit-after-failure", "(100)");
 }
 
@@ -94,7 +94,7 @@ TEST(driver_that_does_not_start_is_named_with_how_it_was_found, FAKE) {
     static const char *const rows[][3] = {
         {"FAKE_INIT_CODE=803", "does not go with",
          "fake/libcuda.so.1, for CUDA 13.0, found through LD_LIBRARY_PATH"},
-        {"FAKE_INIT_CODE=804 LD_LIBRARY_PATH=:compat", "does not go with",
+        {"FAKE_INIT_CODE=804 LD_LIBRARY_PATH=$PWD/compat", "does not go with",
          "of a compatibility package, found through LD_LIBRARY_PATH"},
         {"FAKE_INIT_CODE=34", "the toolkit's stub", "off the search path"},
         {"FAKE_INIT_CODE=802", "NVSwitch", "nvidia-fabricmanager"}};

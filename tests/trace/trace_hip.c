@@ -5,7 +5,7 @@
 #define KERNELS " $IMAGES/kernels_100.hipfb"
 
 /* Checks the twin, and gives the outcome of the wrong way. */
-static const struct outcome *mistake(const char *options, const char *scenario) {
+static const struct outcome *amd_mistake(const char *options, const char *scenario) {
     REPORTS_NOTHING(traced(options, AMD "%s right" KERNELS, scenario));
     return traced(options, AMD "%s wrong" KERNELS, scenario);
 }
@@ -91,31 +91,32 @@ TEST_EACH(hip_7_s_sticky_error_is_the_first_fault_whatever_its_code, FAKE_HIP, 4
 }
 
 TEST(launch_by_one_of_amd_s_libraries_is_seen, REAL_HIP) {
-    REPORTS(mistake("", "library_launch"), "first-fault",
+    REPORTS(amd_mistake("", "library_launch"), "first-fault",
             "oldest first:\n          kernel fault\n");
 }
 
 TEST(guard_knows_every_allocator, REAL_HIP) {
-    REPORTS(mistake("--guard", "allocators"), "double-release", "hipFreeHost was given pinned",
+    REPORTS(amd_mistake("--guard", "allocators"), "double-release", "hipFreeHost was given pinned",
             "the guard has kept", " 1 finding in");
 }
 
 TEST(guard_asks_hip_before_it_withholds_a_free, REAL_HIP) {
-    REPORTS(mistake("--guard", "unwatched_allocator"), "double-release", "the guard has kept",
+    REPORTS(amd_mistake("--guard", "unwatched_allocator"), "double-release", "the guard has kept",
             "double-release: 1 time");
 }
 
 TEST(pointer_from_hip_get_proc_address_is_watched, REAL_HIP) {
-    REPORTS(mistake("", "free_through_looked_up_pointer"), "double-release", "hipFree was given");
+    REPORTS(amd_mistake("", "free_through_looked_up_pointer"), "double-release",
+            "hipFree was given");
 }
 
 TEST(crash_in_an_unwatched_call_of_a_child_names_the_fork, HIP) {
-    REPORTS(mistake("", "unwatched_call_in_child"), "use-after-fork",
+    REPORTS(amd_mistake("", "unwatched_call_in_child"), "use-after-fork",
             "unwatched_call_in_child (amd_fetched)", "before it forked, in hipInit");
 }
 
 TEST(call_after_hip_s_exit_is_named, HIP) {
-    REPORTS(mistake("", "late_free"), "use-after-shutdown", "in the exit handler free_at_exit",
+    REPORTS(amd_mistake("", "late_free"), "use-after-shutdown", "in the exit handler free_at_exit",
             "hipFree on device memory");
 }
 

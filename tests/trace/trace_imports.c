@@ -25,7 +25,7 @@ TEST(program_with_an_undefined_symbol_does_not_start, UNSANITIZED(PLAIN)) {
 
 TEST(symbol_that_is_bound_lazily_fails_only_when_it_is_called, UNSANITIZED(PLAIN)) {
     build_importers("lazy");
-    ENDS(traced("", "./app"), 0, "started");
+    SHOWS(0, "started", traced("", "./app"));
     ENDS(shell("$FATRT trace -- ./app call"), 127, "undefined symbol: cudaMalloc");
 }
 
@@ -36,7 +36,7 @@ TEST(plugin_with_an_undefined_symbol_is_named, UNSANITIZED(PLAIN)) {
             "main(int n, char **v) { "
             "dlopen(v[1], RTLD_NOW | (n > 2 ? RTLD_GLOBAL : 0)); return !dlopen(\"./plugin.so\", "
             "RTLD_NOW); }' >h.c && $CC h.c $LIBS -o host");
-    ENDS(traced("", "./host ./libcudart.so.2 global"), 0, "no findings");
+    SHOWS(0, "no findings", traced("", "./host ./libcudart.so.2 global"));
     REPORTS(traced("", "./host ./libcudart.so.2"), "undefined-symbol",
             "plugin.so: undefined symbol: cudaMalloc");
     REPORTS(traced("", "./host ./libcudart.so.1 global"), "undefined-symbol", "dlopen fails");
@@ -62,13 +62,13 @@ TEST_EACH(call_that_is_in_no_table_keeps_its_arguments, UNSANITIZED(PLAIN), 3) {
     "int cuMany(long a, long b, long c, long d, long e, long f, long g, float x, struct s { long " \
     "w[8]; } s, long h)"
     QUIETLY("echo '" MANY " { return a + b + c + d + e + f + g + x + s.w[7] + h; }' >d.c && $CC -w "
-                          "-shared -fPIC d.c -o libcuda.so.1 && "
+            "-shared -fPIC d.c -o libcuda.so.1 && "
             "echo 'struct s { long w[8]; }; int cuMany(long, long, long, long, long, long, long, "
             "float, struct s, long); "
             "int main() { return cuMany(1, 2, 3, 4, 5, 6, 7, 8, (struct s){{[7] = 9}}, 10) != 55; "
             "}' >m.c && $CC %s m.c ./libcuda.so.1 -o app",
             flags[_i]);
-    ENDS(traced("", "./app"), 0, "failed-call: cuMany gave error 55");
+    SHOWS(0, "failed-call: cuMany gave error 55", traced("", "./app"));
 }
 
 TEST_WITH(static_cudart_is_seen_however_it_is_linked, UNSANITIZED(PLAIN), 3, "NVCC") {
@@ -88,9 +88,9 @@ TEST_WITH(static_cudart_is_seen_however_it_is_linked, UNSANITIZED(PLAIN), 3, "NV
                           "\"fill\"))();\n#else\nfill();\n#endif\n}\n"));
     QUIETLY("CUDART=\"$CUDA_LIBDIR/libcudart_static.a $LIBS -lrt\"; %s && ./app >alone", links[_i]);
     const struct outcome *outcome = traced("", "./app >watched");
-    QUIETLY("cmp alone watched && grep -q cudaMalloc log && ! grep cudaOwnHelper log");
     NEVER_SAYS(outcome, "static cudart");
     if (_i < 2)
         REPORTS(outcome, "use-after-shutdown", "cudaFree was called after cudart had shut down",
                 "where:  drain");
+    QUIETLY("cmp alone watched && grep -q cudaMalloc log && ! grep cudaOwnHelper log");
 }

@@ -65,7 +65,6 @@ TEST(blind_run_is_never_called_clean, FAKE) {
     CONTAINS(process("", "crash right")->output, "fatrt trace: no findings in 3 calls");
     ENDS(shell("$FATRT report --json log | grep -c '\"clean\": true'"), 0, "1\n");
     const char *const commands[] = {"$W/process_linked go_around right",
-                                    "$W/mistakes_fetched double_free right",
                                     "env -u LD_PRELOAD $W/mistakes_linked double_free wrong"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const char *output = traced("", "%s", commands[i])->output;
@@ -75,9 +74,12 @@ TEST(blind_run_is_never_called_clean, FAKE) {
     }
 }
 
-TEST_WITH(static_cudart_is_seen_through_the_pointers_that_it_asks_for, FAKE, 1, "NVCC") {
-    CONTAINS(traced("", "$W/mistakes_static double_free right")->output,
-             "if mistakes_static has a static cudart");
+TEST_WITH(stripped_cudart_is_seen_through_the_pointers_that_it_asks_for, FAKE, 1, "NVCC") {
+    QUIETLY("strip $BUILD/tests/trace/mistakes_static -o app");
+    NEVER_SAYS(traced("", "$W/mistakes_fetched double_free right"), "not seen");
+    CONTAINS(traced("", "./app double_free right")->output,
+             "not seen: the registration and the refused calls of the static cudart in app, which "
+             "is stripped");
     QUIETLY("grep -q 'call.cuInit' log");
 }
 

@@ -236,13 +236,19 @@ REGISTRATION(library_closed_without_unregistering_is_named) {
 
 TEST_WITH(stub_of_a_static_cudart_is_foreign_to_a_shared_one, PLAIN | GPU, 1, "NVCC") {
     QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
-    REPORTS(misregister("", "shared", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
+    REPORTS(misregister("", "shared", "static", "launch_foreign"), "two-runtimes", "kernel empty",
             "in ./plugin.so");
+}
+
+TEST_WITH(stub_of_a_stripped_static_cudart_is_foreign_too, PLAIN | GPU, 1, "NVCC") {
+    QUIETLY(WATCHING "$FATRT pack -o image $K && strip $W/registrations_static.so -o plugin.so");
+    REPORTS(traced("", "$W/registrations_shared launch_foreign wrong image"), "two-runtimes",
+            "plugin_stub", "in ./plugin.so");
 }
 
 TEST_WITH(stub_of_a_static_cudart_is_foreign_to_another, PLAIN | GPU, 1, "NVCC") {
     QUIETLY("$FATRT pack -o image $ROOT/tests/data/kernels.ptx");
-    REPORTS(misregister("", "static", "static", "launch_foreign"), "two-runtimes", "plugin_stub",
+    REPORTS(misregister("", "static", "static", "launch_foreign"), "two-runtimes", "kernel empty",
             "/registrations_static, which", "in ./plugin.so");
 }
 

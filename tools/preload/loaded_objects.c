@@ -120,16 +120,10 @@ any_function *object_function(const struct loaded_object *object, const char *na
     return NULL;
 }
 
-/* A GNU hash table leaves out the undefined symbols, which come first. */
-bool object_imports(const struct loaded_object *object, const char *name) {
-    const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
+bool object_mentions(const struct loaded_object *object, const char *name) {
     const char *strings = table_of(object, DT_STRTAB);
-    const uint32_t *table = table_of(object, DT_GNU_HASH);
-    table = table ? table : table_of(object, DT_HASH);
-    for (uint32_t i = 0; symbols && strings && table && i < table[1]; i++)
-        if (symbols[i].st_shndx == SHN_UNDEF && strcmp(strings + symbols[i].st_name, name) == 0)
-            return true;
-    return false;
+    return strings &&
+           memmem(strings, dynamic_value(object->dynamic, DT_STRSZ), name, strlen(name) + 1);
 }
 
 bool object_is_ours(const struct loaded_object *object) {

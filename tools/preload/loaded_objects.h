@@ -27,8 +27,8 @@ const char *object_soname(const struct loaded_object *object);
 bool object_needs(const struct loaded_object *object, const char *soname);
 /* The default version of a function that the object exports, or null. */
 any_function *object_function(const struct loaded_object *object, const char *name);
-/* Whether it has an undefined symbol of that name. */
-bool object_imports(const struct loaded_object *object, const char *name);
+/* False if no symbol that it imports or exports has that name. */
+bool object_mentions(const struct loaded_object *object, const char *name);
 bool object_is_ours(const struct loaded_object *object);
 
 /* Whether a file of that name is NVIDIA's or AMD's own. */

@@ -39,7 +39,7 @@ __asm__(".pushsection .text\n .balign 16\n .globl dlsym\n .type dlsym, %function
 EXPORTED int dlclose(void *handle) {
     const void *caller = original_caller(__builtin_return_address(0));
     pass_on_caller(caller);
-    int result = libc_dlclose(handle);
+    int result = subscriber_dlclose(handle);
     int saved_errno = errno;
     routes_note_dlclose();
     runtimes_note_dlclose();

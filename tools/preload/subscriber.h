@@ -37,7 +37,9 @@ struct subscription {
 extern const struct subscription subscriptions[];
 extern const size_t subscription_count;
 
-/* Called after each dlclose of the program's. */
+/* The first makes each dlclose of the program's, with libc_dlclose. The second follows once the
+ * routes are up to date. */
+int subscriber_dlclose(void *handle);
 void subscriber_note_dlclose(const void *caller);
 
 /* Called when `caller` looks up a vendor's function that has no subscription. `version` is the one

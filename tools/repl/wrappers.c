@@ -1,4 +1,5 @@
 /* Wraps cudart's functions. A call that does not concern the JIT's code is passed on. */
+#include "tools/preload/next_symbol.h"
 #include "tools/preload/vendor_runtime.h"
 #include "tools/repl/input.h"
 #include "tools/repl/prompt_message.h"
@@ -129,6 +130,10 @@ const struct subscription subscriptions[] = {CUDART_CALLS(ROW)};
 const size_t subscription_count = COUNT_OF(subscriptions);
 
 /* The JIT's code is in no library, so nothing of ours ends with one. */
+int subscriber_dlclose(void *handle) {
+    return libc_dlclose(handle);
+}
+
 void subscriber_note_dlclose(const void *caller) {
     (void)caller;
 }

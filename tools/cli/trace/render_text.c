@@ -105,7 +105,8 @@ static void render_rule_counts(FILE *out, const struct logs *logs) {
     struct tally rules = {0};
     struct sum *rule = NULL;
     LOGS_EACH (const struct remark, remark, logs->remarks)
-        if (!remark->is_note && (rule = tally_find(&rules, remark->fields[FINDING_RULE])))
+        if ((!remark->is_note || note_is_in_summary(remark->fields[FINDING_RULE])) &&
+            (rule = tally_find(&rules, remark->fields[FINDING_RULE])))
             rule->count += remark->count;
     const struct sum *row = NULL;
     for (size_t i = 0; (row = tally_row(&rules, i)); i++) {

@@ -21,8 +21,8 @@
     X(cuCtxCreate_v4, 12050, (cuda_context *, struct opaque *, unsigned, int),                     \
       CREATES(CONTEXT, a))                                                                         \
     X(cuCtxDestroy_v2, 4000, (cuda_context), RELEASES(AS(CONTEXT, a)))                             \
-    X(cuCtxSynchronize, 2000, (), ORDER(WAIT_FOR_CONTEXT))                                         \
-    X(cuCtxSynchronize_v2, 13000, (cuda_context), USES(AS(CONTEXT, a)), ORDER(WAIT_FOR_CONTEXT))
+    X(cuCtxSynchronize, 2000, (), ORDERING(WAIT_FOR_CONTEXT))                                      \
+    X(cuCtxSynchronize_v2, 13000, (cuda_context), USES(AS(CONTEXT, a)), ORDERING(WAIT_FOR_CONTEXT))
 
 #define WATCHED_CODE_CALLS(X, TWIN)                                                                \
     X(cuModuleLoad, 2000, (cuda_module *, const char *), LOADS(MODULE, a), .path = b)              \
@@ -97,7 +97,7 @@
     TWIN(_ptds, cuMemcpy, 4000, (cuda_address, cuda_address, size_t), COPIES())                    \
     TWIN(_ptds, cuMemcpyHtoD_v2, 3020, (cuda_address, const void *, size_t), COPIES())             \
     TWIN(_ptds, cuMemcpyDtoH_v2, 3020, (void *, cuda_address, size_t), COPIES(),                   \
-         ORDER(WAIT_FOR_STREAM))                                                                   \
+         ORDERING(WAIT_FOR_STREAM))                                                                \
     TWIN(_ptds, cuMemcpyDtoD_v2, 3020, (cuda_address, cuda_address, size_t), COPIES())             \
     TWIN(_ptsz, cuMemcpyAsync, 4000, (cuda_address, cuda_address, size_t, cuda_stream),            \
          COPIES(AS(STREAM, d)))                                                                    \
@@ -122,29 +122,30 @@
     X(cuStreamDestroy, 2000, (cuda_stream), RELEASES(AS(STREAM, a)))                               \
     X(cuStreamDestroy_v2, 4000, (cuda_stream), RELEASES(AS(STREAM, a)))                            \
     TWIN(_ptsz, cuStreamSynchronize, 2000, (cuda_stream), USES(AS(STREAM, a)),                     \
-         ORDER(WAIT_FOR_STREAM))                                                                   \
-    TWIN(_ptsz, cuStreamQuery, 2000, (cuda_stream), USES(AS(STREAM, a)), ORDER(WAIT_FOR_STREAM))   \
+         ORDERING(WAIT_FOR_STREAM))                                                                \
+    TWIN(_ptsz, cuStreamQuery, 2000, (cuda_stream), USES(AS(STREAM, a)),                           \
+         ORDERING(WAIT_FOR_STREAM))                                                                \
     TWIN(_ptsz, cuStreamWaitEvent, 3020, (cuda_stream, cuda_event, unsigned),                      \
          USES(AS(STREAM, a), AS(EVENT, b)))                                                        \
     TWIN(_ptsz, cuStreamBeginCapture_v2, 10010, (cuda_stream, int), USES(AS(STREAM, a)),           \
-         ORDER(BEGIN_CAPTURE))                                                                     \
+         ORDERING(BEGIN_CAPTURE))                                                                  \
     TWIN(_ptsz, cuStreamBeginCaptureToGraph, 12030,                                                \
          (cuda_stream, struct opaque *, struct opaque *const *, const struct opaque *, size_t,     \
           int),                                                                                    \
-         USES(AS(STREAM, a)), ORDER(BEGIN_CAPTURE))                                                \
+         USES(AS(STREAM, a)), ORDERING(BEGIN_CAPTURE))                                             \
     TWIN(_ptsz, cuStreamEndCapture, 10000, (cuda_stream, struct opaque **), USES(AS(STREAM, a)),   \
-         ORDER(END_CAPTURE))                                                                       \
+         ORDERING(END_CAPTURE))                                                                    \
     X(cuEventCreate, 2000, (cuda_event *, unsigned), CREATES(EVENT, a))                            \
     X(cuIpcOpenEventHandle, 4010, (cuda_event *, struct ipc_handle), CREATES(EVENT, a),            \
       .traits = ONE_ATTEMPT)                                                                       \
     X(cuEventDestroy, 2000, (cuda_event), RELEASES(AS(EVENT, a)))                                  \
     X(cuEventDestroy_v2, 4000, (cuda_event), RELEASES(AS(EVENT, a)))                               \
     TWIN(_ptsz, cuEventRecord, 2000, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b)), \
-         ORDER(RECORD_EVENT))                                                                      \
+         ORDERING(RECORD_EVENT))                                                                   \
     TWIN(_ptsz, cuEventRecordWithFlags, 11010, (cuda_event, cuda_stream, unsigned),                \
-         USES(AS(EVENT, a), AS(STREAM, b)), ORDER(RECORD_EVENT))                                   \
-    X(cuEventSynchronize, 2000, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))           \
-    X(cuEventQuery, 2000, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))
+         USES(AS(EVENT, a), AS(STREAM, b)), ORDERING(RECORD_EVENT))                                \
+    X(cuEventSynchronize, 2000, (cuda_event), USES(AS(EVENT, a)), ORDERING(WAIT_FOR_EVENT))        \
+    X(cuEventQuery, 2000, (cuda_event), USES(AS(EVENT, a)), ORDERING(WAIT_FOR_EVENT))
 
 /* cuda.h leaves it to cudaEGL.h. */
 #define WATCHED_EGL_CALLS(X)                                                                       \

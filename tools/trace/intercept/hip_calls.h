@@ -18,7 +18,7 @@ struct extent {
     X(hipInit, 0, (unsigned), .role = ROLE_START)                                                  \
     X(hipGetDeviceCount, 0, (int *), .role = ROLE_START)                                           \
     X(hipDeviceReset, 0, (), .role = ROLE_RESET)                                                   \
-    X(hipDeviceSynchronize, 0, (), ORDER(WAIT_FOR_CONTEXT))                                        \
+    X(hipDeviceSynchronize, 0, (), ORDERING(WAIT_FOR_CONTEXT))                                     \
     X(hipModuleLoad, 0, (cuda_module *, const char *), LOADS(MODULE, a), .path = b,                \
       .traits = OUTLIVES_RESET)                                                                    \
     X(hipModuleLoadData, 0, (cuda_module *, const void *), LOADS(MODULE, a), .image = b,           \
@@ -82,7 +82,7 @@ struct extent {
     X(hipMemcpyWithStream, 0, (void *, const void *, size_t, int, cuda_stream),                    \
       COPIES(AS(STREAM, e)))                                                                       \
     X(hipMemcpyHtoD, 0, (void *, void *, size_t), COPIES())                                        \
-    X(hipMemcpyDtoH, 0, (void *, void *, size_t), COPIES(), ORDER(WAIT_FOR_STREAM))                \
+    X(hipMemcpyDtoH, 0, (void *, void *, size_t), COPIES(), ORDERING(WAIT_FOR_STREAM))             \
     X(hipMemcpyDtoD, 0, (void *, void *, size_t), COPIES())                                        \
     X(hipMemcpyHtoDAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
     X(hipMemcpyDtoHAsync, 0, (void *, void *, size_t, cuda_stream), COPIES(AS(STREAM, d)))         \
@@ -99,14 +99,14 @@ struct extent {
       CREATES(STREAM, a))                                                                          \
     X(hipStreamDestroy, 0, (cuda_stream), RELEASES(AS(STREAM, a)))                                 \
     TWIN(_spt, hipStreamSynchronize, 0, (cuda_stream), USES(AS(STREAM, a)),                        \
-         ORDER(WAIT_FOR_STREAM))                                                                   \
-    TWIN(_spt, hipStreamQuery, 0, (cuda_stream), USES(AS(STREAM, a)), ORDER(WAIT_FOR_STREAM))      \
+         ORDERING(WAIT_FOR_STREAM))                                                                \
+    TWIN(_spt, hipStreamQuery, 0, (cuda_stream), USES(AS(STREAM, a)), ORDERING(WAIT_FOR_STREAM))   \
     TWIN(_spt, hipStreamWaitEvent, 0, (cuda_stream, cuda_event, unsigned),                         \
          USES(AS(STREAM, a), AS(EVENT, b)))                                                        \
     TWIN(_spt, hipStreamBeginCapture, 0, (cuda_stream, int), USES(AS(STREAM, a)),                  \
-         ORDER(BEGIN_CAPTURE))                                                                     \
+         ORDERING(BEGIN_CAPTURE))                                                                  \
     TWIN(_spt, hipStreamEndCapture, 0, (cuda_stream, struct opaque **), USES(AS(STREAM, a)),       \
-         ORDER(END_CAPTURE))                                                                       \
+         ORDERING(END_CAPTURE))                                                                    \
     X(hipEventCreate, 0, (cuda_event *), CREATES(EVENT, a), .traits = OUTLIVES_RESET)              \
     X(hipEventCreateWithFlags, 0, (cuda_event *, unsigned), CREATES(EVENT, a),                     \
       .traits = OUTLIVES_RESET)                                                                    \
@@ -114,9 +114,9 @@ struct extent {
       .traits = OUTLIVES_RESET | ONE_ATTEMPT)                                                      \
     X(hipEventDestroy, 0, (cuda_event), RELEASES(AS(EVENT, a)))                                    \
     TWIN(_spt, hipEventRecord, 0, (cuda_event, cuda_stream), USES(AS(EVENT, a), AS(STREAM, b)),    \
-         ORDER(RECORD_EVENT))                                                                      \
-    X(hipEventSynchronize, 0, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))             \
-    X(hipEventQuery, 0, (cuda_event), USES(AS(EVENT, a)), ORDER(WAIT_FOR_EVENT))
+         ORDERING(RECORD_EVENT))                                                                   \
+    X(hipEventSynchronize, 0, (cuda_event), USES(AS(EVENT, a)), ORDERING(WAIT_FOR_EVENT))          \
+    X(hipEventQuery, 0, (cuda_event), USES(AS(EVENT, a)), ORDERING(WAIT_FOR_EVENT))
 
 #define EXT_LAUNCH(X, name)                                                                        \
     X(name, 0,                                                                                     \

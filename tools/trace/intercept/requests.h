@@ -49,7 +49,7 @@ struct opaque;
 #define LAUNCHES(...) .role = ROLE_LAUNCH, .uses = {__VA_ARGS__} /* what, and perhaps a stream */
 #define COPIES(...) .uses = {AS(POINTER, a), AS(POINTER, b), __VA_ARGS__}
 #define NOTHING .role = ROLE_USE
-#define ORDER(what) .ordering = ORDER_##what
+#define ORDERING(what) .ordering = ORDER_##what
 /* For launches whose parameters begin as cuLaunchKernel's do, as cudaLaunchKernel's do, or with a
  * configuration. cudart's configuration begins like the driver's. */
 #define SHAPE(args, extra) .launch = {true, {b, c, d}, {e, f, g}, h, args, extra}

@@ -125,6 +125,11 @@ void describe_process(uint64_t pid, const char *rank, struct text *out) {
     text_add(out, "pid %" PRIu64, pid);
 }
 
+bool note_is_in_summary(const char *rule) {
+    return strcmp(rule, "failed-call") == 0 || strcmp(rule, "start-failed") == 0 ||
+           strcmp(rule, "kernel-not-found") == 0;
+}
+
 void describe_totals(const struct totals *totals, struct text *out) {
     if (totals->findings)
         text_add(out, "%" PRIu64 " finding%s", totals->findings, plural(totals->findings));

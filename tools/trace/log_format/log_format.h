@@ -78,6 +78,9 @@ struct totals {
     bool unwatched; /* so much was not seen that a finding may be missing */
 };
 
+/* Whether a summary counts the notes of this rule too, since they say that a call has failed. */
+bool note_is_in_summary(const char *rule);
+
 /* "2 findings in 120 calls and 3 launches" */
 void describe_totals(const struct totals *totals, struct text *out);
 

@@ -155,8 +155,10 @@ void findings_total(struct text *repeats) {
             log_count(&tallies[rule][distinct]);
             total += tallies[rule][distinct].count;
         }
-        if (total > distinct && !rule_table[rule].is_note)
-            text_add(repeats, "  %s: %" PRIu64 " times\n", rule_table[rule].name, total);
+        if (rule_table[rule].is_note ? total && note_is_in_summary(rule_table[rule].name)
+                                     : total > distinct)
+            text_add(repeats, "  %s: %" PRIu64 " time%s\n", rule_table[rule].name, total,
+                     plural(total));
     }
 }
 

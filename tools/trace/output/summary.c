@@ -6,6 +6,7 @@
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
+#include "tools/trace/symbolize/python_stack.h"
 
 static struct text blind_spots; /* as the summary's lines */
 static bool ended;
@@ -39,6 +40,8 @@ static void write_summary(const char *ending) {
     if (session_used_gpu && !tracker.drivers[FATRT_BACKEND_CUDA] &&
         !tracker.drivers[FATRT_BACKEND_HIP] && !blind_spots.length)
         summary_add_blind_spot("any work on a GPU: no driver was started");
+    if (findings_count() && python_stack_gap())
+        summary_add_blind_spot("%s", python_stack_gap());
     rules_note_library_times();
     struct totals totals = {findings_count(), history_call_count(), launch_queue_total(),
                             blind_spots.length > 0, false};

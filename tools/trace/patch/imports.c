@@ -107,10 +107,25 @@ static void undo_false_definition(const struct import *import, struct arrivals a
         rules_undefined_import(import->name, import->object, arrivals.at_start_up);
 }
 
+static bool note_if_earlier_definition(const struct loaded_object *object, void *state) {
+    const char **name = state;
+    bool defines = object_function(object, *name);
+    *name = defines ? NULL : *name;
+    return defines || object_is_ours(object);
+}
+
+/* What the loader will bind a lazy slot to; null if that is in a file ahead of the preload. */
+static any_function *lazy_target(const struct import *import, enum api api) {
+    const char *name = import->name;
+    objects_any(note_if_earlier_definition, (void *)&name);
+    return name ? route_look_up(&(struct api_function){name, api, 0}, import->object).function
+                : NULL;
+}
+
 static void redirect_import(const struct import *import, enum api api) {
     any_function *real = (any_function *)*import->slot;
     if (*import->slot >= import->object->start && *import->slot < import->object->end)
-        real = route_look_up(&(struct api_function){import->name, api, 0}, import->object).function;
+        real = lazy_target(import, api);
     any_function *entry_point = real ? other_call_entry_point(import->name, 0, real, false) : NULL;
     if (entry_point != real)
         write_slot(import, (uintptr_t)entry_point);

@@ -26,7 +26,7 @@ static atomic_bool looked_up;
 static bool open_candidate(const struct loaded_object *object, struct elf_frame *file) {
     struct text ignored;
     struct span bytes =
-        object_imports(object, "dlopen") ? mapping_open(object->path) : (struct span){0};
+        object_mentions(object, "dlopen") ? mapping_open(object->path) : (struct span){0};
     text_clear(&ignored);
     if (bytes.size && elf_frame_open(bytes, file, &ignored))
         return true;
@@ -158,7 +158,7 @@ bool static_cudart_note_if_hidden(const struct loaded_object *object) {
     struct span constants = elf_frame_section(&file, ".rodata");
     bool has_cudart = span_find(constants, "cudaErrorCudartUnloading") &&
                       span_find(constants, "libcuda.so.1") &&
-                      !object_imports(object, "cudaGetErrorString");
+                      !object_mentions(object, "cudaGetErrorString");
     if (has_cudart)
         summary_add_blind_spot(
             "the registration and the refused calls of the static cudart in %s, %s",

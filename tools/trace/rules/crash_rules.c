@@ -3,6 +3,7 @@
 
 #include "tools/trace/output/finding.h"
 #include "tools/trace/output/summary.h"
+#include "tools/trace/rules/failures/failures.h"
 #include "tools/trace/rules/rocr.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
@@ -96,17 +97,6 @@ static bool is_abort_after_fault(const struct crash *crash, const struct scene *
     return crash->signal->number == SIGABRT && stack_is_inside_abort() && scene->on_rocr_thread;
 }
 
-static void report_fault(void) {
-    struct finding_builder *builder = finding_open_at(RULE_FIRST_FAULT, NULL, 0);
-    if (!builder)
-        return;
-    text_add(&builder->message, "HIP has aborted the process from a thread of its own, as it does "
-                                "when a kernel has faulted");
-    history_describe_calls(&builder->last_calls);
-    rules_explain_fault(FATRT_BACKEND_HIP, builder);
-    finding_close();
-}
-
 /* The rule that the state of the driver points to. HIP has no error for a call after its shutdown.
  */
 static enum rule likely_rule(const struct scene *scene, const struct driver *driver) {
@@ -179,7 +169,7 @@ static void report(const struct crash *crash, size_t nth) {
     if (hip_crashed && rules_blame_hip_image_for_crash(crash->signal))
         return;
     if (hip_crashed && is_abort_after_fault(crash, &scene))
-        report_fault();
+        rules_hip_aborted_for_fault();
     else
         report_signal(crash, &scene);
 }

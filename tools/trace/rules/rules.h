@@ -18,10 +18,9 @@ struct fatal_signal {
 void rules_call_after_fork(struct traced_call *call);
 bool rules_check_unseen_fork(struct traced_call *call, struct driver *driver);
 void rules_call_after_shutdown(struct traced_call *call);
-/* These fill in the cause and the remedy of a finding. The last is in failures/fault_rules.c. */
+/* These fill in the cause and the remedy of a finding. */
 void rules_explain_fork(fatrt_backend backend, bool is_release, struct finding_builder *builder);
 void rules_explain_shutdown(fatrt_backend backend, struct finding_builder *builder);
-void rules_explain_fault(fatrt_backend backend, struct finding_builder *builder);
 /* Whether the call may be a vendor runtime's own cleanup, in a file with no symbols to prove it. */
 bool rules_may_be_housekeeping(const struct traced_call *call);
 

@@ -9,7 +9,7 @@
 
 enum {
     MAX_RELEASED = 32768, /* older records of released handles are dropped */
-    NAME_SIZE = 2048,
+    NAME_SIZE = 2560,
     IMAGES_SIZE = 512
 };
 

@@ -111,8 +111,7 @@ void subscriber_note_dlclose(const void *caller) {
 
 static bool note_static_cudart(const struct loaded_object *object, void *unused) {
     (void)unused;
-    return file_has_section(object->path, ".nvFatBinSegment") &&
-           static_cudart_note_if_hidden(object);
+    return static_cudart_note_if_hidden(object);
 }
 
 /* Asked now, since after its exit handler the driver gives 4 whether or not it was ever started. */

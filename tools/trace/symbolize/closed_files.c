@@ -1,6 +1,7 @@
 /* Remembers the libraries that dlclose has unloaded. */
 #include "tools/trace/symbolize/closed_files.h"
 
+#include "tools/preload/next_symbol.h"
 #include "tools/trace/output/message.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/python_stack.h"
@@ -51,18 +52,15 @@ static bool drop_candidate(const struct loaded_object *object, void *state) {
     return false;
 }
 
-/* One dlclose may unload several files, and leaves no record of them. So the linker's --wrap sends
- * the preload's call of libc_dlclose here, where they can be listed beforehand. */
-int close_in_libc(void *handle) __asm__("__real_libc_dlclose");
-int close_and_compare(void *handle) __asm__("__wrap_libc_dlclose");
-
-int close_and_compare(void *handle) {
+/* One dlclose may unload several files, and leaves no record of them, so they are listed
+ * beforehand. */
+int subscriber_dlclose(void *handle) {
     struct candidate *candidates = NULL;
     struct candidate **end = &candidates;
     if (!session_started)
-        return close_in_libc(handle);
+        return libc_dlclose(handle);
     objects_any(append_candidate, (void *)&end);
-    int result = close_in_libc(handle);
+    int result = libc_dlclose(handle);
     int saved_errno = errno;
     objects_any(drop_candidate, (void *)&candidates);
     unloaded = candidates;

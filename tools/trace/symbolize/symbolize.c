@@ -25,15 +25,6 @@ static bool open_file(const char *path, struct elf_frame *file) {
     return false;
 }
 
-bool file_has_section(const char *path, const char *name) {
-    struct elf_frame file;
-    if (!open_file(path, &file))
-        return false;
-    bool has_it = elf_frame_section(&file, name).size;
-    mapping_close(file.bytes);
-    return has_it;
-}
-
 static const char *function_at(const struct elf_frame *file, const char *table, const char *strings,
                                uint64_t offset) {
     struct span symbols = elf_frame_section(file, table);

@@ -65,6 +65,4 @@ void describe_crash_backtrace(const void *const *frames, size_t count,
 /* Whether the file has GPU code that it registers with a static runtime of its own. */
 bool file_has_private_runtime(const char *path);
 
-bool file_has_section(const char *path, const char *name);
-
 #endif

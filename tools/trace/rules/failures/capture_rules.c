@@ -30,7 +30,6 @@ void rules_blame_capture(struct traced_call *call) {
     struct finding_builder *builder = failure_open(RULE_CAPTURE_INVALIDATED, call, 0);
     if (!builder)
         return;
-    builder->is_note = builder->quiet = false; /* the capture is lost, whoever made the call */
     text_add(&builder->message, "%s",
              call->code == CAPTURE_INVALIDATED
                  ? ": a call that was not seen has invalidated a graph capture"

@@ -2,6 +2,7 @@
 #include "tools/trace/rules/failures/failures.h"
 
 #include "tools/trace/patch/static_cudart.h"
+#include "tools/trace/rules/load_reason.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/session.h"
@@ -9,6 +10,7 @@
 #include <stdio.h>
 
 enum {
+    NEEDS_NEWER_DRIVER = 36,
     FIRST_WITH_V2 = 3020, /* the CUDA version that gave those names new signatures */
     PEER_ALREADY_ENABLED = 704,
     PEER_NOT_ENABLED = 705,
@@ -61,7 +63,9 @@ static bool is_work(const struct traced_call *call) {
 }
 
 static void report_other(struct traced_call *call) {
-    struct finding_builder *builder = failure_open(RULE_FAILED_CALL, call, (uint64_t)call->code);
+    struct finding_builder *builder = failure_open(
+        is_often_handled(call->code) && !is_work(call) ? RULE_HANDLED_FAILURE : RULE_FAILED_CALL,
+        call, (uint64_t)call->code);
     if (!builder)
         return;
     const char *sentence = runtime_explain_code(call->route.runtime, call->code);
@@ -73,8 +77,11 @@ static void report_other(struct traced_call *call) {
         text_add(&builder->remedy, "check its arguments against what that error means for it");
     } else if (call->code == VENDOR_NOT_INITIALIZED && call->callee->api == API_DRIVER) {
         text_add(&builder->remedy, "call cuInit first");
+    } else if (call->code == NEEDS_NEWER_DRIVER) {
+        describe_library(runtime_newest(API_DRIVER), &builder->cause);
+        describe_library(call->route.runtime, &builder->cause);
+        text_add(&builder->remedy, "update the driver");
     }
-    builder->quiet |= builder->is_note && is_often_handled(call->code);
     failure_close(call, builder);
 }
 

@@ -37,13 +37,15 @@ bool failure_is_a_vendor_s(const struct traced_call *call) {
 }
 
 struct finding_builder *failure_open(enum rule rule, struct traced_call *call, uint64_t subject) {
+    if (rule != RULE_CAPTURE_INVALIDATED && rule != RULE_START_FAILED &&
+        failure_is_a_vendor_s(call))
+        rule = RULE_HANDLED_FAILURE;
     struct finding_builder *builder = finding_open(rule, call, subject);
     if (!builder)
         return NULL;
     text_add(&builder->message, "%s gave ", builder->blame.call);
     runtime_describe_code(call->route.runtime, call->code, &builder->message);
-    builder->quiet = failure_is_a_vendor_s(call);
-    builder->is_note |= builder->quiet;
+    builder->quiet = rule == RULE_HANDLED_FAILURE;
     return builder;
 }
 

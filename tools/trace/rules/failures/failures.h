@@ -15,7 +15,8 @@ bool failure_answers_a_query(const struct traced_call *call);
 /* Whether a vendor's library made the call, or the one that it is inside. */
 bool failure_is_a_vendor_s(const struct traced_call *call);
 /* finding_open, with a message that begins "cudaMalloc gave cudaErrorInvalidValue (1)". What a
- * vendor's library did is only a note, which is logged but not printed. */
+ * vendor's library did becomes a note that is logged but not printed, unless it harms the whole
+ * process. */
 struct finding_builder *failure_open(enum rule rule, struct traced_call *call, uint64_t subject);
 /* finding_close, for any finding or note about a failed call. */
 void failure_close(const struct traced_call *call, const struct finding_builder *builder);
@@ -40,6 +41,8 @@ void rules_blame_capture(struct traced_call *call);
 
 /* fault_rules.c. Returns true if the call's device has faulted. */
 bool rules_check_fault(struct traced_call *call, struct driver *driver);
+/* For a signal handler. Before HIP 7, a fault ends in abort(). */
+void rules_hip_aborted_for_fault(void);
 
 /* variable_rules.c: a variable that is changed after the driver has read it. The first is called
  * before each change, with null for no value, and the second after a call that depends on them. */

@@ -2,12 +2,17 @@
 #include "tools/trace/rules/failures/failures.h"
 
 #include "fatbin/match/hip_support.h"
+#include "tools/demangle/demangle.h"
 #include "tools/trace/launches/blame.h"
 #include "tools/trace/launches/suspects.h"
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
+
+enum {
+    ROOM_FOR_NAMES = 3000 /* of all the kernels in one finding */
+};
 
 /* Under the output lock. */
 static struct suspects suspects;
@@ -21,43 +26,43 @@ static void describe_stream(const struct launch_queue *queue, struct text *out) 
         text_add(out, "the default stream");
 }
 
-static void describe_launched(const struct launch *launch, struct text *out) {
+/* A name that would crowd the others out is cut, after it has been demangled if that is safe. */
+static void describe_launch(const struct launch *launch, size_t max_length, struct text *out) {
+    static struct text name;
+    static char demangled[TEXT_CAPACITY];
+    text_clear(&name);
     if (launch->kind == KIND_NONE)
-        text_add(out, "graph 0x%" PRIxPTR, launch->address);
+        text_add(&name, "graph 0x%" PRIxPTR, launch->address);
     else
         describe_handle(launch->queue->runtime, (struct handle){launch->kind, launch->address},
-                        out);
+                        &name);
+    if (name.length <= max_length)
+        text_add(out, "%s on ", name.chars);
+    else if (!session_in_haste &&
+             demangle(strchr(name.chars, ' ') + 1, demangled, max_length) != DEMANGLED_NOT)
+        text_add(out, "kernel %s... on ", demangled);
+    else
+        text_add(out, "%.*s... on ", (int)max_length, name.chars);
+    describe_stream(launch->queue, out);
 }
 
 static void describe_details(const struct launch_details *details, struct text *out) {
     const struct launch_shape *shape = &details->shape;
     if (shape->is_known)
-        text_add(out,
-                 "\n  grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of dynamic shared memory",
+        text_add(out, "\ngrid (%u, %u, %u), block (%u, %u, %u), %zu bytes of dynamic shared memory",
                  shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x, shape->block.y,
                  shape->block.z, shape->shared_bytes);
     if (details->arguments.sizes[0]) {
-        text_add(out, "\n  arguments: ");
+        text_add(out, "\narguments: ");
         arguments_describe(&details->arguments, out);
     }
-}
-
-static void describe_suspect(const struct suspect *suspect, struct text *out) {
-    const struct launch_details *details = blame_details(suspect->launch);
-    describe_launched(suspect->launch, out);
-    text_add(out, " on ");
-    describe_stream(suspect->launch->queue, out);
-    if (suspect->count > 1)
-        text_add(out, ", %" PRIu64 " times", suspect->count);
-    if (details && suspect->count == 1)
-        describe_details(details, out);
 }
 
 static bool is_certain(void) {
     return suspects.total == 1 && !suspects.may_be_others;
 }
 
-static void describe_suspects(bool has_own_backtrace, struct text *out) {
+static void describe_suspects(struct text *out) {
     uint64_t listed = 0;
     text_add(out, "%s",
              is_certain() ? "only one launch had not finished:"
@@ -66,20 +71,32 @@ static void describe_suspects(bool has_own_backtrace, struct text *out) {
                  : "no launch that was seen was still running, so it came from a copy, or from a "
                    "launch that is not watched");
     for (size_t i = 0; i < suspects.listed; i++) {
-        const struct launch_details *details = blame_details(suspects.list[i].launch);
         listed += suspects.list[i].count;
         text_add(out, "\n");
-        describe_suspect(&suspects.list[i], out);
-        if (details && !has_own_backtrace && suspects.list[i].count == 1) {
-            struct call_site site = blame_call_site(details);
-            text_add(out, "\n  launched at:");
-            describe_backtrace_of(&site, out);
-        }
+        describe_launch(suspects.list[i].launch, ROOM_FOR_NAMES / suspects.listed, out);
+        if (suspects.list[i].count > 1)
+            text_add(out, ", %" PRIu64 " times", suspects.list[i].count);
     }
     if (suspects.total > listed)
         text_add(out, "\nand %" PRIu64 " more launches", suspects.total - listed);
     if (suspects.may_be_others)
         text_add(out, "\nand earlier launches, which are no longer recorded");
+}
+
+static void note_each_suspect(void) {
+    for (size_t i = 0; i < suspects.listed; i++) {
+        const struct launch *launch = suspects.list[i].launch;
+        const struct launch_details *details =
+            suspects.list[i].count == 1 ? blame_details(launch) : NULL;
+        struct call_site site = details ? blame_call_site(details) : (struct call_site){0};
+        struct finding_builder *builder =
+            details ? finding_open_at(RULE_SUSPECT, &site, (uintptr_t)launch) : NULL;
+        if (!builder)
+            continue;
+        describe_launch(launch, ROOM_FOR_NAMES, &builder->message);
+        describe_details(details, &builder->message);
+        finding_close();
+    }
 }
 
 static void describe_remedy(fatrt_backend backend, struct text *out) {
@@ -102,35 +119,44 @@ static void describe_remedy(fatrt_backend backend, struct text *out) {
         text_add(out, "check the arguments and indexes of each");
 }
 
-void rules_explain_fault(fatrt_backend backend, struct finding_builder *builder) {
-    suspects_find(backend, NULL, &suspects);
-    describe_suspects(false, &builder->cause);
-    describe_remedy(backend, &builder->remedy);
-}
-
 /* The call that gave the error is innocent, so where the guilty launch is known, the finding is
- * about that. */
-static void report_first_fault(struct traced_call *call, const struct device *device) {
+ * about that. `call` is null if HIP has aborted instead. */
+static void report_first_fault(struct traced_call *call, fatrt_backend backend,
+                               const struct device *device) {
     output_lock();
-    suspects_find(backend_of(call), device->fault, &suspects);
+    suspects_find(backend, device ? device->fault : NULL, &suspects);
     const struct launch_details *guilty =
         is_certain() ? blame_details(suspects.list[0].launch) : NULL;
     struct call_site site = guilty ? blame_call_site(guilty) : (struct call_site){0};
     struct finding_builder *builder =
-        guilty ? finding_open_at(RULE_FIRST_FAULT, &site, (uintptr_t)device)
-               : finding_open(RULE_FIRST_FAULT, call, (uintptr_t)device);
-    call->explained = true;
-    if (builder) {
+        guilty || !call
+            ? finding_open_at(RULE_FIRST_FAULT, guilty ? &site : NULL, (uintptr_t)device)
+            : finding_open(RULE_FIRST_FAULT, call, (uintptr_t)device);
+    if (builder && call) {
         text_add(&builder->message,
                  "%s on device %d, which this process cannot use again: %s gave ",
                  guilty ? "this launch has faulted" : "a kernel has faulted", device->ordinal,
                  guilty ? call->outermost.callee->name : builder->blame.call);
         runtime_describe_code(runtime_to_ask(call), call->code, &builder->message);
-        describe_suspects(guilty, &builder->cause);
-        describe_remedy(backend_of(call), &builder->remedy);
+    } else if (builder) {
+        text_add(&builder->message, "HIP has aborted the process from a thread of its own, as it "
+                                    "does when a kernel has faulted");
+        history_describe_calls(&builder->last_calls);
+    }
+    if (builder) {
+        describe_suspects(&builder->cause);
+        if (guilty)
+            describe_details(guilty, &builder->cause);
+        describe_remedy(backend, &builder->remedy);
         finding_close();
     }
+    if (builder && !guilty)
+        note_each_suspect();
     output_unlock();
+}
+
+void rules_hip_aborted_for_fault(void) {
+    report_first_fault(NULL, FATRT_BACKEND_HIP, NULL);
 }
 
 /* Nearly every later call fails too, so only the first is printed. */
@@ -168,8 +194,9 @@ bool rules_check_fault(struct traced_call *call, struct driver *driver) {
     if (!tracker_context_state(device, NULL, true).poisoned)
         return false;
     if (is_fault && !atomic_exchange(&device->fault->seen, true))
-        report_first_fault(call, device);
+        report_first_fault(call, backend_of(call), device);
     else if (!rules_may_be_housekeeping(call))
         report_consequence(call, device->fault->code);
+    call->explained = true;
     return true;
 }

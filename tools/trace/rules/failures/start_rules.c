@@ -137,7 +137,6 @@ void rules_blame_start(struct traced_call *call) {
     struct finding_builder *builder = failure_open(RULE_START_FAILED, call, (uint64_t)call->code);
     if (!builder)
         return;
-    builder->quiet = false;
     text_add(&builder->message, ", so this process has no GPU");
     explain(call, driver, builder);
     describe_library(driver, &builder->cause);
