@@ -2,6 +2,8 @@
 #include "backend/hip/hip_capture.h"
 #include "backend/hip/hip_context.h"
 #include "backend/hip/hip_driver.h"
+#include "backend/hip/hip_gate.h"
+#include "backend/hip/hip_stream.h"
 #include "fatbin/format/image.h"
 
 static vendor_code context_device(int *device) {
@@ -9,7 +11,7 @@ static vendor_code context_device(int *device) {
 }
 
 static vendor_code context_wait(void) {
-    return hip.hipDeviceSynchronize();
+    return HIP_GATED(hip.hipDeviceSynchronize());
 }
 
 static vendor_code exchange_capture_mode(int *mode) {
@@ -27,13 +29,13 @@ static bool is_safe_after_reset(struct span image) {
 static vendor_code code_load(struct span image, struct jit_state *jit, struct native_code *code) {
     (void)jit;
     code->outlives_reset = is_safe_after_reset(image);
-    return hip.hipModuleLoadData(&code->module, image.data);
+    return HIP_GATED(hip.hipModuleLoadData(&code->module, image.data));
 }
 
 /* hipModuleUnload does not wait for the module's kernels. */
 static vendor_code code_unload(const struct native_code *code) {
     vendor_code waited = hip_wait_device(code->device);
-    vendor_code unloaded = hip.hipModuleUnload(code->module);
+    vendor_code unloaded = HIP_GATED(hip.hipModuleUnload(code->module));
     return unloaded || waited == VENDOR_OUT_OF_MEMORY ? unloaded : waited;
 }
 
@@ -93,12 +95,12 @@ static vendor_code submit(const struct native_launch *launch) {
     if (refusal)
         return refusal;
     if (!(request->flags & FATRT_LAUNCH_COOPERATIVE))
-        return hip.hipModuleLaunchKernel(launch->function, grid.x, grid.y, grid.z, block.x, block.y,
-                                         block.z, request->shared_bytes, launch->stream, args,
-                                         NULL);
-    return hip.hipModuleLaunchCooperativeKernel(launch->function, grid.x, grid.y, grid.z, block.x,
-                                                block.y, block.z, request->shared_bytes,
-                                                launch->stream, args);
+        return HIP_GATED(hip.hipModuleLaunchKernel(launch->function, grid.x, grid.y, grid.z,
+                                                   block.x, block.y, block.z, request->shared_bytes,
+                                                   launch->stream, args, NULL));
+    return HIP_GATED(hip.hipModuleLaunchCooperativeKernel(
+        launch->function, grid.x, grid.y, grid.z, block.x, block.y, block.z, request->shared_bytes,
+        launch->stream, args));
 }
 
 /* HIP returns hipErrorLaunchFailure for a fault, but also when it merely rejects a cooperative
@@ -119,9 +121,9 @@ static vendor_code launch_packed(const struct native_launch *launch, void **extr
     vendor_code refusal = hip_check_capture(launch);
     if (refusal)
         return refusal;
-    return hip.hipModuleLaunchKernel(
+    return HIP_GATED(hip.hipModuleLaunchKernel(
         launch->function, request->grid.x, request->grid.y, request->grid.z, request->block.x,
-        request->block.y, request->block.z, request->shared_bytes, launch->stream, NULL, extra);
+        request->block.y, request->block.z, request->shared_bytes, launch->stream, NULL, extra));
 }
 
 static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address) {
@@ -131,9 +133,9 @@ static vendor_code memory_alloc(fatrt_memory memory, size_t size, void **address
 }
 
 static vendor_code memory_free(fatrt_memory memory, void *address) {
-    return memory == MEMORY_REGISTERED     ? hip.hipHostUnregister(address)
-           : memory == FATRT_MEMORY_PINNED ? hip.hipHostFree(address)
-                                           : hip.hipFree(address);
+    return HIP_GATED(memory == MEMORY_REGISTERED     ? hip.hipHostUnregister(address)
+                     : memory == FATRT_MEMORY_PINNED ? hip.hipHostFree(address)
+                                                     : hip.hipFree(address));
 }
 
 static vendor_code memory_register(void *address, size_t size) {
@@ -147,32 +149,24 @@ static vendor_code memory_device_address(void *address, void **on_device) {
 
 static vendor_code memory_copy(void *to, const void *from, size_t size,
                                struct native_stream *stream) {
-    return hip.hipMemcpyAsync(to, from, size, HIP_COPY_ANY, stream);
+    return HIP_GATED(hip.hipMemcpyAsync(to, from, size, HIP_COPY_ANY, stream));
 }
 
 static vendor_code memory_fill(void *to, uint8_t value, size_t size, struct native_stream *stream) {
-    return hip.hipMemsetAsync(to, value, size, stream);
+    return HIP_GATED(hip.hipMemsetAsync(to, value, size, stream));
 }
 
 static vendor_code memory_fill_words(void *to, uint32_t value, size_t width, size_t count,
                                      struct native_stream *stream) {
     if (!hip.hipMemsetD16Async || !hip.hipMemsetD32Async)
         return VENDOR_NOT_SUPPORTED;
-    return width == sizeof(uint16_t) ? hip.hipMemsetD16Async(to, (uint16_t)value, count, stream)
-                                     : hip.hipMemsetD32Async(to, (int)value, count, stream);
-}
-
-static vendor_code stream_create(uint32_t flags, struct native_stream **stream) {
-    return hip.hipStreamCreateWithFlags(
-        stream, flags & FATRT_STREAM_NON_BLOCKING ? HIP_STREAM_NON_BLOCKING : 0);
-}
-
-static vendor_code stream_destroy(struct native_stream *stream) {
-    return hip.hipStreamDestroy(stream);
+    return HIP_GATED(width == sizeof(uint16_t)
+                         ? hip.hipMemsetD16Async(to, (uint16_t)value, count, stream)
+                         : hip.hipMemsetD32Async(to, (int)value, count, stream));
 }
 
 static vendor_code stream_wait_event(struct native_stream *stream, struct native_event *event) {
-    return hip.hipStreamWaitEvent(stream, event, 0);
+    return HIP_GATED(hip.hipStreamWaitEvent(stream, event, 0));
 }
 
 static vendor_code event_create(uint32_t flags, struct native_event **event) {
@@ -184,7 +178,7 @@ static vendor_code event_destroy(struct native_event *event) {
 }
 
 static vendor_code event_record(struct native_event *event, struct native_stream *stream) {
-    return hip.hipEventRecord(event, stream);
+    return HIP_GATED(hip.hipEventRecord(event, stream));
 }
 
 static vendor_code event_elapsed(struct native_event *start, struct native_event *end,
@@ -228,8 +222,8 @@ const struct backend hip_backend = {
     .memory_copy = memory_copy,
     .memory_fill = memory_fill,
     .memory_fill_words = memory_fill_words,
-    .stream_create = stream_create,
-    .stream_destroy = stream_destroy,
+    .stream_create = hip_stream_create,
+    .stream_destroy = hip_stream_destroy,
     .stream_wait = hip_stream_wait,
     .stream_wait_event = stream_wait_event,
     .event_create = event_create,

@@ -2,9 +2,10 @@
 #include "backend/hip/hip_capture.h"
 
 #include "backend/hip/hip_driver.h"
+#include "backend/hip/hip_gate.h"
 #include "util/process/deadline.h"
 
-static bool is_capturing(struct native_stream *stream) {
+bool hip_is_capturing(struct native_stream *stream) {
     int status = HIP_NOT_CAPTURING;
     return stream && hip.hipStreamIsCapturing(stream, &status) == VENDOR_OK &&
            status != HIP_NOT_CAPTURING;
@@ -13,7 +14,7 @@ static bool is_capturing(struct native_stream *stream) {
 vendor_code hip_check_capture(const struct native_launch *launch) {
     bool cooperative = launch->request->flags & FATRT_LAUNCH_COOPERATIVE;
     if (hip_version >= (cooperative ? HIP_RELEASE(7, 0) : HIP_RELEASE(5, 6)) ||
-        !is_capturing(launch->stream))
+        !hip_is_capturing(launch->stream))
         return VENDOR_OK;
     return cooperative ? HIP_LIMIT_CAPTURED_COOPERATIVE : HIP_LIMIT_CAPTURED_LAUNCH;
 }
@@ -39,18 +40,23 @@ vendor_code hip_event_wait(struct native_event *event, bool block) {
     return ignored_relaxed_mode(code) ? poll_event(event) : code;
 }
 
+static vendor_code wait_or_query(struct native_stream *stream, bool block) {
+    return block ? hip.hipStreamSynchronize(stream) : hip.hipStreamQuery(stream);
+}
+
 /* A query cannot be answered with an event, since a new one is never complete at once. */
 vendor_code hip_stream_wait(struct native_stream *stream, bool block) {
     struct native_event *event = NULL;
-    vendor_code code = block ? hip.hipStreamSynchronize(stream) : hip.hipStreamQuery(stream);
-    if (!ignored_relaxed_mode(code) || is_capturing(stream))
+    vendor_code code = is_default_stream(stream) ? HIP_GATED(wait_or_query(stream, block))
+                                                 : wait_or_query(stream, block);
+    if (!ignored_relaxed_mode(code) || hip_is_capturing(stream))
         return code;
     if (!block)
         return HIP_LIMIT_QUERY_IN_CAPTURE;
     code = hip.hipEventCreateWithFlags(&event, HIP_EVENT_NO_TIMING);
     if (code)
         return code;
-    code = hip.hipEventRecord(event, stream);
+    code = HIP_GATED(hip.hipEventRecord(event, stream));
     if (!code)
         code = poll_event(event);
     hip.hipEventDestroy(event);

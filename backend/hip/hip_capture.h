@@ -4,6 +4,8 @@
 
 #include "backend/backend.h"
 
+bool hip_is_capturing(struct native_stream *stream);
+
 /* Refuses a launch on a capturing stream if this HIP would run it at once. */
 vendor_code hip_check_capture(const struct native_launch *launch);
 

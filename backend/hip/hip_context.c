@@ -7,6 +7,8 @@
 #include "backend/hip/hip_context.h"
 
 #include "backend/hip/hip_driver.h"
+#include "backend/hip/hip_gate.h"
+#include "backend/hip/hip_stream.h"
 #include "util/process/deadline.h"
 #include "util/process/lock.h"
 
@@ -91,7 +93,7 @@ static vendor_code allocate_or_free_byte(int device, unsigned steps, void **addr
     code = hip.hipThreadExchangeStreamCaptureMode(&mode);
     if (code == VENDOR_OK) {
         code = steps & ALLOCATE ? hip.hipMalloc(address, 1) : VENDOR_OK;
-        code = !code && (steps & FREE) ? hip.hipFree(*address) : code;
+        code = !code && (steps & FREE) ? HIP_GATED(hip.hipFree(*address)) : code;
         hip.hipThreadExchangeStreamCaptureMode(&mode);
     }
     hip_context_pop(previous);
@@ -150,6 +152,7 @@ static vendor_code replace_marker(int device, uint64_t old_serial) {
     if (!code && devices[device].marker.serial == old_serial) {
         marker.serial = ++last_serial;
         devices[device].marker = marker;
+        hip_streams_forget(device);
     }
     state_unlock();
     if (!marker.serial)
@@ -168,13 +171,13 @@ static void run_first_handler(int device) {
     if (hip_version < HIP_RELEASE(6, 2) || !hip.hipLaunchHostFunc || atomic_exchange(&done, true) ||
         hip_context_push(devices[device].native, &previous))
         return;
-    if (hip.hipStreamCreateWithFlags(&stream, HIP_STREAM_NON_BLOCKING) == VENDOR_OK) {
+    if (hip_stream_create(FATRT_STREAM_NON_BLOCKING, &stream) == VENDOR_OK) {
         int64_t deadline = clock_now() + 250 * MILLISECOND;
         vendor_code code = hip.hipLaunchHostFunc(stream, free, NULL);
         for (unsigned pauses = 0; !code && hip.hipStreamQuery(stream) == VENDOR_NOT_READY;)
             code = pause_before(deadline, &pauses) ? VENDOR_OK : VENDOR_NOT_READY;
         if (code != VENDOR_NOT_READY) /* destroying a busy stream would wait for it */
-            hip.hipStreamDestroy(stream);
+            hip_stream_destroy(stream);
     }
     hip_context_pop(previous);
 }
@@ -203,5 +206,11 @@ vendor_code hip_primary_release(int device) {
     }
     state_unlock();
     vendor_code code = check_marker(&marker);
+    if (marker.serial)
+        hip_streams_destroy_spares(device);
+    state_lock();
+    if (!devices[device].marker.serial)
+        hip_streams_forget(device);
+    state_unlock();
     return code || !marker.serial ? code : allocate_or_free_byte(device, FREE, &marker.address);
 }

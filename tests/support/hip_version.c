@@ -9,7 +9,6 @@ static int current = HIP_VERSION_COUNT - 1;
 
 #define ABORTS 52, 63, "it needs an error after a fault, and this HIP aborts"
 #define NO_REUSE 52, 52, "after a reset, HIP 5.2 does not hand the old address out again"
-#define COPY_RACE "this HIP itself may crash if a copy races a stream's destruction"
 
 static const struct {
     const char *test;
@@ -37,11 +36,7 @@ static const struct {
     {"start_up_library_does_not_wait_out_a_persistent_kernel", 63, 63,
      "at exit HIP 6.3 itself waits for the default stream"},
     {"plugin_constructor_may_make_a_first_use_while_another_thread_does", 63, 63,
-     "HIP 6.3 itself deadlocks if its first wait is inside dlopen"},
-    {"exit_while_sixteen_threads_load_launch_and_unload", 60, 60, COPY_RACE},
-    {"exit_while_sixteen_threads_load_launch_and_unload", 63, 63, COPY_RACE},
-    {"shutdown_and_restart_among_sixteen_threads", 60, 60, COPY_RACE},
-    {"shutdown_and_restart_among_sixteen_threads", 63, 63, COPY_RACE}};
+     "HIP 6.3 itself deadlocks if its first wait is inside dlopen"}};
 
 static void exit_with_version(int unused) {
     int version = 0;

@@ -3,6 +3,7 @@
  * Beyond that, it follows HIP's source (ROCm/clr, hipamd/src):
  *  - A context is a device, is always there, and counts no retains.
  *  - Unloading does not wait, and frees the module's managed variables by address.
+ *  - On 6.0 and 6.3, a stream's destruction beside a call on the default stream may crash.
  *  - Nothing says that the library has shut down or was forked, so the fake aborts. */
 #include "tests/fake/fake.h"
 
@@ -14,6 +15,7 @@
 #include "tools/trace/intercept/requests.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -237,6 +239,34 @@ static int call_host_function(cuda_stream stream, void (*function)(void *), void
     return code;
 }
 
+static atomic_int default_stream_calls, destructions;
+
+static void check_overlap(void) {
+    if (default_stream_calls && destructions && !fake_is_hip_before(6, 0) &&
+        fake_is_hip_before(7, 0) && (fake_is_hip_before(6, 1) || !fake_is_hip_before(6, 2)))
+        fake_crash("a stream was destroyed during a call on the default stream");
+}
+
+static void begin_call_on(cuda_stream stream) {
+    default_stream_calls += !stream;
+    check_overlap();
+}
+
+static int end_call_on(cuda_stream stream, int code) {
+    default_stream_calls -= !stream;
+    return code;
+}
+
+#define ON_STREAM(call) (begin_call_on(stream), end_call_on(stream, call))
+
+static int destroy_stream(cuda_stream stream) {
+    destructions++;
+    check_overlap();
+    int code = cuStreamDestroy_v2(stream);
+    destructions--;
+    return code;
+}
+
 #define GRID_AND_BLOCK_NAMED unsigned a, unsigned b, unsigned c, unsigned x, unsigned y, unsigned z
 #define AS_DIMENSIONS                                                                              \
     (struct dimensions){a, b, c}, (struct dimensions) {                                            \
@@ -258,7 +288,8 @@ static int call_host_function(cuda_stream stream, void (*function)(void *), void
     X(hipModuleLaunchKernel,                                                                       \
       (cuda_function function, GRID_AND_BLOCK_NAMED, unsigned bytes, cuda_stream stream,           \
        void **args, void **extra),                                                                 \
-      launch(function, AS_DIMENSIONS, bytes, stream, args, extra, !fake_is_hip_before(5, 6)))      \
+      ON_STREAM(                                                                                   \
+          launch(function, AS_DIMENSIONS, bytes, stream, args, extra, !fake_is_hip_before(5, 6)))) \
     X(hipModuleLaunchCooperativeKernel,                                                            \
       (cuda_function function, GRID_AND_BLOCK_NAMED, unsigned bytes, cuda_stream stream,           \
        void **args),                                                                               \
@@ -289,9 +320,11 @@ static int call_host_function(cuda_stream stream, void (*function)(void *), void
     X(hipHostGetDevicePointer, (void **on_device, void *address, unsigned flags),                  \
       cuMemHostGetDevicePointer_v2((cuda_address *)on_device, address, flags))                     \
     X(hipMemcpyAsync, (void *to, const void *from, size_t size, int kind, cuda_stream stream),     \
-      kind == HIP_COPY_ANY ? cuMemcpyAsync((uintptr_t)to, (uintptr_t)from, size, stream) : 1)      \
+      kind == HIP_COPY_ANY                                                                         \
+          ? ON_STREAM(cuMemcpyAsync((uintptr_t)to, (uintptr_t)from, size, stream))                 \
+          : 1)                                                                                     \
     X(hipMemsetAsync, (void *to, int value, size_t size, cuda_stream stream),                      \
-      cuMemsetD8Async((uintptr_t)to, (unsigned char)value, size, stream))                          \
+      ON_STREAM(cuMemsetD8Async((uintptr_t)to, (unsigned char)value, size, stream)))               \
     X(hipMemsetD16Async, (void *to, unsigned short value, size_t count, cuda_stream stream),       \
       cuMemsetD16Async((uintptr_t)to, value, count, stream))                                       \
     X(hipMemsetD32Async, (void *to, int value, size_t count, cuda_stream stream),                  \
@@ -299,17 +332,19 @@ static int call_host_function(cuda_stream stream, void (*function)(void *), void
     X(hipMemGetInfo, (size_t *available, size_t *total), cuMemGetInfo_v2(available, total))        \
     X(hipStreamCreateWithFlags, (cuda_stream * stream, unsigned flags),                            \
       cuStreamCreate(stream, flags))                                                               \
-    X(hipStreamDestroy, (cuda_stream stream), cuStreamDestroy_v2(stream))                          \
+    X(hipStreamDestroy, (cuda_stream stream), destroy_stream(stream))                              \
     X(hipStreamSynchronize, (cuda_stream stream),                                                  \
-      stream ? unless_refused(cuStreamSynchronize(stream)) : cuStreamSynchronize(stream))          \
+      stream ? unless_refused(cuStreamSynchronize(stream))                                         \
+             : ON_STREAM(cuStreamSynchronize(stream)))                                             \
     X(hipStreamQuery, (cuda_stream stream),                                                        \
-      stream ? unless_refused(cuStreamQuery(stream)) : cuStreamQuery(stream))                      \
+      stream ? unless_refused(cuStreamQuery(stream)) : ON_STREAM(cuStreamQuery(stream)))           \
     X(hipStreamIsCapturing, (cuda_stream stream, int *status), is_capturing(stream, status))       \
     X(hipStreamWaitEvent, (cuda_stream stream, cuda_event event, unsigned flags),                  \
-      cuStreamWaitEvent(stream, event, flags))                                                     \
+      ON_STREAM(cuStreamWaitEvent(stream, event, flags)))                                          \
     X(hipEventCreateWithFlags, (cuda_event * event, unsigned flags), cuEventCreate(event, flags))  \
     X(hipEventDestroy, (cuda_event event), cuEventDestroy_v2(event))                               \
-    X(hipEventRecord, (cuda_event event, cuda_stream stream), cuEventRecord(event, stream))        \
+    X(hipEventRecord, (cuda_event event, cuda_stream stream),                                      \
+      ON_STREAM(cuEventRecord(event, stream)))                                                     \
     X(hipEventSynchronize, (cuda_event event), unless_refused(cuEventSynchronize(event)))          \
     X(hipEventQuery, (cuda_event event), cuEventQuery(event))                                      \
     X(hipEventElapsedTime, (float *time, cuda_event start, cuda_event end),                        \
