@@ -7,6 +7,10 @@
 /* Thread-local, with its room set aside at start-up, so that a signal handler may use it. */
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+/* The driver's own work empties the caches between two launches, so what the trace needs for each
+ * launch is kept together. */
+#define HOT_CODE __attribute__((hot))
+#define HOT_DATA __attribute__((section(".data.hot")))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #endif

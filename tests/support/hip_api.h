@@ -14,6 +14,7 @@ struct native_graph_exec;
     X(hipCtxSetCurrent, (struct native_context *))                                                 \
     X(hipMemGetAddressRange, (void **, size_t *, void *))                                          \
     X(hipMemGetInfo, (size_t *, size_t *))                                                         \
+    X(hipStreamWriteValue32, (struct native_stream *, void *, uint32_t, unsigned))                 \
     X(hipStreamBeginCapture, (struct native_stream *, int))                                        \
     X(hipStreamEndCapture, (struct native_stream *, struct native_graph **))                       \
     X(hipGraphInstantiateWithFlags,                                                                \

@@ -17,6 +17,13 @@ FAULT(one_of_300_launches_is_named_alone, CUDA | FAKE_HIP) {
     expect_guilty_alone(mistake("--blame", program, "one_stream"));
 }
 
+TEST(launch_is_named_on_hip_whether_it_aborts_or_not, HIP) {
+    const struct outcome *outcome = mistake("--blame", "$W/mistakes_hip", "fault");
+    REPORTS(outcome, "first-fault", "only one launch", "kernel fault on stream",
+            "where:  fault (mistakes_hip)");
+    NEVER_SAYS(outcome, "kernel empty on");
+}
+
 FAULT(launch_is_named_after_threads_have_shared_its_stream, FAKE | GPU) {
     expect_guilty_alone(mistake("--blame", program, "after_threads"));
 }
@@ -46,6 +53,12 @@ FAULT(launch_that_was_waited_for_is_no_suspect, CUDA | FAKE_HIP) {
     NEVER_SAYS(outcome, "kernel set");
 }
 
+TEST_WITH(launch_is_named_on_either_default_stream, GPU, 2, "NVCC") {
+    REPORTS(mistake("--blame", _i ? "$W/faults_perthread" : "$W/faults_static", "default_stream"),
+            "first-fault", "only one launch", ", 987656\n",
+            _i ? "on a thread's default stream" : "on the default stream");
+}
+
 /* The fake gives the error at the next call, and not at the launch itself. */
 TEST_WITH(launch_that_blocks_is_the_only_suspect, GPU, 4, "NVCC") {
     setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
@@ -67,6 +80,6 @@ TEST_WITH(guilty_launch_is_named_in_every_run, GPU, 2, "NVCC") {
     QUIETLY(WATCHING "export W K; runs=${BLAME_RUNS:-8}; seq $runs | xargs -P 8 -I@ sh -c '$FATRT "
                      "trace --blame -- $W/faults_static %s wrong $K 2>said.@' && "
                      "for n in $(seq $runs); do grep -q ', 987656$' said.$n && test $(grep -c "
-                     "'kernel .* on stream' said.$n) -le %d || ! cat said.$n || exit; done",
+                     "'^  *kernel .* on stream' said.$n) -le %d || ! cat said.$n || exit; done",
             _i ? "four_streams" : "one_stream", _i ? 4 : 1);
 }

@@ -162,6 +162,16 @@ FAILURE(guard_outlasts_a_thousand_stale_buffers, CUDA | FAKE_HIP) {
             "stale-handle: 1000 times", "the new buffer is intact");
 }
 
+TEST_WITH(failure_under_python_has_the_script_s_line, UNSANITIZED(FAKE), 1, "PYTHON") {
+    write_file(
+        "job.py",
+        span_of_string(
+            "import ctypes\ndriver = ctypes.CDLL('libcuda.so.1')\ndriver.cuInit(0)\n"
+            "def load():\n    driver.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), 8)\nload()\n"));
+    REPORTS(traced("", "$($PYTHON -c 'import sys; print(sys.executable)') job.py"), "no-context",
+            "where:  load (", "job.py:5)\n", "job.py:6)\n");
+}
+
 #define LINK_CUDART "$NVCC -cudart %s -Xlinker -rpath=$CUDA_LIBDIR "
 
 TEST_WITH(kernel_that_only_the_host_pass_saw_is_named, COMPILERS | GPU, 2, "NVCC") {

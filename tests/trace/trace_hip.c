@@ -12,8 +12,11 @@ static const struct outcome *amd_mistake(const char *options, const char *scenar
 
 HIP_TEST(last_error_is_what_it_would_have_been) {
     QUIETLY(WATCHING AMD "last_errors right" KERNELS);
-    REPORTS_NOTHING(traced("", AMD "last_errors right" KERNELS));
-    SHOWS(0, "no findings", shell(WATCHING "$FATRT trace -- " AMD "last_errors right" KERNELS));
+    for (int i = 0; i < 3; i++) /* the program's status is 0 only if each error was the same */
+        SHOWS(0, "kernel-not-found: 1 time",
+              shell(WATCHING "$FATRT trace %s -- " AMD "last_errors right" KERNELS,
+                    (const char *[]){"", "-o log", "--blame"}[i]));
+    CONTAINS(shell("$FATRT report log")->output, "above the kernel's launch bounds");
 }
 
 TEST_EACH(missing_image_names_the_thread_s_device, FAKE_HIP, 2) {
@@ -72,14 +75,14 @@ HIP_TEST(fault_is_one_finding_with_the_last_kernels) {
     if (fake && hip_is_before(7, 0)) /* it aborts, but has no thread of ROCr's to do that on */
         REPORTS(outcome, "crashed", "kernel fault");
     else
-        REPORTS(outcome, "first-fault", "kernel fault\n", "AMD_SERIALIZE_KERNEL=3", " 1 finding in",
+        REPORTS(outcome, "first-fault", "kernel fault on stream", "--blame", " 1 finding in",
                 "first-fault: 1 time");
 }
 
 TEST(abort_after_an_assertion_gives_its_message_and_one_finding, REAL_HIP) {
     const struct outcome *outcome = traced("", "$BUILD/samples/assert");
     SHOWS(77, "index 7 is out of bounds", outcome);
-    CONTAINS(outcome->output, "kernel lookup\n  remedy: ");
+    CONTAINS(outcome->output, "kernel lookup on the default stream\n  remedy: ");
     CONTAINS(outcome->output, "\n  first-fault: 1 time\n");
 }
 
@@ -92,7 +95,7 @@ TEST_EACH(hip_7_s_sticky_error_is_the_first_fault_whatever_its_code, FAKE_HIP, 4
 
 TEST(launch_by_one_of_amd_s_libraries_is_seen, REAL_HIP) {
     REPORTS(amd_mistake("", "library_launch"), "first-fault",
-            "oldest first:\n          kernel fault\n");
+            "not finished:\n          kernel fault on");
 }
 
 TEST(guard_knows_every_allocator, REAL_HIP) {

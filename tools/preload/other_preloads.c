@@ -5,7 +5,7 @@ enum {
     MAX_PRELOADS = 8
 };
 
-atomic_bool preload_is_alone;
+HOT_DATA atomic_bool preload_is_alone;
 PER_THREAD const void *fatrt_private_caller;
 
 /* Preloads are loaded before any code runs and are never unloaded, so threads that race to fill

@@ -25,7 +25,7 @@ static struct {
 } callers[MAX_CALLERS];
 static struct shared_route linked[MAX_CALLERS][MAX_SUBSCRIPTIONS],
     fetched[MAX_SUBSCRIPTIONS][FETCH_SLOTS];
-static _Atomic size_t caller_count;
+HOT_DATA static _Atomic size_t caller_count;
 
 struct definitions {
     const struct api_function *callee;
@@ -128,7 +128,7 @@ static struct route learn(size_t index, uintptr_t address) {
     return route;
 }
 
-struct route route_find(size_t index, int slot, const void *caller) {
+HOT_CODE struct route route_find(size_t index, int slot, const void *caller) {
     pass_on_caller(caller);
     if (slot != LINKED)
         return slot == REDIRECTED ? current_redirect->route : load(&fetched[index][slot]);

@@ -17,6 +17,8 @@ static void set_up(void) {
          gpu_load(image, "slow", &code, &slow) ||
          gpu_load(image, "through_shared", &code, &through_shared));
     /* A first launch may wait for other kernels. */
+    MUST(gpu_launch(empty, NULL) ||
+         gpu_launch_with(slow, 1, 1, 0, NULL, ((void *[]){&(unsigned){0}})));
     MUST(gpu_launch_with(through_shared, 1, 1, 4, NULL,
                          ((void *[]){(void *)&buffer, &(unsigned){4}})) ||
          gpu_wait());
@@ -64,6 +66,13 @@ static void one_stream(void) {
 
 static void four_streams(void) {
     launch_300(4);
+}
+
+static void default_stream(void) {
+    set_up();
+    for (size_t i = 0; i < 300; i++)
+        launch_one(NULL, i);
+    gpu_wait();
 }
 
 static void beside_a_slow_kernel(void) {
@@ -137,9 +146,8 @@ static void after_many_streams(void) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(one_stream),           SCENARIO(four_streams),
-        SCENARIO(beside_a_slow_kernel), SCENARIO(after_waits),
-        SCENARIO(in_a_graph),           SCENARIO(after_threads),
-        SCENARIO(after_many_streams),   {0}};
+        SCENARIO(one_stream),           SCENARIO(default_stream),     SCENARIO(four_streams),
+        SCENARIO(beside_a_slow_kernel), SCENARIO(after_waits),        SCENARIO(in_a_graph),
+        SCENARIO(after_threads),        SCENARIO(after_many_streams), {0}};
     return run_scenario(scenarios, argc, argv);
 }

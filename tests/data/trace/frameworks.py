@@ -106,6 +106,7 @@ def jax_array():
 def numba_kernel():
     global cuda
     import numpy
+    numpy.row_stack = numpy.vstack  # which numba-cuda needs, and NumPy 2.5 has dropped
     from numba import cuda
 
     @cuda.jit

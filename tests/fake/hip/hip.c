@@ -95,6 +95,8 @@ static int get_device(int *device) {
 /* Going back to a device must work even when it is made to fail, or nothing could be restored. */
 static int set_device(int device) {
     ENTER(IS_RELEASE);
+    if (device >= fake_control.device_count)
+        return 101;
     fake_set_current(fake_primary(device));
     return 0;
 }
@@ -339,6 +341,8 @@ static int destroy_stream(cuda_stream stream) {
     X(hipStreamQuery, (cuda_stream stream),                                                        \
       stream ? unless_refused(cuStreamQuery(stream)) : ON_STREAM(cuStreamQuery(stream)))           \
     X(hipStreamIsCapturing, (cuda_stream stream, int *status), is_capturing(stream, status))       \
+    X(hipStreamWriteValue32, (cuda_stream stream, void *address, uint32_t value, unsigned flags),  \
+      cuStreamWriteValue32_v2(stream, (uintptr_t)address, value, flags))                           \
     X(hipStreamWaitEvent, (cuda_stream stream, cuda_event event, unsigned flags),                  \
       ON_STREAM(cuStreamWaitEvent(stream, event, flags)))                                          \
     X(hipEventCreateWithFlags, (cuda_event * event, unsigned flags), cuEventCreate(event, flags))  \

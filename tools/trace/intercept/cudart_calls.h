@@ -29,10 +29,12 @@
     X(cudaEventDestroy, 0, (cuda_event), RELEASES(AS(EVENT, a)))                                   \
     X(cudaEventSynchronize, 0, (cuda_event), NOTHING)
 
-/* What nvcc 13 makes of <<<>>>. No public header has them. */
+/* What nvcc 13 makes of <<<>>>. No public header has them. If the first fails, the second is given
+ * the stub in place of a kernel. */
 #define WATCHED_NVCC_CALLS(X, TWIN)                                                                \
-    X(__cudaGetKernel, 0, (cuda_function *, const void *), USES(AS(STUB, b)))                      \
-    TWIN(_ptsz, __cudaLaunchKernel, 0, (cuda_function, STUB_LAUNCH), LAUNCHES(AS(KERNEL, a)),      \
+    X(__cudaGetKernel, 0, (cuda_function *, const void *), USES(AS(STUB, b)),                      \
+      .traits = TRIED_AGAIN)                                                                       \
+    TWIN(_ptsz, __cudaLaunchKernel, 0, (cuda_function, STUB_LAUNCH), LAUNCHES(AS(STUB, a)),        \
          STUB_SHAPE)
 
 #endif

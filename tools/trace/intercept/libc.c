@@ -58,7 +58,7 @@ EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler) {
 }
 
 EXPORTED int setenv(const char *name, const char *value, int replace) {
-    if (session_started && (replace || !getenv(name)))
+    if (session_started && name && (replace || !getenv(name)))
         rules_note_variable(span_of_string(name), value, __builtin_return_address(0));
     return LIBC_NEXT(setenv)(name, value, replace);
 }

@@ -89,6 +89,7 @@ static void prepare(struct traced_call *call) {
     if (!session_used_gpu && !is_registration(call) && role != ROLE_RELEASE && role != ROLE_LET_GO)
         session_note_use();
     history_note_begin(call);
+    call->explained = call->request.traits & TRIED_AGAIN;
     const struct driver *driver = driver_of_call(call);
     bool after_fork = driver && driver->forked && !is_registration(call);
     if (call->callee->api == API_HIP && !after_fork && !is_registration(call))
@@ -240,8 +241,8 @@ static bool is_routine(const struct traced_call *call, struct handle launched,
             rules_handle_is_sound(call, launched));
 }
 
-bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
-                              struct handle stream) {
+HOT_CODE bool traced_call_begin_launch(struct traced_call *call, struct handle launched,
+                                       struct handle stream) {
     call->request.role = ROLE_LAUNCH;
     call->request.makes = KIND_NONE;
     call->request.uses[0] = launched;
@@ -269,7 +270,7 @@ static void leave_launch(const struct traced_call *call) {
     nesting = call->around;
 }
 
-bool traced_call_launch_is_over(struct traced_call *call) {
+HOT_CODE bool traced_call_launch_is_over(struct traced_call *call) {
     if (UNLIKELY(!went_well(call) || (session_blames && call->launch)))
         return false;
     if (call->launch)

@@ -45,6 +45,7 @@ enum role {
 enum trait {
     OUTLIVES_RESET = 1,
     ONE_ATTEMPT = 2, /* making it again would not give another address */
+    TRIED_AGAIN = 8, /* a failure is left for the next call to meet, and is explained there */
     STREAM_ORDERED = 4 | OUTLIVES_RESET | ONE_ATTEMPT /* a graph may free it many times */
 };
 

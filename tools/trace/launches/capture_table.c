@@ -9,7 +9,7 @@ enum {
     STATUS_INVALIDATED
 };
 
-_Atomic unsigned capture_count;
+HOT_DATA _Atomic unsigned capture_count;
 static struct capture captures[MAX_CAPTURES];
 
 static int status_of(const struct runtime *runtime, cuda_stream stream) {

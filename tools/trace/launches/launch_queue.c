@@ -16,8 +16,8 @@ enum {
 
 static struct launch_queue *queues[MAX_QUEUES];
 static _Atomic size_t queue_count;
-static _Atomic uint64_t now = 1, unrecorded;
-static atomic_bool lost_some, blocks[BACKEND_SLOTS];
+HOT_DATA static _Atomic uint64_t now = 1, unrecorded;
+HOT_DATA static atomic_bool lost_some, blocks[BACKEND_SLOTS];
 
 static PER_THREAD struct known_queue {
     const struct api_function *callee;
@@ -138,7 +138,7 @@ struct launch_queue *launch_queue_of(const struct traced_call *call) {
     return find(call, false);
 }
 
-struct launch *launch_queue_add(const struct traced_call *call, bool may_run) {
+HOT_CODE struct launch *launch_queue_add(const struct traced_call *call, bool may_run) {
     struct launch_queue *queue = may_run ? find(call, true) : NULL;
     if (!queue || (UNLIKELY(capture_count || session_blames) &&
                    stream_is_capturing(call->route.runtime, queue->stream))) {
@@ -147,6 +147,7 @@ struct launch *launch_queue_add(const struct traced_call *call, bool may_run) {
     }
     uint64_t number = atomic_fetch_add_explicit(&queue->end, 1, memory_order_relaxed);
     struct launch *launch = &queue->launches[number % QUEUE_LENGTH];
+    __builtin_prefetch(&queue->launches[(number + 2) % QUEUE_LENGTH], 1);
     atomic_store_explicit(&launch->returned_at, LAUNCH_IN_CALL, memory_order_relaxed);
     launch->queue = queue;
     launch->address = call->request.uses[0].address;
@@ -157,7 +158,7 @@ struct launch *launch_queue_add(const struct traced_call *call, bool may_run) {
 
 /* A launch that gives a fault's error has run only if launches block. A graph may still be running
  * then. */
-void launch_queue_settle(const struct traced_call *call) {
+HOT_CODE void launch_queue_settle(const struct traced_call *call) {
     bool has_waited = blocks[backend_of(call)] && call->launch->kind != KIND_NONE;
     bool is_over =
         call->code == VENDOR_OK ? has_waited : !(blocks[backend_of(call)] && is_sticky(call->code));

@@ -21,8 +21,9 @@ enum {
 
 static struct text pattern, log_path, command;
 static char collector_path[PATH_MAX];
-static _Atomic unsigned room[2]; /* for calls that create or release, and for uses and launches */
-static char process_name[32];    /* empty until its first record */
+HOT_DATA static _Atomic unsigned
+    room[2];                  /* for calls that create or release, and for uses and launches */
+static char process_name[32]; /* empty until its first record */
 static struct page page;
 
 struct number_text number_text(uint64_t number) {
@@ -144,7 +145,7 @@ static _Atomic unsigned *room_for(enum role role) {
     return &room[role == ROLE_USE || role == ROLE_LAUNCH];
 }
 
-bool event_log_has_room(enum role role) {
+HOT_CODE bool event_log_has_room(enum role role) {
     return atomic_load_explicit(room_for(role), memory_order_relaxed);
 }
 

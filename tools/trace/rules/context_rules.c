@@ -36,7 +36,7 @@ void rules_explain_fork(fatrt_backend backend, bool is_release, struct finding_b
 
 void rules_call_after_fork(struct traced_call *call) {
     bool harmless = call->callee->api == API_HIP && call->request.role == ROLE_START;
-    bool reported = !traced_call_is_outermost(call) && call->around.explained;
+    bool reported = call->explained || call->around.explained;
     call->withheld = session_guards && is_release(call);
     call->explained = true;
     struct finding_builder *builder = harmless || reported || rules_may_be_housekeeping(call)

@@ -4,7 +4,7 @@
 #include "tools/trace/output/finding.h"
 #include "tools/trace/output/summary.h"
 #include "tools/trace/rules/failures/failures.h"
-#include "tools/trace/rules/rocr.h"
+#include "tools/trace/rules/images/rocr.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"

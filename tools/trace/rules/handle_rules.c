@@ -163,7 +163,7 @@ static struct checked_handle *cache_slot_for(struct handle handle) {
                  : checked_kernels)[handle.address * 0x9e3779b97f4a7c15U >> 61];
 }
 
-bool rules_handle_is_sound(const struct traced_call *call, struct handle handle) {
+HOT_CODE bool rules_handle_is_sound(const struct traced_call *call, struct handle handle) {
     const struct checked_handle *known = cache_slot_for(handle);
     return (handle.kind == KIND_STREAM &&
             is_default_stream((const struct native_stream *)handle.address)) ||

@@ -5,7 +5,7 @@
 #include "tools/trace/output/finding.h"
 #include "tools/trace/rules/device_link.h"
 #include "tools/trace/rules/failures/failures.h"
-#include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/images/image_source.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/stack.h"
 

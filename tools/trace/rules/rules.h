@@ -37,12 +37,12 @@ void rules_register(struct traced_call *call, struct item *item, int64_t spent);
 void rules_blame_stub(struct traced_call *call);
 void rules_after_dlclose(const void *caller);
 
-/* load_rules.c: code that loads slowly, or piles up. */
+/* images/load_rules.c: code that loads slowly, or piles up. */
 void rules_load(struct traced_call *call, struct item *item, int64_t spent);
 void rules_find(struct traced_call *call, struct handle found, int64_t spent);
 void rules_note_library_times(void);
 
-/* cuda_image_rules.c and hip_image_rules.c: code that does not load. */
+/* images/cuda_image_rules.c and hip_image_rules.c: code that does not load. */
 void rules_blame_cuda_image(struct traced_call *call);
 void rules_blame_hip_image(struct traced_call *call);
 /* Records the call that this thread is giving an image to HIP with, or null after it. */

@@ -20,7 +20,7 @@ struct record {
     const char *name, *images; /* stored after the record */
 };
 
-_Atomic uint64_t handle_table_epoch = 1;
+HOT_DATA _Atomic uint64_t handle_table_epoch = 1;
 
 static void *by_address;
 static struct list live = LIST_EMPTY(live), released = LIST_EMPTY(released);

@@ -21,7 +21,7 @@ struct event {
     uintptr_t address;
 };
 
-static struct {
+HOT_DATA static struct {
     _Atomic uint64_t count;
     struct event events[RING_SIZE];
 } calls;
@@ -33,7 +33,7 @@ static bool is_kept(const struct traced_call *call) {
     return !call->around.recorded && call->request.makes != KIND_STUB;
 }
 
-void history_note_begin(struct traced_call *call) {
+HOT_CODE void history_note_begin(struct traced_call *call) {
     if (!is_kept(call))
         return;
     call->history_slot =
@@ -46,7 +46,7 @@ void history_note_begin(struct traced_call *call) {
     STORE(event->code, UNFINISHED);
 }
 
-void history_note_end(const struct traced_call *call) {
+HOT_CODE void history_note_end(const struct traced_call *call) {
     if (is_kept(call))
         STORE(calls.events[call->history_slot].code, call->code);
 }
@@ -81,6 +81,9 @@ const char *kind_name(enum kind kind) {
 void describe_handle(const struct runtime *runtime, struct handle handle, struct text *out) {
     static struct facts facts;
     bool is_kernel = handle.kind == KIND_KERNEL || handle.kind == KIND_STUB;
+    if (handle.kind == KIND_STUB &&
+        !handle_table_find(runtime, handle, &facts)) /* cudart takes both */
+        handle.kind = KIND_KERNEL;
     if (is_kernel && handle_table_find(runtime, handle, &facts) &&
         facts.item.handle.kind == handle.kind && facts.name[0])
         text_add(out, "kernel %s", facts.name);

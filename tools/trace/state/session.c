@@ -25,8 +25,8 @@
 #include <unistd.h>
 
 _Atomic enum phase session_phase;
-atomic_bool session_started, session_used_gpu;
-bool session_guards, session_blames;
+HOT_DATA atomic_bool session_started, session_used_gpu;
+HOT_DATA bool session_guards, session_blames;
 PER_THREAD bool session_in_haste, session_exits_here;
 
 static _Atomic pid_t owner;

@@ -157,12 +157,14 @@ void blame_for(const struct call_site *site, struct blame *blame) {
     static struct location callee;
     bool inside_vendor = false;
     callee.function[0] = '\0';
+    blame->host_stub[0] = '\0';
     snprintf(blame->call, sizeof blame->call, "%s", site->callee ? site->callee->name : "dlclose");
     for (size_t i = 0; i == 0 || (i < CALL_SITE_FRAMES && site->frames[i]); i++) {
         blame->frame = i;
         symbolize(site->frames[i], &blame->location);
         if (blame->location.owner == OWNER_PROGRAM && i + 1 < CALL_SITE_FRAMES &&
             site->frames[i + 1] && is_host_stub(blame->location.function, callee.function)) {
+            memcpy(blame->host_stub, blame->location.function, sizeof blame->host_stub);
             callee.function[0] = '\0';
             inside_vendor = false;
             continue;

@@ -36,9 +36,10 @@ const struct code_file *file_at(uintptr_t address);
 /* The code that is responsible for a call. */
 struct blame {
     struct location location;
-    char call[64];     /* cudaFree, where we only saw the driver's call that it made */
-    size_t frame;      /* the index of `location` in the call site */
-    bool housekeeping; /* a vendor's library did it by itself, as at exit */
+    char call[64];               /* cudaFree, where we only saw the driver's call that it made */
+    char host_stub[SYMBOL_SIZE]; /* the name of the kernel that nvcc launched, or "" */
+    size_t frame;                /* the index of `location` in the call site */
+    bool housekeeping;           /* a vendor's library did it by itself, as at exit */
 };
 
 void blame_for(const struct call_site *site, struct blame *blame);

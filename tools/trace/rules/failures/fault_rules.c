@@ -108,7 +108,7 @@ static void describe_remedy(fatrt_backend backend, struct text *out) {
                  "run the graph's work without capturing it, under --blame, to find the kernel");
     else if (is_certain())
         text_add(out, "check that kernel's arguments and indexes%s%s",
-                 session_blames ? "" : ", which --blame shows",
+                 session_blames ? "" : "; --blame shows where it was launched",
                  is_hip ? "" : "; compute-sanitizer finds the access itself");
     else if (!session_blames)
         text_add(out, "run it with `fatrt trace --blame`, which names the launch, its arguments "

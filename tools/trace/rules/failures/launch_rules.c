@@ -95,7 +95,7 @@ static const char *check_threads(struct dimensions block, const struct limits *l
         return NULL;
     text_add(cause,
              "a block has %" PRIu64 " threads, and the kernel allows %d, by its launch bounds or "
-                                    "its %d registers for each thread",
+             "its %d registers for each thread",
              threads, limits->kernel_threads, limits->registers);
     return "use smaller blocks, or compile the kernel with __launch_bounds__ for this size";
 }
@@ -119,8 +119,10 @@ static const char *check_shared_memory(size_t bytes, const struct limits *limits
 void rules_blame_launch_shape(struct traced_call *call) {
     const struct launch_shape *shape = &call->request.launch;
     struct text cause;
-    if (!shape->is_known || (call->code != VENDOR_INVALID_VALUE &&
-                             call->code != INVALID_CONFIGURATION && call->code != OUT_OF_RESOURCES))
+    bool is_above_bounds = call->callee->api == API_HIP && call->code == HIP_LAUNCH_FAILED;
+    if (!shape->is_known ||
+        (call->code != VENDOR_INVALID_VALUE && call->code != INVALID_CONFIGURATION &&
+         call->code != OUT_OF_RESOURCES && !is_above_bounds))
         return;
     struct limits limits = limits_for(call);
     text_clear(&cause);
@@ -128,6 +130,13 @@ void rules_blame_launch_shape(struct traced_call *call) {
     remedy = remedy ? remedy : check_threads(shape->block, &limits, &cause);
     remedy = remedy ? remedy : check_dimensions("block", shape->block, limits.block, &cause);
     remedy = remedy ? remedy : check_shared_memory(shape->shared_bytes, &limits, &cause);
+    if (!remedy && is_above_bounds) {
+        text_add(&cause,
+                 "HIP gives that error for a block above the kernel's launch bounds, and this one "
+                 "is (%u, %u, %u)",
+                 shape->block.x, shape->block.y, shape->block.z);
+        remedy = "use smaller blocks, or raise the kernel's __launch_bounds__";
+    }
     struct finding_builder *builder =
         remedy ? failure_open(RULE_INVALID_LAUNCH, call, call->request.uses[0].address) : NULL;
     if (!builder)

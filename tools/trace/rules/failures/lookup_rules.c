@@ -2,7 +2,7 @@
 #include "tools/trace/rules/failures/failures.h"
 
 #include "tools/preload/vendor_runtime.h"
-#include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/images/image_source.h"
 
 #include <stdlib.h>
 
@@ -98,11 +98,32 @@ static const char *remedy_for(const struct traced_call *call, const struct neare
     return "ask for a name that the module has; `fatrt list --kernels` shows them all";
 }
 
+/* cudart remembers that a lookup has failed, and does not ask the driver again. */
+static void blame_registered_kernel(struct traced_call *call) {
+    struct facts facts;
+    bool is_missing = (call->code == VENDOR_NOT_FOUND || call->code == NO_DEVICE_FUNCTION) &&
+                      handle_table_find(call->route.runtime, call->request.uses[0], &facts);
+    struct finding_builder *builder =
+        is_missing ? failure_open(RULE_KERNEL_NOT_FOUND, call, call->request.uses[0].address)
+                   : NULL;
+    if (!builder)
+        return;
+    builder->is_note = builder->quiet;
+    text_add(&builder->message, " for ");
+    describe_source(&facts, &builder->message);
+    text_add(&builder->cause,
+             "the host code has registered it, but the image that was loaded does not have it");
+    text_add(&builder->remedy, REMEDY_FOR_HOST_ONLY_KERNEL);
+    failure_close(call, builder);
+}
+
 /* A program may look for a kernel that is optional, but a launch needs the one that it registered.
  */
 void rules_blame_lookup(struct traced_call *call) {
     struct nearest nearest = {0};
     struct facts facts;
+    if (call->request.uses[0].kind == KIND_STUB)
+        blame_registered_kernel(call);
     if (call->code != VENDOR_NOT_FOUND || call->request.role != ROLE_FIND || !call->request.name)
         return;
     bool is_listed = !failure_is_a_vendor_s(call) && find_nearest(call, &nearest);
@@ -129,7 +150,8 @@ void rules_blame_null_stub(struct traced_call *call) {
     if (!builder)
         return;
     builder->is_note = builder->quiet;
-    text_add(&builder->message, ": %s launched a null kernel", builder->blame.location.function);
+    text_add(&builder->message, ": it was given a null kernel%s%s",
+             builder->blame.host_stub[0] ? " for " : "", builder->blame.host_stub);
     text_add(&builder->cause, "nvcc compiles a launch to that if only the host pass instantiated "
                               "the kernel's template, so that the device code does not have it");
     text_add(&builder->remedy, REMEDY_FOR_HOST_ONLY_KERNEL);

@@ -1,5 +1,5 @@
 /* Asks ROCr, the runtime under HIP, what HIP cannot say while it is starting. */
-#include "tools/trace/rules/rocr.h"
+#include "tools/trace/rules/images/rocr.h"
 
 enum {
     AGENT_DEVICE_TYPE = 17,

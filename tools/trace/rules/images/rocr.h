@@ -1,6 +1,6 @@
 /* Asks ROCr, the runtime under HIP, what HIP cannot say while it is starting. */
-#ifndef TOOLS_TRACE_RULES_ROCR_H
-#define TOOLS_TRACE_RULES_ROCR_H
+#ifndef TOOLS_TRACE_RULES_IMAGES_ROCR_H
+#define TOOLS_TRACE_RULES_IMAGES_ROCR_H
 
 #include "tools/preload/vendor_runtime.h"
 

@@ -1,5 +1,5 @@
 /* Reads the targets of an image that the program passes to a driver. */
-#include "tools/trace/rules/image_facts.h"
+#include "tools/trace/rules/images/image_facts.h"
 
 #include "fatbin/format/image_reader.h"
 #include "fatbin/format/nvidia/container_layout.h"

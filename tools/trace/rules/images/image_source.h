@@ -1,8 +1,8 @@
 /* Says where an image came from and what it has, for the findings about it. */
-#ifndef TOOLS_TRACE_RULES_IMAGE_SOURCE_H
-#define TOOLS_TRACE_RULES_IMAGE_SOURCE_H
+#ifndef TOOLS_TRACE_RULES_IMAGES_IMAGE_SOURCE_H
+#define TOOLS_TRACE_RULES_IMAGES_IMAGE_SOURCE_H
 
-#include "tools/trace/rules/image_facts.h"
+#include "tools/trace/rules/images/image_facts.h"
 #include "tools/trace/state/handle_table.h"
 
 /* The vendors' libraries try images in turn, so a failure in one of them is only a note. */

@@ -2,7 +2,7 @@
 #include "tools/trace/rules/rules.h"
 
 #include "fatbin/match/match.h"
-#include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/images/image_source.h"
 #include "tools/trace/state/context_table.h"
 #include "util/process/deadline.h"
 

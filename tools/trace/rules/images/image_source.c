@@ -1,5 +1,5 @@
 /* Says where an image came from and what it has, for the findings about it. */
-#include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/images/image_source.h"
 
 #include <stdio.h>
 

@@ -4,7 +4,7 @@
 
 #include "fatbin/match/match.h"
 #include "tools/trace/rules/failures/failures.h"
-#include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/images/image_source.h"
 #include "tools/trace/rules/load_reason.h"
 #include "tools/trace/state/context_table.h"
 

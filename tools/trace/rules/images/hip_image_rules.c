@@ -5,9 +5,9 @@
 #include "fatbin/match/hip_support.h"
 #include "fatbin/match/match.h"
 #include "tools/trace/rules/failures/failures.h"
-#include "tools/trace/rules/image_source.h"
+#include "tools/trace/rules/images/image_source.h"
+#include "tools/trace/rules/images/rocr.h"
 #include "tools/trace/rules/load_reason.h"
-#include "tools/trace/rules/rocr.h"
 #include "tools/trace/state/context_table.h"
 
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* Reads the targets of an image that the program passes to a driver. */
-#ifndef TOOLS_TRACE_RULES_IMAGE_FACTS_H
-#define TOOLS_TRACE_RULES_IMAGE_FACTS_H
+#ifndef TOOLS_TRACE_RULES_IMAGES_IMAGE_FACTS_H
+#define TOOLS_TRACE_RULES_IMAGES_IMAGE_FACTS_H
 
 #include "fatbin/format/target.h"
 #include "util/text.h"
