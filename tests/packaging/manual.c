@@ -153,7 +153,7 @@ TEST(completion_offers_commands_options_values_and_programs, PLAIN) {
         {"re", "repl report\n"},
         {"help e", "embed extract\n"},
         {"check --s", "--strict\n"},
-        {"trace --", "--error-exitcode --guard --output --help\n"},
+        {"trace --", "--blame --error-exitcode --guard --output --help\n"},
         {"size --by k", "kernel\n"},
         {"pack --compress = z", "zstd\n"},
         {"pack --compress =", "none lz4 zstd\n"},

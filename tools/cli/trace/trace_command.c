@@ -19,8 +19,8 @@
 static const char usage[] =
     "usage: fatrt trace [--guard] [--blame] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
     "\n"
-    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake in the\n"
-    "life of its modules, contexts and handles, it says who made it, what led to it, and the fix.\n"
+    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake and each\n"
+    "call that fails, it says who made it, what led to it, and the fix.\n"
     "\n"
     "  --guard             keep stale and repeated releases from the driver\n"
     "  --blame             after a fault, name the launch with its arguments and its line\n"
