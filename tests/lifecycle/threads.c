@@ -29,8 +29,11 @@ static void wait_for_rounds(long count) {
         usleep(1000);
 }
 
-/* A call either works or says that fatrt has shut down. */
+/* A call either works or says that fatrt has shut down. On a busy machine, HIP 5.2 on the stand-in
+ * may also refuse a stream as out of memory. */
 static bool worked(fatrt_status status) {
+    if (status == FATRT_ERROR_OUT_OF_MEMORY && mode == REAL_HIP && hip_is_before(6, 0))
+        return false;
     CHECK(status == FATRT_OK || status == FATRT_ERROR_SHUT_DOWN, "%s", fatrt_error_message());
     return status == FATRT_OK;
 }

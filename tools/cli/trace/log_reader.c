@@ -18,7 +18,7 @@ enum {
 struct record {
     struct moment at;
     const char *const *fields; /* after the head; one that is missing is "" */
-    bool is_note;
+    bool is_note, is_pending;
 };
 
 /* Where a process's finding or note is among the remarks, until those are sorted. */
@@ -94,7 +94,9 @@ static struct remark *find_remark(const struct logs *logs, const struct record *
 static void take_remark(struct logs *logs, const struct record *record) {
     if (find_remark(logs, record))
         return;
-    struct remark remark = {record->at, record->is_note, number_of(record->fields[0]), 1, {0}};
+    struct remark remark = {record->at, record->is_note,    number_of(record->fields[0]),
+                            1,          record->is_pending, false,
+                            {0}};
     struct remark_place *place = or_exit(malloc(sizeof *place));
     *place = (struct remark_place){record->at.process->index, remark.number,
                                    logs->remarks.size / sizeof remark};
@@ -108,6 +110,18 @@ static void take_repeat(struct logs *logs, const struct record *record) {
     struct remark *remark = find_remark(logs, record);
     if (remark && number_of(record->fields[1]) > remark->count)
         remark->count = number_of(record->fields[1]);
+}
+
+static void take_resumed(struct logs *logs, const struct record *record) {
+    struct remark *remark = find_remark(logs, record);
+    if (remark)
+        remark->has_resumed = true;
+}
+
+static void take_late_load(struct logs *logs, const struct record *record) {
+    APPEND(logs->late_loads, struct late_load) =
+        (struct late_load){record->at, record->fields[0], record->fields[1],
+                           number_of(record->fields[2]), record->fields[3][0]};
 }
 
 static void take_blind(struct logs *logs, const struct record *record) {
@@ -161,9 +175,17 @@ static bool take_record(struct logs *logs, char *line) {
     static const struct {
         const char *kind;
         void (*take)(struct logs *logs, const struct record *record);
-    } kinds[] = {{"process", take_process}, {"call", take_call},     {"finding", take_remark},
-                 {"note", take_remark},     {"repeat", take_repeat}, {"blind", take_blind},
-                 {"full", take_full},       {"end", take_end}};
+    } kinds[] = {{"process", take_process},
+                 {"call", take_call},
+                 {"finding", take_remark},
+                 {"note", take_remark},
+                 {"repeat", take_repeat},
+                 {"blind", take_blind},
+                 {"full", take_full},
+                 {"end", take_end},
+                 {RECORD_BLOCKED, take_remark},
+                 {RECORD_RESUMED, take_resumed},
+                 {RECORD_LATE_LOAD, take_late_load}};
     const char *fields[MAX_FIELDS];
     for (size_t i = 0; i < MAX_FIELDS; i++)
         fields[i] = line ? unescape(strsep(&line, "\t")) : "";
@@ -174,7 +196,9 @@ static bool take_record(struct logs *logs, char *line) {
     struct record record = {
         {process_named(logs, fields[1]), number_of(fields[2]), number_of(fields[3])},
         fields + HEAD_FIELDS,
-        strcmp(fields[4], "note") == 0};
+        strcmp(fields[4], "note") == 0,
+        strcmp(fields[4], RECORD_BLOCKED) == 0};
+    record.is_note |= record.is_pending && strcmp(record.fields[1 + FINDING_RULE], HANG_RULE) != 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strcmp(fields[4], kinds[i].kind) == 0)
             kinds[i].take(logs, &record);
@@ -244,11 +268,41 @@ static int compare_remarks(const void *left, const void *right) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
+/* Under --hang, the process has printed the same, unless it took it for a repeat. */
+static bool was_printed(const struct logs *logs, const struct remark *pending) {
+    LOGS_EACH (const struct remark, later, logs->remarks)
+        if (later > pending && later->at.process == pending->at.process && !later->is_pending &&
+            strcmp(later->fields[FINDING_RULE], pending->fields[FINDING_RULE]) == 0 &&
+            strcmp(later->fields[FINDING_BACKTRACE], pending->fields[FINDING_BACKTRACE]) == 0)
+            return true;
+    return false;
+}
+
+/* A thread may be blocked in a process that ends well, and is then only cut short. */
+static void drop_finished_waits(struct logs *logs) {
+    size_t kept = 0;
+    LOGS_EACH (const struct remark, remark, logs->remarks) {
+        struct process *process = remark->at.process;
+        bool lasted = remark->is_pending && !remark->has_resumed &&
+                      !(process->ending && strcmp(process->ending, "exit 0") == 0);
+        if (lasted && (!process->blocked_in || !remark->is_note))
+            process->blocked_in = remark->fields[FINDING_RULE];
+        if (!remark->is_pending || (lasted && !was_printed(logs, remark)))
+            ((struct remark *)logs->remarks.data)[kept++] = *remark;
+    }
+    logs->remarks.size = kept * sizeof(struct remark);
+}
+
 struct totals logs_conclude(struct logs *logs) {
     struct totals totals = {0};
     if (logs->remarks.size)
         qsort(logs->remarks.data, logs->remarks.size / sizeof(struct remark), sizeof(struct remark),
               compare_remarks);
+    drop_finished_waits(logs);
+    LOGS_EACH (const struct late_load, load, logs->late_loads) {
+        totals.late_loads++;
+        totals.late_nanoseconds += load->duration;
+    }
     LOGS_EACH (const struct remark, remark, logs->remarks)
         totals.findings += !remark->is_note;
     const char *host = NULL;
@@ -277,7 +331,8 @@ void logs_free(struct logs *logs) {
     string_list_free(&logs->blind_spots);
     LOGS_EACH (struct blob, file, logs->files)
         blob_free(file);
-    struct blob *const arrays[] = {&logs->files, &logs->processes, &logs->remarks, &logs->calls};
+    struct blob *const arrays[] = {&logs->files, &logs->processes, &logs->remarks, &logs->calls,
+                                   &logs->late_loads};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         blob_free(arrays[i]);
 }

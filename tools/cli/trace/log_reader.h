@@ -14,6 +14,7 @@ struct process {
     char *command;      /* never with its arguments */
     const char *ending; /* null if its log has no end record */
     bool log_is_full;
+    const char *blocked_in; /* the rule of a call that it never left, or null */
 };
 
 /* When and where. The time is in nanoseconds since 1970. */
@@ -27,6 +28,8 @@ struct remark {
     struct moment at;
     bool is_note;
     uint64_t number, count;
+    bool is_pending; /* a blocked call, which the process has not printed */
+    bool has_resumed;
     const char *fields[FINDING_FIELDS];
 };
 
@@ -36,9 +39,17 @@ struct logged_call {
     uint64_t duration, code;
 };
 
+/* `at` is when it ended. */
+struct late_load {
+    struct moment at;
+    const char *kernel, *library;
+    uint64_t duration;
+    bool is_from_ptx;
+};
+
 /* Starts zeroed. The blobs are arrays, and the strings lie in `files`. */
 struct logs {
-    struct blob files, processes, remarks, calls;
+    struct blob files, processes, remarks, calls, late_loads;
     struct string_list blind_spots; /* what was not seen */
     bool has_unwatched;             /* so much was not seen that a finding may be missing */
     uint64_t first_watched;         /* the pid of a process that had the preload, or 0 */

@@ -10,8 +10,17 @@
 const char *process_label(const struct logs *logs, const struct process *process,
                           struct text *label);
 
-void render_remarks(FILE *out, const struct logs *logs);
-void render_summary(FILE *out, const struct logs *logs, const struct totals *totals);
+/* With `only_pending`, it leaves out those that the processes have printed themselves. */
+void render_remarks(FILE *out, const struct logs *logs, bool only_pending);
+
+/* Unless it `lists_loads`, it names only the longest of the late loads. */
+void render_summary(FILE *out, const struct logs *logs, const struct totals *totals,
+                    bool lists_loads);
+
+/* The lines of the summary about late loads, and about ranks that wait for others. */
+void render_longest_load(FILE *out, const struct logs *logs);
+void render_late_loads(FILE *out, const struct logs *logs);
+void render_waiting_ranks(FILE *out, const struct logs *logs);
 
 void render_json(const struct logs *logs, const struct totals *totals);
 

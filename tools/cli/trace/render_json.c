@@ -55,6 +55,13 @@ static void put_process(struct json *json, const struct process *process) {
     json_close(json, '}');
 }
 
+static void put_load(struct json *json, const struct late_load *load) {
+    json_string(json, "kernel", load->kernel);
+    json_string(json, "library", load->library);
+    json_number(json, "duration_us", load->duration / 1000);
+    json_bool(json, "from_ptx", load->is_from_ptx);
+}
+
 void render_json(const struct logs *logs, const struct totals *totals) {
     struct json json = json_begin_report("findings");
     put_remarks(&json, logs, false);
@@ -64,6 +71,14 @@ void render_json(const struct logs *logs, const struct totals *totals) {
     json_open(&json, "not_seen", '[');
     for (size_t i = 0; i < logs->blind_spots.count; i++)
         json_string(&json, NULL, logs->blind_spots.items[i]);
+    json_close(&json, ']');
+    json_open(&json, "late_loads", '[');
+    LOGS_EACH (const struct late_load, load, logs->late_loads) {
+        json_open(&json, NULL, '{');
+        put_load(&json, load);
+        json_number(&json, "process", load->at.process->index);
+        json_close(&json, '}');
+    }
     json_close(&json, ']');
     json_open(&json, "processes", '[');
     LOGS_EACH (struct process *const, process, logs->processes)
@@ -87,12 +102,20 @@ static void close_event(struct json *json) {
     json_close(json, '}');
 }
 
+static struct moment start_of(const struct late_load *load) {
+    return (struct moment){load->at.process,
+                           load->at.time > load->duration ? load->at.time - load->duration : 0,
+                           load->at.thread};
+}
+
 static uint64_t earliest(const struct logs *logs) {
     uint64_t time = UINT64_MAX;
     LOGS_EACH (const struct logged_call, call, logs->calls)
         time = call->at.time < time ? call->at.time : time;
     LOGS_EACH (const struct remark, remark, logs->remarks)
         time = remark->at.time < time ? remark->at.time : time;
+    LOGS_EACH (const struct late_load, load, logs->late_loads)
+        time = start_of(load).time < time ? start_of(load).time : time;
     return time;
 }
 
@@ -114,6 +137,14 @@ static void put_events(struct json *json, const struct logs *logs) {
         json_open(json, "args", '{');
         json_string(json, "subject", call->subject);
         json_number(json, "result", call->code);
+        close_event(json);
+    }
+    LOGS_EACH (const struct late_load, load, logs->late_loads) {
+        struct moment began = start_of(load);
+        open_event(json, "late load", "X", &began, start);
+        json_thousandths(json, "dur", load->duration);
+        json_open(json, "args", '{');
+        put_load(json, load);
         close_event(json);
     }
     LOGS_EACH (const struct remark, remark, logs->remarks) {

@@ -33,7 +33,7 @@ struct group_link {
  * rank. */
 static const char *key_of(const struct remark *remark, struct blob *key) {
     key->size = 0;
-    blob_append_uint(key, remark->is_note ? 'n' : 'f', 1);
+    blob_append_uint(key, (remark->is_note ? 'n' : 'f') + remark->is_pending, 1);
     for (enum finding_field field = FINDING_RULE; field <= FINDING_FUNCTION; field++) {
         const char *rest = remark->fields[field];
         for (const char *address; (address = strstr(rest, "0x"));
@@ -90,13 +90,14 @@ static void render_group(FILE *out, const struct logs *logs, const struct group_
     fputs("\n\n", out);
 }
 
-void render_remarks(FILE *out, const struct logs *logs) {
+void render_remarks(FILE *out, const struct logs *logs, bool only_pending) {
     size_t count = logs->remarks.size / sizeof(struct remark);
     struct group_link *links = or_exit(calloc(count + 1, sizeof *links));
     form_groups(logs, links);
     for (int notes = 0; notes < 2; notes++)
         for (size_t i = 0; i < count; i++)
-            if (links[i].last && links[i].remark->is_note == notes)
+            if (links[i].last && links[i].remark->is_note == notes &&
+                (!only_pending || links[i].remark->is_pending))
                 render_group(out, logs, &links[i]);
     free(links);
 }
@@ -117,18 +118,26 @@ static void render_rule_counts(FILE *out, const struct logs *logs) {
     tally_free(&rules);
 }
 
-void render_summary(FILE *out, const struct logs *logs, const struct totals *totals) {
+void render_summary(FILE *out, const struct logs *logs, const struct totals *totals,
+                    bool lists_loads) {
     struct text line;
     size_t processes = logs_process_count(logs);
     text_clear(&line);
     describe_totals(totals, &line);
     if (processes > 1)
         text_add(&line, " of %zu processes", processes);
-    fprintf(out, "fatrt trace: %s\n",
+    describe_late_loads(totals, &line);
+    fprintf(out, "fatrt trace: %s",
             processes       ? line.chars
             : totals->blind ? "nothing found, but not all was watched"
                             : "no findings, since no GPU was used");
+    if (!lists_loads)
+        render_longest_load(out, logs);
+    fputc('\n', out);
     render_rule_counts(out, logs);
+    render_waiting_ranks(out, logs);
+    if (lists_loads)
+        render_late_loads(out, logs);
     for (size_t i = 0; i < logs->blind_spots.count; i++) {
         fputs("  not seen: ", out);
         display_name(out, logs->blind_spots.items[i]);

@@ -60,8 +60,8 @@ int command_report(int argc, char **argv) {
     if (request.json) {
         render_json(&logs, &totals);
     } else if (has_input) {
-        render_remarks(stdout, &logs);
-        render_summary(stdout, &logs, &totals);
+        render_remarks(stdout, &logs, false);
+        render_summary(stdout, &logs, &totals, true);
     }
     bool written = !request.timeline || !has_input || render_timeline(request.timeline, &logs);
     logs_free(&logs);

@@ -4,6 +4,7 @@
 #include "tools/cli/common/install_paths.h"
 #include "tools/cli/common/temporary.h"
 #include "tools/cli/trace/orphans.h"
+#include "tools/cli/trace/places.h"
 #include "tools/cli/trace/printer.h"
 #include "tools/cli/trace/render.h"
 
@@ -17,13 +18,16 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: fatrt trace [--guard] [--blame] [-o FILE] [--error-exitcode N] -- COMMAND [ARG...]\n"
+    "usage: fatrt trace [--guard] [--blame] [--hang SECONDS] [-o FILE] [--error-exitcode N]\n"
+    "                   -- COMMAND [ARG...]\n"
     "\n"
-    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake and each\n"
+    "Watches an unmodified CUDA or HIP program and those that it starts. For each mistake and "
+    "each\n"
     "call that fails, it says who made it, what led to it, and the fix.\n"
     "\n"
     "  --guard             keep stale and repeated releases from the driver\n"
     "  --blame             after a fault, name the launch with its arguments and its line\n"
+    "  --hang SECONDS      explain a GPU call, dlopen, dlclose or exit that takes this long\n"
     "  -o, --output FILE   add to a log for `fatrt report`; %p is the pid, %q{VAR} a variable\n"
     "  --error-exitcode N  exit with N, up to 255, after a finding or if a process was not\n"
     "                      watched; else as the command does\n"
@@ -32,7 +36,7 @@ static const char usage[] =
 
 struct request {
     bool guard, blame;
-    const char *log;
+    const char *hang, *log;
     int finding_status;
 };
 
@@ -42,6 +46,8 @@ static bool apply(void *data, int option) {
         request->guard = true;
     if (option == 'b')
         request->blame = true;
+    if (option == 'H')
+        request->hang = optarg;
     if (option == 'o')
         request->log = optarg;
     if (option != 'e')
@@ -166,7 +172,13 @@ static int watch(const struct request *request, char *const *command, const char
     if (!logs_process_count(&logs) && !totals.unwatched)
         log_append_for_run(NULL, getenv(LOG_VARIABLE), RECORD_WATCHED,
                            string_list_format(strings, "%d", (int)child_pid()));
-    render_summary(stderr, &logs, &totals);
+    LOGS_EACH (const struct remark, remark, logs.remarks)
+        if (remark->is_pending) {
+            places_add_lines_to_logs(&logs, strings);
+            render_remarks(stderr, &logs, true);
+            break;
+        }
+    render_summary(stderr, &logs, &totals, request->hang || totals.findings);
     logs_free(&logs);
     string_list_free(&running);
     return (totals.findings || totals.unwatched) && request->finding_status
@@ -181,11 +193,22 @@ static bool choose_switch(const char *variable, bool is_given) {
                : switch_setting(variable) >= 0 || print_error("%s takes " SWITCH_VALUES, variable);
 }
 
+static bool choose_hang_time(const char *given) {
+    if (given && hang_setting(given) <= 0)
+        return print_error("--hang takes " HANG_VALUES ", not \"%s\"", given);
+    return given ? set(HANG_VARIABLE, given)
+                 : hang_setting(getenv(HANG_VARIABLE)) >= 0 ||
+                       print_error(HANG_VARIABLE " takes " HANG_VALUES);
+}
+
 int command_trace(int argc, char **argv) {
-    static const struct option options[] = {
-        {"guard", no_argument, NULL, 'g'},        {"blame", no_argument, NULL, 'b'},
-        {"output", required_argument, NULL, 'o'}, {"error-exitcode", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"guard", no_argument, NULL, 'g'},
+                                            {"blame", no_argument, NULL, 'b'},
+                                            {"hang", required_argument, NULL, 'H'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"error-exitcode", required_argument, NULL, 'e'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     struct request request = {0};
     struct string_list strings = {0};
     int status = EXIT_OK;
@@ -194,7 +217,8 @@ int command_trace(int argc, char **argv) {
         return status;
     if ((request.log && !prepare_log(request.log)) ||
         !choose_switch(GUARD_VARIABLE, request.guard) ||
-        !choose_switch(BLAME_VARIABLE, request.blame) || !add_preload("libfatrt-trace.so"))
+        !choose_switch(BLAME_VARIABLE, request.blame) || !choose_hang_time(request.hang) ||
+        !add_preload("libfatrt-trace.so"))
         return EXIT_ERROR;
     signals_hold();
     const char *directory = temporary_directory(NULL, &strings);

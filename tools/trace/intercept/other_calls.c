@@ -33,6 +33,7 @@ static uintptr_t wrap(ALL(uintptr_t, double)) {
     struct traced_call call;
     call.callee = &redirect->callee;
     call.route = redirect->route;
+    call.frame = WRAPPER_FRAME;
     call.fetched = redirect->fetched;
     call.caller = original_caller(__builtin_return_address(0));
     traced_call_begin_other(&call);

@@ -1,9 +1,12 @@
 /* What happens around each call: it is recorded in state/ and checked by rules/. */
 #include "tools/trace/intercept/traced_call.h"
 
+#include "tools/trace/hangs/thread_table.h"
+#include "tools/trace/hangs/watchdog.h"
 #include "tools/trace/intercept/guard.h"
 #include "tools/trace/launches/blame.h"
 #include "tools/trace/launches/capture_table.h"
+#include "tools/trace/launches/late_loads.h"
 #include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/launches/waits.h"
 #include "tools/trace/output/event_log.h"
@@ -21,9 +24,6 @@
 
 #include <errno.h>
 
-static PER_THREAD struct nesting nesting;
-static PER_THREAD struct outermost outermost;
-
 struct call_site traced_call_site(const struct traced_call *call, bool deeply) {
     struct call_site site = {call->outermost.callee, {call->outermost.caller}, NULL};
     if (deeply || (call->fetched && traced_call_is_outermost(call) && static_cudart_is_possible()))
@@ -34,24 +34,28 @@ struct call_site traced_call_site(const struct traced_call *call, bool deeply) {
 }
 
 static inline void enter(struct traced_call *call, enum role role, struct handle first) {
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t frame = call->frame.record;
     enum api api = call->callee->api;
-    bool is_inside = nesting.frame > frame; /* and not a call that was left by longjmp */
+    bool is_inside =
+        this_thread.nesting.frame > frame; /* and not a call that was left by longjmp */
     if (is_inside) {
-        call->around = nesting;
+        call->around = this_thread.nesting;
     } else {
         call->around = (struct nesting){0};
-        outermost = (struct outermost){
+        this_thread.outermost = (struct outermost){
             call->callee,        call->caller, first.kind == KIND_STUB ? first.address : 0,
-            call->route.runtime, frame,        role == ROLE_UNREGISTER};
+            call->route.runtime, call->frame,  role == ROLE_UNREGISTER};
+        thread_table_note_call();
     }
-    call->forwarded = is_inside && nesting.api == api && nesting.role == role && role != ROLE_OTHER;
-    nesting =
+    call->forwarded = is_inside && this_thread.nesting.api == api &&
+                      this_thread.nesting.role == role && role != ROLE_OTHER;
+    this_thread.nesting =
         (struct nesting){frame, api, role, false, call->around.recorded || role != ROLE_OTHER};
 }
 
 bool traced_call_is_inside(enum api api) {
-    return nesting.frame > (uintptr_t)__builtin_frame_address(0) && outermost.callee->api == api;
+    return this_thread.nesting.frame > (uintptr_t)__builtin_frame_address(0) &&
+           this_thread.outermost.callee->api == api;
 }
 
 cuda_stream traced_call_real_stream(const struct traced_call *call) {
@@ -109,12 +113,13 @@ static void prepare(struct traced_call *call) {
         call->ordered_at = launch_queue_tick();
     if (role == ROLE_LAUNCH && call->callee->api != API_CUDART)
         call->launch = launch_queue_add(call, !after_fork && !call->explained);
+    thread_table_note_request(call);
     if (is_timed(call))
         call->started = clock_now();
 }
 
 static void complete_call(struct traced_call *call) {
-    call->outermost = outermost;
+    call->outermost = this_thread.outermost;
     call->explained = call->withheld = false;
     call->attempts = 0;
     call->started = 0;
@@ -139,7 +144,7 @@ static bool check_call(struct traced_call *call) {
     call->forwarded |= is_kept_by_repl(call);
     if (!call->forwarded)
         prepare(call);
-    nesting.explained = call->explained || call->around.explained;
+    this_thread.nesting.explained = call->explained || call->around.explained;
     errno = saved_errno;
     return !call->withheld;
 }
@@ -180,6 +185,8 @@ static void record_result(struct traced_call *call, int64_t spent) {
                          request->name, NULL);
     if (request->role == ROLE_FIND)
         rules_find(call, item.handle, spent);
+    if (request->role == ROLE_FIND || request->role == ROLE_LOAD)
+        late_loads_note_lookup(call, item.handle, spent);
 }
 
 static void record_success(struct traced_call *call, int64_t spent) {
@@ -188,6 +195,7 @@ static void record_success(struct traced_call *call, int64_t spent) {
     if (below_cudart && !is_registration(call) && !driver_of_call(call)) {
         context_table_note_start(call);
         launch_queue_note_start(backend_of(call));
+        watchdog_start();
     }
     if (request->role == ROLE_CREATE || request->role == ROLE_RETAIN)
         rules_check_variables(call);
@@ -206,10 +214,11 @@ static void record_success(struct traced_call *call, int64_t spent) {
 
 vendor_code traced_call_end(struct traced_call *call) {
     int saved_errno = errno;
-    call->explained |= nesting.explained;
+    call->explained |= this_thread.nesting.explained;
     if (!call->forwarded) {
         int64_t spent = call->started ? clock_now() - call->started : 0;
         history_note_end(call);
+        this_thread.step = STEP_OTHER;
         if (loads_into_hip(call))
             rules_note_hip_load(NULL);
         if (call->released_serial)
@@ -224,8 +233,8 @@ vendor_code traced_call_end(struct traced_call *call) {
         if (call->request.ordering >= ORDER_BEGIN_CAPTURE)
             capture_table_note(call);
     }
-    nesting = call->around;
-    nesting.explained |= call->explained;
+    this_thread.nesting = call->around;
+    this_thread.nesting.explained |= call->explained;
     errno = saved_errno;
     return call->code;
 }
@@ -252,26 +261,30 @@ HOT_CODE bool traced_call_begin_launch(struct traced_call *call, struct handle l
     call->routine = is_routine(call, launched, stream);
     if (UNLIKELY(!call->routine)) {
         call->request = (struct request){.role = ROLE_LAUNCH, .uses = {launched, stream}};
-        return check_call(call);
+        bool goes_on = check_call(call);
+        call->is_first_launch = call->launch && late_loads_begin_launch(call);
+        return goes_on;
     }
     history_note_begin(call);
     if (call->callee->api == API_HIP)
         runtime_before_hip_call(call->route.runtime);
     call->launch = call->callee->api == API_CUDART ? NULL : launch_queue_add(call, true);
+    call->is_first_launch = call->launch && late_loads_begin_launch(call);
     return true;
 }
 
 static bool went_well(const struct traced_call *call) {
-    return call->routine && call->code == VENDOR_OK && !nesting.explained;
+    return call->routine && call->code == VENDOR_OK && !this_thread.nesting.explained;
 }
 
 static void leave_launch(const struct traced_call *call) {
     history_note_end(call);
-    nesting = call->around;
+    this_thread.nesting = call->around;
 }
 
 HOT_CODE bool traced_call_launch_is_over(struct traced_call *call) {
-    if (UNLIKELY(!went_well(call) || (session_blames && call->launch)))
+    if (UNLIKELY(!went_well(call) || call->is_first_launch ||
+                 (session_records_launches && call->launch)))
         return false;
     if (call->launch)
         launch_queue_settle(call);
@@ -280,8 +293,10 @@ HOT_CODE bool traced_call_launch_is_over(struct traced_call *call) {
 }
 
 vendor_code traced_call_end_launch(struct traced_call *call) {
-    if (call->launch && session_blames) {
-        call->outermost = outermost;
+    if (call->is_first_launch)
+        late_loads_end_launch(call);
+    if (call->launch && session_records_launches) {
+        call->outermost = this_thread.outermost;
         blame_note_launch(call);
     }
     if (call->launch)
@@ -304,7 +319,7 @@ static void record_other_failure(struct traced_call *call, vendor_code code) {
     call->request = (struct request){.role = ROLE_OTHER};
     complete_call(call);
     call->code = code;
-    call->explained = nesting.explained;
+    call->explained = this_thread.nesting.explained;
     if (!failure_answers_a_query(call)) {
         if (!session_started)
             session_start();
@@ -320,9 +335,9 @@ static void record_other_failure(struct traced_call *call, vendor_code code) {
 void traced_call_end_other(struct traced_call *call, vendor_code code) {
     if (UNLIKELY(code != VENDOR_OK && code != VENDOR_NOT_READY))
         record_other_failure(call, code);
-    bool explained = nesting.explained;
-    nesting = call->around;
-    nesting.explained |= explained;
+    bool explained = this_thread.nesting.explained;
+    this_thread.nesting = call->around;
+    this_thread.nesting.explained |= explained;
 }
 
 /* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */

@@ -92,13 +92,23 @@ struct call_site {
     const struct python_stack *python; /* null if no Python code made it */
 };
 
+/* The frame of one of our wrappers, from which another thread can unwind. */
+struct wrapper_frame {
+    uintptr_t record; /* the address of the saved frame pointer, which the return address follows */
+    uintptr_t top;    /* its caller's stack pointer */
+};
+
+#define WRAPPER_FRAME                                                                              \
+    ((struct wrapper_frame){(uintptr_t)__builtin_frame_address(0),                                 \
+                            (uintptr_t)__builtin_dwarf_cfa()})
+
 /* The call that the program itself made, which may cause others, as cudart calls the driver. */
 struct outermost {
     const struct api_function *callee;
     const void *caller;
     uintptr_t stub;
     const struct runtime *runtime;
-    uintptr_t frame; /* of our wrapper */
+    struct wrapper_frame frame;
     bool unregisters;
 };
 
@@ -117,6 +127,7 @@ struct traced_call {
     const struct api_function *callee;
     struct route route;
     const void *caller;
+    struct wrapper_frame frame;
     bool fetched; /* through dlsym or cuGetProcAddress */
     vendor_code code;
 
@@ -124,7 +135,8 @@ struct traced_call {
     struct outermost outermost;
     bool forwarded; /* passed on without being recorded, as when another preload repeats it */
     bool explained, withheld;
-    bool routine; /* a launch that nothing is known against; most fields are unset */
+    bool is_first_launch; /* of its kernel in this context */
+    bool routine;         /* a launch that nothing is known against; most fields are unset */
     unsigned attempts;
     int64_t started;
     uint64_t history_slot, released_serial;
@@ -133,7 +145,7 @@ struct traced_call {
     uintptr_t held;        /* the last address that the guard has kept from the program */
 };
 
-/* A wrapper sets the first five fields, and then:
+/* A wrapper sets the first six fields, and then:
  *     if (traced_call_begin(call)) do call->code = real(...); while (traced_call_again(call));
  *     return traced_call_end(call); */
 bool traced_call_begin(struct traced_call *call);

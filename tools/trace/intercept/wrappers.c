@@ -114,6 +114,7 @@ static inline void route_call(struct traced_call *call, size_t index, int slot,
 #define ROW(shape, name, since, types, ...)                                                        \
     WRAPPER(TYPE_##shape, GIVE_##shape, name, types) {                                             \
         struct traced_call call;                                                                   \
+        call.frame = WRAPPER_FRAME;                                                                \
         route_call(&call, INDEX_##name, slot, caller);                                             \
         BODY_##shape(((__typeof__(&name))call.route.function)(ARGUMENTS types),                    \
                      ((struct request){__VA_ARGS__}));                                             \

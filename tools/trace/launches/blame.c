@@ -4,6 +4,7 @@
 #include "tools/trace/launches/stack_cache.h"
 #include "tools/trace/output/summary.h"
 #include "tools/trace/state/context_table.h"
+#include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/python_stack.h"
 #include "util/process/lock.h"
 
@@ -154,7 +155,7 @@ void blame_note_launch(const struct traced_call *call) {
     if (call->code != VENDOR_OK && !(blocks && is_sticky(call->code)))
         return;
     int saved_errno = errno;
-    if (call->code == VENDOR_OK && !queue_marker(call) &&
+    if (call->code == VENDOR_OK && session_blames && !queue_marker(call) &&
         !atomic_exchange(&queue->lacks_markers, true))
         summary_add_blind_spot("which launches finished, for --blame: %s",
                                dumps_core() ? "CUDA_ENABLE_COREDUMP_ON_EXCEPTION is set"

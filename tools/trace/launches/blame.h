@@ -1,5 +1,6 @@
-/* What --blame adds to each launch: a record of its arguments and its call site, and a marker. The
- * marker is a write to host memory that the stream makes once the launch has finished. */
+/* What --blame adds to each launch: a record of its arguments and its call site, which --hang keeps
+ * too, and a marker. The marker is a write to host memory that the stream makes once the launch has
+ * finished. */
 #ifndef TOOLS_TRACE_LAUNCHES_BLAME_H
 #define TOOLS_TRACE_LAUNCHES_BLAME_H
 

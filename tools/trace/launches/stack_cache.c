@@ -51,11 +51,11 @@ recognize(const struct outermost *outermost) {
         uint32_t next_at = node->next_at;
         if (next_at == NO_MORE_FRAMES)
             return node;
-        if (next_at == NOT_LEARNED || outermost->frame < stack_low ||
-            outermost->frame + next_at >= stack_high)
+        if (next_at == NOT_LEARNED || outermost->frame.record < stack_low ||
+            outermost->frame.record + next_at >= stack_high)
             return NULL;
         inner = node;
-        address = *(const void *const *)(outermost->frame + next_at);
+        address = *(const void *const *)(outermost->frame.record + next_at);
     }
 }
 
@@ -73,8 +73,8 @@ __attribute__((no_sanitize("address", "thread"))) static uint32_t
 offset_of(const struct walk *walk, uintptr_t top, const void *address) {
     for (uintptr_t at = top - sizeof address; at >= walk->top && at < top; at -= sizeof address)
         if (*(const void *const *)at == address)
-            return at - walk->outermost->frame <= UINT32_MAX
-                       ? (uint32_t)(at - walk->outermost->frame)
+            return at - walk->outermost->frame.record <= UINT32_MAX
+                       ? (uint32_t)(at - walk->outermost->frame.record)
                        : NOT_LEARNED;
     return NOT_LEARNED;
 }
@@ -98,8 +98,9 @@ static const struct cached_stack *learn(const struct outermost *outermost) {
     struct walk walk = {.outermost = outermost};
     struct cached_stack *node = NULL;
     _Unwind_Backtrace(add_frame, &walk);
-    stack_low =
-        walk.top == stack_high && stack_low < outermost->frame ? stack_low : outermost->frame;
+    stack_low = walk.top == stack_high && stack_low < outermost->frame.record
+                    ? stack_low
+                    : outermost->frame.record;
     stack_high = walk.top;
     state_lock();
     for (uint32_t i = 0; i < walk.count; i++) {

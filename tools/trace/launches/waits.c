@@ -1,6 +1,7 @@
 /* Records which launches a wait that has succeeded shows to be finished. */
 #include "tools/trace/launches/waits.h"
 
+#include "tools/trace/launches/late_loads.h"
 #include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/state/context_table.h"
 #include "util/process/lock.h"
@@ -48,6 +49,8 @@ static void note_event(const struct traced_call *call) {
 }
 
 void waits_note(const struct traced_call *call) {
+    if (call->request.ordering != ORDER_NONE && call->request.ordering < ORDER_RECORD_EVENT)
+        late_loads_note_wait();
     if (call->request.uses[0].kind == KIND_EVENT)
         note_event(call);
     else if (call->request.ordering == ORDER_WAIT_FOR_STREAM)

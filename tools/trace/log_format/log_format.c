@@ -2,6 +2,7 @@
 #include "tools/trace/log_format/log_format.h"
 
 #include "tools/trace/log_format/short_name.h"
+#include "util/process/deadline.h"
 #include "util/process/environment.h"
 #include "util/write_signals.h"
 
@@ -63,6 +64,25 @@ void page_begin_record(struct page *page, const char *process, int64_t age, cons
 
 bool page_write(int file, const struct page *page) {
     return write_without_signals(file, (struct span){(const uint8_t *)page->chars, page->length});
+}
+
+/* Not with strtod, whose decimal point is the program's locale's. */
+int64_t hang_setting(const char *seconds) {
+    struct span rest = span_trim(span_of_string(seconds ? seconds : ""));
+    uint64_t whole = 0;
+    if (!rest.size)
+        return 0;
+    if (rest.data[0] != '.' && (!span_take_number(&rest, &whole) || whole > 1000000))
+        return -1;
+    int64_t time = (int64_t)whole * 1000 * MILLISECOND;
+    if (span_starts_with(rest, ".")) {
+        rest = span_from(rest, 1);
+        for (int64_t unit = 100 * MILLISECOND;
+             rest.size && rest.data[0] >= '0' && rest.data[0] <= '9';
+             unit /= 10, rest = span_from(rest, 1))
+            time += (rest.data[0] - '0') * unit;
+    }
+    return (!rest.size || span_is(rest, "s")) && time >= 100 * MILLISECOND ? time : -1;
 }
 
 int switch_setting(const char *variable) {
@@ -137,4 +157,11 @@ void describe_totals(const struct totals *totals, struct text *out) {
         text_add(out, "%s", totals->blind ? "nothing found, but not all was seen," : "no findings");
     text_add(out, " in %" PRIu64 " call%s and %" PRIu64 " launch%s", totals->calls,
              plural(totals->calls), totals->launches, totals->launches == 1 ? "" : "es");
+}
+
+void describe_late_loads(const struct totals *totals, struct text *out) {
+    uint64_t tenths = totals->late_nanoseconds / (MILLISECOND / 10);
+    if (totals->late_loads)
+        text_add(out, "; %" PRIu64 " late load%s took %" PRIu64 ".%" PRIu64 " ms",
+                 totals->late_loads, plural(totals->late_loads), tenths / 10, tenths % 10);
 }

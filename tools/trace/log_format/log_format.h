@@ -9,6 +9,7 @@
 
 #define GUARD_VARIABLE "FATRT_TRACE_GUARD"
 #define BLAME_VARIABLE "FATRT_TRACE_BLAME"
+#define HANG_VARIABLE "FATRT_TRACE_HANG"
 #define LOG_VARIABLE "FATRT_TRACE_LOG"
 /* The collector is a second log, without calls, from which `fatrt trace` makes one summary for all
  * processes. */
@@ -74,7 +75,8 @@ void describe_process(uint64_t pid, const char *rank, struct text *out);
 
 struct totals {
     uint64_t findings, calls, launches;
-    bool blind;     /* something was not seen */
+    bool blind; /* something was not seen */
+    uint64_t late_loads, late_nanoseconds;
     bool unwatched; /* so much was not seen that a finding may be missing */
 };
 
@@ -83,6 +85,9 @@ bool note_is_in_summary(const char *rule);
 
 /* "2 findings in 120 calls and 3 launches" */
 void describe_totals(const struct totals *totals, struct text *out);
+
+/* "; 3 late loads took 41.0 ms", or nothing. */
+void describe_late_loads(const struct totals *totals, struct text *out);
 
 /* Replaces %p, %q{VARIABLE} and %% in the name of a log. After a failure, `out` says why. */
 bool expand_log_name(const char *pattern, struct text *out);
@@ -107,6 +112,15 @@ bool log_append(const char *path, int flags, const struct page *page);
 /* The same for the collector, which a failure marks as incomplete. */
 void collector_append(const char *collector, const struct page *page);
 
+/* A call that has been blocked for a while, with the fields of a finding. It counts only if the
+ * process does not end well and the second record does not follow. */
+#define RECORD_BLOCKED "blocked"
+#define RECORD_RESUMED "resumed"
+#define RECORD_LATE_LOAD "late-load"
+/* The rules of such records that the reader must know. */
+#define HANG_RULE "hang"
+#define COLLECTIVE_RULE "collective-wait"
+
 /* These records are about the whole run, and belong to no process. */
 #define RECORD_WATCHED "watched"     /* the preload was in the process with this pid */
 #define RECORD_UNWATCHED "unwatched" /* a process whose calls could not be seen */
@@ -115,6 +129,11 @@ void collector_append(const char *collector, const struct page *page);
  * empty or null. It takes no lock and changes no variable, so a child of vfork may call it. */
 void log_append_for_run(const char *collector, const char *pattern, const char *kind,
                         const char *field);
+
+/* The nanoseconds that a number of seconds stands for: 0 for null or none, and -1 if it is invalid.
+ */
+int64_t hang_setting(const char *seconds);
+#define HANG_VALUES "a number of seconds from 0.1 to 1000000"
 
 /* The value of a variable that turns something on: 1, 0, or -1 if it is invalid. */
 int switch_setting(const char *variable);

@@ -22,6 +22,7 @@ static uint64_t last_number, dismissed_count, finding_count;
 
 static struct finding_builder builder;
 static enum rule builder_rule;
+static bool builder_is_pending;
 
 /* The subject is mixed first. Two stubs may differ in the same bits as their two call sites do. */
 static uint64_t key_of(enum rule rule, const struct call_site *site, uint64_t subject) {
@@ -87,7 +88,7 @@ static struct finding_builder *begin(enum rule rule, const struct call_site *sit
         describe_current_backtrace(site, &builder.backtrace);
     builder_rule = rule;
     builder.is_note = rule_table[rule].is_note;
-    builder.quiet = false;
+    builder.quiet = builder_is_pending = false;
     return &builder;
 }
 
@@ -123,6 +124,17 @@ struct finding_builder *finding_open_at(enum rule rule, const struct call_site *
     return begin(rule, site, tally, key);
 }
 
+struct finding_builder *finding_open_pending(enum rule rule, const struct call_site *site,
+                                             uint64_t *number) {
+    struct tally unlisted;
+    output_lock();
+    clear_builder(site);
+    begin(rule, site, &unlisted, 0);
+    builder.quiet = builder_is_pending = true;
+    *number = last_number;
+    return &builder;
+}
+
 void finding_close(void) {
     struct number_text number = number_text(last_number);
     const char *const fields[] = {number.chars,
@@ -135,8 +147,11 @@ void finding_close(void) {
                                   [1 + FINDING_BACKTRACE] = builder.backtrace.chars,
                                   [1 + FINDING_LAST_CALLS] = builder.last_calls.chars,
                                   [1 + FINDING_PLACES] = place_list_field()};
-    finding_count += !builder.is_note;
-    event_log_write(builder.is_note ? "note" : "finding", fields, COUNT_OF(fields));
+    finding_count += !builder.is_note && !builder_is_pending;
+    event_log_write(builder_is_pending ? RECORD_BLOCKED
+                    : builder.is_note  ? "note"
+                                       : "finding",
+                    fields, COUNT_OF(fields));
     if (!builder.quiet) {
         struct page *message = message_begin();
         if (!printer_put_finding(message, fields + 1, builder.is_note))

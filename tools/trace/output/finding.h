@@ -24,6 +24,11 @@ struct finding_builder *finding_open(enum rule rule, struct traced_call *call, u
 struct finding_builder *finding_open_at(enum rule rule, const struct call_site *site,
                                         uint64_t subject);
 
+/* The same for a blocked call. It is only logged, and counts only if the call never returns.
+ * `number` is for its RECORD_RESUMED. */
+struct finding_builder *finding_open_pending(enum rule rule, const struct call_site *site,
+                                             uint64_t *number);
+
 void finding_close(void);
 
 /* These need the output lock. The first logs the counts, and adds a line for each rule that was

@@ -1,6 +1,8 @@
 /* Lists the rules of the trace. */
 #include "tools/trace/output/rule_table.h"
 
+#include "tools/trace/log_format/log_format.h"
+
 const struct rule_row rule_table[RULE_COUNT] = {
     [RULE_NO_IMAGE] = {"no-image", false, false},
     [RULE_PTX_TOO_NEW] = {"ptx-too-new", false, false},
@@ -29,6 +31,10 @@ const struct rule_row rule_table[RULE_COUNT] = {
     [RULE_HANDLED_FAILURE] = {"handled-failure", true, true},
     [RULE_SUSPECT] = {"suspect", true, false},
     [RULE_AFTER_FAULT] = {"after-fault", true, true},
+    [RULE_HANG] = {HANG_RULE, false, false},
+    [RULE_SLOW_KERNEL] = {"slow-kernel", true, false},
+    [RULE_COLLECTIVE_WAIT] = {COLLECTIVE_RULE, true, false},
+    [RULE_SLOW_CALL] = {"slow-call", true, false},
     [RULE_TERMINATED] = {"terminated", true, false},
     [RULE_SLOW_JIT] = {"slow-jit", true, false},
     [RULE_MODULES_PILING_UP] = {"modules-piling-up", true, false},

@@ -1,6 +1,8 @@
 /* Writes a process's summary when it ends: its totals, and what could not be seen. */
 #include "tools/trace/output/summary.h"
 
+#include "tools/trace/hangs/watchdog.h"
+#include "tools/trace/launches/late_loads.h"
 #include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/output/finding.h"
 #include "tools/trace/rules/rules.h"
@@ -43,8 +45,12 @@ static void write_summary(const char *ending) {
     if (findings_count() && python_stack_gap())
         summary_add_blind_spot("%s", python_stack_gap());
     rules_note_library_times();
-    struct totals totals = {findings_count(), history_call_count(), launch_queue_total(),
-                            blind_spots.length > 0, false};
+    struct totals totals = {.findings = findings_count(),
+                            .calls = history_call_count(),
+                            .launches = launch_queue_total(),
+                            .blind = blind_spots.length > 0};
+    late_loads_total(&totals);
+    watchdog_stop();
     struct number_text calls = number_text(totals.calls);
     struct number_text launches = number_text(totals.launches);
     text_clear(&repeats);
@@ -54,6 +60,7 @@ static void write_summary(const char *ending) {
         return;
     text_clear(&text);
     describe_totals(&totals, &text);
+    describe_late_loads(&totals, &text);
     struct page *message = message_begin();
     page_put_string(message, text.chars);
     page_put_string(message, "\n");

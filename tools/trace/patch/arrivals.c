@@ -1,6 +1,7 @@
 /* Gets control when files have been loaded and relocated, before any of their constructors runs.
  * The _init of each file that a compiler driver has linked calls __gmon_start__ if that is defined.
  */
+#include "tools/trace/hangs/watchdog.h"
 #include "tools/trace/patch/imports.h"
 #include "tools/trace/patch/static_cudart.h"
 
@@ -58,6 +59,7 @@ static void patch_new_files(uintptr_t caller) {
     struct arrivals arrivals = {gathering.objects, gathering.count, known_loads == 0};
     if (holds(arrivals, caller)) {
         known_loads = census.loads;
+        watchdog_note_loader_call();
         for (size_t i = 0; i < arrivals.count; i++) {
             const struct loaded_object *object = &arrivals.objects[i];
             if (is_system_file(object->path) || is_vendor_file(object->path) ||

@@ -3,9 +3,12 @@
 
 #include "lifecycle/state/tracker.h"
 #include "tools/preload/vendor_runtime.h"
+#include "tools/trace/hangs/thread_table.h"
+#include "tools/trace/hangs/watchdog.h"
 #include "tools/trace/intercept/exec.h"
 #include "tools/trace/intercept/signals.h"
 #include "tools/trace/launches/capture_table.h"
+#include "tools/trace/launches/late_loads.h"
 #include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/output/event_log.h"
 #include "tools/trace/output/finding.h"
@@ -26,7 +29,8 @@
 
 _Atomic enum phase session_phase;
 HOT_DATA atomic_bool session_started, session_used_gpu;
-HOT_DATA bool session_guards, session_blames;
+HOT_DATA bool session_guards, session_blames, session_records_launches;
+int64_t session_hang_time;
 PER_THREAD bool session_in_haste, session_exits_here;
 
 static _Atomic pid_t owner;
@@ -50,6 +54,9 @@ static void after_fork_in_child(void) {
     launch_queue_clear();
     capture_table_clear();
     failures_clear();
+    late_loads_clear();
+    thread_table_note_fork();
+    watchdog_note_fork();
     event_log_note_fork();
     findings_clear();
     summary_clear();
@@ -70,6 +77,11 @@ static void read_settings(void) {
     if (!done) {
         session_guards = read_switch(GUARD_VARIABLE, "the guard");
         session_blames = read_switch(BLAME_VARIABLE, "--blame");
+        session_hang_time = hang_setting(getenv(HANG_VARIABLE));
+        if (session_hang_time < 0)
+            message_warn("--hang is off, since " HANG_VARIABLE " takes " HANG_VALUES);
+        session_hang_time = session_hang_time < 0 ? 0 : session_hang_time;
+        session_records_launches = session_blames || session_hang_time;
         exec_read_settings();
         load_reason_read_settings();
         event_log_read_settings();
@@ -86,6 +98,8 @@ void session_start(void) {
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
     signals_wrap();
     session_started = true;
+    if (session_hang_time)
+        watchdog_start();
 }
 
 void session_note_use(void) {
@@ -93,6 +107,8 @@ void session_note_use(void) {
     event_log_begin();
     output_unlock();
     session_used_gpu = true;
+    if (session_hang_time) /* a forked child has lost the first one */
+        watchdog_start();
 }
 
 bool session_is_ours(void) {
@@ -118,6 +134,7 @@ static bool note_static_cudart(const struct loaded_object *object, void *unused)
 void session_note_exit(void) {
     session_phase = PHASE_EXITING;
     session_exits_here = true;
+    watchdog_note_exit();
     if (tracker.drivers[FATRT_BACKEND_CUDA] || getpid() != first_process)
         return;
     if (runtime_driver_is_running()) {

@@ -15,6 +15,8 @@ enum phase {
 extern _Atomic enum phase session_phase;
 extern atomic_bool session_started;
 extern bool session_guards, session_blames;
+extern bool session_records_launches; /* with their arguments and call sites */
+extern int64_t session_hang_time;     /* in nanoseconds; 0 without --hang */
 /* Whether this very process has done more than register, unregister and release. */
 extern atomic_bool session_used_gpu;
 /* Set where the thread may hold any lock, and must not wait for one or allocate. */

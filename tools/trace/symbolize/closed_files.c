@@ -2,6 +2,7 @@
 #include "tools/trace/symbolize/closed_files.h"
 
 #include "tools/preload/next_symbol.h"
+#include "tools/trace/hangs/watchdog.h"
 #include "tools/trace/output/message.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/python_stack.h"
@@ -59,6 +60,7 @@ int subscriber_dlclose(void *handle) {
     struct candidate **end = &candidates;
     if (!session_started)
         return libc_dlclose(handle);
+    watchdog_note_loader_call();
     objects_any(append_candidate, (void *)&end);
     int result = libc_dlclose(handle);
     int saved_errno = errno;

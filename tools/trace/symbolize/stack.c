@@ -125,6 +125,40 @@ size_t stack_from_signal(size_t nth, const void **frames, size_t capacity) {
     return walk.count;
 }
 
+/* Calls `function`. Its unwind table says that its own caller has those registers, so that the
+ * unwinder goes on in the other thread's stack. */
+void call_on_borrowed_stack(struct walk *walk, void (*function)(struct walk *), uintptr_t address,
+                            uintptr_t stack, uintptr_t frame);
+
+#if defined(__x86_64__)
+#define BORROW_STACK                                                                               \
+    "push %rbx\n push %r12\n push %r13\n mov %rcx, %rbx\n mov %rdx, %r12\n mov %r8, %r13\n"        \
+    ".cfi_def_cfa %rbx, 0\n .cfi_register %rip, %r12\n .cfi_register %rbp, %r13\n"                 \
+    "call *%rsi\n pop %r13\n pop %r12\n pop %rbx\n ret\n"
+#elif defined(__aarch64__)
+#define BORROW_STACK                                                                               \
+    "stp x19, x20, [sp, -32]!\n stp x21, x30, [sp, 16]\n mov x19, x3\n mov x20, x2\n mov x21, "    \
+    "x4\n"                                                                                         \
+    ".cfi_def_cfa x19, 0\n .cfi_register x30, x20\n .cfi_register x29, x21\n"                      \
+    "blr x1\n ldp x21, x30, [sp, 16]\n ldp x19, x20, [sp], 32\n ret\n"
+#endif
+__asm__(".pushsection .text\n .balign 16\n .hidden call_on_borrowed_stack\n .globl "
+        "call_on_borrowed_stack\n"
+        ".type call_on_borrowed_stack, %function\n call_on_borrowed_stack:\n "
+        ".cfi_startproc\n" BORROW_STACK
+        ".cfi_endproc\n .size call_on_borrowed_stack, . - call_on_borrowed_stack\n .popsection");
+
+size_t stack_of_other_thread(struct registers registers, const void *first, const void **frames,
+                             size_t capacity) {
+    struct walk walk = {.first = first ? first : (const void *)registers.address,
+                        .frames = frames,
+                        .capacity = capacity};
+    call_on_borrowed_stack(&walk, walk_catching_faults, registers.address, registers.stack,
+                           registers.frame);
+    frames[0] = walk.first;
+    return walk.count ? walk.count : 1;
+}
+
 size_t stack_signal_frames(void) {
     struct walk walk = {0};
     walk_through_signals(&walk);

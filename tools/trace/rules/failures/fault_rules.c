@@ -2,7 +2,6 @@
 #include "tools/trace/rules/failures/failures.h"
 
 #include "fatbin/match/hip_support.h"
-#include "tools/demangle/demangle.h"
 #include "tools/trace/launches/blame.h"
 #include "tools/trace/launches/suspects.h"
 #include "tools/trace/rules/rules.h"
@@ -10,41 +9,8 @@
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
 
-enum {
-    ROOM_FOR_NAMES = 3000 /* of all the kernels in one finding */
-};
-
 /* Under the output lock. */
 static struct suspects suspects;
-
-static void describe_stream(const struct launch_queue *queue, struct text *out) {
-    if (queue->stream == PER_THREAD_STREAM)
-        text_add(out, "a thread's default stream");
-    else if (queue->stream)
-        text_add(out, "stream 0x%" PRIxPTR, (uintptr_t)queue->stream);
-    else
-        text_add(out, "the default stream");
-}
-
-/* A name that would crowd the others out is cut, after it has been demangled if that is safe. */
-static void describe_launch(const struct launch *launch, size_t max_length, struct text *out) {
-    static struct text name;
-    static char demangled[TEXT_CAPACITY];
-    text_clear(&name);
-    if (launch->kind == KIND_NONE)
-        text_add(&name, "graph 0x%" PRIxPTR, launch->address);
-    else
-        describe_handle(launch->queue->runtime, (struct handle){launch->kind, launch->address},
-                        &name);
-    if (name.length <= max_length)
-        text_add(out, "%s on ", name.chars);
-    else if (!session_in_haste &&
-             demangle(strchr(name.chars, ' ') + 1, demangled, max_length) != DEMANGLED_NOT)
-        text_add(out, "kernel %s... on ", demangled);
-    else
-        text_add(out, "%.*s... on ", (int)max_length, name.chars);
-    describe_stream(launch->queue, out);
-}
 
 static void describe_details(const struct launch_details *details, struct text *out) {
     const struct launch_shape *shape = &details->shape;
@@ -62,25 +28,14 @@ static bool is_certain(void) {
     return suspects.total == 1 && !suspects.may_be_others;
 }
 
-static void describe_suspects(struct text *out) {
-    uint64_t listed = 0;
+static void describe_cause(struct text *out) {
     text_add(out, "%s",
              is_certain() ? "only one launch had not finished:"
              : suspects.total
                  ? "it is one of these launches, which were not known to have finished:"
                  : "no launch that was seen was still running, so it came from a copy, or from a "
                    "launch that is not watched");
-    for (size_t i = 0; i < suspects.listed; i++) {
-        listed += suspects.list[i].count;
-        text_add(out, "\n");
-        describe_launch(suspects.list[i].launch, ROOM_FOR_NAMES / suspects.listed, out);
-        if (suspects.list[i].count > 1)
-            text_add(out, ", %" PRIu64 " times", suspects.list[i].count);
-    }
-    if (suspects.total > listed)
-        text_add(out, "\nand %" PRIu64 " more launches", suspects.total - listed);
-    if (suspects.may_be_others)
-        text_add(out, "\nand earlier launches, which are no longer recorded");
+    describe_suspects(&suspects, false, out);
 }
 
 static void note_each_suspect(void) {
@@ -93,7 +48,7 @@ static void note_each_suspect(void) {
             details ? finding_open_at(RULE_SUSPECT, &site, (uintptr_t)launch) : NULL;
         if (!builder)
             continue;
-        describe_launch(launch, ROOM_FOR_NAMES, &builder->message);
+        describe_launch(launch, 1, &builder->message);
         describe_details(details, &builder->message);
         finding_close();
     }
@@ -124,7 +79,7 @@ static void describe_remedy(fatrt_backend backend, struct text *out) {
 static void report_first_fault(struct traced_call *call, fatrt_backend backend,
                                const struct device *device) {
     output_lock();
-    suspects_find(backend, device ? device->fault : NULL, &suspects);
+    suspects_find(backend, device ? device->fault : NULL, true, &suspects);
     const struct launch_details *guilty =
         is_certain() ? blame_details(suspects.list[0].launch) : NULL;
     struct call_site site = guilty ? blame_call_site(guilty) : (struct call_site){0};
@@ -144,7 +99,7 @@ static void report_first_fault(struct traced_call *call, fatrt_backend backend,
         history_describe_calls(&builder->last_calls);
     }
     if (builder) {
-        describe_suspects(&builder->cause);
+        describe_cause(&builder->cause);
         if (guilty)
             describe_details(guilty, &builder->cause);
         describe_remedy(backend, &builder->remedy);

@@ -16,7 +16,8 @@ static bool read_registered(const struct target *gpu, struct facts *facts) {
     struct image_facts image;
     image_facts_open(facts->item.origin.image, NULL, &image);
     image_source_note(&image, NULL, facts);
-    return gpu && image.list.length && !image_facts_run_on(&image, gpu);
+    return gpu && image.list.length &&
+           !image_facts_run_on(&image, gpu, &facts->item.origin.runs_from_ptx);
 }
 
 /* Finds the module or kernel of the failed call. Returns false if the failure has nothing to do

@@ -97,12 +97,15 @@ void image_facts_close(const struct image_facts *facts) {
         mapping_close(facts->bytes);
 }
 
-bool image_facts_run_on(const struct image_facts *facts, const struct target *gpu) {
+bool image_facts_run_on(const struct image_facts *facts, const struct target *gpu, bool *is_ptx) {
     struct image_reader reader = images_read(facts->bytes);
     struct image image;
     struct text ignored;
     text_clear(&ignored);
-    return is_standalone(reader.format)
-               ? first_image(&reader, facts->bytes, &image, &ignored) && image_runs_on(&image, gpu)
-               : match_choose(facts->bytes, gpu, &image);
+    bool runs =
+        is_standalone(reader.format)
+            ? first_image(&reader, facts->bytes, &image, &ignored) && image_runs_on(&image, gpu)
+            : match_choose(facts->bytes, gpu, &image);
+    *is_ptx = runs && image.kind == IMAGE_PTX;
+    return runs;
 }

@@ -19,6 +19,7 @@ void image_facts_open(const void *image, const char *path, struct image_facts *f
 /* Needed only for a path. */
 void image_facts_close(const struct image_facts *facts);
 
-bool image_facts_run_on(const struct image_facts *facts, const struct target *gpu);
+/* If an image runs on the GPU, `is_ptx` says whether the one that the driver takes is PTX. */
+bool image_facts_run_on(const struct image_facts *facts, const struct target *gpu, bool *is_ptx);
 
 #endif

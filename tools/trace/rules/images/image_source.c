@@ -1,6 +1,8 @@
 /* Says where an image came from and what it has, for the findings about it. */
 #include "tools/trace/rules/images/image_source.h"
 
+#include "tools/preload/vendor_runtime.h"
+
 #include <stdio.h>
 
 struct origin image_source_origin(const void *image, const void *caller) {
@@ -18,12 +20,16 @@ void image_source_note(const struct image_facts *image, const char *path, struct
 
 void image_source_of_load(const struct traced_call *call, struct facts *facts) {
     struct image_facts image;
+    struct target gpu;
     const char *path = call->request.path;
     image_facts_open(call->request.image, path, &image);
     facts->item.origin =
         image_source_origin(path ? NULL : image.bytes.data, call->outermost.caller);
     facts->name[0] = '\0';
     image_source_note(&image, path, facts);
+    if (image.ptx_major &&
+        runtime_target(call->route.runtime, runtime_device(call->route.runtime), &gpu))
+        image_facts_run_on(&image, &gpu, &facts->item.origin.runs_from_ptx);
     image_facts_close(&image);
 }
 

@@ -1,0 +1,74 @@
+/* Lists the threads that have called a vendor's library, with the call that each is inside. */
+#include "tools/trace/hangs/thread_table.h"
+
+#include "tools/trace/hangs/watchdog.h"
+#include "tools/trace/output/message.h"
+#include "tools/trace/state/session.h"
+#include "tools/trace/symbolize/python_stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+PER_THREAD struct thread_record this_thread;
+struct list thread_table = LIST_EMPTY(thread_table);
+
+/* The record is in the thread's own storage. A call from a later destructor does not list it again.
+ */
+static void remove_thread(void *record) {
+    struct thread_record *thread = record;
+    output_lock();
+    standstill_end(&thread->standstill);
+    list_unlink(&thread->link);
+    output_unlock();
+}
+
+void thread_table_add_this_thread(void) {
+    static pthread_key_t key;
+    static bool has_key;
+    int saved_errno = errno;
+    this_thread.id = (pid_t)syscall(SYS_gettid);
+    if (!session_started)
+        session_start();
+    output_lock();
+    has_key = has_key || pthread_key_create(&key, remove_thread) == 0;
+    if (has_key && pthread_setspecific(key, &this_thread) == 0)
+        list_append(&thread_table, &this_thread.link);
+    output_unlock();
+    errno = saved_errno;
+}
+
+static enum step step_of(const struct request *request) {
+    enum kind kind = request->uses[0].kind;
+    if (request->role == ROLE_LOAD || request->role == ROLE_FIND)
+        return STEP_LOAD;
+    if (request->role == ROLE_UNREGISTER ||
+        (request->role == ROLE_RELEASE && (kind == KIND_MODULE || kind == KIND_LIBRARY)))
+        return STEP_UNLOAD;
+    return request->role == ROLE_RESET || request->role == ROLE_LET_GO ||
+                   (request->role == ROLE_RELEASE && kind != KIND_STREAM && kind != KIND_EVENT &&
+                    request->uses[1].kind != KIND_STREAM)
+               ? STEP_FREE
+               : STEP_OTHER;
+}
+
+void thread_table_note_step(const struct traced_call *call, enum step step) {
+    if (!this_thread.python)
+        this_thread.python = python_stack_capture();
+    this_thread.subject = call->request.uses[0];
+    this_thread.runtime = call->route.runtime;
+    this_thread.step = step;
+}
+
+void thread_table_note_request(const struct traced_call *call) {
+    if (call->request.role != ROLE_REGISTER)
+        thread_table_note_step(call, step_of(&call->request));
+}
+
+void thread_table_note_fork(void) {
+    thread_table = (struct list)LIST_EMPTY(thread_table);
+    this_thread.link = (struct list)LIST_EMPTY(this_thread.link);
+    this_thread.id = 0;
+    this_thread.standstill = (struct standstill){0};
+}
