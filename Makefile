@@ -33,8 +33,9 @@ FORMAT_SOURCES := $(sort $(wildcard util/*.c)) $(call sources,fatbin/format fatb
 BASE_SOURCES := $(FORMAT_SOURCES) $(call sources,util/process)
 RUNTIME_SOURCES := $(BASE_SOURCES) $(call sources,backend lifecycle) $(sort $(wildcard registration/*.c))
 INSPECT_SOURCES := $(FORMAT_SOURCES) $(call sources,fatbin/inspect)
-CLI_SOURCES := $(call sources,util/process tools/cli tools/demangle tools/trace/log_format)
+CLI_SOURCES := $(call sources,util/process tools/cli tools/demangle tools/trace/log_format tools/warm/list)
 TRACE_SOURCES := $(BASE_SOURCES) $(call sources,lifecycle/state tools/demangle tools/preload tools/trace)
+WARM_SOURCES := $(BASE_SOURCES) $(call sources,tools/demangle tools/preload tools/warm)
 REPL_SOURCES := $(BASE_SOURCES) $(call sources,tools/demangle tools/preload tools/repl)
 MLIR_SOURCES := $(BASE_SOURCES) $(wildcard backend/*.c) $(call sources,tools/mlir)
 HOOK_SOURCES := $(call sources,registration/hooks)
@@ -45,7 +46,7 @@ STATIC := $(B)/lib/libfatrt.a
 SHARED := $(B)/lib/libfatrt.so
 # What `fatrt` looks for beside its own directory.
 BESIDE_COMMAND := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so \
-	$(B)/lib/libfatrt-trace.so $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
+	$(B)/lib/libfatrt-trace.so $(B)/lib/libfatrt-warm.so $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
 MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
 
 .PHONY: all runtime deps run clean
@@ -117,9 +118,11 @@ $(B)/lib/libfatrt-repl.so $(MLIR): $(SHARED)
 	$(LINK) -shared $(filter %.o,$^) -o $@ -L$(@D) -lfatrt $(NEEDS_$(@F:lib%.so=%)) $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-Bsymbolic-functions,-rpath,'$$ORIGIN'
 
-# It has the tracker's state without the runtime, and its own unwinder. Every symbol is bound at
-# load, so that the loader never runs in a signal handler. closed_files.c explains --wrap.
+# The first has the tracker's state without the runtime, and its own unwinder. Every symbol is bound at
+# load, so that the loader never runs in a signal handler.
 $(B)/lib/libfatrt-trace.so: $(call objects,$(TRACE_SOURCES))
+$(B)/lib/libfatrt-warm.so: $(call objects,$(WARM_SOURCES))
+$(B)/lib/libfatrt-trace.so $(B)/lib/libfatrt-warm.so:
 	@mkdir -p $(@D)
 	$(LINK) -shared -static-libgcc $^ -o $@ $(DEMANGLE_LIBS) $(RUNTIME_LIBS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic-functions,--exclude-libs,ALL

@@ -72,3 +72,5 @@ bench: bench-programs
 		echo "  skipped: it needs clang-repl-22 and a CUDA toolkit")
 	@echo "fatrt trace (target: 1.05 times; with --blame 1.5 for a launch and 1.15 for a step; bounded memory)"
 	@sh bench/trace.sh $(BENCH) $(abspath $(FATRT)) '$(TORCH_PYTHON)'
+	@echo "fatrt warm (target: 1.01 times to launch, 1.15 to start, a fifth of eager's memory, no miss)"
+	@sh bench/warm.sh $(BENCH) $(abspath $(FATRT)) '$(TORCH_PYTHON)'

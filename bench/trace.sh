@@ -61,6 +61,5 @@ if ./launch_many 1 >/dev/null; then
     echo "  2 million launches with --blame: it grew by ${result#* } KiB after the first tenth"
 fi
 
-[ -n "$python" ] && "$python" -W ignore -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' ||
-    { echo "  PyTorch: skipped, it is not installed or has no GPU"; exit; }
+has_torch "$python" || exit 0
 measure "a training step" ms 3 200 8 "$python" -W ignore "$sources/train_step.py" COUNT

@@ -10,7 +10,7 @@ CODE_DIRECTORIES := include util fatbin backend lifecycle registration tools sam
 ALL_CODE = $(sort $(filter-out tests/data/stored/%,$(shell find $(CODE_DIRECTORIES) -name '*.[ch]' \
 	-o -name '*.cpp' -o -name '*.cu' -o -name '*.hip')))
 PRODUCT := $(sort $(RUNTIME_SOURCES) $(INSPECT_SOURCES) $(CLI_SOURCES) $(HOOK_SOURCES) \
-	$(REPL_SOURCES) $(MLIR_SOURCES) $(TRACE_SOURCES))
+	$(REPL_SOURCES) $(MLIR_SOURCES) $(TRACE_SOURCES) $(WARM_SOURCES))
 STRICT := -Werror -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wpointer-arith \
 	-Wformat=2 -Wundef -Wvla -Wdouble-promotion
@@ -52,7 +52,7 @@ TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -n
 tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \
 	'-D__global__=__attribute__((global))' -DNDEBUG
 tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/samples/early/%.cu tidy/samples/%_free.cu \
-		tidy/bench/launch_%.cu tidy/tests/scenario/%.cu tidy/tests/data/trace/%.cu: TIDY_LANGUAGE.cu := \
+		tidy/tests/data/warm/%.cu tidy/bench/launch_%.cu tidy/tests/scenario/%.cu tidy/tests/data/trace/%.cu: TIDY_LANGUAGE.cu := \
 	-x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) $(addprefix -isystem ,$(CUDA_INCLUDE)/cccl) -w
 TIDY_LANGUAGE.hip := -x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -DBIAS=1
 

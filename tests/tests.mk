@@ -37,7 +37,7 @@ NUMBA_PYTHON ?= $(call python_with,numba_cuda)
 # in. The others are long, and have one thread.
 NOT_FOR_THIS_BUILD := $(if $(findstring -fsanitize=thread,$(CFLAGS)),tests/trace/trace_process.c tests/trace/trace_logs.c \
 	tests/trace/trace_coverage.c tests/fatbin/image_choice.c tests/lifecycle/injection.c)
-SUITE_DIRECTORIES := fatbin lifecycle registration cli preload trace repl mlir packaging standin/check
+SUITE_DIRECTORIES := fatbin lifecycle registration cli preload trace warm repl mlir packaging standin/check
 TEST_OBJECTS := $(call objects,$(filter-out $(NOT_FOR_THIS_BUILD),\
 	$(call sources,$(addprefix tests/,$(SUITE_DIRECTORIES) support))))
 $(TEST_OBJECTS): OUR_CPPFLAGS += -I$(T)

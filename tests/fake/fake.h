@@ -30,6 +30,10 @@ static inline bool fake_is_hip_before(int major, int minor) {
     return fake_is_hip && fake_control.version < major * 10000000 + minor * 100000;
 }
 
+static inline int64_t later(int64_t left, int64_t right) {
+    return left > right ? left : right;
+}
+
 struct object {
     struct object *older; /* of all objects */
     enum fake_kind kind;

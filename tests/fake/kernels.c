@@ -36,6 +36,11 @@ int cuKernelGetAttribute(int *value, int attribute, cuda_function kernel, int de
     return device < fake_control.device_count ? cuFuncGetAttribute(value, attribute, kernel) : 101;
 }
 
+int cuKernelGetFunction(cuda_function *function, cuda_function kernel) {
+    *function = kernel;
+    return 0;
+}
+
 int cuFuncGetName(const char **name, cuda_function function) {
     *name = function->symbol->name;
     return 0;
@@ -122,7 +127,8 @@ uint32_t fake_run(const struct work *work) {
         lookup(work);
     else if (span_is(name, "fault") || span_is(name, "through_shared"))
         fake_set_fault(module->object.context, fake_control.trap_code);
-    return span_is(name, "slow") ? (uint32_t)work->args[0] : 0;
+    return span_is(name, "slow") || span_is(name, "ncclDevKernel_slow") ? (uint32_t)work->args[0]
+                                                                        : 0;
 }
 
 int cuLaunchKernelEx(const struct cuda_launch_config *config, cuda_function function, void **args,

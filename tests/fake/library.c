@@ -157,7 +157,7 @@ int cuLibraryLoadData(cuda_library *made, const void *image, int *keys, void **v
                       unsigned count, int *library_keys, void **library_values,
                       unsigned library_count) {
     ENTER(NEEDS_DRIVER);
-    if (library_keys || library_values || library_count)
+    if (library_count && (library_count > 1 || !library_values || library_keys[0] != 1))
         return 1;
     cuda_library library = *made = fake_new(FAKE_LIBRARY, sizeof *library, NULL);
     copy_image(image, &library->container);
@@ -232,6 +232,8 @@ int cuModuleGetFunction(cuda_function *function, cuda_module module, const char 
     if (code || !symbol)
         return code ? code : 500;
     *function = &module->functions[symbol - module->symbols.kernels.items];
+    if (!(*function)->loaded && getenv("FAKE_LOADS_WAIT")) /* as the real driver's do */
+        fake_wait_until(later(module->object.context->busy_until, clock_now() + MILLISECOND));
     mark_loaded(*function);
     return 0;
 }

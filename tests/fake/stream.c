@@ -24,10 +24,6 @@ static bool is_default(cuda_stream stream) {
     return (uintptr_t)stream <= 2;
 }
 
-static int64_t later(int64_t left, int64_t right) {
-    return left > right ? left : right;
-}
-
 int fake_check_stream(cuda_stream stream) {
     if (is_default(stream))
         return fake_current() ? fake_fault(fake_current()) : 201;

@@ -40,6 +40,7 @@ typedef struct native_green_context *cuda_green_context;
     X(cuStreamWriteValue32_v2, (cuda_stream, cuda_address, uint32_t, unsigned))                    \
     X(cuKernelGetParamInfo, (cuda_function, size_t, size_t *, size_t *))                           \
     X(cuKernelGetAttribute, (int *, int, cuda_function, int))                                      \
+    X(cuKernelGetFunction, (cuda_function *, cuda_function))                                       \
     X(cuKernelGetName, (const char **, cuda_function))                                             \
     X(cuFuncGetName, (const char **, cuda_function))                                               \
     X(cuLibraryGetKernelCount, (unsigned *, cuda_library))                                         \

@@ -21,7 +21,8 @@ static const struct {
     {"pack", "join images into a fatbin or an offload bundle", command_pack},
     {"cc", "run a compiler, and register its GPU code before any global constructor", command_cc},
     {"repl", "start clang-repl for CUDA, with launches that work in any input", command_repl},
-    {"trace", "watch a CUDA or HIP program, and name the cause of a lifecycle bug", command_trace},
+    {"trace", "watch a CUDA or HIP program, and name the cause of a failure", command_trace},
+    {"warm", "load the kernels that a program will use before it needs them", command_warm},
     {"report", "merge the logs of trace into text, JSON or a timeline", command_report},
 };
 

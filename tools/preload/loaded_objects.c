@@ -29,7 +29,9 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *data) {
     const struct visitor *visitor = data;
     struct loaded_object object = {.path = info->dlpi_name[0] ? info->dlpi_name : program_path(),
                                    .base = info->dlpi_addr,
-                                   .start = UINTPTR_MAX};
+                                   .start = UINTPTR_MAX,
+                                   .segments = info->dlpi_phdr,
+                                   .segment_count = info->dlpi_phnum};
     (void)size;
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
@@ -63,6 +65,25 @@ static bool take_if_holding(const struct loaded_object *object, void *state) {
 bool object_holding(uintptr_t address, struct loaded_object *object) {
     *object = (struct loaded_object){.path = "", .start = address};
     return objects_any(take_if_holding, object);
+}
+
+struct span object_bytes(const struct loaded_object *object, uint64_t offset, uint64_t size) {
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        struct span all = {(const uint8_t *)(object->base + segment->p_vaddr), segment->p_memsz};
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) &&
+            span_holds(all, offset - segment->p_vaddr, size))
+            return span_slice(all, offset - segment->p_vaddr, size);
+    }
+    return (struct span){0};
+}
+
+bool object_is_writable_at(const struct loaded_object *object, uint64_t offset) {
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == PT_LOAD &&
+            offset - object->segments[i].p_vaddr < object->segments[i].p_memsz)
+            return object->segments[i].p_flags & PF_W;
+    return false;
 }
 
 static const void *table_of(const struct loaded_object *object, int64_t tag) {

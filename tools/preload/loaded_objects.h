@@ -3,6 +3,7 @@
 #ifndef TOOLS_PRELOAD_LOADED_OBJECTS_H
 #define TOOLS_PRELOAD_LOADED_OBJECTS_H
 
+#include "util/span.h"
 #include "util/text.h"
 
 #include <link.h>
@@ -16,12 +17,19 @@ struct loaded_object {
     const char *path;
     uintptr_t base, start, end;
     const ElfW(Dyn) * dynamic;
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
     uintptr_t relro_start, relro_end; /* what the loader makes read-only after relocation */
 };
 
 /* In the loader's order, until `visit` gives true. Call without the state lock. */
 bool objects_any(bool (*visit)(const struct loaded_object *object, void *state), void *state);
 bool object_holding(uintptr_t address, struct loaded_object *object);
+
+/* The bytes at that offset from its base; empty unless they are all in one readable segment. */
+struct span object_bytes(const struct loaded_object *object, uint64_t offset, uint64_t size);
+
+bool object_is_writable_at(const struct loaded_object *object, uint64_t offset);
 
 const char *object_soname(const struct loaded_object *object);
 bool object_needs(const struct loaded_object *object, const char *soname);

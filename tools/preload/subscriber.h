@@ -3,6 +3,8 @@
 #ifndef TOOLS_PRELOAD_SUBSCRIBER_H
 #define TOOLS_PRELOAD_SUBSCRIBER_H
 
+#include "tools/preload/loaded_objects.h"
+
 #include <stddef.h>
 
 enum api {
@@ -36,6 +38,17 @@ struct subscription {
 
 extern const struct subscription subscriptions[];
 extern const size_t subscription_count;
+
+/* The files that were loaded together. */
+struct arrivals {
+    const struct loaded_object *objects;
+    size_t count;
+    bool at_start_up;
+};
+
+/* Called when they have been relocated, before any of their constructors and perhaps before ours. A
+ * file may be announced twice. */
+void subscriber_note_arrivals(struct arrivals arrivals);
 
 /* The first makes each dlclose of the program's, with libc_dlclose. The second follows once the
  * routes are up to date. */

@@ -15,6 +15,11 @@ enum {
     MAX_DEVICES = 64
 };
 
+/* More room than any version's hipFuncAttributes takes. */
+struct hip_function_attributes {
+    size_t words[32];
+};
+
 /* CUDA's start nothing, and change nothing that the program sees. For HIP's, see
  * runtime_before_hip_call. */
 #define RUNTIME_QUERIES(X)                                                                         \
@@ -45,8 +50,20 @@ enum {
     X(hipRuntimeGetVersion, (int *))                                                               \
     X(hipStreamIsCapturing, (cuda_stream, int *))
 
-/* The calls that the trace makes only under --blame or --guard. */
+/* The calls that change something. They are for --blame, --guard and `fatrt warm`. */
 #define RUNTIME_ACTIONS(X)                                                                         \
+    X(cuCtxPopCurrent_v2, (cuda_context *))                                                        \
+    X(cuCtxPushCurrent_v2, (cuda_context))                                                         \
+    X(cuFuncLoad, (cuda_function))                                                                 \
+    X(cuKernelGetFunction, (cuda_function *, cuda_function))                                       \
+    X(cuLibraryGetKernel, (cuda_function *, cuda_library, const char *))                           \
+    X(cuLibraryLoadData,                                                                           \
+      (cuda_library *, const void *, int *, void **, unsigned, int *, void **, unsigned))          \
+    X(cuLibraryUnload, (cuda_library))                                                             \
+    X(cuModuleGetFunction, (cuda_function *, cuda_module, const char *))                           \
+    X(cuModuleLoadData, (cuda_module *, const void *))                                             \
+    X(cuModuleUnload, (cuda_module))                                                               \
+    X(hipFuncGetAttributes, (struct hip_function_attributes *, const void *))                      \
     X(cuEventDestroy_v2, (cuda_event))                                                             \
     X(cuMemFree_v2, (cuda_address))                                                                \
     X(cuMemFreeHost, (void *))                                                                     \

@@ -129,7 +129,11 @@ WRAPPER(void, , __cudaUnregisterFatBinary, (fatrt_vendor_handle)) {
 const struct subscription subscriptions[] = {CUDART_CALLS(ROW)};
 const size_t subscription_count = COUNT_OF(subscriptions);
 
-/* The JIT's code is in no library, so nothing of ours ends with one. */
+/* The JIT's code is in no library, so nothing of ours begins or ends with one. */
+void subscriber_note_arrivals(struct arrivals arrivals) {
+    (void)arrivals;
+}
+
 int subscriber_dlclose(void *handle) {
     return libc_dlclose(handle);
 }

@@ -24,3 +24,9 @@ int environment_match(struct span value, const char *const *choices, size_t coun
             return (int)i;
     return value.size ? ENVIRONMENT_INVALID : ENVIRONMENT_UNSET;
 }
+
+int switch_setting(const char *variable) {
+    static const char *const answers[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+    int answer = environment_match(environment_value(variable), answers, COUNT_OF(answers));
+    return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
+}

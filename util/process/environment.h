@@ -15,4 +15,8 @@ struct span environment_value(const char *name);
 /* The index of `value` among `choices`, or one of the two constants. */
 int environment_match(struct span value, const char *const *choices, size_t count);
 
+/* The value of a variable that turns something on: 1, 0, or -1 if it is invalid. */
+int switch_setting(const char *variable);
+#define SWITCH_VALUES "1, on, yes or true, or 0, off, no or false"
+
 #endif

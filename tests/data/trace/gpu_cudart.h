@@ -35,3 +35,4 @@ GPU_CALL gpu_load(const void *image, const char *name, void **code, cuda_functio
 #define gpu_graph_instantiate(exec, graph) cudaGraphInstantiate((cudaGraphExec_t *)(exec), graph, 0)
 #define gpu_graph_launch(exec, stream) cudaGraphLaunch(exec, (cudaStream_t)(stream))
 #define gpu_use_device(device) cudaSetDevice(device)
+#define gpu_find(kernel, code, name) cudaLibraryGetKernel((cudaKernel_t *)(kernel), code, name)

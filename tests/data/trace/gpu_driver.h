@@ -63,3 +63,4 @@ GPU_CALL gpu_load(const void *image, const char *name, void **code, cuda_functio
 #define gpu_graph_launch(exec, stream) cuGraphLaunch(exec, stream)
 /* A call that is in none of the trace's tables. */
 #define gpu_use_device(device) cuDeviceGetName((char[64]){0}, 64, device)
+#define gpu_find(kernel, code, name) cuLibraryGetKernel(kernel, code, name)

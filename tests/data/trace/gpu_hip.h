@@ -34,3 +34,4 @@ GPU_CALL gpu_load(const void *image, const char *name, void **code, cuda_functio
     hipGraphInstantiateWithFlags((struct native_graph_exec **)(exec), graph, 0)
 #define gpu_graph_launch(exec, stream) hipGraphLaunch(exec, stream)
 #define gpu_use_device(device) hipSetDevice(device)
+#define gpu_find(kernel, code, name) hipModuleGetFunction(kernel, code, name)

@@ -3,7 +3,7 @@
 WATCHED := $(T)/trace
 TRACED := $(addprefix $(WATCHED)/,mistakes_linked mistakes_fetched mistakes_hip process_linked \
 	registrations_hip registrations_hip.so copies_fetched amd_fetched neighbour_fetched.so \
-	$(foreach name,failures faults,$(addprefix $(name)_,linked fetched hip $(if $(NVCC),static shared))) \
+	$(foreach name,failures faults hangs,$(addprefix $(name)_,linked fetched hip $(if $(NVCC),static shared))) \
 	$(if $(NVCC),registrations_shared registrations_shared.so registrations_static.so \
 		faults_perthread registrations_static mistakes_static mistakes_shared))
 

@@ -45,6 +45,6 @@ int read_choice(const char *option, const char *const *choices, size_t count);
 /* argv[0] is the command's name. Returns an exit status. */
 typedef int command_fn(int argc, char **argv);
 command_fn command_embed, command_list, command_check, command_size, command_extract, command_pack,
-    command_cc, command_repl, command_trace, command_report;
+    command_cc, command_repl, command_trace, command_warm, command_report;
 
 #endif

@@ -73,6 +73,9 @@ bool add_preload(const char *library) {
               prepend("LD_PRELOAD", library, &strings);
     else if (set)
         set = prepend("LD_PRELOAD", path, &strings);
+    /* AddressSanitizer refuses to start behind a preload. The user's own options come later, and
+     * win. */
+    set = set && prepend("ASAN_OPTIONS", "verify_asan_link_order=0", &strings);
     string_list_free(&strings);
     return set;
 }

@@ -7,6 +7,7 @@
 #include "tools/cli/trace/places.h"
 #include "tools/cli/trace/printer.h"
 #include "tools/cli/trace/render.h"
+#include "util/process/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -117,14 +118,6 @@ static const char *make_collector(const char *directory, struct string_list *str
     return path;
 }
 
-/* AddressSanitizer refuses to start behind a preload. The user's own options come later, and win.
- */
-static bool allow_sanitizers(struct string_list *strings) {
-    const char *options = getenv("ASAN_OPTIONS");
-    return set("ASAN_OPTIONS",
-               string_list_format(strings, "verify_asan_link_order=0:%s", options ? options : ""));
-}
-
 /* The log gets this too, so that `fatrt report` gives the same result. */
 static void add_unwatched(struct logs *logs, const char *text) {
     logs_add_unwatched(logs, text);
@@ -223,7 +216,7 @@ int command_trace(int argc, char **argv) {
     signals_hold();
     const char *directory = temporary_directory(NULL, &strings);
     const char *collector = directory ? make_collector(directory, &strings) : NULL;
-    bool ready = collector && set(COLLECTOR_VARIABLE, collector) && allow_sanitizers(&strings);
+    bool ready = collector && set(COLLECTOR_VARIABLE, collector);
     status = ready ? watch(&request, argv + optind, directory, collector, &strings) : EXIT_ERROR;
     temporary_directory_remove();
     string_list_free(&strings);

@@ -1,6 +1,7 @@
 /* Times the loading of kernels, and logs each load that comes after start-up. */
 #include "tools/trace/launches/late_loads.h"
 
+#include "tools/preload/address_set.h"
 #include "tools/trace/hangs/thread_table.h"
 #include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/output/event_log.h"
@@ -16,12 +17,10 @@
 #define QUIET_TIME (1000 * MILLISECOND)
 
 enum {
-    LAUNCHED_BITS = 14,
-    MAX_PROBES = 8,
     MAX_LOGGED = 10000
 };
 
-static _Atomic uintptr_t launched[1 << LAUNCHED_BITS];
+static struct address_set launched;
 static atomic_bool has_waited; /* since the last load */
 
 /* A library is loaded in steps, which end with a function's lookup or a first launch. */
@@ -79,22 +78,6 @@ void late_loads_note_lookup(const struct traced_call *call, struct handle made, 
         note_load(call->route.runtime, made);
 }
 
-static bool add_to_launched(uintptr_t key) {
-    size_t first = key * 0x9e3779b97f4a7c15U >> (64 - LAUNCHED_BITS);
-    size_t i = first;
-    for (uintptr_t there; (there = atomic_load_explicit(&launched[i], memory_order_relaxed));) {
-        if (there == key)
-            return false;
-        i = (i + 1) % COUNT_OF(launched);
-        if (i == (first + MAX_PROBES) % COUNT_OF(launched))
-            i = first;
-        if (i == first)
-            break;
-    }
-    launched[i] = key;
-    return true;
-}
-
 /* Only a library's kernel, or a stub of HIP's, can be unloaded when it is launched. */
 static bool may_load(const struct traced_call *call) {
     struct facts facts;
@@ -117,8 +100,9 @@ __attribute__((cold)) static bool begin_first_launch(const struct traced_call *c
 }
 
 HOT_CODE bool late_loads_begin_launch(const struct traced_call *call) {
-    return UNLIKELY(add_to_launched(call->launch->address +
-                                    31 * (uintptr_t)call->launch->queue->generation)) &&
+    return UNLIKELY(
+               address_set_add(&launched, call->launch->address +
+                                              31 * (uintptr_t)call->launch->queue->generation)) &&
            begin_first_launch(call);
 }
 

@@ -3,7 +3,6 @@
 
 #include "tools/trace/log_format/short_name.h"
 #include "util/process/deadline.h"
-#include "util/process/environment.h"
 #include "util/write_signals.h"
 
 #include <inttypes.h>
@@ -83,12 +82,6 @@ int64_t hang_setting(const char *seconds) {
             time += (rest.data[0] - '0') * unit;
     }
     return (!rest.size || span_is(rest, "s")) && time >= 100 * MILLISECOND ? time : -1;
-}
-
-int switch_setting(const char *variable) {
-    static const char *const answers[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    int answer = environment_match(environment_value(variable), answers, COUNT_OF(answers));
-    return answer == ENVIRONMENT_INVALID ? -1 : answer > 0 && answer % 2;
 }
 
 static void put_word(struct page *page, const char *word, size_t length, demangle_fn *demangler) {

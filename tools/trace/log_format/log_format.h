@@ -135,10 +135,6 @@ void log_append_for_run(const char *collector, const char *pattern, const char *
 int64_t hang_setting(const char *seconds);
 #define HANG_VALUES "a number of seconds from 0.1 to 1000000"
 
-/* The value of a variable that turns something on: 1, 0, or -1 if it is invalid. */
-int switch_setting(const char *variable);
-#define SWITCH_VALUES "1, on, yes or true, or 0, off, no or false"
-
 /* Gives the program's name, and the script's if the program is an interpreter. Other arguments may
  * be secrets. `args` are separated by `separator`. With `is_here`, they are this process's own. */
 void describe_command(struct span args, char separator, bool is_here, struct text *out);

@@ -1,6 +1,8 @@
 /* Watches the cudart that nvcc links into a file by default. */
 #include "tools/trace/patch/static_cudart.h"
 
+#include "tools/preload/imports.h"
+#include "tools/preload/mapping.h"
 #include "tools/preload/resolver.h"
 #include "tools/preload/vendor_runtime.h"
 #include "tools/trace/intercept/other_calls.h"
@@ -8,7 +10,6 @@
 #include "tools/trace/patch/cudart_symbols.h"
 #include "tools/trace/patch/prologue.h"
 #include "tools/trace/state/file_table.h"
-#include "tools/trace/symbolize/mapping.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -152,8 +153,7 @@ void static_cudart_patch(const struct loaded_object *object) {
 bool static_cudart_note_if_hidden(const struct loaded_object *object) {
     struct elf_frame file;
     struct cudart_symbols symbols;
-    if (is_system_file(object->path) || is_vendor_file(object->path) || object_is_preload(object) ||
-        runtime_static_in(object) || !open_candidate(object, &file))
+    if (!is_program_s_file(object) || runtime_static_in(object) || !open_candidate(object, &file))
         return false;
     struct span constants = elf_frame_section(&file, ".rodata");
     bool has_cudart = span_find(constants, "cudaErrorCudartUnloading") &&

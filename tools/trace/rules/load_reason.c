@@ -1,7 +1,7 @@
 /* Says which copy of a vendor's library was loaded, and what made the loader choose it. */
 #include "tools/trace/rules/load_reason.h"
 
-#include "tools/trace/symbolize/mapping.h"
+#include "tools/preload/mapping.h"
 #include "util/process/dynamic_section.h"
 
 #include <limits.h>

@@ -20,6 +20,7 @@
 #include "tools/trace/state/history.h"
 #include "tools/trace/symbolize/closed_files.h"
 #include "tools/trace/symbolize/symbolize.h"
+#include "util/process/environment.h"
 #include "util/process/lock.h"
 
 #include <errno.h>

@@ -4,8 +4,8 @@
 
 #include "fatbin/format/elf_frame.h"
 #include "tools/preload/loaded_objects.h"
+#include "tools/preload/mapping.h"
 #include "tools/trace/symbolize/closed_files.h"
-#include "tools/trace/symbolize/mapping.h"
 
 #include <inttypes.h>
 #include <stdio.h>

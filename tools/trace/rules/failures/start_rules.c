@@ -2,9 +2,9 @@
  */
 #include "tools/trace/rules/failures/failures.h"
 
+#include "tools/preload/mapping.h"
 #include "tools/trace/rules/load_reason.h"
 #include "tools/trace/state/context_table.h"
-#include "tools/trace/symbolize/mapping.h"
 
 #include <stdlib.h>
 

@@ -2,15 +2,12 @@
  * on it, and that error may be the one under study. */
 #include "tools/trace/rules/failures/failures.h"
 
+#include "tools/preload/imports.h"
 #include "tools/preload/resolver.h"
 #include "tools/trace/rules/load_reason.h"
 #include "tools/trace/state/session.h"
 
 #include <unistd.h>
-
-enum {
-    LOADER_FAILURE = 127 /* the status with which it ends a process */
-};
 
 static bool note_if_of_api(const struct loaded_object *object, void *state) {
     const enum api *api = state;

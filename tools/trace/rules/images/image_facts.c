@@ -2,47 +2,11 @@
 #include "tools/trace/rules/images/image_facts.h"
 
 #include "fatbin/format/image_reader.h"
-#include "fatbin/format/nvidia/container_layout.h"
 #include "fatbin/format/nvidia/cubin.h"
 #include "fatbin/format/nvidia/ptx.h"
 #include "fatbin/match/match.h"
-#include "registration/hooks/hooks.h"
-#include "tools/trace/symbolize/mapping.h"
-
-#include <elf.h>
-
-static bool starts_with_word(const void *image, uint32_t word) {
-    return strncmp(image, (const char *)&word, sizeof word) == 0;
-}
-
-static size_t elf_extent(const void *image) {
-    Elf64_Ehdr header;
-    memcpy(&header, image, sizeof header);
-    uint64_t sections = header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize;
-    uint64_t segments = header.e_phoff + (uint64_t)header.e_phnum * header.e_phentsize;
-    return sections > segments ? sections : segments;
-}
-
-static size_t bundle_extent(const void *image, struct text *why) {
-    struct bundle_reader reader = bundle_read((struct span){image, PTRDIFF_MAX});
-    struct image entry;
-    while (bundle_next(&reader, &entry, why) && reader.entries_left) {
-    }
-    return reader.failed ? 0 : reader.end;
-}
-
-static size_t extent_of(const void *image, struct text *why) {
-    if (starts_with_word(image, CONTAINER_MAGIC)) {
-        struct cursor header =
-            cursor_at((struct span){image, CONTAINER_HEADER_SIZE}, CONTAINER_SIZE_AT);
-        return CONTAINER_HEADER_SIZE + cursor_u64(&header);
-    }
-    if (after_prefix(image, ELFMAG))
-        return elf_extent(image);
-    if (after_prefix(image, BUNDLE_MAGIC) || after_prefix(image, COMPRESSED_BUNDLE_MAGIC))
-        return bundle_extent(image, why);
-    return strlen(image) + 1;
-}
+#include "tools/preload/image_in_memory.h"
+#include "tools/preload/mapping.h"
 
 static bool is_standalone(enum file_format format) {
     return format == FORMAT_CUBIN || format == FORMAT_PTX;
@@ -81,14 +45,10 @@ static void read_bytes(struct image_facts *facts) {
 }
 
 void image_facts_open(const void *image, const char *path, struct image_facts *facts) {
-    if (image &&
-        (starts_with_word(image, CUDA_WRAPPER_MAGIC) || starts_with_word(image, HIP_WRAPPER_MAGIC)))
-        image = ((const struct fatbin_wrapper *)image)->image;
     facts->ptx_major = facts->ptx_minor = 0;
     facts->is_mapped = path;
     text_clear(&facts->list);
-    facts->bytes = path ? mapping_open(path)
-                        : (struct span){image, image ? extent_of(image, &facts->list) : 0};
+    facts->bytes = path ? mapping_open(path) : image_in_memory(image);
     read_bytes(facts);
 }
 

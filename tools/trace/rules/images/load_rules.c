@@ -2,6 +2,7 @@
 #include "tools/trace/rules/rules.h"
 
 #include "fatbin/match/match.h"
+#include "tools/trace/launches/suspects.h"
 #include "tools/trace/rules/images/image_source.h"
 #include "tools/trace/state/context_table.h"
 #include "util/process/deadline.h"
@@ -15,6 +16,7 @@ enum {
 };
 
 static void note_slow_jit(struct traced_call *call, const struct facts *facts, int64_t spent) {
+    struct suspects running;
     struct target gpu;
     bool has_gpu = runtime_target(call->route.runtime, runtime_device(call->route.runtime), &gpu);
     struct finding_builder *builder =
@@ -24,7 +26,9 @@ static void note_slow_jit(struct traced_call *call, const struct facts *facts, i
     text_add(&builder->message, "%s took %" PRId64 " ms for ", call->callee->name,
              spent / MILLISECOND);
     describe_source(facts, &builder->message);
-    text_add(&builder->cause, "the driver has probably compiled PTX: ");
+    suspects_find(backend_of(call), NULL, false, &running);
+    text_add(&builder->cause, "the driver has probably compiled PTX%s: ",
+             running.total ? ", or waited for a running kernel" : "");
     describe_images(facts, &builder->cause);
     text_add(&builder->remedy,
              "ship a cubin, or keep the driver's cache (CUDA_CACHE_PATH, CUDA_CACHE_MAXSIZE). ");

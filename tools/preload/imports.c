@@ -1,10 +1,8 @@
 /* Changes what a file's imports of the vendors' functions are bound to. */
-#include "tools/trace/patch/imports.h"
+#include "tools/preload/imports.h"
 
 #include "tools/preload/next_symbol.h"
 #include "tools/preload/resolver.h"
-#include "tools/trace/intercept/other_calls.h"
-#include "tools/trace/rules/failures/failures.h"
 #include "util/process/dynamic_section.h"
 
 #include <dlfcn.h>
@@ -30,6 +28,7 @@ enum {
 };
 
 struct import {
+    const struct import_handlers *handlers;
     const struct loaded_object *object;
     const char *name;
     uintptr_t *slot;
@@ -104,7 +103,7 @@ static void undo_false_definition(const struct import *import, struct arrivals a
     if (import->is_weak)
         write_slot(import, 0);
     else
-        rules_undefined_import(import->name, import->object, arrivals.at_start_up);
+        import->handlers->undefined(import->name, import->object, arrivals.at_start_up);
 }
 
 static bool note_if_earlier_definition(const struct loaded_object *object, void *state) {
@@ -126,7 +125,7 @@ static void redirect_import(const struct import *import, enum api api) {
     any_function *real = (any_function *)*import->slot;
     if (*import->slot >= import->object->start && *import->slot < import->object->end)
         real = lazy_target(import, api);
-    any_function *entry_point = real ? other_call_entry_point(import->name, 0, real, false) : NULL;
+    any_function *entry_point = real ? import->handlers->substitute(import->name, real) : NULL;
     if (entry_point != real)
         write_slot(import, (uintptr_t)entry_point);
 }
@@ -139,32 +138,46 @@ static bool may_be_a_vendor_s(const char *name) {
     return false;
 }
 
-static void patch_table(const struct loaded_object *object, struct arrivals arrivals, int64_t tag,
-                        size_t first, size_t size) {
+static void patch_table(const struct loaded_object *object, struct arrivals arrivals,
+                        const struct import_handlers *handlers, int64_t tag, size_t first,
+                        size_t size) {
     const ElfW(Rela) *table = dynamic_table(object->dynamic, object->base, tag);
     const ElfW(Sym) *symbols = dynamic_table(object->dynamic, object->base, DT_SYMTAB);
     const char *strings = dynamic_table(object->dynamic, object->base, DT_STRTAB);
     for (size_t i = first; table && symbols && strings && i < size / sizeof *table; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-        struct import import = {
-            object, strings + symbol->st_name, (uintptr_t *)(object->base + table[i].r_offset),
-            (unsigned)ELF64_R_TYPE(table[i].r_info), ELF64_ST_BIND(symbol->st_info) == STB_WEAK};
+        struct import import = {handlers,
+                                object,
+                                strings + symbol->st_name,
+                                (uintptr_t *)(object->base + table[i].r_offset),
+                                (unsigned)ELF64_R_TYPE(table[i].r_info),
+                                ELF64_ST_BIND(symbol->st_info) == STB_WEAK};
         enum api api = API_DRIVER;
         if ((import.type != CALL_SLOT && import.type != ADDRESS_SLOT && import.type != POINTER) ||
             symbol->st_shndx != SHN_UNDEF || !may_be_a_vendor_s(import.name))
             continue;
         if (subscription_index(import.name) < subscription_count)
             undo_false_definition(&import, arrivals);
-        else if (other_call_api(import.name, &api))
+        else if (handlers->wants && handlers->wants(import.name, &api))
             redirect_import(&import, api);
     }
 }
 
+bool is_program_s_file(const struct loaded_object *object) {
+    return !is_system_file(object->path) && !is_vendor_file(object->path) &&
+           !object_is_preload(object);
+}
+
 /* A file with text relocations may have slots in pages that we do not know how to protect. */
-void imports_patch(const struct loaded_object *object, struct arrivals arrivals) {
-    if (dynamic_value(object->dynamic, DT_FLAGS) & DF_TEXTREL)
-        return;
-    patch_table(object, arrivals, DT_JMPREL, 0, dynamic_value(object->dynamic, DT_PLTRELSZ));
-    patch_table(object, arrivals, DT_RELA, dynamic_value(object->dynamic, DT_RELACOUNT),
-                dynamic_value(object->dynamic, DT_RELASZ));
+void imports_patch(struct arrivals arrivals, const struct import_handlers *handlers) {
+    for (size_t i = 0; i < arrivals.count; i++) {
+        const struct loaded_object *object = &arrivals.objects[i];
+        if (!is_program_s_file(object) || (dynamic_value(object->dynamic, DT_FLAGS) & DF_TEXTREL))
+            continue;
+        patch_table(object, arrivals, handlers, DT_JMPREL, 0,
+                    dynamic_value(object->dynamic, DT_PLTRELSZ));
+        patch_table(object, arrivals, handlers, DT_RELA,
+                    dynamic_value(object->dynamic, DT_RELACOUNT),
+                    dynamic_value(object->dynamic, DT_RELASZ));
+    }
 }

@@ -1,6 +1,6 @@
 /* Maps a whole file for reading. It allocates nothing, and is safe in a signal handler. */
-#ifndef TOOLS_TRACE_SYMBOLIZE_MAPPING_H
-#define TOOLS_TRACE_SYMBOLIZE_MAPPING_H
+#ifndef TOOLS_PRELOAD_MAPPING_H
+#define TOOLS_PRELOAD_MAPPING_H
 
 #include "util/span.h"
 

@@ -1,9 +1,8 @@
 /* Gets control when files have been loaded and relocated, before any of their constructors runs.
  * The _init of each file that a compiler driver has linked calls __gmon_start__ if that is defined.
  */
-#include "tools/trace/hangs/watchdog.h"
-#include "tools/trace/patch/imports.h"
-#include "tools/trace/patch/static_cudart.h"
+#include "tools/preload/other_preloads.h"
+#include "tools/preload/subscriber.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -46,7 +45,7 @@ static bool holds(struct arrivals arrivals, uintptr_t address) {
 
 /* The loader appends to its list, so the new files are the last. A few old ones may be among them,
  * if files have come and gone since. If the caller is not, another thread is loading them. */
-static void patch_new_files(uintptr_t caller) {
+static void announce_new_files(uintptr_t caller) {
     struct census census = {0};
     if (dl_iterate_phdr(count_object, &census))
         return;
@@ -59,23 +58,35 @@ static void patch_new_files(uintptr_t caller) {
     struct arrivals arrivals = {gathering.objects, gathering.count, known_loads == 0};
     if (holds(arrivals, caller)) {
         known_loads = census.loads;
-        watchdog_note_loader_call();
-        for (size_t i = 0; i < arrivals.count; i++) {
-            const struct loaded_object *object = &arrivals.objects[i];
-            if (is_system_file(object->path) || is_vendor_file(object->path) ||
-                object_is_preload(object))
-                continue;
-            imports_patch(object, arrivals);
-            static_cudart_patch(object);
-        }
+        subscriber_note_arrivals(arrivals);
     }
     free(gathering.objects);
+}
+
+struct search {
+    bool past_ours;
+    any_function *next;
+};
+
+static bool take_next_hook(const struct loaded_object *object, void *state) {
+    struct search *search = state;
+    if (search->past_ours && object_is_preload(object))
+        search->next = object_function(object, "__gmon_start__");
+    search->past_ours |= object_is_ours(object);
+    return search->next;
 }
 
 EXPORTED void __gmon_start__(void);
 
 void __gmon_start__(void) {
     int saved_errno = errno;
-    patch_new_files((uintptr_t)__builtin_return_address(0));
+    struct search search = {0};
+    const void *caller = original_caller(__builtin_return_address(0));
+    announce_new_files((uintptr_t)caller);
+    if (!preload_is_alone && objects_any(take_next_hook, &search)) {
+        pass_on_caller(caller);
+        search.next();
+        pass_on_caller(NULL); /* for the _init of a preload, and so that this is no tail call */
+    }
     errno = saved_errno;
 }

@@ -1,0 +1,38 @@
+/* A set of addresses that takes no lock. When it is crowded it forgets some, so an address may seem
+ * new more than once. */
+#ifndef TOOLS_PRELOAD_ADDRESS_SET_H
+#define TOOLS_PRELOAD_ADDRESS_SET_H
+
+#include "util/span.h"
+
+#include <stdatomic.h>
+
+enum {
+    ADDRESS_SET_BITS = 14,
+    ADDRESS_SET_PROBES = 8
+};
+
+/* Starts zeroed. */
+struct address_set {
+    _Atomic uintptr_t slots[1 << ADDRESS_SET_BITS];
+};
+
+/* True if it was not there. */
+static inline bool address_set_add(struct address_set *set, uintptr_t address) {
+    size_t first = address * 0x9e3779b97f4a7c15U >> (64 - ADDRESS_SET_BITS);
+    size_t place = first;
+    for (size_t probe = 0; probe < ADDRESS_SET_PROBES; probe++) {
+        size_t i = (first + probe) % COUNT_OF(set->slots);
+        uintptr_t there = atomic_load_explicit(&set->slots[i], memory_order_relaxed);
+        if (there == address)
+            return false;
+        if (!there) {
+            place = i;
+            break;
+        }
+    }
+    set->slots[place] = address;
+    return true;
+}
+
+#endif
