@@ -75,6 +75,7 @@ struct native_function {
     const struct symbol *symbol;
     int attributes[16];
     bool loaded;
+    int64_t loaded_at; /* no launch of it starts earlier */
 };
 
 /* A launch, with its arguments by value. */

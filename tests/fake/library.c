@@ -225,6 +225,17 @@ int cuModuleUnload(cuda_module module) {
     return entry.injected;
 }
 
+/* A real load waits for the running kernels: in the call, or on the GPU. FAKE_LOADS_WAIT is "call"
+ * or "gpu". */
+static void wait_as_a_load_does(cuda_function function) {
+    const char *where = getenv("FAKE_LOADS_WAIT");
+    if (!where)
+        return;
+    function->loaded_at = function->module->object.context->busy_until;
+    fake_wait_until(
+        later(strcmp(where, "call") == 0 ? function->loaded_at : 0, clock_now() + MILLISECOND));
+}
+
 int cuModuleGetFunction(cuda_function *function, cuda_module module, const char *name) {
     ENTER(NEEDS_DRIVER);
     int code = fake_check(&module->object, 400);
@@ -232,8 +243,8 @@ int cuModuleGetFunction(cuda_function *function, cuda_module module, const char 
     if (code || !symbol)
         return code ? code : 500;
     *function = &module->functions[symbol - module->symbols.kernels.items];
-    if (!(*function)->loaded && getenv("FAKE_LOADS_WAIT")) /* as the real driver's do */
-        fake_wait_until(later(module->object.context->busy_until, clock_now() + MILLISECOND));
+    if (!(*function)->loaded)
+        wait_as_a_load_does(*function);
     mark_loaded(*function);
     return 0;
 }

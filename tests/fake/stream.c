@@ -59,6 +59,8 @@ int fake_submit(const struct work *work, cuda_stream stream) {
         return 0;
     }
     uint32_t milliseconds = fake_run(work);
+    if (work->function->loaded_at > clock_now())
+        keep_busy(stream, work->function->loaded_at);
     if (milliseconds)
         keep_busy(stream, later(busy_until(stream), clock_now()) + milliseconds * MILLISECOND);
     return 0;

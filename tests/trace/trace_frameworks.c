@@ -29,11 +29,16 @@ static void is_blamed(const char *python, const char *name, const char *kernel) 
             kernel, name);
 }
 
-TEST_WITH(pytorch_runs_as_untraced, GPU, 6, "TORCH_PYTHON") {
-    static const char *const names[] = {"loader", "profiler", "torchrun",
-                                        "ddp",    "compiled", "graphed"};
-    runs_as_untraced("TORCH_PYTHON", names[_i]);
-}
+#define PYTORCH(name)                                                                              \
+    TEST_WITH(pytorch_##name##_runs_as_untraced, GPU, 1, "TORCH_PYTHON") {                         \
+        runs_as_untraced("TORCH_PYTHON", #name);                                                   \
+    }
+PYTORCH(loader)
+PYTORCH(profiler)
+PYTORCH(torchrun)
+PYTORCH(ddp)
+PYTORCH(compiled)
+PYTORCH(graphed)
 
 TEST_WITH(triton_runs_as_untraced, GPU, 1, "TRITON_PYTHON") {
     runs_as_untraced("TRITON_PYTHON", "triton_kernel");

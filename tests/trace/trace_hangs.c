@@ -5,19 +5,37 @@
 
 /* Starting a real driver takes a while by itself. */
 static const struct outcome *blocked(const char *program, const char *scenario) {
-    setenv("FAKE_LOADS_WAIT", "1", 1);
+    setenv("FAKE_LOADS_WAIT", "gpu", 0);
     setenv("BUSY_MS", mode == GPU ? "3000" : "800", 1);
     return mistake(mode == GPU ? "--hang 1" : "--hang 0.2", program, scenario);
 }
 
 HANG(load_behind_a_running_kernel_is_named_at_once, CUDA) {
     const struct outcome *outcome = blocked(program, "load");
-    REPORTS(outcome, "hang", "it is loading", "where:  first_request", "kernel slow on stream",
+    REPORTS(outcome, "hang", "load waits for a running kernel", "where:  first_request",
+            "kernel empty on stream", "was loaded by", "kernel slow on stream",
             "called by start_server", "fatrt warm", " 1 finding in");
     CHECK(strstr(outcome->output, "remedy: load") < strstr(outcome->output, "stalled"), "%.1500s",
           outcome->output);
-    if (mode == GPU)
-        CONTAINS(outcome->output, "loading kernel empty");
+}
+
+TEST(load_that_blocks_in_its_call_is_named, FAKE) {
+    setenv("FAKE_LOADS_WAIT", "call", 1);
+    REPORTS(blocked("$W/hangs_linked", "load"), "hang", "it is loading", "where:  first_request",
+            "kernel slow on stream", "fatrt warm");
+}
+
+HANG(load_is_not_blamed_once_the_earlier_kernel_has_ended, CUDA) {
+    const struct outcome *outcome = blocked(program, "slow_after_load");
+    REPORTS_NOTHING(outcome);
+    CONTAINS(outcome->output, "note: slow-kernel: ");
+    NEVER_SAYS(outcome, "was loaded by");
+}
+
+HANG(load_is_not_blamed_where_the_program_orders_the_streams, CUDA) {
+    const struct outcome *outcome = blocked(program, "load_on_the_default_stream");
+    REPORTS_NOTHING(outcome);
+    CONTAINS(outcome->output, "note: slow-kernel: ");
 }
 
 HANG(unload_behind_a_running_kernel_is_named, CUDA) {
@@ -43,17 +61,17 @@ HANG(kernel_that_is_merely_slow_is_a_note, CUDA | FAKE_HIP) {
 }
 
 TEST_EACH(process_that_is_ended_in_a_call_is_explained_without_a_flag, CUDA, 2) {
-    setenv("FAKE_LOADS_WAIT", "1", 1);
+    setenv("FAKE_LOADS_WAIT", "gpu", 0);
     setenv("SIGNAL", _i ? "9" : "15", 1);
     SHOWS(77, "hang: ", traced("", "$W/hangs_fetched killed wrong $K"));
     const struct outcome *report = shell("$FATRT report log");
-    SHOWS(1, "when the process ended: it is loading", report);
+    SHOWS(1, "when the process ended: a kernel's load waits", report);
     CONTAINS(report->output, "where:  first_request (hangs_fetched) at ");
     CONTAINS(report->output, "kernel slow on stream");
 }
 
 TEST(call_that_has_returned_is_not_blamed_for_a_later_kill, FAKE) {
-    setenv("FAKE_LOADS_WAIT", "1", 1);
+    setenv("FAKE_LOADS_WAIT", "call", 1);
     setenv("SIGNAL", "9", 1);
     const struct outcome *outcome = traced("", "$W/hangs_fetched killed right $K");
     ck_assert_int_eq(outcome->status, 128 + 9);
@@ -102,6 +120,22 @@ TEST(exit_handler_that_only_sleeps_is_a_note, UNSANITIZED(FAKE)) {
     CONTAINS(outcome->output, "flush_logs");
 }
 
+#ifdef __x86_64__
+/* As in a libc that is built with frame pointers. */
+TEST(thread_that_sleeps_in_a_function_with_a_frame_pointer_has_a_backtrace, UNSANITIZED(FAKE)) {
+    write_file(
+        "m.c",
+        span_of_string("int cuInit(unsigned), atexit(void (*)(void));\n"
+                       "static void sleep_here(void) { long time[40] = {0, 700000000}, call = 35;\n"
+                       "__asm__ volatile(\"sub $512, %%rsp; syscall; add $512, %%rsp\" : "
+                       "\"+a\"(call) : \"D\"(time), \"S\"(0L) : \"rcx\", \"r11\", \"memory\"); }\n"
+                       "static void flush_logs(void) { sleep_here(); }\nint main(void) { return "
+                       "cuInit(0) || atexit(flush_logs); }\n"));
+    QUIETLY("$CC -O0 m.c $BUILD/tests/fake/libcuda.so.1 -o app");
+    CONTAINS(traced("--hang .2", "./app")->output, "flush_logs");
+}
+#endif
+
 TEST(watchdog_does_not_keep_a_process_alive, UNSANITIZED(FAKE)) {
     REPORTS_NOTHING(traced("--hang 1", "timeout 10 $W/hangs_linked leave_main right $K"));
 }
@@ -115,7 +149,7 @@ TEST(time_that_is_no_number_is_refused, PLAIN) {
 }
 
 HANG(late_load_is_in_the_summary_and_the_timeline, CUDA) {
-    setenv("FAKE_LOADS_WAIT", "1", 1);
+    setenv("FAKE_LOADS_WAIT", "gpu", 0);
     NEVER_SAYS(traced("", "%s late_load right $K", program), "late load");
     const struct outcome *outcome = traced("", "%s late_load wrong $K", program);
     REPORTS_NOTHING(outcome);

@@ -1,7 +1,7 @@
 /* Tests `fatrt warm`. */
 #include "tests/support/traced.h"
 
-#define WARM WATCHING "export FAKE_LOADS_WAIT=1 CUDA_MODULE_LOADING=LAZY; $FATRT warm "
+#define WARM WATCHING "export FAKE_LOADS_WAIT=gpu CUDA_MODULE_LOADING=LAZY; $FATRT warm "
 #define LINKED "$BUILD/tests/fake/libcuda.so.1"
 
 static void build(const char *name, const char *edit, const char *flags) {
@@ -89,7 +89,7 @@ TEST(ranks_share_one_list_and_comments_stay, UNSANITIZED(FAKE)) {
 }
 
 TEST(preload_and_variables_do_the_same, UNSANITIZED(FAKE)) {
-#define PRELOADED "FAKE_LOADS_WAIT=1 FATRT_WARM=list LD_PRELOAD=$BUILD/lib/libfatrt-warm.so "
+#define PRELOADED "FAKE_LOADS_WAIT=gpu FATRT_WARM=list LD_PRELOAD=$BUILD/lib/libfatrt-warm.so "
     build("'my server\\'", "", LINKED);
     SHOWS(0, "recorded 2", shell("FATRT_WARM_RECORD=yes " PRELOADED "'./my server\\'"));
     QUIETLY("{ printf '\\357\\273\\277'; cat list; echo; cat list; } | sed 's/ /\\t/; s/$/\\r/' "
@@ -107,7 +107,7 @@ TEST_EACH(trace_and_warm_work_in_either_order, UNSANITIZED(FAKE), 2) {
     const struct outcome *outcome =
         _i ? shell(WARM "list -- $FATRT trace --hang 0.2 -- ./server")
            : shell(WATCHING
-                   "FAKE_LOADS_WAIT=1 $FATRT trace --hang 0.2 -- $FATRT warm list -- ./server");
+                   "FAKE_LOADS_WAIT=gpu $FATRT trace --hang 0.2 -- $FATRT warm list -- ./server");
     expect_warm(outcome, "missed 0");
     CONTAINS(outcome->output, "no findings in ");
     CONTAINS(outcome->output, "2 launches");
@@ -162,8 +162,8 @@ TEST_WITH(deadlock_of_a_lazy_load_is_named_and_then_gone, GPU, 2, "NVCC") {
     QUIETLY("$NVCC -arch=native -cudart %s -Xlinker -rpath=$CUDA_LIBDIR "
             "$ROOT/tests/data/warm/handshake.cu -o app",
             _i ? "shared" : "static");
-    REPORTS(traced("--hang 0.7", "env CUDA_MODULE_LOADING=LAZY ./app"), "hang",
-            "loading kernel producer", "kernel consumer", "gave up");
+    REPORTS(traced("--hang 0.7", "env CUDA_MODULE_LOADING=LAZY ./app"), "hang", "load waits",
+            "kernel producer", "kernel consumer", "gave up");
     SHOWS(0, "gave up", shell(WARM "--record list -- ./app"));
     QUIETLY("mv app renamed");
     const struct outcome *outcome = shell(WARM "list -- ./renamed");

@@ -11,6 +11,10 @@
 /* Each preload exports its next_global_symbol under this name, and is known by it. */
 #define PRELOAD_MARKER "fatrt_private_next_global_symbol"
 
+/* The warm preload exports a function of this name, which says whether it has loaded a kernel. */
+#define WARM_QUERY "fatrt_private_is_warm"
+typedef bool warm_query_fn(uintptr_t kernel);
+
 bool object_is_preload(const struct loaded_object *object);
 bool is_in_this_preload(uintptr_t address);
 bool is_in_other_preload(uintptr_t address);

@@ -39,6 +39,7 @@ struct hip_function_attributes {
     X(cuLibraryEnumerateKernels, (cuda_function *, unsigned, cuda_library))                        \
     X(cuLibraryGetKernelCount, (unsigned *, cuda_library))                                         \
     X(cuModuleEnumerateFunctions, (cuda_function *, unsigned, cuda_module))                        \
+    X(cuModuleGetLoadingMode, (int *))                                                             \
     X(cuModuleGetFunctionCount, (unsigned *, cuda_module))                                         \
     X(cuStreamIsCapturing, (cuda_stream, int *))                                                   \
     X(cudaRuntimeGetVersion, (int *))                                                              \
@@ -50,7 +51,7 @@ struct hip_function_attributes {
     X(hipRuntimeGetVersion, (int *))                                                               \
     X(hipStreamIsCapturing, (cuda_stream, int *))
 
-/* The calls that change something. They are for --blame, --guard and `fatrt warm`. */
+/* The calls that change something. They are for --blame, --guard, a hang and `fatrt warm`. */
 #define RUNTIME_ACTIONS(X)                                                                         \
     X(cuCtxPopCurrent_v2, (cuda_context *))                                                        \
     X(cuCtxPushCurrent_v2, (cuda_context))                                                         \
@@ -69,6 +70,7 @@ struct hip_function_attributes {
     X(cuMemFreeHost, (void *))                                                                     \
     X(cuMemHostGetDevicePointer_v2, (cuda_address *, void *, unsigned))                            \
     X(cuMemHostRegister_v2, (void *, size_t, unsigned))                                            \
+    X(cuStreamQuery, (cuda_stream))                                                                \
     X(cuStreamDestroy_v2, (cuda_stream))                                                           \
     X(cuStreamWriteValue32_v2, (cuda_stream, cuda_address, uint32_t, unsigned))                    \
     X(cuThreadExchangeStreamCaptureMode, (int *))                                                  \

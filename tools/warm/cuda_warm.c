@@ -4,8 +4,10 @@
 #include "tools/warm/cuda_warm.h"
 
 #include "fatbin/format/image.h"
+#include "tools/preload/address_set.h"
 #include "tools/preload/image_in_memory.h"
 #include "tools/preload/mapping.h"
+#include "tools/preload/other_preloads.h"
 #include "tools/warm/search.h"
 #include "tools/warm/summary.h"
 #include "util/process/deadline.h"
@@ -60,6 +62,14 @@ static bool search_object(const struct loaded_object *object, void *unused) {
     return false;
 }
 
+static struct address_set loaded_kernels;
+
+EXPORTED warm_query_fn is_warm __asm__(WARM_QUERY);
+
+bool is_warm(uintptr_t kernel) {
+    return address_set_has(&loaded_kernels, kernel);
+}
+
 static void load_kernels(const struct runtime *driver, const struct load *load) {
     const struct listed_image *listed = load->listed;
     for (const struct warm_entry *entry = listed->entries; entry < listed->entries + listed->count;
@@ -76,6 +86,10 @@ static void load_kernels(const struct runtime *driver, const struct load *load) 
         if (!code && driver->cuFuncLoad)
             code = driver->cuFuncLoad(function);
         plan_note_load(entry, !code);
+        if (!code)
+            address_set_add(&loaded_kernels, (uintptr_t)function);
+        if (!code && kernel)
+            address_set_add(&loaded_kernels, (uintptr_t)kernel);
     }
 }
 

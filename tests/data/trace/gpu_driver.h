@@ -12,7 +12,8 @@ static inline void *fetch(const char *symbol) {
         dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
     get("cuGetProcAddress", (void **)&get, 13000, 0, NULL);
     memcpy(name, symbol, strcspn(symbol, "_"));
-    get(name, &function, 13000, 0, NULL);
+    /* For CUDA 13 that name stands for a call that takes a context. */
+    get(name, &function, strcmp(name, "cuCtxSynchronize") == 0 ? 12000 : 13000, 0, NULL);
     return function;
 }
 

@@ -45,6 +45,23 @@ static void load(void) {
     MUST(gpu_wait());
 }
 
+/* The kernel that is loaded is the slow one. */
+static void slow_after_load(void) {
+    cuda_function empty = NULL;
+    MUST(gpu_start() || gpu_stream_create(&streams[0]) || gpu_stream_create(&streams[1]));
+    MUST(gpu_load(image, "empty", &code, &empty) || gpu_launch(empty, streams[1]) ||
+         gpu_find(&slow, code, "slow"));
+    start_server();
+    MUST(gpu_wait());
+}
+
+static void load_on_the_default_stream(void) {
+    set_up();
+    start_server();
+    streams[1] = NULL;
+    first_request();
+}
+
 static void unload(void) {
     set_up();
     start_server();
@@ -112,9 +129,16 @@ static void leave_main(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(load),        SCENARIO(unload),     SCENARIO(free_memory),
-        SCENARIO(wait_for_it), SCENARIO(at_exit),    SCENARIO(killed),
-        SCENARIO(late_load),   SCENARIO(leave_main), {0}};
+    static const struct scenario scenarios[] = {SCENARIO(load),
+                                                SCENARIO(slow_after_load),
+                                                SCENARIO(load_on_the_default_stream),
+                                                SCENARIO(unload),
+                                                SCENARIO(free_memory),
+                                                SCENARIO(wait_for_it),
+                                                SCENARIO(at_exit),
+                                                SCENARIO(killed),
+                                                SCENARIO(late_load),
+                                                SCENARIO(leave_main),
+                                                {0}};
     return run_scenario(scenarios, argc, argv);
 }

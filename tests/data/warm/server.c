@@ -43,6 +43,7 @@ void serve(const char *image, int as_module) {
     double started = seconds();
     MUST(find(&set, code, as_module, "set") ||
          gpu_launch_with(set, 1, 1, 0, streams[1], ((void *[]){(void *)&out, &(int){1}})));
+    MUST(gpu_stream_wait(streams[1]));
     const char *speed = seconds() - started > 0.25 ? "stalled" : "prompt";
     MUST(gpu_wait() || cuMemcpyAsync((uintptr_t)&result, (uintptr_t)out, sizeof result, NULL) ||
          gpu_wait());

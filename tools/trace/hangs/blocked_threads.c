@@ -13,7 +13,8 @@
 
 enum {
     FIELDS = 9, /* the call's number, six arguments, the stack pointer and the address */
-    MAX_FRAMES = 256
+    MAX_FRAMES = 256,
+    MAX_FRAME_WORDS = 256
 };
 
 struct system_call {
@@ -79,27 +80,37 @@ void blocked_threads_at_loader(struct loader_waiters *waiters) {
         close(tasks);
 }
 
-static size_t walk(pid_t id, const void **frames, size_t capacity) {
-    struct system_call before;
-    struct system_call after;
-    size_t count = read_system_call(id, &before)
-                       ? stack_of_other_thread(before.registers, NULL, frames, capacity)
-                       : 0;
-    return count && read_system_call(id, &after) && after.registers.stack == before.registers.stack
-               ? count
-               : 0;
-}
-
 static bool is_in_system_file(const void *address) {
     struct loaded_object object;
     return object_holding((uintptr_t)address, &object) &&
            (is_system_file(object.path) || object_is_ours(&object));
 }
 
+/* Every thread begins in libc, or in the program's _start just outside it. */
+static bool is_whole(const void *const *frames, size_t count) {
+    return count == MAX_FRAMES || (count > 2 && is_in_system_file(frames[count - 2]));
+}
+
+/* The kernel does not give the frame pointer. Where the unwinder needs it, each word near the top
+ * of the stack is tried, until the walk reaches the thread's beginning. */
+static size_t walk(pid_t id, const void *frames[MAX_FRAMES]) {
+    struct system_call before;
+    struct system_call after;
+    if (!read_system_call(id, &before))
+        return 0;
+    struct registers registers = before.registers;
+    size_t count = stack_of_other_thread(registers, NULL, frames, MAX_FRAMES);
+    for (size_t word = 0; word <= MAX_FRAME_WORDS && !is_whole(frames, count); word++) {
+        registers.frame = word < MAX_FRAME_WORDS ? registers.stack + word * sizeof(uintptr_t) : 0;
+        count = stack_of_other_thread(registers, NULL, frames, MAX_FRAMES);
+    }
+    return read_system_call(id, &after) && after.registers.stack == registers.stack ? count : 0;
+}
+
 /* libc's innermost frames say only that the thread is asleep. */
 bool blocked_thread_site(pid_t id, struct call_site *site) {
     const void *frames[MAX_FRAMES];
-    size_t count = walk(id, frames, MAX_FRAMES);
+    size_t count = walk(id, frames);
     size_t first = 0;
     while (first + 1 < count && is_in_system_file(frames[first]))
         first++;
@@ -111,7 +122,7 @@ bool blocked_thread_site(pid_t id, struct call_site *site) {
 
 enum in_loader blocked_thread_in_loader(pid_t id, const void **file) {
     const void *frames[MAX_FRAMES];
-    size_t count = walk(id, frames, MAX_FRAMES);
+    size_t count = walk(id, frames);
     *file = NULL;
     for (size_t i = 0; i < count; i++) {
         struct loaded_object object;

@@ -26,7 +26,7 @@ static void describe_time(pid_t thread, struct occasion occasion, struct text *o
 }
 
 static void describe_running(struct text *out) {
-    text_add(out, "%sthese launches are not known to have finished:", out->length ? "; " : "");
+    text_add(out, "%sthese launches are not known to have finished:", out->length ? "\n" : "");
     describe_suspects(&running, true, out);
 }
 
@@ -54,6 +54,11 @@ static enum step step_of(const struct thread_record *thread) {
     return thread->step;
 }
 
+static void describe_remedy_for_load(enum api api, struct text *out) {
+    text_add(out, "load the kernels beforehand, with `fatrt warm` or with %s",
+             api == API_HIP ? "HIP_ENABLE_DEFERRED_LOADING=0" : "CUDA_MODULE_LOADING=EAGER");
+}
+
 static void describe_load(const struct thread_record *thread, struct finding_builder *builder) {
     struct handle subject = thread->subject;
     const struct runtime *runtime = thread->runtime;
@@ -66,9 +71,18 @@ static void describe_load(const struct thread_record *thread, struct finding_bui
     describe_handle(runtime, subject, &builder->message);
     text_add(&builder->message, ", and a load waits for every running kernel");
     text_add(&builder->cause, "if one of them waits for this code to run, neither can go on");
-    text_add(&builder->remedy, "load the kernels beforehand, with `fatrt warm` or with %s",
-             thread->outermost.callee->api == API_HIP ? "HIP_ENABLE_DEFERRED_LOADING=0"
-                                                      : "CUDA_MODULE_LOADING=EAGER");
+    describe_remedy_for_load(thread->outermost.callee->api, &builder->remedy);
+}
+
+static void describe_held(const struct held_launch *held, struct finding_builder *builder) {
+    text_add(&builder->cause, "%s", builder->cause.length ? "\n" : "");
+    describe_launch(held->launch, 4, &builder->cause);
+    text_add(&builder->cause, " was loaded by ");
+    describe_call_site(&held->load.site, &builder->cause);
+    text_add(&builder->cause, "\nit cannot start until the work that was queued before that has "
+                              "ended; if that work waits for it, neither can go on");
+    if (!builder->remedy.length)
+        describe_remedy_for_load(API_DRIVER, &builder->remedy);
 }
 
 #define REMEDY_AT_EXIT                                                                             \
@@ -91,19 +105,23 @@ static void explain_hang(const struct thread_record *thread, bool is_exiting,
 }
 
 void hang_in_call(const struct thread_record *thread, const struct call_site *site, bool is_exiting,
-                  struct occasion occasion) {
+                  const struct held_launch *held, struct occasion occasion) {
     suspects_find(thread->outermost.callee->api == API_HIP ? FATRT_BACKEND_HIP : FATRT_BACKEND_CUDA,
                   NULL, false, &running);
-    enum rule rule = !running.total                                ? RULE_SLOW_CALL
-                     : is_exiting || step_of(thread) != STEP_OTHER ? RULE_HANG
-                     : is_in_collective()                          ? RULE_COLLECTIVE_WAIT
-                                                                   : RULE_SLOW_KERNEL;
+    enum rule rule = !running.total ? RULE_SLOW_CALL
+                     : is_exiting || step_of(thread) != STEP_OTHER || (held && held->is_certain)
+                         ? RULE_HANG
+                     : is_in_collective() ? RULE_COLLECTIVE_WAIT
+                                          : RULE_SLOW_KERNEL;
     struct finding_builder *builder = open_for(rule, site, occasion);
     if (!builder)
         return;
     text_add(&builder->message, "%s", builder->blame.call);
     describe_time(thread->id, occasion, &builder->message);
-    if (rule == RULE_HANG)
+    if (held && held->is_certain)
+        text_add(&builder->message,
+                 ": a kernel's load waits for a running kernel of another stream");
+    else if (rule == RULE_HANG)
         explain_hang(thread, is_exiting, builder);
     else if (rule == RULE_COLLECTIVE_WAIT)
         text_add(
@@ -111,6 +129,8 @@ void hang_in_call(const struct thread_record *thread, const struct call_site *si
             ": it waits for a collective operation, which ends only once every rank has joined it");
     else if (rule == RULE_SLOW_KERNEL)
         text_add(&builder->message, ": it waits for the GPU");
+    if (held)
+        describe_held(held, builder);
     if (running.total)
         describe_running(&builder->cause);
     else

@@ -3,6 +3,7 @@
 #define TOOLS_TRACE_HANGS_HANG_RULES_H
 
 #include "tools/trace/hangs/blocked_threads.h"
+#include "tools/trace/hangs/queued_loads.h"
 #include "tools/trace/hangs/thread_table.h"
 
 /* What is to be said of a standstill. */
@@ -12,9 +13,9 @@ struct occasion {
 };
 
 /* `thread` is a copy of the record of a thread that is inside a vendor's library, and `site` is its
- * call. */
+ * call. `held` may be null. */
 void hang_in_call(const struct thread_record *thread, const struct call_site *site, bool is_exiting,
-                  struct occasion occasion);
+                  const struct held_launch *held, struct occasion occasion);
 
 /* For a thread that is in an exit handler, and in no call that is watched. */
 void hang_in_exit(pid_t id, struct occasion occasion);

@@ -14,12 +14,15 @@
 PER_THREAD struct thread_record this_thread;
 struct list thread_table = LIST_EMPTY(thread_table);
 
+static uint64_t launch_calls_of_ended_threads;
+
 /* The record is in the thread's own storage. A call from a later destructor does not list it again.
  */
 static void remove_thread(void *record) {
     struct thread_record *thread = record;
     output_lock();
     standstill_end(&thread->standstill);
+    launch_calls_of_ended_threads += thread->launch_calls;
     list_unlink(&thread->link);
     output_unlock();
 }
@@ -66,7 +69,15 @@ void thread_table_note_request(const struct traced_call *call) {
         thread_table_note_step(call, step_of(&call->request));
 }
 
+uint64_t thread_table_launch_calls(void) {
+    uint64_t total = launch_calls_of_ended_threads;
+    LIST_EACH (struct thread_record, thread, &thread_table)
+        total += __atomic_load_n(&thread->launch_calls, __ATOMIC_RELAXED);
+    return total;
+}
+
 void thread_table_note_fork(void) {
+    launch_calls_of_ended_threads = this_thread.launch_calls = 0;
     thread_table = (struct list)LIST_EMPTY(thread_table);
     this_thread.link = (struct list)LIST_EMPTY(this_thread.link);
     this_thread.id = 0;

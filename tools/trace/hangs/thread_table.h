@@ -29,7 +29,8 @@ struct thread_record {
     struct list link; /* null until it is listed */
     struct nesting nesting;
     struct outermost outermost;
-    uint64_t sequence; /* counts the outermost calls */
+    uint64_t sequence;     /* counts the outermost calls */
+    uint64_t launch_calls; /* routine ones */
     enum step step;
     const struct python_stack *python;
     struct handle subject; /* these two are of the step */
@@ -57,6 +58,9 @@ static inline void thread_table_note_call(void) {
 /* For a call that is recorded, and for a launch that may load its kernel. */
 void thread_table_note_request(const struct traced_call *call);
 void thread_table_note_step(const struct traced_call *call, enum step step);
+
+/* Of all threads, with the output lock. */
+uint64_t thread_table_launch_calls(void);
 
 /* For a forked child. */
 void thread_table_note_fork(void);

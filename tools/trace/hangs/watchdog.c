@@ -30,6 +30,11 @@ static bool is_stopped;
 static struct standstill in_exit, in_loader, behind_loader;
 static uint64_t finished_loader_call;
 
+/* These are the watchdog's own. A report waits one look, for a query that is made without the lock.
+ */
+static bool wants_query, has_queried, is_held;
+static struct held_launch held;
+
 /* The longest that a call from each site has taken and yet returned. A later one is logged only
  * after twice as long, so that a program with slow kernels does not fill its log. */
 static struct {
@@ -105,7 +110,13 @@ static bool look_at_call(struct thread_record *thread, const struct loader_waite
         is_explained |= waiters->ids[i] == copy.id;
     if (is_due(&thread->standstill, sequence, copy.outermost.caller, &occasion) && !is_explained &&
         call_in(thread) == sequence && find_site(&copy, &site) && call_in(thread) == sequence) {
-        hang_in_call(&copy, &site, copy.id == exiting_thread, occasion);
+        /* The driver may keep a query waiting while it loads or frees. */
+        if (!has_queried && copy.step == STEP_OTHER && copy.id != exiting_thread) {
+            wants_query = true;
+            return true;
+        }
+        hang_in_call(&copy, &site, copy.id == exiting_thread, has_queried && is_held ? &held : NULL,
+                     occasion);
         note_said(&thread->standstill, occasion);
     }
     return sequence;
@@ -178,7 +189,8 @@ static bool is_alone(void) {
 static void *watch(void *unused) {
     bool goes_on = true;
     for (unsigned looks = 0; goes_on; looks++) {
-        nanosleep(&(struct timespec){.tv_nsec = INTERVAL}, NULL);
+        if (!has_queried)
+            nanosleep(&(struct timespec){.tv_nsec = INTERVAL}, NULL);
         bool looks_at_loader = looks % LOOKS_AT_LOADER == 0 ||
                                (session_hang_time && session_hang_time < 50 * INTERVAL);
         output_lock();
@@ -186,6 +198,9 @@ static void *watch(void *unused) {
         if (goes_on)
             look(looks_at_loader);
         output_unlock();
+        has_queried = wants_query;
+        is_held = wants_query && queued_loads_find(&held);
+        wants_query = false;
     }
     return unused;
 }

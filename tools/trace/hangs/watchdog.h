@@ -1,6 +1,5 @@
 /* A thread that looks for calls which do not return. It logs one that has been blocked for a
- * second, in case the process is killed in it. Under --hang it also reports it. It makes no call of
- * a vendor's. */
+ * second, in case the process is killed in it. Under --hang it also reports it.  */
 #ifndef TOOLS_TRACE_HANGS_WATCHDOG_H
 #define TOOLS_TRACE_HANGS_WATCHDOG_H
 

@@ -5,6 +5,7 @@
 
 #include "tools/trace/intercept/requests.h"
 
+#define STREAM_TRAITS(flags) ((flags) & CUDA_STREAM_NON_BLOCKING ? NON_BLOCKING : 0U)
 #define GRID_AND_BLOCK unsigned, unsigned, unsigned, unsigned, unsigned, unsigned
 
 #define WATCHED_CONTEXT_CALLS(X)                                                                   \
@@ -115,8 +116,10 @@
          USES(AS(POINTER, a), AS(STREAM, d)))
 
 #define WATCHED_STREAM_CALLS(X, TWIN)                                                              \
-    X(cuStreamCreate, 2000, (cuda_stream *, unsigned), CREATES(STREAM, a))                         \
-    X(cuStreamCreateWithPriority, 5050, (cuda_stream *, unsigned, int), CREATES(STREAM, a))        \
+    X(cuStreamCreate, 2000, (cuda_stream *, unsigned), CREATES(STREAM, a),                         \
+      .traits = STREAM_TRAITS(b))                                                                  \
+    X(cuStreamCreateWithPriority, 5050, (cuda_stream *, unsigned, int), CREATES(STREAM, a),        \
+      .traits = STREAM_TRAITS(b))                                                                  \
     X(cuGreenCtxStreamCreate, 12050, (cuda_stream *, struct opaque *, unsigned, int),              \
       CREATES(STREAM, a), .traits = OUTLIVES_RESET)                                                \
     X(cuStreamDestroy, 2000, (cuda_stream), RELEASES(AS(STREAM, a)))                               \
@@ -126,7 +129,7 @@
     TWIN(_ptsz, cuStreamQuery, 2000, (cuda_stream), USES(AS(STREAM, a)),                           \
          ORDERING(WAIT_FOR_STREAM))                                                                \
     TWIN(_ptsz, cuStreamWaitEvent, 3020, (cuda_stream, cuda_event, unsigned),                      \
-         USES(AS(STREAM, a), AS(EVENT, b)))                                                        \
+         USES(AS(STREAM, a), AS(EVENT, b)), ORDERING(JOIN))                                        \
     TWIN(_ptsz, cuStreamBeginCapture_v2, 10010, (cuda_stream, int), USES(AS(STREAM, a)),           \
          ORDERING(BEGIN_CAPTURE))                                                                  \
     TWIN(_ptsz, cuStreamBeginCaptureToGraph, 12030,                                                \

@@ -102,7 +102,7 @@ struct extent {
          ORDERING(WAIT_FOR_STREAM))                                                                \
     TWIN(_spt, hipStreamQuery, 0, (cuda_stream), USES(AS(STREAM, a)), ORDERING(WAIT_FOR_STREAM))   \
     TWIN(_spt, hipStreamWaitEvent, 0, (cuda_stream, cuda_event, unsigned),                         \
-         USES(AS(STREAM, a), AS(EVENT, b)))                                                        \
+         USES(AS(STREAM, a), AS(EVENT, b)), ORDERING(JOIN))                                        \
     TWIN(_spt, hipStreamBeginCapture, 0, (cuda_stream, int), USES(AS(STREAM, a)),                  \
          ORDERING(BEGIN_CAPTURE))                                                                  \
     TWIN(_spt, hipStreamEndCapture, 0, (cuda_stream, struct opaque **), USES(AS(STREAM, a)),       \

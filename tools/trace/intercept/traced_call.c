@@ -265,7 +265,7 @@ HOT_CODE bool traced_call_begin_launch(struct traced_call *call, struct handle l
         call->is_first_launch = call->launch && late_loads_begin_launch(call);
         return goes_on;
     }
-    history_note_begin(call);
+    history_note_launch(call);
     if (call->callee->api == API_HIP)
         runtime_before_hip_call(call->route.runtime);
     call->launch = call->callee->api == API_CUDART ? NULL : launch_queue_add(call, true);
@@ -293,12 +293,11 @@ HOT_CODE bool traced_call_launch_is_over(struct traced_call *call) {
 }
 
 vendor_code traced_call_end_launch(struct traced_call *call) {
+    call->outermost = this_thread.outermost;
     if (call->is_first_launch)
         late_loads_end_launch(call);
-    if (call->launch && session_records_launches) {
-        call->outermost = this_thread.outermost;
+    if (call->launch && session_records_launches)
         blame_note_launch(call);
-    }
     if (call->launch)
         launch_queue_settle(call);
     if (went_well(call)) {
@@ -314,13 +313,25 @@ void traced_call_begin_other(struct traced_call *call) {
     enter(call, ROLE_OTHER, (struct handle){0});
 }
 
+/* cudart asks for the context before each call, and refuses the call itself in a forked child. That
+ * is all that can be seen of a stripped one. Other libraries ask so as to learn that there is none.
+ */
+static bool is_cudart_s_refusal_after_fork(struct traced_call *call) {
+    const struct driver *driver = driver_of_call(call);
+    if (!driver || !driver->forked || strcmp(call->callee->name, "cuCtxGetCurrent") != 0 ||
+        !static_cudart_may_have_made(call))
+        return false;
+    call->request.role = ROLE_ASK;
+    return true;
+}
+
 static void record_other_failure(struct traced_call *call, vendor_code code) {
     int saved_errno = errno;
     call->request = (struct request){.role = ROLE_OTHER};
     complete_call(call);
     call->code = code;
     call->explained = this_thread.nesting.explained;
-    if (!failure_answers_a_query(call)) {
+    if (!failure_answers_a_query(call) || is_cudart_s_refusal_after_fork(call)) {
         if (!session_started)
             session_start();
         if (!session_used_gpu)
@@ -338,14 +349,4 @@ void traced_call_end_other(struct traced_call *call, vendor_code code) {
     bool explained = this_thread.nesting.explained;
     this_thread.nesting = call->around;
     this_thread.nesting.explained |= explained;
-}
-
-/* Only a static cudart needs this. Other libraries ask so as to learn that there is no context. */
-void traced_call_note_refusal(struct traced_call *call, vendor_code code) {
-    const struct driver *driver = driver_of_call(call);
-    if (!driver || !driver->forked || !static_cudart_may_have_made(call))
-        return;
-    traced_call_begin(call);
-    call->code = code;
-    traced_call_end(call);
 }

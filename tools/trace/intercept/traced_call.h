@@ -44,8 +44,9 @@ enum role {
 
 enum trait {
     OUTLIVES_RESET = 1,
-    ONE_ATTEMPT = 2, /* making it again would not give another address */
-    TRIED_AGAIN = 8, /* a failure is left for the next call to meet, and is explained there */
+    ONE_ATTEMPT = 2,   /* making it again would not give another address */
+    TRIED_AGAIN = 8,   /* a failure is left for the next call to meet, and is explained there */
+    NON_BLOCKING = 16, /* a stream that is not ordered with the legacy default stream */
     STREAM_ORDERED = 4 | OUTLIVES_RESET | ONE_ATTEMPT /* a graph may free it many times */
 };
 
@@ -57,6 +58,7 @@ enum ordering {
     ORDER_WAIT_FOR_STREAM,
     ORDER_WAIT_FOR_EVENT,
     ORDER_RECORD_EVENT,
+    ORDER_JOIN, /* a stream is to wait for an event */
     ORDER_BEGIN_CAPTURE,
     ORDER_END_CAPTURE
 };
@@ -165,9 +167,6 @@ void traced_call_end_other(struct traced_call *call, vendor_code code);
 
 /* Whether the thread is inside a call of that API that the program has made. */
 bool traced_call_is_inside(enum api api);
-
-/* In place of them all, for a call that is too frequent to record and has failed. */
-void traced_call_note_refusal(struct traced_call *call, vendor_code code);
 
 static inline bool traced_call_is_outermost(const struct traced_call *call) {
     return !call->around.frame;

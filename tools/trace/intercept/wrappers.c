@@ -19,15 +19,12 @@
     X(RESOLVER, cuGetProcAddress, 11030, (const char *, void **, int, uint64_t), NOTHING)          \
     X(RESOLVER, cuGetProcAddress_v2, 12000, (const char *, void **, int, uint64_t, int *), NOTHING)
 
-/* cudart asks this before each call, and refuses the call itself in a forked child. */
-#define QUESTION_CALLS(X) X(QUESTION, cuCtxGetCurrent, 4000, (cuda_context *), .role = ROLE_ASK)
-
 /* Each calls ROW(shape, symbol, version, types, request...), whatever that is at the time. */
 #define PLAIN(...) ROW(STATUS, __VA_ARGS__)
 #define TWIN(suffix, name, ...) PLAIN(name, __VA_ARGS__) PLAIN(name##suffix, __VA_ARGS__)
 #define DRIVER_ROWS                                                                                \
     WATCHED_DRIVER_CALLS(PLAIN, TWIN)                                                              \
-    WATCHED_EGL_CALLS(PLAIN) RESOLVER_CALLS(ROW) QUESTION_CALLS(ROW)
+    WATCHED_EGL_CALLS(PLAIN) RESOLVER_CALLS(ROW)
 #define CUDART_ROWS                                                                                \
     WATCHED_CUDART_CALLS(PLAIN, TWIN) WATCHED_NVCC_CALLS(PLAIN, TWIN) REGISTRATION_CALLS(ROW, cuda)
 #define HIP_ROWS                                                                                   \
@@ -97,18 +94,6 @@ static inline void route_call(struct traced_call *call, size_t index, int slot,
         static_cudart_note_lookup(&call);                                                          \
         resolver_substitute(call.route, a, c, b, call.caller);                                     \
     }                                                                                              \
-    return code
-
-#define TYPE_QUESTION int
-#define GIVE_QUESTION return
-#define BODY_QUESTION(real, about)                                                                 \
-    if (!call.route.function)                                                                      \
-        rules_undefined_call(&call);                                                               \
-    int code = real;                                                                               \
-    if (code != VENDOR_NOT_INITIALIZED)                                                            \
-        return code;                                                                               \
-    call.request = about;                                                                          \
-    traced_call_note_refusal(&call, code);                                                         \
     return code
 
 #define ROW(shape, name, since, types, ...)                                                        \

@@ -2,21 +2,26 @@
 #include "tools/trace/launches/late_loads.h"
 
 #include "tools/preload/address_set.h"
+#include "tools/trace/hangs/queued_loads.h"
 #include "tools/trace/hangs/thread_table.h"
 #include "tools/trace/launches/launch_queue.h"
 #include "tools/trace/output/event_log.h"
+#include "tools/trace/state/context_table.h"
 #include "tools/trace/state/handle_table.h"
 #include "util/process/deadline.h"
 
 #include <errno.h>
 
-/* The driver does not say whether a call loaded anything. One that did not is faster than this. */
-#define SHORTEST_LOAD (MILLISECOND / 10)
+/* A first use loads nothing if an unseen call has loaded the kernel, or on HIP its image. It is
+ * then faster than this. */
+#define SHORTEST_LOAD (MILLISECOND / 40)
+#define SHORTEST_HIP_LOAD (MILLISECOND / 10)
 /* Start-up is over once the program has waited for the GPU, and has loaded nothing for this long.
  */
 #define QUIET_TIME (1000 * MILLISECOND)
 
 enum {
+    EAGER_LOADING = 1,
     MAX_LOGGED = 10000
 };
 
@@ -55,11 +60,14 @@ static void note_step(int64_t spent) {
     steps.until = now;
 }
 
-static void note_load(const struct runtime *runtime, struct handle handle) {
+static void note_load(const struct traced_call *call, struct handle handle) {
+    const struct runtime *runtime = call->route.runtime;
     int64_t spent = steps.spent;
     steps.spent = 0;
-    if (spent < SHORTEST_LOAD)
+    if (spent < (runtime->api == API_HIP ? SHORTEST_HIP_LOAD : SHORTEST_LOAD))
         return;
+    if (runtime->api == API_DRIVER && handle.kind == KIND_KERNEL)
+        queued_loads_add(call, handle.address);
     output_lock();
     has_started_up |= last_load && has_waited && steps.until - spent - last_load >= QUIET_TIME;
     has_waited = false;
@@ -70,12 +78,41 @@ static void note_load(const struct runtime *runtime, struct handle handle) {
     output_unlock();
 }
 
-/* A library and its kernels belong to no context, so nothing is loaded until they are used in one.
- */
+static bool take_warm_query(const struct loaded_object *object, void *query) {
+    return (*(warm_query_fn **)query = (warm_query_fn *)object_function(object, WARM_QUERY));
+}
+
+static bool is_loaded_ahead(const struct runtime *driver, uintptr_t kernel) {
+    warm_query_fn *is_warm = NULL;
+    int mode = 0;
+    return (driver->cuModuleGetLoadingMode && driver->cuModuleGetLoadingMode(&mode) == VENDOR_OK &&
+            mode == EAGER_LOADING) ||
+           (!preload_is_alone && objects_any(take_warm_query, (void *)&is_warm) && is_warm(kernel));
+}
+
+static bool is_first_use(uintptr_t kernel, const struct generation *generation) {
+    return address_set_add(&launched, kernel + 31 * (uintptr_t)generation);
+}
+
+/* A library's kernel belongs to no context. It is loaded by its first launch in one, by a lookup of
+ * its function, or by one of cudart's queries. */
+static bool lookup_loads(const struct traced_call *call, struct handle made) {
+    const char *outermost = call->outermost.callee->name;
+    struct handle owner = call->request.uses[0];
+    if (call->callee->api == API_HIP || made.kind != KIND_KERNEL)
+        return call->request.role == ROLE_LOAD && made.kind == KIND_MODULE;
+    if (owner.kind == KIND_LIBRARY && !after_prefix(outermost, "cudaFunc") &&
+        !after_prefix(outermost, "cudaOccupancy"))
+        return false;
+    return is_first_use(owner.kind == KIND_KERNEL ? owner.address : made.address,
+                        context_table_current(call)) &&
+           !is_loaded_ahead(call->route.runtime, made.address);
+}
+
 void late_loads_note_lookup(const struct traced_call *call, struct handle made, int64_t spent) {
     note_step(spent);
-    if (!(call->request.traits & OUTLIVES_RESET) || call->callee->api == API_HIP)
-        note_load(call->route.runtime, made);
+    if (lookup_loads(call, made))
+        note_load(call, made);
 }
 
 /* Only a library's kernel, or a stub of HIP's, can be unloaded when it is launched. */
@@ -84,6 +121,7 @@ static bool may_load(const struct traced_call *call) {
     if (call->callee->api == API_HIP)
         return call->launch->kind == KIND_STUB;
     return call->launch->kind == KIND_KERNEL &&
+           !is_loaded_ahead(call->route.runtime, call->launch->address) &&
            (!handle_table_find(call->route.runtime, call->request.uses[0], &facts) ||
             (facts.item.traits & OUTLIVES_RESET));
 }
@@ -100,9 +138,7 @@ __attribute__((cold)) static bool begin_first_launch(const struct traced_call *c
 }
 
 HOT_CODE bool late_loads_begin_launch(const struct traced_call *call) {
-    return UNLIKELY(
-               address_set_add(&launched, call->launch->address +
-                                              31 * (uintptr_t)call->launch->queue->generation)) &&
+    return UNLIKELY(is_first_use(call->launch->address, call->launch->queue->generation)) &&
            begin_first_launch(call);
 }
 
@@ -111,7 +147,7 @@ void late_loads_end_launch(const struct traced_call *call) {
     this_thread.step = STEP_OTHER;
     note_step(clock_now() - launch_began);
     if (call->code == VENDOR_OK)
-        note_load(call->route.runtime, call->request.uses[0]);
+        note_load(call, call->request.uses[0]);
     errno = saved_errno;
 }
 

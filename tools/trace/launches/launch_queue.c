@@ -87,10 +87,11 @@ static struct launch_queue *look_up(const struct traced_call *call, bool creates
     const struct generation *generation = context_table_current(call);
     struct launch_queue *queue = NULL;
     struct facts facts;
-    if (!is_default_stream(stream) &&
-        handle_table_find(call->route.runtime, (struct handle){KIND_STREAM, (uintptr_t)stream},
-                          &facts) &&
-        facts.item.generation && !facts.item.released)
+    bool is_known = !is_default_stream(stream) &&
+                    handle_table_find(call->route.runtime,
+                                      (struct handle){KIND_STREAM, (uintptr_t)stream}, &facts) &&
+                    !facts.item.released;
+    if (is_known && facts.item.generation)
         generation = facts.item.generation;
     if (!generation)
         return NULL;
@@ -106,8 +107,13 @@ static struct launch_queue *look_up(const struct traced_call *call, bool creates
         queue->thread = thread;
         queue->first = queue->end;
         queue->lacks_markers = false;
+        queue->first_launcher = (uintptr_t)known_queues;
+        queue->is_non_blocking = is_known && (facts.item.traits & NON_BLOCKING);
         queue_count += queue->index == queue_count;
     }
+    if (queue && creates &&
+        (queue->first_launcher != (uintptr_t)known_queues || session_records_launches))
+        queue->is_shared = true;
     state_unlock();
     return queue;
 }
@@ -134,8 +140,18 @@ static inline struct launch_queue *find(const struct traced_call *call, bool cre
     return known->queue;
 }
 
-struct launch_queue *launch_queue_of(const struct traced_call *call) {
-    return find(call, false);
+struct launch_queue *launch_queue_of(const struct traced_call *call, bool creates) {
+    return find(call, creates);
+}
+
+/* An atomic addition costs a launch too much. Without one, a record may be lost just as a second
+ * thread begins to use the stream. */
+static inline uint64_t take_number(struct launch_queue *queue) {
+    if (queue->is_shared)
+        return queue->end++;
+    uint64_t number = queue->end;
+    atomic_store_explicit(&queue->end, number + 1, memory_order_relaxed);
+    return number;
 }
 
 HOT_CODE struct launch *launch_queue_add(const struct traced_call *call, bool may_run) {
@@ -145,7 +161,7 @@ HOT_CODE struct launch *launch_queue_add(const struct traced_call *call, bool ma
         unrecorded++;
         return NULL;
     }
-    uint64_t number = atomic_fetch_add_explicit(&queue->end, 1, memory_order_relaxed);
+    uint64_t number = take_number(queue);
     struct launch *launch = &queue->launches[number % QUEUE_LENGTH];
     __builtin_prefetch(&queue->launches[(number + 2) % QUEUE_LENGTH], 1);
     atomic_store_explicit(&launch->returned_at, LAUNCH_IN_CALL, memory_order_relaxed);

@@ -32,6 +32,10 @@ struct launch_queue {
     _Atomic uint64_t first, end; /* the numbers of this stream's launches */
     _Atomic uint64_t waited_at;  /* a launch that had returned before this time has finished */
     atomic_bool lacks_markers;   /* under --blame */
+    uintptr_t first_launcher;    /* a thread */
+    atomic_bool is_shared;       /* another has launched on it too */
+    bool is_non_blocking;
+    _Atomic uint64_t joined_at; /* when it was last made to wait for an event */
     size_t index;
     struct launch launches[QUEUE_LENGTH];
 };
@@ -49,8 +53,8 @@ bool launches_block(fatrt_backend backend);
 struct launch *launch_queue_add(const struct traced_call *call, bool may_run);
 void launch_queue_settle(const struct traced_call *call);
 
-/* The queue of the call's stream; null if nothing was launched there. */
-struct launch_queue *launch_queue_of(const struct traced_call *call);
+/* The queue of the call's stream. Unless it `creates` one, null if nothing was launched there. */
+struct launch_queue *launch_queue_of(const struct traced_call *call, bool creates);
 /* Null past the last. */
 struct launch_queue *launch_queue_at(size_t index);
 

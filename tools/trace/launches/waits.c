@@ -38,7 +38,8 @@ static void note_event(const struct traced_call *call) {
     enum ordering ordering = call->request.ordering;
     uintptr_t event = call->request.uses[0].address;
     struct recording *recording = &recordings[event * 0x9e3779b97f4a7c15U >> (64 - EVENT_BITS)];
-    struct launch_queue *queue = ordering == ORDER_RECORD_EVENT ? launch_queue_of(call) : NULL;
+    struct launch_queue *queue =
+        ordering == ORDER_RECORD_EVENT ? launch_queue_of(call, false) : NULL;
     state_lock();
     if (ordering != ORDER_WAIT_FOR_EVENT)
         *recording = (struct recording){event, queue, queue ? queue->first : 0, call->ordered_at};
@@ -48,13 +49,21 @@ static void note_event(const struct traced_call *call) {
     state_unlock();
 }
 
+static void note_join(const struct traced_call *call) {
+    struct launch_queue *queue = launch_queue_of(call, true);
+    if (queue)
+        queue->joined_at = call->ordered_at;
+}
+
 void waits_note(const struct traced_call *call) {
     if (call->request.ordering != ORDER_NONE && call->request.ordering < ORDER_RECORD_EVENT)
         late_loads_note_wait();
     if (call->request.uses[0].kind == KIND_EVENT)
         note_event(call);
+    else if (call->request.ordering == ORDER_JOIN)
+        note_join(call);
     else if (call->request.ordering == ORDER_WAIT_FOR_STREAM)
-        note_wait(launch_queue_of(call), call->ordered_at);
+        note_wait(launch_queue_of(call, false), call->ordered_at);
     else if (call->request.ordering == ORDER_WAIT_FOR_CONTEXT)
         note_wait_for_context(call);
 }

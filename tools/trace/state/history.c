@@ -1,6 +1,7 @@
 /* Keeps the latest calls of all threads, to show them after a crash. */
 #include "tools/trace/state/history.h"
 
+#include "tools/trace/hangs/thread_table.h"
 #include "tools/trace/state/handle_table.h"
 
 #include <inttypes.h>
@@ -22,9 +23,11 @@ struct event {
 };
 
 HOT_DATA static struct {
-    _Atomic uint64_t count;
+    uint64_t end; /* threads may lose each other's steps */
     struct event events[RING_SIZE];
 } calls;
+
+static _Atomic uint64_t call_count;
 
 #define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
@@ -33,11 +36,10 @@ static bool is_kept(const struct traced_call *call) {
     return !call->around.recorded && call->request.makes != KIND_STUB;
 }
 
-HOT_CODE void history_note_begin(struct traced_call *call) {
-    if (!is_kept(call))
-        return;
-    call->history_slot =
-        atomic_fetch_add_explicit(&calls.count, 1, memory_order_relaxed) % RING_SIZE;
+static inline void add(struct traced_call *call) {
+    uint64_t end = LOAD(calls.end);
+    STORE(calls.end, end + 1);
+    call->history_slot = end % RING_SIZE;
     struct event *event = &calls.events[call->history_slot];
     STORE(event->callee, call->callee);
     STORE(event->runtime, call->route.runtime);
@@ -46,17 +48,32 @@ HOT_CODE void history_note_begin(struct traced_call *call) {
     STORE(event->code, UNFINISHED);
 }
 
+void history_note_begin(struct traced_call *call) {
+    if (is_kept(call)) {
+        call_count++;
+        add(call);
+    }
+}
+
+/* An atomic addition costs a launch too much, so each thread counts its own. */
+HOT_CODE void history_note_launch(struct traced_call *call) {
+    if (is_kept(call)) {
+        STORE(this_thread.launch_calls, this_thread.launch_calls + 1);
+        add(call);
+    }
+}
+
 HOT_CODE void history_note_end(const struct traced_call *call) {
     if (is_kept(call))
         STORE(calls.events[call->history_slot].code, call->code);
 }
 
 void history_clear(void) {
-    calls.count = 0;
+    calls.end = call_count = 0;
 }
 
 uint64_t history_call_count(void) {
-    return calls.count;
+    return call_count + thread_table_launch_calls();
 }
 
 const char *kind_name(enum kind kind) {
@@ -104,7 +121,7 @@ struct run {
 
 /* Newest first. */
 static size_t fold(struct run runs[MAX_LINES]) {
-    uint64_t end = calls.count;
+    uint64_t end = LOAD(calls.end);
     size_t count = 0;
     for (uint64_t back = 1; back <= end && back <= RING_SIZE; back++) {
         struct event event = event_at(end - back);

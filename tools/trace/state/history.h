@@ -5,9 +5,11 @@
 #include "tools/trace/intercept/traced_call.h"
 
 void history_note_begin(struct traced_call *call);
+void history_note_launch(struct traced_call *call); /* in place of that, for a routine launch */
 void history_note_end(const struct traced_call *call);
 void history_clear(void);
 
+/* Call with the output lock. */
 uint64_t history_call_count(void);
 
 /* One line for each, oldest first, with repeats merged. Call it with the output lock. */
