@@ -102,7 +102,7 @@ TEST(every_command_has_an_example_and_a_page_with_its_options, PLAIN) {
                "sed -n '/^.SH OPTIONS/,/^.SH [^O]/{/^.TP/{n;s/\\\\-/-/g;p}}' "
                "$ROOT/docs/man/fatrt-$command.1 | "
                "grep -o -- '--[a-z-]*' | sort | diff in_help -; done; wc -l <commands"),
-         0, "10\n");
+         0, "11\n");
 }
 
 TEST_WITH(installed_pages_are_well_formed_and_cover_every_call, PACKAGES, 1, "MANDOC") {
@@ -153,11 +153,13 @@ TEST(completion_offers_commands_options_values_and_programs, PLAIN) {
         {"re", "repl report\n"},
         {"help e", "embed extract\n"},
         {"check --s", "--strict\n"},
-        {"trace --", "--blame --error-exitcode --guard --output --help\n"},
+        {"trace --", "--blame --error-exitcode --guard --hang --output --help\n"},
         {"size --by k", "kernel\n"},
         {"pack --compress = z", "zstd\n"},
         {"pack --compress =", "none lz4 zstd\n"},
         {"trace -o log -- mkfif", "mkfifo\n"},
+        {"warm list -- mkfif", "mkfifo\n"},
+        {"warm mkfif", "\n"},
         {"cc --early-init mkfif", "mkfifo\n"},
         {"trace -o mkfif", "\n"},
         {"cc gcc --e", "\n"}};

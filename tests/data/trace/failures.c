@@ -22,8 +22,9 @@ static void in_a_thread(void *(*run)(void *)) {
 }
 
 static void start(void) {
-    if (gpu_start() || gpu_start())
-        puts("no GPU");
+    for (int i = 0; i < 2; i++)
+        if (gpu_start())
+            puts("no GPU");
 }
 
 static void start_or_give_up(void) {

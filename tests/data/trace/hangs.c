@@ -100,8 +100,9 @@ static void *send_signal(void *number) {
 static void killed(void) {
     static int number;
     pthread_t thread;
-    MUST(!getenv("SIGNAL"));
-    number = (int)strtol(getenv("SIGNAL"), NULL, 10);
+    const char *name = getenv("SIGNAL");
+    MUST(!name);
+    number = (int)strtol(name, NULL, 10);
     setenv("BUSY_MS", wrong ? "4000" : "1350", 1);
     wrong = true;
     set_up();

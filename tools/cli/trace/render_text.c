@@ -33,7 +33,8 @@ struct group_link {
  * rank. */
 static const char *key_of(const struct remark *remark, struct blob *key) {
     key->size = 0;
-    blob_append_uint(key, (remark->is_note ? 'n' : 'f') + remark->is_pending, 1);
+    blob_append_uint(key, remark->is_note ? 'n' : 'f', 1);
+    blob_append_uint(key, remark->is_pending ? 'p' : '-', 1);
     for (enum finding_field field = FINDING_RULE; field <= FINDING_FUNCTION; field++) {
         const char *rest = remark->fields[field];
         for (const char *address; (address = strstr(rest, "0x"));

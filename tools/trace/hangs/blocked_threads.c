@@ -8,11 +8,13 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    FIELDS = 9, /* the call's number, six arguments, the stack pointer and the address */
+    FIELDS = 9,       /* the call's number, six arguments, the stack pointer and the address */
+    ENTRY_SIZE = 128, /* _start makes its call within this many bytes */
     MAX_FRAMES = 256,
     MAX_FRAME_WORDS = 256
 };
@@ -86,9 +88,15 @@ static bool is_in_system_file(const void *address) {
            (is_system_file(object.path) || object_is_ours(&object));
 }
 
-/* Every thread begins in libc, or in the program's _start just outside it. */
+/* The main thread begins at the program's entry point, and every other where this one did. */
 static bool is_whole(const void *const *frames, size_t count) {
-    return count == MAX_FRAMES || (count > 2 && is_in_system_file(frames[count - 2]));
+    static const void *thread_start;
+    if (!thread_start) {
+        const void *own[MAX_FRAMES];
+        thread_start = own[stack_from(__builtin_return_address(0), own, MAX_FRAMES) - 1];
+    }
+    return count == MAX_FRAMES || frames[count - 1] == thread_start ||
+           (uintptr_t)frames[count - 1] - getauxval(AT_ENTRY) < ENTRY_SIZE;
 }
 
 /* The kernel does not give the frame pointer. Where the unwinder needs it, each word near the top
@@ -130,5 +138,5 @@ enum in_loader blocked_thread_in_loader(pid_t id, const void **file) {
             return IN_LOADER_YES;
         *file = is_in_system_file(frames[i]) ? *file : frames[i];
     }
-    return count ? IN_LOADER_NO : IN_LOADER_UNKNOWN;
+    return count && is_whole(frames, count) ? IN_LOADER_NO : IN_LOADER_UNKNOWN;
 }

@@ -23,14 +23,14 @@ void blocked_threads_at_loader(struct loader_waiters *waiters);
 /* False if the thread is running. `site` has no callee. */
 bool blocked_thread_site(pid_t id, struct call_site *site);
 
-/* Whether the thread is asleep in a constructor or destructor that the loader has called. If so,
- * `file` is an address in the file that has it. */
 enum in_loader {
     IN_LOADER_NO,
     IN_LOADER_YES,
-    IN_LOADER_UNKNOWN /* it is running */
+    IN_LOADER_UNKNOWN /* the thread is running, or its stack cannot be followed */
 };
 
+/* Whether the thread is asleep in a constructor or destructor that the loader has called. If so,
+ * `file` is an address in the file that has it. */
 enum in_loader blocked_thread_in_loader(pid_t id, const void **file);
 
 #endif

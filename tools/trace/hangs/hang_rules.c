@@ -162,25 +162,36 @@ void hang_in_exit(pid_t id, struct occasion occasion) {
     finding_close();
 }
 
+/* A thread that is in a watched call has left its registers with it, and its Python frames. */
+static bool find_site_of(pid_t id, struct call_site *site) {
+    struct thread_record copy;
+    LIST_EACH (struct thread_record, thread, &thread_table) {
+        uint64_t sequence = thread_call(thread);
+        thread_sample(thread, &copy);
+        if (copy.id == id && sequence && thread_call_site(&copy, site) &&
+            thread_call(thread) == sequence)
+            return true;
+    }
+    return blocked_thread_site(id, site);
+}
+
 static void describe_waiters(const struct loader_waiters *waiters, struct text *out) {
     for (size_t i = 0; i < waiters->count; i++) {
         struct call_site site;
         text_add(out, "%sthread %d waits for that lock", i ? "\n" : "", waiters->ids[i]);
-        if (blocked_thread_site(waiters->ids[i], &site)) {
+        if (find_site_of(waiters->ids[i], &site)) {
             text_add(out, ", in");
             describe_current_backtrace(&site, out);
         }
     }
 }
 
-void hang_in_loader(pid_t id, const void *file, const struct loader_waiters *waiters,
-                    struct occasion occasion) {
+void hang_in_loader(pid_t id, const void *file, const struct call_site *site,
+                    const struct loader_waiters *waiters, struct occasion occasion) {
     struct loaded_object object;
-    struct call_site site;
-    blocked_thread_site(id, &site);
     object_holding((uintptr_t)file, &object);
     struct finding_builder *builder =
-        open_for(waiters->count ? RULE_HANG : RULE_SLOW_CALL, &site, occasion);
+        open_for(waiters->count ? RULE_HANG : RULE_SLOW_CALL, site, occasion);
     if (!builder)
         return;
     text_add(&builder->message, "a constructor or destructor of %s",

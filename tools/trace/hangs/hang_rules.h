@@ -21,7 +21,7 @@ void hang_in_call(const struct thread_record *thread, const struct call_site *si
 void hang_in_exit(pid_t id, struct occasion occasion);
 
 /* For a thread that is in a constructor or destructor of `file`. `waiters` may have none. */
-void hang_in_loader(pid_t id, const void *file, const struct loader_waiters *waiters,
-                    struct occasion occasion);
+void hang_in_loader(pid_t id, const void *file, const struct call_site *site,
+                    const struct loader_waiters *waiters, struct occasion occasion);
 
 #endif

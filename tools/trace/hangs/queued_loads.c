@@ -28,7 +28,7 @@ static const struct launch *launch_before_end(const struct launch_queue *queue, 
                : NULL;
 }
 
-void queued_loads_add(const struct traced_call *call, uintptr_t kernel) {
+void queued_loads_add(const struct traced_call *call, uintptr_t kernel, uintptr_t alias) {
     const struct launch_queue *own = call->launch ? call->launch->queue : NULL;
     const struct launch_queue *queue = NULL;
     bool is_any_busy = false;
@@ -39,19 +39,21 @@ void queued_loads_add(const struct traced_call *call, uintptr_t kernel) {
     state_unlock();
     if (!is_any_busy)
         return;
-    struct queued_load load = {context_table_current(call), kernel, launch_queue_tick(),
+    struct queued_load load = {context_table_current(call), kernel, alias, launch_queue_tick(),
                                traced_call_site(call, true)};
     state_lock();
     loads[load_count++ % MAX_LOADS] = load;
     state_unlock();
 }
 
-/* The oldest that is unfinished: of that kernel, or with 0 of any. */
-static const struct launch *oldest_in(const struct launch_queue *queue, uintptr_t kernel) {
+/* The oldest that is unfinished: of the load's kernel, or with null of any. */
+static const struct launch *oldest_in(const struct launch_queue *queue,
+                                      const struct queued_load *load) {
     const struct launch *oldest = NULL;
     const struct launch *launch = NULL;
     for (uint64_t back = 1; (launch = launch_before_end(queue, back)); back++)
-        if (is_unfinished(launch) && (!kernel || launch->address == kernel))
+        if (is_unfinished(launch) &&
+            (!load || launch->address == load->kernel || launch->address == load->alias))
             oldest = launch;
     return oldest;
 }
@@ -68,7 +70,7 @@ static bool find_earlier_stream(struct held_launch *held) {
     for (size_t i = 0; !held->is_certain && (queue = launch_queue_at(i)); i++) {
         const struct launch *oldest =
             queue != held->launch->queue && queue->generation == held->load.generation
-                ? oldest_in(queue, 0)
+                ? oldest_in(queue, NULL)
                 : NULL;
         if (!oldest || oldest->returned_at >= held->load.time ||
             may_be_ordered(held->launch->queue, oldest))
@@ -85,8 +87,8 @@ static bool find_held(const struct queued_load *load, struct held_launch *held) 
     for (size_t i = 0; load->generation && !load->generation->lost && (queue = launch_queue_at(i));
          i++) {
         *held = (struct held_launch){
-            *load, queue->generation == load->generation ? oldest_in(queue, load->kernel) : NULL,
-            NULL, false};
+            *load, queue->generation == load->generation ? oldest_in(queue, load) : NULL, NULL,
+            false};
         if (held->launch && find_earlier_stream(held))
             return true;
     }
@@ -121,7 +123,8 @@ bool queued_loads_find(struct held_launch *held) {
             is_found = true;
         }
     state_unlock();
-    vendor_code code = is_found ? query(held->earlier) : VENDOR_OK;
+    vendor_code code =
+        is_found && query(held->launch->queue) != VENDOR_OK ? query(held->earlier) : VENDOR_OK;
     held->is_certain = is_found && held->is_certain && code == VENDOR_NOT_READY;
     return code != VENDOR_OK;
 }

@@ -8,13 +8,13 @@
 
 struct queued_load {
     const struct generation *generation;
-    uintptr_t kernel;
-    uint64_t time; /* as launch_queue_tick counts */
+    uintptr_t kernel, alias; /* a library's kernel may be launched in place of its function */
+    uint64_t time;           /* as launch_queue_tick counts */
     struct call_site site;
 };
 
 /* For a call that has loaded a kernel. */
-void queued_loads_add(const struct traced_call *call, uintptr_t kernel);
+void queued_loads_add(const struct traced_call *call, uintptr_t kernel, uintptr_t alias);
 
 struct held_launch {
     struct queued_load load;

@@ -5,6 +5,7 @@
 #include "tools/trace/output/message.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -82,4 +83,27 @@ void thread_table_note_fork(void) {
     this_thread.link = (struct list)LIST_EMPTY(this_thread.link);
     this_thread.id = 0;
     this_thread.standstill = (struct standstill){0};
+}
+
+/* The thread writes these as we read them. */
+__attribute__((no_sanitize("thread"))) uint64_t
+thread_call(const volatile struct thread_record *thread) {
+    return thread->nesting.frame ? thread->sequence : 0;
+}
+
+__attribute__((no_sanitize("thread", "address"), noinline)) void
+thread_sample(const struct thread_record *thread, struct thread_record *copy) {
+    for (size_t i = 0; i < sizeof *copy; i++)
+        ((char *)copy)[i] = ((const volatile char *)thread)[i];
+}
+
+/* A call that was left by longjmp has no such frame any more. */
+__attribute__((no_sanitize("thread", "address"))) bool
+thread_call_site(const struct thread_record *thread, struct call_site *site) {
+    const struct outermost *call = &thread->outermost;
+    const volatile uintptr_t *record = (const uintptr_t *)call->frame.record;
+    *site = (struct call_site){.callee = call->callee, .python = thread->python};
+    size_t count = stack_of_other_thread((struct registers){record[1], call->frame.top, record[0]},
+                                         call->caller, site->frames, CALL_SITE_FRAMES);
+    return count > 1 || record[1] == (uintptr_t)call->caller;
 }

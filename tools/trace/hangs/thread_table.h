@@ -59,6 +59,13 @@ static inline void thread_table_note_call(void) {
 void thread_table_note_request(const struct traced_call *call);
 void thread_table_note_step(const struct traced_call *call, enum step step);
 
+/* For the watchdog. The first gives the sequence of the call that the thread is inside, or 0. The
+ * last takes a copy that the second has made, and its result holds only if the first is still the
+ * same. */
+uint64_t thread_call(const volatile struct thread_record *thread);
+void thread_sample(const struct thread_record *thread, struct thread_record *copy);
+bool thread_call_site(const struct thread_record *thread, struct call_site *site);
+
 /* Of all threads, with the output lock. */
 uint64_t thread_table_launch_calls(void);
 

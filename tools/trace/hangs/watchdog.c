@@ -5,7 +5,6 @@
 #include "tools/trace/output/event_log.h"
 #include "tools/trace/output/summary.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/symbolize/stack.h"
 #include "util/process/deadline.h"
 
 #include <pthread.h>
@@ -17,8 +16,7 @@
 
 enum {
     SITE_BITS = 8,
-    LOOKS_AT_LOADER =
-        5 /* it reads a file for each thread, so it looks only once in this many times */
+    CLOSE_LOOKS = 16
 };
 
 static atomic_bool is_running;
@@ -27,8 +25,14 @@ static _Atomic uint64_t loader_calls;
 
 /* The rest is under the output lock. */
 static bool is_stopped;
-static struct standstill in_exit, in_loader, behind_loader;
-static uint64_t finished_loader_call;
+static struct standstill in_exit, in_loader;
+static struct {
+    uint64_t call, looks;
+    bool has_ended;
+    enum in_loader answer;
+    const void *file;
+    struct loader_waiters waiters;
+} loader;
 
 /* These are the watchdog's own. A report waits one look, for a query that is made without the lock.
  */
@@ -76,40 +80,18 @@ static void note_said(struct standstill *standstill, struct occasion occasion) {
     standstill->announced |= !occasion.pending;
 }
 
-/* The thread writes these as we read them. */
-__attribute__((no_sanitize("thread"))) static uint64_t
-call_in(const volatile struct thread_record *thread) {
-    return thread->nesting.frame ? thread->sequence : 0;
-}
-
-__attribute__((no_sanitize("thread", "address"), noinline)) static void
-sample(const struct thread_record *thread, struct thread_record *copy) {
-    for (size_t i = 0; i < sizeof *copy; i++)
-        ((char *)copy)[i] = ((const volatile char *)thread)[i];
-}
-
-/* A call that was left by longjmp has no such frame any more. */
-__attribute__((no_sanitize("thread", "address"))) static bool
-find_site(const struct thread_record *thread, struct call_site *site) {
-    const struct outermost *call = &thread->outermost;
-    const volatile uintptr_t *record = (const uintptr_t *)call->frame.record;
-    *site = (struct call_site){.callee = call->callee, .python = thread->python};
-    size_t count = stack_of_other_thread((struct registers){record[1], call->frame.top, record[0]},
-                                         call->caller, site->frames, CALL_SITE_FRAMES);
-    return count > 1 || record[1] == (uintptr_t)call->caller;
-}
-
 static bool look_at_call(struct thread_record *thread, const struct loader_waiters *waiters) {
     struct thread_record copy;
     struct occasion occasion;
     struct call_site site;
-    uint64_t sequence = call_in(thread);
+    uint64_t sequence = thread_call(thread);
     bool is_explained = false;
-    sample(thread, &copy);
+    thread_sample(thread, &copy);
     for (size_t i = 0; i < waiters->count; i++)
         is_explained |= waiters->ids[i] == copy.id;
     if (is_due(&thread->standstill, sequence, copy.outermost.caller, &occasion) && !is_explained &&
-        call_in(thread) == sequence && find_site(&copy, &site) && call_in(thread) == sequence) {
+        thread_call(thread) == sequence && thread_call_site(&copy, &site) &&
+        thread_call(thread) == sequence) {
         /* The driver may keep a query waiting while it loads or frees. */
         if (!has_queried && copy.step == STEP_OTHER && copy.id != exiting_thread) {
             wants_query = true;
@@ -122,56 +104,55 @@ static bool look_at_call(struct thread_record *thread, const struct loader_waite
     return sequence;
 }
 
-/* A holder that is running, or inside a vendor's library, is not waiting for another thread. */
-static void look_at_waiters(const struct loader_waiters *waiters, bool holder_is_in_call) {
-    struct occasion occasion;
-    const void *file = NULL;
-    uint64_t sequence =
-        waiters->count && !holder_is_in_call ? loader_calls << 32 | (uint32_t)waiters->holder : 0;
-    if (is_due(&behind_loader, sequence, &behind_loader, &occasion) &&
-        blocked_thread_in_loader(waiters->holder, &file) != IN_LOADER_UNKNOWN) {
-        hang_in_loader(waiters->holder, file, waiters, occasion);
-        note_said(&behind_loader, occasion);
+/* Nothing tells when dlopen returns, so the thread's stack is asked. Each question opens a file,
+ * and may take a descriptor that the program expects, so they become rarer while there is no
+ * answer. */
+static void update_loader(void) {
+    uint64_t call = loader_calls;
+    if (call != loader.call) {
+        memset(&loader, 0, sizeof loader);
+        loader.call = call;
+        return;
     }
+    bool is_held = loader.answer == IN_LOADER_YES || loader.waiters.count;
+    if (loader.has_ended ||
+        (++loader.looks > CLOSE_LOOKS && !is_held && (loader.looks & (loader.looks - 1))))
+        return;
+    loader.answer = blocked_thread_in_loader(loading_thread, &loader.file);
+    loader.has_ended = loader.answer == IN_LOADER_NO;
+    loader.waiters.count = 0;
+    if (!loader.has_ended)
+        blocked_threads_at_loader(&loader.waiters);
 }
 
-/* Nothing tells when dlopen returns, so the thread's stack is asked. */
-static void look_at_loader(bool is_explained) {
+/* A holder that is running, or inside a vendor's library, is not waiting for another thread. */
+static void look_at_loader(bool is_in_call) {
     struct occasion occasion;
-    const void *file = NULL;
-    uint64_t call = loader_calls;
-    bool is_due_now = is_due(&in_loader, call == finished_loader_call || is_explained ? 0 : call,
-                             &in_loader, &occasion);
-    enum in_loader answer = is_due_now || in_loader.logged
-                                ? blocked_thread_in_loader(loading_thread, &file)
-                                : IN_LOADER_UNKNOWN;
-    if (answer == IN_LOADER_NO)
-        finished_loader_call = call;
-    if (answer == IN_LOADER_YES && is_due_now) {
-        hang_in_loader(loading_thread, file, &(struct loader_waiters){0}, occasion);
+    struct call_site site;
+    bool has_waiters = loader.waiters.count && loader.waiters.holder == loading_thread;
+    bool is_held =
+        !is_in_call && (has_waiters || (loader.answer == IN_LOADER_YES && !exiting_thread));
+    if (is_due(&in_loader, is_held ? 2 * loader.call + has_waiters : 0,
+               has_waiters ? (const void *)&loader : &in_loader, &occasion) &&
+        blocked_thread_site(loading_thread, &site)) {
+        hang_in_loader(loading_thread, loader.file, &site,
+                       has_waiters ? &loader.waiters : &(struct loader_waiters){0}, occasion);
         note_said(&in_loader, occasion);
     }
 }
 
-static void look(bool looks_at_loader) {
-    static struct loader_waiters waiters;
+static void look(void) {
     struct occasion occasion;
-    bool holder_is_in_call = false;
     bool loader_is_in_call = false;
     bool exit_is_in_call = false;
-    if (looks_at_loader)
-        blocked_threads_at_loader(&waiters);
+    update_loader();
     LIST_EACH (struct thread_record, thread, &thread_table)
-        if (look_at_call(thread, &waiters)) {
-            holder_is_in_call |= thread->id == waiters.holder;
+        if (look_at_call(thread, &loader.waiters)) {
             loader_is_in_call |= thread->id == loading_thread;
             exit_is_in_call |= thread->id == exiting_thread;
         }
-    if (looks_at_loader) {
-        look_at_waiters(&waiters, holder_is_in_call);
-        look_at_loader(loader_is_in_call || waiters.count || exiting_thread);
-    }
-    if (is_due(&in_exit, exiting_thread && !exit_is_in_call && !waiters.count, &in_exit,
+    look_at_loader(loader_is_in_call);
+    if (is_due(&in_exit, exiting_thread && !exit_is_in_call && !loader.waiters.count, &in_exit,
                &occasion)) {
         hang_in_exit(exiting_thread, occasion);
         note_said(&in_exit, occasion);
@@ -187,16 +168,13 @@ static bool is_alone(void) {
 }
 
 static void *watch(void *unused) {
-    bool goes_on = true;
-    for (unsigned looks = 0; goes_on; looks++) {
+    for (bool goes_on = true; goes_on;) {
         if (!has_queried)
             nanosleep(&(struct timespec){.tv_nsec = INTERVAL}, NULL);
-        bool looks_at_loader = looks % LOOKS_AT_LOADER == 0 ||
-                               (session_hang_time && session_hang_time < 50 * INTERVAL);
         output_lock();
-        goes_on = !is_stopped && !(looks_at_loader && is_alone());
+        goes_on = !is_stopped && !is_alone();
         if (goes_on)
-            look(looks_at_loader);
+            look();
         output_unlock();
         has_queried = wants_query;
         is_held = wants_query && queued_loads_find(&held);
@@ -234,7 +212,7 @@ void watchdog_note_loader_call(void) {
 void watchdog_stop(void) {
     is_stopped = true;
     LIST_EACH (struct thread_record, thread, &thread_table)
-        if (call_in(thread) != thread->standstill.sequence)
+        if (thread_call(thread) != thread->standstill.sequence)
             standstill_end(&thread->standstill);
     if (session_exits_here && !session_in_haste)
         standstill_end(&in_exit);
@@ -243,6 +221,8 @@ void watchdog_stop(void) {
 void watchdog_note_fork(void) {
     is_running = is_stopped = false;
     exiting_thread = 0;
-    finished_loader_call = loader_calls;
-    in_exit = in_loader = behind_loader = (struct standstill){0};
+    memset(&loader, 0, sizeof loader);
+    loader.call = loader_calls;
+    loader.has_ended = true;
+    in_exit = in_loader = (struct standstill){0};
 }

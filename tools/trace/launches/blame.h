@@ -25,7 +25,7 @@ void blame_note_launch(const struct traced_call *call);
 
 /* These take no lock. The first gives null if there are none. */
 const struct launch_details *blame_details(const struct launch *launch);
-struct call_site blame_call_site(const struct launch_details *details);
+struct call_site blame_call_site(const struct launch_details *place);
 bool blame_marker_has_landed(const struct launch *launch);
 
 #endif

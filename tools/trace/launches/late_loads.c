@@ -12,9 +12,7 @@
 
 #include <errno.h>
 
-/* A first use loads nothing if an unseen call has loaded the kernel, or on HIP its image. It is
- * then faster than this. */
-#define SHORTEST_LOAD (MILLISECOND / 40)
+/* HIP loads a whole image at once. The first launch of its other kernels is faster than this. */
 #define SHORTEST_HIP_LOAD (MILLISECOND / 10)
 /* Start-up is over once the program has waited for the GPU, and has loaded nothing for this long.
  */
@@ -64,10 +62,10 @@ static void note_load(const struct traced_call *call, struct handle handle) {
     const struct runtime *runtime = call->route.runtime;
     int64_t spent = steps.spent;
     steps.spent = 0;
-    if (spent < (runtime->api == API_HIP ? SHORTEST_HIP_LOAD : SHORTEST_LOAD))
+    if (runtime->api == API_HIP && spent < SHORTEST_HIP_LOAD)
         return;
     if (runtime->api == API_DRIVER && handle.kind == KIND_KERNEL)
-        queued_loads_add(call, handle.address);
+        queued_loads_add(call, handle.address, call->request.uses[0].address);
     output_lock();
     has_started_up |= last_load && has_waited && steps.until - spent - last_load >= QUIET_TIME;
     has_waited = false;

@@ -129,6 +129,7 @@ static void redirect_functions(const struct loaded_object *object,
     if (!map_within_reach(object, symbols, &block))
         return;
     if (!prepare_redirects(object->base, symbols, &block) ||
+        /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec) */
         mprotect((void *)start, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
         redirect_block_unmap(&block);
         return;

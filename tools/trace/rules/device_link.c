@@ -22,7 +22,7 @@ static bool take_if_twin(const struct loaded_object *other, void *state) {
 bool device_link_find_twin(const struct loaded_object *object, struct loaded_object *twin) {
     struct span names = {dynamic_table(object->dynamic, object->base, DT_STRTAB),
                          dynamic_value(object->dynamic, DT_STRSZ)};
-    for (const uint8_t *at; (at = span_find(names, REGISTRATION_PREFIX));
+    for (const uint8_t *at; names.data && (at = span_find(names, REGISTRATION_PREFIX));
          names = span_from(names, (size_t)(at + 1 - names.data)))
         if (object_function(object, (const char *)at) &&
             objects_any(take_if_twin, &(struct search){object, (const char *)at, twin}))
