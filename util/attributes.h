@@ -10,7 +10,8 @@
 /* The driver's own work empties the caches between two launches, so what the trace needs for each
  * launch is kept together. */
 #define HOT_CODE __attribute__((hot))
-#define HOT_DATA __attribute__((section(".data.hot")))
+#define HOT_DATA __attribute__((section(".hot_data")))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #endif

@@ -8,8 +8,11 @@ const struct outcome *traced(const char *options, const char *format, ...) {
     text_clear(&command);
     text_add_va(&command, format, args);
     va_end(args);
-    return shell(WATCHING "rm -f log; $FATRT trace --error-exitcode 77 -o log %s -- %s", options,
-                 command.chars);
+    const char *program = command.chars;
+    while (program[strcspn(program, "= ")] == '=')
+        program += strcspn(program, " ") + 1;
+    return shell(WATCHING "rm -f log; %.*s$FATRT trace --error-exitcode 77 -o log %s -- %s",
+                 (int)(program - command.chars), command.chars, options, program);
 }
 
 const char *traced_image(void) {

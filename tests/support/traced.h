@@ -11,7 +11,7 @@
     "export ASAN_OPTIONS=detect_leaks=0:handle_segv=0:verify_asan_link_order=0 "                   \
     "TSAN_OPTIONS=handle_segv=0:report_signal_unsafe=0; "
 
-/* With --error-exitcode 77, and a log in `log`. */
+/* With --error-exitcode 77, and a log in `log`. The command may begin by setting variables. */
 const struct outcome *traced(const char *options, const char *format, ...) PRINTF_LIKE(2);
 
 /* Defines a test's body, which runs for each way in which the program reaches the GPU. */

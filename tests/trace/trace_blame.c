@@ -70,7 +70,7 @@ TEST_WITH(launch_that_blocks_is_the_only_suspect, GPU, 4, "NVCC") {
 
 TEST(markers_are_not_trusted_with_core_dumps, FAKE) {
     REPORTS(traced("--blame",
-                   "env CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 $W/faults_linked one_stream wrong $K"),
+                   "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 $W/faults_linked one_stream wrong $K"),
             "first-fault", "171 times", "not seen: which launches finished");
 }
 

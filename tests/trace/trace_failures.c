@@ -74,19 +74,17 @@ FAILURE(variable_that_is_set_too_late_names_both_calls, ANY_GPU) {
 }
 
 FAILURE(jit_that_is_turned_off_is_named, CUDA) {
-    REPORTS(
-        traced("", "env CUDA_DISABLE_PTX_JIT=1 CUDA_CACHE_DISABLE=1 %s lookup right $K", program),
-        "jit-disabled", "CUDA_DISABLE_PTX_JIT turns the JIT off", " 1 finding in");
+    REPORTS(traced("", "CUDA_DISABLE_PTX_JIT=1 CUDA_CACHE_DISABLE=1 %s lookup right $K", program),
+            "jit-disabled", "CUDA_DISABLE_PTX_JIT turns the JIT off", " 1 finding in");
 }
 
 FAILURE(hidden_devices_are_named_once, CUDA) {
     NEVER_SAYS(traced("", "%s start right", program), "note: ");
-    const struct outcome *outcome =
-        traced("", "env CUDA_VISIBLE_DEVICES=none %s start right", program);
+    const struct outcome *outcome = traced("", "CUDA_VISIBLE_DEVICES=none %s start right", program);
     REPORTS_NOTHING(outcome);
     CONTAINS(outcome->output, "CUDA_VISIBLE_DEVICES is \"none\"");
     CONTAINS(outcome->output, "start-failed: 1 time");
-    REPORTS(traced("", "env CUDA_VISIBLE_DEVICES=none %s start_or_give_up right", program),
+    REPORTS(traced("", "CUDA_VISIBLE_DEVICES=none %s start_or_give_up right", program),
             "exit-after-failure", "(100)");
 }
 
@@ -100,7 +98,7 @@ TEST(driver_that_does_not_start_is_named_with_how_it_was_found, FAKE) {
         {"FAKE_INIT_CODE=802", "NVSwitch", "nvidia-fabricmanager"}};
     QUIETLY("mkdir compat && cp $BUILD/tests/fake/libcuda.so.1 compat");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        REPORTS(traced("", "env %s $W/failures_linked start_or_give_up right", rows[i][0]),
+        REPORTS(traced("", "%s $W/failures_linked start_or_give_up right", rows[i][0]),
                 "exit-after-failure", rows[i][1], rows[i][2]);
 }
 
@@ -109,7 +107,7 @@ TEST_EACH(search_path_of_a_file_is_told_from_the_variable, FAKE, 2) {
             "main() { return cuInit(0); }' >m.c && "
             "$CC m.c own/libcuda.so.1 -Wl,-rpath,'$ORIGIN/own',--%s-new-dtags -o app",
             _i ? "enable" : "disable");
-    REPORTS(traced("", "env FAKE_INIT_CODE=803 %s ./app", _i ? "LD_LIBRARY_PATH=" : ""),
+    REPORTS(traced("", "FAKE_INIT_CODE=803 %s ./app", _i ? "LD_LIBRARY_PATH=" : ""),
             "exit-after-failure", "own/libcuda.so.1",
             _i ? "found through the RUNPATH of app" : "found through the RPATH of app");
 }
@@ -119,7 +117,7 @@ TEST_WITH(old_or_missing_driver_is_named_beside_cudart, UNSANITIZED(PLAIN), 2, "
     QUIETLY("echo 'int cuInit() { return 0; } int cuDriverGetVersion(int *v) { *v = 11040; return "
             "0; }' >d.c && "
             "$CC -shared -fPIC d.c -o libcuda.so.1");
-    REPORTS(traced("", "env LD_LIBRARY_PATH=$PWD %s start_or_give_up right", program),
+    REPORTS(traced("", "LD_LIBRARY_PATH=$PWD %s start_or_give_up right", program),
             "exit-after-failure", "(35)",
             "libcuda.so.1, for CUDA 11.4, found through LD_LIBRARY_PATH",
             _i ? "cudart is /" : "cudart is linked into /", "where:  start_or_give_up");
@@ -129,9 +127,8 @@ TEST(out_of_memory_at_the_start_under_address_sanitizer_has_its_cure, UNSANITIZE
     QUIETLY("echo 'int cuInit(unsigned); int main() { return cuInit(0); }' >m.c && "
             "$CC m.c $BUILD/tests/fake/libcuda.so.1 -o plain && $CC -fsanitize=address m.c "
             "$BUILD/tests/fake/libcuda.so.1 -o checked");
-    REPORTS(traced("", "env FAKE_INIT_CODE=2 ./checked"), "exit-after-failure",
-            "protect_shadow_gap=0");
-    NEVER_SAYS(traced("", "env FAKE_INIT_CODE=2 ./plain"), "protect_shadow_gap");
+    REPORTS(traced("", "FAKE_INIT_CODE=2 ./checked"), "exit-after-failure", "protect_shadow_gap=0");
+    NEVER_SAYS(traced("", "FAKE_INIT_CODE=2 ./plain"), "protect_shadow_gap");
 }
 
 TEST(entry_point_without_its_v2_is_named, CUDA) {

@@ -84,9 +84,8 @@ TEST(ranks_that_wait_for_one_rank_are_reported_as_that, UNSANITIZED(FAKE)) {
     setenv("SIGNAL", "9", 1);
     setenv("SLOW_KERNEL", "ncclDevKernel_slow", 1);
     const struct outcome *outcome = traced(
-        "",
-        "env W=$W sh -c 'for r in 0 2; do RANK=$r $W/hangs_fetched killed wrong nccl.ptx & done; "
-        "RANK=1 $W/hangs_fetched unload right nccl.ptx; wait'");
+        "", "W=$W sh -c 'for r in 0 2; do RANK=$r $W/hangs_fetched killed wrong nccl.ptx & done; "
+            "RANK=1 $W/hangs_fetched unload right nccl.ptx; wait'");
     CONTAINS(outcome->output, "note: collective-wait: ");
     CHECK(strstr(outcome->output, "operation: rank 0, 2\n") ||
               strstr(outcome->output, "operation: rank 2, 0\n"),
@@ -105,7 +104,7 @@ TEST_EACH(library_that_waits_under_the_loader_s_lock_is_named, UNSANITIZED(FAKE)
     const struct outcome *twin = traced("--hang 0.2", "./host");
     REPORTS_NOTHING(twin);
     CONTAINS(twin->output, "note: slow-call: a constructor or destructor of backend.so");
-    REPORTS(traced("--hang 0.2", "env NEEDS_LOADER=1 ./host"), "hang", "of backend.so",
+    REPORTS(traced("--hang 0.2", "NEEDS_LOADER=1 ./host"), "hang", "of backend.so",
             "the loader's lock", function, "query_devices (host)");
 }
 
@@ -140,7 +139,7 @@ TEST(watchdog_does_not_keep_a_process_alive, UNSANITIZED(FAKE)) {
     REPORTS_NOTHING(traced("--hang 1", "timeout 10 $W/hangs_linked leave_main right $K"));
 }
 
-TEST(time_that_is_no_number_is_refused, PLAIN) {
+TEST(time_that_is_no_number_is_refused, UNSANITIZED(PLAIN)) {
     static const char *const bad[] = {"soon", "0", "-1", "''", "1e3", "0.01", "9999999"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         ENDS(shell("$FATRT trace --hang %s -- true", bad[i]), 2,

@@ -71,7 +71,7 @@ TEST(code_from_run_time_is_counted_and_not_recorded, CUDA) {
           shell(WARM "--record list -- ./server heap"));
 }
 
-TEST(no_driver_is_started_for_a_program_that_starts_none, CUDA) {
+TEST(no_driver_is_started_for_a_program_that_starts_none, UNSANITIZED(CUDA)) {
     build("server", "", LINKED);
     record("./server");
     ENDS(shell(WARM "list -- ./server idle"), 0, "");
@@ -162,7 +162,7 @@ TEST_WITH(deadlock_of_a_lazy_load_is_named_and_then_gone, GPU, 2, "NVCC") {
     QUIETLY("$NVCC -arch=native -cudart %s -Xlinker -rpath=$CUDA_LIBDIR "
             "$ROOT/tests/data/warm/handshake.cu -o app",
             _i ? "shared" : "static");
-    REPORTS(traced("--hang 0.7", "env CUDA_MODULE_LOADING=LAZY ./app"), "hang", "load waits",
+    REPORTS(traced("--hang 0.7", "CUDA_MODULE_LOADING=LAZY ./app"), "hang", "load waits",
             "kernel producer", "kernel consumer", "gave up");
     SHOWS(0, "gave up", shell(WARM "--record list -- ./app"));
     QUIETLY("mv app renamed");

@@ -85,7 +85,7 @@ struct route route_look_up(const struct api_function *callee, const struct loade
                           runtime_behind(callee->api, &chosen)};
 }
 
-static size_t caller_index(uintptr_t address) {
+static ALWAYS_INLINE size_t caller_index(uintptr_t address) {
     size_t count = caller_count;
     for (size_t i = 0; i < count; i++)
         if (address < callers[i].end && address >= callers[i].start)

@@ -17,8 +17,8 @@ static struct queued_load loads[MAX_LOADS];
 static size_t load_count;
 
 static bool is_unfinished(const struct launch *launch) {
-    return launch->queue && launch->returned_at != LAUNCH_IN_CALL &&
-           launch_may_be_running(launch) && !blame_marker_has_landed(launch);
+    return launch->returned_at != LAUNCH_IN_CALL && launch_may_be_running(launch) &&
+           !blame_marker_has_landed(launch);
 }
 
 static const struct launch *launch_before_end(const struct launch_queue *queue, uint64_t back) {

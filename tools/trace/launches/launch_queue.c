@@ -51,8 +51,7 @@ static const struct launch *newest_of(const struct launch_queue *queue) {
 }
 
 static bool is_busy(const struct launch_queue *queue) {
-    const struct launch *newest = newest_of(queue);
-    return !queue->generation->lost && newest->queue && launch_may_be_running(newest);
+    return !queue->generation->lost && launch_may_be_running(newest_of(queue));
 }
 
 /* An idle one if there is one, and of those the one that was used longest ago. */
@@ -76,6 +75,8 @@ static struct launch_queue *new_queue(void) {
     struct launch_queue *queue = calloc(1, sizeof *queue);
     if (queue) {
         queue->index = queue_count;
+        for (size_t i = 0; i < QUEUE_LENGTH; i++)
+            queue->launches[i].queue = queue;
         queues[queue_count] = queue;
     }
     return queue;
@@ -119,7 +120,7 @@ static struct launch_queue *look_up(const struct traced_call *call, bool creates
 }
 
 /* What a default stream stands for depends on the thread's context. */
-static inline struct launch_queue *find(const struct traced_call *call, bool creates) {
+static ALWAYS_INLINE struct launch_queue *find(const struct traced_call *call, bool creates) {
     const struct runtime *runtime = call->route.runtime;
     cuda_stream stream = traced_call_stream(call);
     cuda_context context = NULL;
@@ -165,7 +166,6 @@ HOT_CODE struct launch *launch_queue_add(const struct traced_call *call, bool ma
     struct launch *launch = &queue->launches[number % QUEUE_LENGTH];
     __builtin_prefetch(&queue->launches[(number + 2) % QUEUE_LENGTH], 1);
     atomic_store_explicit(&launch->returned_at, LAUNCH_IN_CALL, memory_order_relaxed);
-    launch->queue = queue;
     launch->address = call->request.uses[0].address;
     launch->number = (uint32_t)number;
     launch->kind = call->request.uses[0].kind;

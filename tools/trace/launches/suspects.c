@@ -36,7 +36,7 @@ static void search(const struct launch_queue *queue, bool counts_calls, struct s
     bool is_marked = session_blames && !queue->lacks_markers;
     for (uint64_t number = first; number < end; number++) {
         const struct launch *launch = &queue->launches[number % QUEUE_LENGTH];
-        if (launch->queue != queue || (!counts_calls && launch->returned_at == LAUNCH_IN_CALL) ||
+        if ((!counts_calls && launch->returned_at == LAUNCH_IN_CALL) ||
             !launch_may_be_running(launch) || (is_marked && blame_marker_has_landed(launch)))
             continue;
         suspects->may_be_others |= number == first && first > queue->first;
