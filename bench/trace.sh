@@ -13,53 +13,42 @@ blamed() { (blame=--blame && traced "$@"); }
 blocking() { CUDA_LAUNCH_BLOCKING=1 "$@"; }
 sanitized() { compute-sanitizer --log-file said --error-exitcode 1 "$@"; }
 
-# Runs a command that prints a time first: in rounds of alone, traced and blamed, and then once in each
-# of the peers' ways, which are far slower.
-# usage: measure TITLE UNIT ROUNDS COUNT PEERS_COUNT COMMAND..., where the word COUNT stands for a count
-measure() {
-    title=$1 unit=$2 rounds=$3 count=$4 peers_count=$5
-    shift 5
-    time_of() {
-        way=$1 n=$2
-        shift 2
-        for word; do
-            shift
-            [ "$word" = COUNT ] && set -- "$@" "$n" || set -- "$@" "$word"
-        done
-        "$way" "$@" | cut -d' ' -f1
-    }
-    for _ in $(seq "$rounds"); do
-        echo "$(time_of alone "$count" "$@") $(time_of traced "$count" "$@") $(time_of blamed "$count" "$@")"
+# usage: time_of WAY BATCHES [LIBRARY]
+time_of() {
+    "$1" ./launch_many "$2" ${3:-} | cut -d' ' -f1
+}
+
+# Times launches in rounds of alone, traced and blamed. usage: launches TITLE [LIBRARY]
+launches() {
+    if ! ./launch_many 1 ${2:-} >/dev/null 2>&1; then
+        echo "  $1: skipped, it needs an NVIDIA GPU${2:+ and nvcc}"
+        return 1
+    fi
+    for _ in $(seq "${ROUNDS:-15}"); do
+        echo "$(time_of alone 101 ${2:-}) $(time_of traced 101 ${2:-}) $(time_of blamed 101 ${2:-})"
     done >rounds
-    cut -d' ' -f1,2 rounds | compare "$title" traced "$unit"
-    cut -d' ' -f1,3 rounds | compare "" --blame "$unit"
-    [ "$peers_count" != 0 ] || return 0
-    base=$(cut -d' ' -f1 rounds | sort -g | sed -n "$(((rounds + 1) / 2))p")
-    echo "$base $(time_of blocking "$peers_count" "$@")" | compare "" CUDA_LAUNCH_BLOCKING=1 "$unit"
-    slowest=$(time_of sanitized "$peers_count" "$@" 2>/dev/null)
+    cut -d' ' -f1,2 rounds | compare "$1" traced ns
+    cut -d' ' -f1,3 rounds | compare "" --blame ns
+}
+
+# The peers are far slower, so each runs once, beside the median of the last rounds.
+peers() {
+    base=$(cut -d' ' -f1 rounds | sort -g | sed -n "$(((${ROUNDS:-15} + 1) / 2))p")
+    echo "$base $(time_of blocking 21 "$1")" | compare "" CUDA_LAUNCH_BLOCKING=1 ns
+    slowest=$(time_of sanitized 21 "$1" 2>/dev/null)
     if [ -n "$slowest" ]; then
-        echo "$base $slowest" | compare "" compute-sanitizer "$unit"
+        echo "$base $slowest" | compare "" compute-sanitizer ns
     else
         echo "  compute-sanitizer: skipped, it is missing or does not run on this GPU"
     fi
 }
 
-# A title, the peers' count, and the library to launch through.
-launches() {
-    if ./launch_many 1 ${3:-} >/dev/null 2>&1; then
-        measure "$1" ns "${ROUNDS:-15}" 101 "$2" ./launch_many COUNT ${3:-}
-    else
-        echo "  $1: skipped, it needs an NVIDIA GPU${3:+ and nvcc}"
-    fi
-}
-
-launches cuLaunchKernel 0
-launches "<<<>>>, static cudart" 21 ./launch_alone.so
-launches "<<<>>>, shared cudart" 0 ./launch_shared.so
-if ./launch_many 1 >/dev/null; then
+launches "<<<>>>, static cudart" ./launch_alone.so && peers ./launch_alone.so
+launches "<<<>>>, shared cudart" ./launch_shared.so || true
+if launches cuLaunchKernel; then
     result=$(blamed ./launch_many 5000)
     echo "  2 million launches with --blame: it grew by ${result#* } KiB after the first tenth"
 fi
 
 has_torch "$python" || exit 0
-measure "a training step" ms 3 200 8 "$python" -W ignore "$sources/train_step.py" COUNT
+"$python" "$sources/take_turns.py" "$fatrt"
