@@ -11,6 +11,7 @@
  * launch is kept together. */
 #define HOT_CODE __attribute__((hot))
 #define HOT_DATA __attribute__((section(".hot_data")))
+#define CACHE_LINE 64
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

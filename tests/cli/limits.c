@@ -41,7 +41,7 @@ TEST(ignored_signal_stays_ignored, UNSANITIZED(PLAIN)) {
             "$FATRT pack -o k $IMAGES/tiny.ptx && test -s k");
 }
 
-TEST(any_interrupt_of_trace_reaches_the_command_and_leaves_no_directory, UNSANITIZED(PLAIN)) {
+TEST(any_interrupt_of_trace_reaches_the_command_and_leaves_no_directory, PLAIN) {
     use_default_action(SIGALRM);
     ENDS(shell("TMPDIR=$PWD $FATRT trace -- sh -c 'kill -ALRM $PPID; exec sleep 100'"),
          128 + SIGALRM, "");

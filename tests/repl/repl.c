@@ -176,7 +176,7 @@ static void imitate(void) {
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0", 1);
 }
 
-TEST(launcher_adds_what_is_missing_and_lets_the_users_flags_win, UNSANITIZED(PLAIN)) {
+TEST(launcher_adds_what_is_missing_and_lets_the_users_flags_win, PLAIN) {
     imitate();
     ENDS(shell("PATH=\"$PWD/a [kit]/bin:$PATH\" $FATRT repl -- ./repl 'int x;'"), 3,
          "compiling for sm_75\n--cuda KIT --offload-arch=sm_75 --Xcc=-Xarch_device,-fgpu-rdc "

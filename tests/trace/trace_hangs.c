@@ -139,7 +139,7 @@ TEST(watchdog_does_not_keep_a_process_alive, UNSANITIZED(FAKE)) {
     REPORTS_NOTHING(traced("--hang 1", "timeout 10 $W/hangs_linked leave_main right $K"));
 }
 
-TEST(time_that_is_no_number_is_refused, UNSANITIZED(PLAIN)) {
+TEST(time_that_is_no_number_is_refused, PLAIN) {
     static const char *const bad[] = {"soon", "0", "-1", "''", "1e3", "0.01", "9999999"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         ENDS(shell("$FATRT trace --hang %s -- true", bad[i]), 2,

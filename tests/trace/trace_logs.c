@@ -40,7 +40,7 @@ TEST(named_pipe_gets_the_whole_log_and_never_holds_the_program, FAKE) {
     ENDS(outcome, 7, "/pipe: No such device");
 }
 
-TEST(process_of_another_user_can_add_to_the_summary_and_not_read_it, UNSANITIZED(PLAIN)) {
+TEST(process_of_another_user_can_add_to_the_summary_and_not_read_it, PLAIN) {
     QUIETLY("umask 077; $FATRT trace -- sh -c 'stat -c %%a ${FATRT_TRACE_COLLECTOR%%/*} "
             "$FATRT_TRACE_COLLECTOR' "
             "2>/dev/null | xargs | grep -qx '711 622'");
@@ -59,7 +59,7 @@ TEST(log_has_a_limit_and_the_totals_have_none, FAKE) {
          0, "10000\n1\n");
 }
 
-TEST(trace_gives_the_command_s_status_and_passes_signals_on, UNSANITIZED(PLAIN)) {
+TEST(trace_gives_the_command_s_status_and_passes_signals_on, PLAIN) {
     ENDS(traced("", "sh -c 'exit 3'"), 3, "no GPU was used");
     ENDS(traced("", "sh -c 'trap \"exit 4\" TERM; trap \"kill -TERM $PPID\" USR1; kill -USR1 "
                     "$PPID; while sleep 0.05; do :; done'"),

@@ -1,6 +1,7 @@
 /* Gets control when files have been loaded and relocated, before any of their constructors runs.
  * The _init of each file that a compiler driver has linked calls __gmon_start__ if that is defined.
  */
+#include "tools/preload/next_symbol.h"
 #include "tools/preload/other_preloads.h"
 #include "tools/preload/subscriber.h"
 
@@ -78,7 +79,11 @@ static bool take_next_hook(const struct loaded_object *object, void *state) {
 
 EXPORTED void __gmon_start__(void);
 
-void __gmon_start__(void) {
+BEFORE_SANITIZERS void __gmon_start__(void) {
+#ifdef __SANITIZE_ADDRESS__ /* the libraries that AddressSanitizer needs get here first */
+    extern void __asan_init(void);
+    __asan_init();
+#endif
     int saved_errno = errno;
     struct search search = {0};
     const void *caller = original_caller(__builtin_return_address(0));

@@ -2,21 +2,25 @@
 #include "tools/trace/launches/arguments.h"
 
 #include "tools/preload/vendor_runtime.h"
+#include "tools/trace/launches/checked_slot.h"
 #include "tools/trace/state/handle_table.h"
 
 #include <inttypes.h>
 
 enum {
     LAYOUT_BITS = 12,
-    SIZE_WORDS = MAX_ARGUMENTS / sizeof(uint64_t),
     EXTRA_BUFFER = 1, /* CU_LAUNCH_PARAM_BUFFER_POINTER */
     EXTRA_SIZE = 2
 };
 
-/* The sizes of a kernel's parameters. Threads share these without a lock: `check` is a hash of the
- * kernel, the epoch and the sizes, so an entry that is half written does not match. */
-static struct layout {
-    _Atomic uint64_t check, sizes[SIZE_WORDS];
+/* A kernel's parameters. */
+struct layout {
+    uint8_t sizes[MAX_ARGUMENTS];
+    uint16_t offsets[MAX_ARGUMENTS];
+};
+
+static struct {
+    _Alignas(CACHE_LINE) CHECKED_SLOT(struct layout);
 } layouts[1 << LAYOUT_BITS];
 
 typedef int param_info_fn(cuda_function kernel, size_t index, size_t *offset, size_t *size);
@@ -32,63 +36,39 @@ static param_info_fn *query_for(const struct traced_call *call) {
                                               : runtime->cuFuncGetParamInfo;
 }
 
-static void ask_layout(const struct traced_call *call, uint8_t sizes[MAX_ARGUMENTS],
-                       size_t offsets[MAX_ARGUMENTS]) {
+static void ask_layout(const struct traced_call *call, struct layout *layout) {
     param_info_fn *query = query_for(call);
     cuda_function kernel = (cuda_function)call->request.uses[0].address;
+    size_t offset = 0;
     size_t size = 0;
-    memset(sizes, 0, MAX_ARGUMENTS);
-    for (size_t i = 0;
-         query && i < MAX_ARGUMENTS && query(kernel, i, &offsets[i], &size) == VENDOR_OK; i++)
-        sizes[i] = size < UINT8_MAX ? (uint8_t)size : UINT8_MAX;
-}
-
-static uint64_t mix(uint64_t hash, uint64_t word) {
-    return (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15U;
-}
-
-static uint64_t check_of(uint64_t key, const uint64_t words[SIZE_WORDS]) {
-    for (size_t i = 0; i < SIZE_WORDS; i++)
-        key = mix(key, words[i]);
-    return key;
-}
-
-static void find_sizes(const struct traced_call *call, uint8_t sizes[MAX_ARGUMENTS]) {
-    uint64_t place = mix(0, call->request.uses[0].address);
-    uint64_t key = mix(place, handle_table_epoch);
-    struct layout *layout = &layouts[place >> (64 - LAYOUT_BITS)];
-    uint64_t words[SIZE_WORDS];
-    size_t offsets[MAX_ARGUMENTS];
-    for (size_t i = 0; i < SIZE_WORDS; i++)
-        words[i] = layout->sizes[i];
-    if (layout->check == check_of(key, words)) {
-        memcpy(sizes, words, sizeof words);
-        return;
+    *layout = (struct layout){0};
+    for (size_t i = 0; query && i < MAX_ARGUMENTS && query(kernel, i, &offset, &size) == VENDOR_OK;
+         i++) {
+        layout->sizes[i] = size < UINT8_MAX ? (uint8_t)size : UINT8_MAX;
+        layout->offsets[i] = (uint16_t)offset;
     }
-    ask_layout(call, sizes, offsets);
-    memcpy(words, sizes, sizeof words);
-    for (size_t i = 0; i < SIZE_WORDS; i++)
-        layout->sizes[i] = words[i];
-    layout->check = check_of(key, words);
+}
+
+static void find_layout(const struct traced_call *call, struct layout *layout) {
+    uint64_t place = hash_add(0, call->request.uses[0].address);
+    uint64_t key = hash_add(place, handle_table_epoch);
+    _Atomic uint64_t *slot = layouts[place >> (64 - LAYOUT_BITS)].words;
+    if (checked_slot_read(slot, key, layout, sizeof *layout))
+        return;
+    ask_layout(call, layout);
+    checked_slot_write(slot, key, layout, sizeof *layout);
 }
 
 /* The arguments may come in one buffer, laid out as the kernel takes them. */
-static void point_into_buffer(const struct traced_call *call, uint8_t sizes[MAX_ARGUMENTS],
-                              const void *pointers[MAX_ARGUMENTS]) {
+static struct span buffer_of(const struct traced_call *call) {
     struct span buffer = {0};
-    size_t offsets[MAX_ARGUMENTS] = {0};
     for (void *const *extra = call->request.launch.extra; extra && extra[0]; extra += 2) {
         if ((uintptr_t)extra[0] == EXTRA_BUFFER)
             buffer.data = extra[1];
         else if ((uintptr_t)extra[0] == EXTRA_SIZE)
             buffer.size = *(const size_t *)extra[1];
     }
-    memset(sizes, 0, MAX_ARGUMENTS);
-    if (buffer.data)
-        ask_layout(call, sizes, offsets);
-    for (size_t i = 0; i < MAX_ARGUMENTS && sizes[i]; i++)
-        if (!(pointers[i] = span_slice(buffer, offsets[i], sizes[i]).data))
-            sizes[i] = 0;
+    return buffer.data ? buffer : (struct span){0};
 }
 
 static size_t kept_bytes(uint8_t size) {
@@ -96,19 +76,22 @@ static size_t kept_bytes(uint8_t size) {
 }
 
 void arguments_copy(const struct traced_call *call, struct arguments *arguments) {
-    const void *in_buffer[MAX_ARGUMENTS];
-    const void *const *pointers = (const void *const *)call->request.launch.args;
-    if (pointers) {
-        find_sizes(call, arguments->sizes);
-    } else {
-        point_into_buffer(call, arguments->sizes, in_buffer);
-        pointers = in_buffer;
-    }
+    void *const *pointers = call->request.launch.args;
+    struct span buffer = buffer_of(call);
+    struct layout layout;
+    find_layout(call, &layout);
+    memcpy(arguments->sizes, layout.sizes, sizeof layout.sizes);
     for (size_t i = 0, at = 0, size;
-         i < MAX_ARGUMENTS && (size = kept_bytes(arguments->sizes[i])) &&
-         at + size <= ARGUMENT_ROOM;
-         i++, at += size)
-        memcpy(arguments->bytes + at, pointers[i], size);
+         i < MAX_ARGUMENTS && (size = kept_bytes(layout.sizes[i])) && at + size <= ARGUMENT_ROOM;
+         i++, at += size) {
+        const void *value =
+            pointers ? pointers[i] : span_slice(buffer, layout.offsets[i], layout.sizes[i]).data;
+        if (!value) {
+            arguments->sizes[i] = 0;
+            return;
+        }
+        memcpy(arguments->bytes + at, value, size);
+    }
 }
 
 /* Four bytes are also shown as a float if they look more like one than like a count. */

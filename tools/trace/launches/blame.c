@@ -155,12 +155,14 @@ void blame_note_launch(const struct traced_call *call) {
     if (call->code != VENDOR_OK && !(blocks && is_sticky(call->code)))
         return;
     int saved_errno = errno;
+    struct launch_details *place = place_for(call->launch);
+    for (size_t at = 0; place && at < sizeof *place; at += CACHE_LINE)
+        __builtin_prefetch((const char *)place + at, 1);
     if (call->code == VENDOR_OK && session_blames && !queue_marker(call) &&
         !atomic_exchange(&queue->lacks_markers, true))
         summary_add_blind_spot("which launches finished, for --blame: %s",
                                dumps_core() ? "CUDA_ENABLE_COREDUMP_ON_EXCEPTION is set"
                                             : "a stream could not write to host memory");
-    struct launch_details *place = place_for(call->launch);
     if (place)
         record_details(call, place);
     errno = saved_errno;

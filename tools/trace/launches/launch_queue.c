@@ -166,9 +166,9 @@ HOT_CODE struct launch *launch_queue_add(const struct traced_call *call, bool ma
     struct launch *launch = &queue->launches[number % QUEUE_LENGTH];
     __builtin_prefetch(&queue->launches[(number + 2) % QUEUE_LENGTH], 1);
     atomic_store_explicit(&launch->returned_at, LAUNCH_IN_CALL, memory_order_relaxed);
-    launch->address = call->request.uses[0].address;
-    launch->number = (uint32_t)number;
-    launch->kind = call->request.uses[0].kind;
+    atomic_store_explicit(&launch->address, call->request.uses[0].address, memory_order_relaxed);
+    atomic_store_explicit(&launch->number, (uint32_t)number, memory_order_relaxed);
+    atomic_store_explicit(&launch->kind, call->request.uses[0].kind, memory_order_relaxed);
     return launch;
 }
 

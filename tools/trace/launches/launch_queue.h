@@ -18,23 +18,23 @@ enum {
 struct launch {
     _Atomic uint64_t returned_at; /* as launch_queue_tick counts */
     struct launch_queue *queue;
-    uintptr_t address; /* of the kernel or the graph */
-    uint32_t number;   /* its place in the queue */
-    enum kind kind;
+    _Atomic uintptr_t address; /* of the kernel or the graph */
+    _Atomic uint32_t number;   /* its place in the queue */
+    _Atomic enum kind kind;
 };
 
 /* Never freed. When all are in use, one is given to another stream. */
 struct launch_queue {
-    const struct generation *generation;
-    const struct runtime *runtime;
-    cuda_stream stream;          /* null for the legacy default stream */
+    const struct generation *_Atomic generation;
+    const struct runtime *_Atomic runtime;
+    _Atomic cuda_stream stream;  /* null for the legacy default stream */
     uintptr_t thread;            /* for a per-thread default stream */
     _Atomic uint64_t first, end; /* the numbers of this stream's launches */
     _Atomic uint64_t waited_at;  /* a launch that had returned before this time has finished */
     atomic_bool lacks_markers;   /* under --blame */
     uintptr_t first_launcher;    /* a thread */
     atomic_bool is_shared;       /* another has launched on it too */
-    bool is_non_blocking;
+    atomic_bool is_non_blocking;
     _Atomic uint64_t joined_at; /* when it was last made to wait for an event */
     size_t index;
     struct launch launches[QUEUE_LENGTH];
