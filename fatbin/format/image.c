@@ -74,7 +74,8 @@ void image_name(const struct image *image, struct text *out) {
                                         [IMAGE_CODE_OBJECT] = "code object",
                                         [IMAGE_BITCODE] = "bitcode",
                                         [IMAGE_HOST] = "host code",
-                                        [IMAGE_SPIRV] = "SPIR-V"};
+                                        [IMAGE_SPIRV] = "SPIR-V",
+                                        [IMAGE_TILEIR] = "Tile IR"};
     if (image->kind == IMAGE_COMPRESSED_BUNDLE)
         text_add(out, "a compressed bundle");
     else

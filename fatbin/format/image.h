@@ -32,6 +32,7 @@ enum image_kind {
     IMAGE_BITCODE,
     IMAGE_HOST,             /* the host's entry of a bundle, which is usually empty */
     IMAGE_SPIRV,            /* HIP compiles it at load, if its target is SPIRV_AMD_TARGET */
+    IMAGE_TILEIR,           /* its version is that of the CUDA release that can compile it */
     IMAGE_COMPRESSED_BUNDLE /* a compressed bundle, with more images inside */
 };
 
@@ -47,11 +48,12 @@ struct image {
     struct target target;
     uint16_t version_major, version_minor; /* of the PTX language, or of the binary format */
     enum compression compression;
-    bool opaque;                 /* obfuscated, so only the driver can read it */
-    struct span payload;         /* as stored */
-    uint64_t size;               /* once decompressed */
-    struct span entry;           /* the whole container entry; empty for a standalone image */
-    size_t header_size;          /* of that entry */
+    bool opaque;          /* obfuscated, so only the driver can read it */
+    bool is_concatenated; /* it shares a container entry with others, as nvcc --concat has it */
+    struct span payload;  /* as stored */
+    uint64_t size;        /* once decompressed */
+    struct span entry;    /* the whole container entry; empty for a standalone image */
+    size_t header_size;   /* of that entry */
     struct span source, options; /* the file name and compiler options in its header */
     struct span id;              /* its ID in a bundle */
 };

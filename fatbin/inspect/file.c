@@ -224,8 +224,8 @@ const fatrt_problem *fatrt_file_problem(const fatrt_file *file, size_t index) {
 }
 
 const char *fatrt_image_kind_name(fatrt_image_kind kind) {
-    static const char *const names[] = {"unknown", "cubin",   "ptx",  "ltoir",
-                                        "amdgpu",  "bitcode", "host", "spirv"};
+    static const char *const names[] = {"unknown", "cubin", "ptx",   "ltoir", "amdgpu",
+                                        "bitcode", "host",  "spirv", "tileir"};
     return names[(size_t)kind < COUNT_OF(names) ? kind : 0];
 }
 

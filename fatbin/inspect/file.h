@@ -29,6 +29,9 @@ struct found_container {
     bool is_program_data;    /* no compiler's constructor registers it */
     bool is_from_one_source; /* a compiler built all its images from one translation unit */
     const char *flaw;        /* why the driver rejects that PTX file as it is, or null */
+    /* Why its code cannot be read, or null. It then has one image of the kind IMAGE_UNKNOWN, whose
+     * target has the vendor if that is known. */
+    const char *why_unread;
 };
 
 struct fatrt_file {

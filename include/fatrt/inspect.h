@@ -53,8 +53,9 @@ typedef enum fatrt_image_kind {
     FATRT_IMAGE_LTOIR = 3,
     FATRT_IMAGE_AMDGPU = 4, /* a code object */
     FATRT_IMAGE_BITCODE = 5,
-    FATRT_IMAGE_HOST = 6, /* the host's entry of a bundle, which is usually empty */
-    FATRT_IMAGE_SPIRV = 7 /* runs on any AMD GPU if its `arch` is "amdgcnspirv" */
+    FATRT_IMAGE_HOST = 6,  /* the host's entry of a bundle, which is usually empty */
+    FATRT_IMAGE_SPIRV = 7, /* runs on any AMD GPU if its `arch` is "amdgcnspirv" */
+    FATRT_IMAGE_TILEIR = 8
 } fatrt_image_kind;
 
 typedef enum fatrt_compression {
@@ -146,6 +147,10 @@ typedef struct fatrt_search_options {
      * while it is unpacked. */
     void (*on_progress)(void *user, const char *path, uint64_t done, uint64_t total);
     void *user;
+    /* Gets a package's path before its members are read, unless it lies in another package. */
+    void (*on_package)(void *user, const char *path);
+    /* Gets each file, directory or member that a glob has kept from being read. */
+    void (*on_excluded)(void *user, const char *path);
 } fatrt_search_options;
 
 /* Reads each path: a file, a pipe, or a directory with all below it, in the order of the names. A

@@ -22,8 +22,9 @@ static const char *const outcomes[] = {"", "native", "jit", "none"};
 
 static void add_image_name(struct text *out, const fatrt_image *image,
                            const fatrt_image *previous) {
-    static const char *const kinds[] = {"unknown image", "cubin",   "PTX",       "LTO-IR",
-                                        "code object",   "bitcode", "host code", "SPIR-V"};
+    static const char *const kinds[] = {"unknown image", "cubin",       "PTX",
+                                        "LTO-IR",        "code object", "bitcode",
+                                        "host code",     "SPIR-V",      "Tile IR"};
     if (previous && previous->kind == image->kind)
         text_add(out, " %s", image->arch);
     else

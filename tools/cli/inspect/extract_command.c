@@ -29,8 +29,8 @@ static const char usage[] =
     "unknown\n" SEARCH_USAGE "\n"
     "example: fatrt extract -o cubins --arch sm_90 --kind cubin libmodel.so\n";
 
-static const char *const extensions[] = {"bin",   "cubin", "ptx",  "ltoir",
-                                         "hsaco", "bc",    "host", "spv"};
+static const char *const extensions[] = {"bin", "cubin", "ptx", "ltoir", "hsaco",
+                                         "bc",  "host",  "spv", "tilebc"};
 
 struct request {
     struct command_search search;
