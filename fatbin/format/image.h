@@ -66,7 +66,7 @@ static inline bool is_amd_format(enum file_format format) {
 
 /* Whether the vendor's library compiles the image for the GPU when it loads it. */
 static inline bool image_is_compiled_at_load(const struct image *image) {
-    return image->kind == IMAGE_PTX || image->kind == IMAGE_SPIRV;
+    return image->kind == IMAGE_PTX || image->kind == IMAGE_SPIRV || image->kind == IMAGE_TILEIR;
 }
 
 /* The kind of a standalone image, from its content. */

@@ -9,7 +9,10 @@
 #define GFX10_1 "gfx10-1-generic"
 #define GFX10_3 "gfx10-3-generic"
 #define GFX11 "gfx11-generic"
+#define GFX11_7 "gfx11-7-generic"
 #define GFX12 "gfx12-generic"
+#define GFX12_5 "gfx12-5-generic"
+#define GFX13 "gfx13-generic"
 
 static const struct amd_processor processors[] = {
     {0x20, "gfx600", NULL},     {0x21, "gfx601", NULL},     {0x3a, "gfx602", NULL},
@@ -27,10 +30,12 @@ static const struct amd_processor processors[] = {
     {0x45, "gfx1036", GFX10_3}, {0x41, "gfx1100", GFX11},   {0x46, "gfx1101", GFX11},
     {0x47, "gfx1102", GFX11},   {0x44, "gfx1103", GFX11},   {0x43, "gfx1150", GFX11},
     {0x4a, "gfx1151", GFX11},   {0x55, "gfx1152", GFX11},   {0x58, "gfx1153", GFX11},
-    {0x48, "gfx1200", GFX12},   {0x4e, "gfx1201", GFX12},   {0x49, "gfx1250", NULL},
-    {0x5a, "gfx1251", NULL},    {0x51, GFX9, NULL},         {0x5f, GFX9_4, NULL},
-    {0x52, GFX10_1, NULL},      {0x53, GFX10_3, NULL},      {0x54, GFX11, NULL},
-    {0x59, GFX12, NULL}};
+    {0x57, "gfx1154", GFX11},   {0x5d, "gfx1170", GFX11_7}, {0x5e, "gfx1171", GFX11_7},
+    {0x5c, "gfx1172", GFX11_7}, {0x48, "gfx1200", GFX12},   {0x4e, "gfx1201", GFX12},
+    {0x49, "gfx1250", GFX12_5}, {0x5a, "gfx1251", GFX12_5}, {0x50, "gfx1310", GFX13},
+    {0x51, GFX9, NULL},         {0x5f, GFX9_4, NULL},       {0x52, GFX10_1, NULL},
+    {0x53, GFX10_3, NULL},      {0x54, GFX11, NULL},        {0x62, GFX11_7, NULL},
+    {0x59, GFX12, NULL},        {0x5b, GFX12_5, NULL},      {0x63, GFX13, NULL}};
 
 const struct amd_processor *amd_processor_by_number(unsigned number) {
     for (size_t i = 0; i < COUNT_OF(processors); i++)

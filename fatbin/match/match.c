@@ -3,15 +3,27 @@
 
 #include "fatbin/format/image_reader.h"
 
+enum {
+    OLDEST_TILE_GPU = 80,
+    THOR = 110,
+    THOR_IN_CUDA_12 = 101 /* despite its number, it is not of the family of sm_100 */
+};
+
+static uint32_t family_of(uint32_t sm) {
+    return (sm == THOR_IN_CUDA_12 ? THOR : sm) / 10;
+}
+
 static bool runs_on_nvidia(const struct image *image, uint32_t sm) {
     const struct target *target = &image->target;
-    if (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX)
+    if (image->kind == IMAGE_TILEIR) /* the bytecode is the same for every target */
+        return sm >= OLDEST_TILE_GPU;
+    if ((image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX) || !target_is_named(target))
         return false;
     if (target->suffix == 'a')
-        return target->number == sm;
+        return target->number == sm || (target->number == THOR_IN_CUDA_12 && sm == THOR);
     if (image->kind == IMAGE_PTX && !target->suffix)
         return target->number <= sm;
-    return target->number / 10 == sm / 10 && target->number <= sm;
+    return family_of(target->number) == family_of(sm) && target->number <= sm;
 }
 
 static bool runs_on_amd(const struct image *image, const struct target *gpu) {
@@ -21,13 +33,13 @@ static bool runs_on_amd(const struct image *image, const struct target *gpu) {
     const struct amd_processor *known = amd_processor_by_name(gpu->processor);
     bool covered = strcmp(target->processor, gpu->processor) == 0 ||
                    (known && known->generic && strcmp(target->processor, known->generic) == 0);
-    return image->kind == IMAGE_CODE_OBJECT && covered &&
+    return image->kind == IMAGE_CODE_OBJECT && target_is_named(target) && covered &&
            (target->xnack == FEATURE_ANY || target->xnack == gpu->xnack) &&
            (target->sramecc == FEATURE_ANY || target->sramecc == gpu->sramecc);
 }
 
 bool image_runs_on(const struct image *image, const struct target *gpu) {
-    if (image->target.vendor != gpu->vendor || !target_is_named(&image->target))
+    if (image->target.vendor != gpu->vendor)
         return false;
     return gpu->vendor == VENDOR_NVIDIA ? runs_on_nvidia(image, gpu->number)
                                         : runs_on_amd(image, gpu);
@@ -35,9 +47,10 @@ bool image_runs_on(const struct image *image, const struct target *gpu) {
 
 static uint64_t preference(const struct image *image) {
     const struct target *target = &image->target;
-    uint64_t tier = image_is_compiled_at_load(image)        ? 0
-                    : strstr(target->processor, "-generic") ? 1
-                                                            : 2;
+    uint64_t tier = image->kind == IMAGE_TILEIR             ? 0
+                    : image_is_compiled_at_load(image)      ? 1
+                    : strstr(target->processor, "-generic") ? 2
+                                                            : 3;
     unsigned specificity = (target->suffix == 'a' ? 2U : target->suffix == 'f') +
                            (target->xnack != FEATURE_ANY) + (target->sramecc != FEATURE_ANY);
     return tier << 40 | (uint64_t)target->number << 2 | specificity;

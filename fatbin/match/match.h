@@ -6,8 +6,8 @@
 
 bool image_runs_on(const struct image *image, const struct target *gpu);
 
-/* Of two images that run on a GPU, whether the first is taken: a cubin before PTX, native code
- * before generic and generic before SPIR-V, and then the closer target. */
+/* Of two images that run on a GPU, whether the first is taken: a cubin before PTX and PTX before
+ * Tile IR, native code before generic and generic before SPIR-V, and then the closer target. */
 bool image_is_preferred(const struct image *image, const struct image *other);
 
 /* Chooses the image that would be loaded from `code`, which has passed images_check. NVIDIA's

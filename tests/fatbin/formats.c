@@ -198,13 +198,24 @@ TEST(targets_match_by_the_driver_s_rules, PLAIN) {
                 {IMAGE_CUBIN, 100, 'f', 103, true}, {IMAGE_PTX, 100, 'f', 120, false},
                 {IMAGE_PTX, 90, 'a', 90, true},     {IMAGE_PTX, 90, 'a', 100, false},
                 {IMAGE_PTX, 50, 0, 120, true},      {IMAGE_PTX, 90, 0, 89, false},
-                {IMAGE_LTOIR, 90, 0, 90, false}};
+                {IMAGE_LTOIR, 90, 0, 90, false},    {IMAGE_CUBIN, 100, 0, 107, true},
+                {IMAGE_PTX, 103, 'f', 107, true},   {IMAGE_CUBIN, 100, 0, 101, false},
+                {IMAGE_PTX, 100, 'f', 110, false},  {IMAGE_CUBIN, 101, 0, 103, false},
+                {IMAGE_PTX, 101, 'f', 107, false},  {IMAGE_CUBIN, 101, 0, 110, true},
+                {IMAGE_CUBIN, 101, 'a', 110, true}, {IMAGE_PTX, 101, 'f', 110, true},
+                {IMAGE_CUBIN, 110, 0, 101, false},  {IMAGE_PTX, 101, 0, 103, true},
+                {IMAGE_TILEIR, 100, 'a', 80, true}, {IMAGE_TILEIR, 0, 0, 120, true},
+                {IMAGE_TILEIR, 80, 0, 75, false},   {IMAGE_CUBIN, 0, 0, 5, false},
+                {IMAGE_PTX, 0, 0, 90, false}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct image image = {.kind = rows[i].kind,
                               .target = target_sm(rows[i].number, (char)rows[i].suffix)};
         struct target gpu = target_sm(rows[i].gpu, 0);
         CHECK(image_runs_on(&image, &gpu) == rows[i].runs, "row %zu", i);
     }
+    struct image tile = {.kind = IMAGE_TILEIR, .target = target_sm(120, 'a')};
+    struct image ptx = {.kind = IMAGE_PTX, .target = target_sm(50, 0)};
+    ck_assert(image_is_preferred(&ptx, &tile) && !image_is_preferred(&tile, &ptx));
     struct image chosen;
     struct target sm_80 = target_sm(80, 0);
     struct target sm_90 = target_sm(90, 0);
@@ -232,6 +243,12 @@ TEST(amd_targets_match_by_processor_and_features, PLAIN) {
                 {"gfx1100", "gfx1101", false},
                 {"gfx11-generic", "gfx1151", true},
                 {"gfx11-generic", "gfx1200", false},
+                {"gfx11-generic", "gfx1154", true},
+                {"gfx11-generic", "gfx1170", false},
+                {"gfx11-7-generic", "gfx1172", true},
+                {"gfx12-generic", "gfx1250", false},
+                {"gfx12-5-generic", "gfx1251", true},
+                {"gfx13-generic", "gfx1310", true},
                 {"gfx9-generic", "gfx90a", false},
                 {"gfx9-4-generic:xnack-", "gfx942:xnack-", true},
                 {"gfx1300", "gfx1300", true}};
