@@ -88,11 +88,23 @@ TEST(directories_are_searched_once_through_links_and_loops, PLAIN) {
     ENDS(shell("$FATRT list top/ | grep -v '^ '"), 0,
          "top/sub/libtwo.so.1: 4 images in 2 containers\ntop/other/hip.o: 3 images in 1 "
          "container\n");
-    ENDS(shell("$FATRT list --exclude 'libtwo*' --exclude other/ top"), 0,
+    ENDS(shell("$FATRT list --exclude 'libtwo*' --exclude other/ top 2>/dev/null"), 0,
          "no GPU code was found\n");
     ENDS(shell("cat $IMAGES/hip.o | $FATRT list /dev/stdin | head -n 1"), 0,
          "/dev/stdin: 3 images in 1 container\n");
     ENDS(shell("$FATRT list /dev/zero"), 2, "/dev/zero: it is not GPU code");
+}
+
+TEST_EACH(what_exclude_matched_is_said_in_one_line, PLAIN, 4) {
+    static const char *const commands[] = {"list", "size", "extract -o out", "check --gpu sm_90"};
+    QUIETLY(
+        "mkdir -p d/old && echo text >d/libcu.txt && for name in k libcu1 libcu2 libcu3 libcu4; "
+        "do cp $IMAGES/basic.ptx d/$name; done");
+    ENDS(shell("$FATRT %s --exclude 'libcu*' --exclude old --exclude typo d >/dev/null",
+               commands[_i]),
+         0,
+         "fatrt: note: --exclude skipped d/libcu1, d/libcu2, d/libcu3 and 2 more\n"
+         "fatrt: warning: --exclude 'typo' matched nothing that could hold GPU code\n");
 }
 
 TEST(thin_archive_is_read_from_anywhere, PLAIN) {
@@ -123,7 +135,7 @@ TEST_WITH(wheel_is_checked_library_by_library, PLAIN, 1, "PYTHON") {
          "1\np.whl/p/_c.so on sm_90: all (2 of 2 containers)\n"
          "p.whl/p.libs/libcuold.so.1 on sm_90: none (0 of 1 container)\n"
          "p.whl/p/data.zip/k.ptx on sm_90: all (1 of 1 container)\n");
-    QUIETLY("$FATRT check --gpu 9.0 --strict --exclude 'libcu*' p.whl >out");
+    QUIETLY("$FATRT check --gpu 9.0 --strict --exclude 'libcu*' p.whl >out 2>&1");
     ENDS(shell("head -c 3000 p.whl >cut.whl && $FATRT list cut.whl"), 2,
          "cut.whl: cannot read the zip file's directory");
     const struct outcome *outcome = shell(

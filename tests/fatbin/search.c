@@ -57,6 +57,29 @@ TEST_WITH(search_reads_directories_and_wheels, PLAIN, 1, "PYTHON") {
     ck_assert(!fatrt_search_excludes(&options, "x/older/y"));
 }
 
+static void note_package(void *user, const char *path) {
+    text_add(&((struct transcript *)user)->lines, "%s package\n", path);
+}
+
+static void note_excluded(void *user, const char *path) {
+    text_add(&((struct transcript *)user)->lines, "%s excluded\n", path);
+}
+
+TEST_WITH(search_names_outermost_packages_and_what_it_excludes, PLAIN, 1, "PYTHON") {
+    struct transcript seen = {0};
+    fatrt_search_options options = noting(&seen);
+    make_tree();
+    QUIETLY("cd d && $PYTHON -m zipfile -c text.whl notes && $PYTHON -m zipfile -c y.zip text.whl");
+    options.on_package = note_package;
+    options.on_excluded = note_excluded;
+    options.excludes = (const char *[]){"old", "b.ptx", "notes"};
+    options.exclude_count = 3;
+    EXPECT(fatrt_search((const char *[]){"d"}, 1, &options), FATRT_OK);
+    ck_assert_str_eq(seen.lines.chars,
+                     "d/b.ptx excluded\nd/old excluded\nd/text.whl package\nd/y.zip package\n"
+                     "d/z/p.whl package\nd/z/p.whl/k.ptx 1\nd/z/p.whl/b.ptx excluded\n");
+}
+
 TEST_WITH(search_ends_when_the_callback_asks, PLAIN, 3, "PYTHON") {
     static const char *const last[] = {"d/b.ptx 1\n", "d/old/c.cubin 1\n", "d/z/p.whl/k.ptx 1\n"};
     struct transcript seen = {.stop_after = _i + 1};

@@ -97,11 +97,13 @@ static void read_path(struct directory_walk *walk, const char *path, bool is_lin
             search_error(walk->search, path, "cannot read it: %s", error_text(errno));
         return;
     }
-    if (!is_new(walk, path, &status) || is_excluded)
+    if (!(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) || !is_new(walk, path, &status))
         return;
-    if (S_ISDIR(status.st_mode))
+    if (is_excluded)
+        search_excluded_path(walk->search, path, &status);
+    else if (S_ISDIR(status.st_mode))
         read_directory(walk, path);
-    else if (S_ISREG(status.st_mode) && status.st_size)
+    else if (status.st_size)
         search_file(walk->search, path, &status, false);
 }
 

@@ -3,10 +3,12 @@
 
 #include "fatbin/inspect/options.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static bool glob_matches(const char *glob, const char *path) {
     char pattern[PATH_MAX];
@@ -54,6 +56,27 @@ bool search_member_error(struct search *search, const char *path, const char *me
 void search_progress(const struct search *search, const char *path, uint64_t done, uint64_t total) {
     if (search->options.on_progress)
         search->options.on_progress(search->options.user, path, done, total);
+}
+
+void search_excluded(const struct search *search, const char *path) {
+    if (search->options.on_excluded)
+        search->options.on_excluded(search->options.user, path);
+}
+
+static bool may_hold_code(const char *path) {
+    uint8_t start[64 << 10];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    ssize_t count = read(file, start, sizeof start);
+    close(file);
+    return count < 0 || fatrt_file_recognize(start, (size_t)count) || is_zip_file(path);
+}
+
+void search_excluded_path(const struct search *search, const char *path,
+                          const struct stat *status) {
+    if (search->options.on_excluded && (!S_ISREG(status->st_mode) || may_hold_code(path)))
+        search_excluded(search, path);
 }
 
 void search_plain_file(struct search *search, const char *location, const char *path,
@@ -115,9 +138,10 @@ fatrt_status search_begin(struct search *search, const char *const *paths, size_
 void search_run(struct search *search, const char *const *paths, size_t count) {
     for (size_t i = 0; i < count && !search->is_stopped; i++) {
         struct stat status = {0};
+        bool is_directory = stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode);
         if (fatrt_search_excludes(&search->options, paths[i]))
-            continue;
-        if (stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode))
+            search_excluded(search, paths[i]);
+        else if (is_directory)
             search_directory(search, paths[i]);
         else
             search_file(search, paths[i], &status, true);

@@ -25,6 +25,11 @@ bool search_member_error(struct search *search, const char *path, const char *me
 
 void search_progress(const struct search *search, const char *path, uint64_t done, uint64_t total);
 
+/* Tells the caller that a glob has kept this from being read. */
+void search_excluded(const struct search *search, const char *path);
+/* The same for a file or directory, unless it is a file that cannot hold GPU code. */
+void search_excluded_path(const struct search *search, const char *path, const struct stat *status);
+
 /* Reads a file of any kind. One that was not named is skipped if it cannot hold GPU code. */
 void search_file(struct search *search, const char *path, const struct stat *status, bool is_named);
 

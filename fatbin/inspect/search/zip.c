@@ -117,8 +117,13 @@ static void read_member(struct zip_walk *walk, zip_file_t *member, const char *p
         return;
     }
     bool is_zip = starts_a_zip((struct span){chunk, (size_t)count});
-    if ((!is_zip && !fatrt_file_recognize(chunk, (size_t)count)) ||
-        !is_within_limits(walk, path, size, is_zip))
+    if (!is_zip && !fatrt_file_recognize(chunk, (size_t)count))
+        return;
+    if (fatrt_search_excludes(&walk->search->options, path)) {
+        search_excluded(walk->search, path);
+        return;
+    }
+    if (!is_within_limits(walk, path, size, is_zip))
         return;
     walk->budget -= size;
     int scratch = open_scratch(size);
@@ -145,11 +150,13 @@ static void open_member(struct zip_walk *walk, zip_t *zip, uint64_t index, const
         search_error(walk->search, zip_path, "out of memory");
         return;
     }
-    if (status.size && !fatrt_search_excludes(&walk->search->options, path)) {
+    if (status.size) {
         zip_file_t *member = zip_fopen_index(zip, index, 0);
         if (member) {
             read_member(walk, member, path, status.size);
             zip_fclose(member);
+        } else if (fatrt_search_excludes(&walk->search->options, path)) {
+            search_excluded(walk->search, path);
         } else {
             search_error(walk->search, path, "cannot unpack it: %s", zip_strerror(zip));
         }
@@ -178,5 +185,7 @@ static void read_members(struct zip_walk *walk, const char *location, const char
 
 void search_zip(struct search *search, const char *path, uint64_t size) {
     struct zip_walk walk = {search, BUDGET_BASE + BUDGET_FACTOR * size, 0};
+    if (search->options.on_package)
+        search->options.on_package(search->options.user, path);
     read_members(&walk, path, path);
 }

@@ -83,7 +83,44 @@ static void show_progress(void *user, const char *path, uint64_t done, uint64_t 
     progress_show(path, done, total);
 }
 
+enum {
+    MAX_NAMES_SHOWN = 3
+};
+
+/* What --exclude has matched in the command's one search. */
+static struct exclusions {
+    const struct string_list *globs;
+    struct string_list matched_globs;
+    struct text first_paths;
+    size_t count;
+} exclusions;
+
+static void note_excluded(void *user, const char *path) {
+    (void)user;
+    if (exclusions.count++ < MAX_NAMES_SHOWN)
+        text_add(&exclusions.first_paths, "%s%s", exclusions.count > 1 ? ", " : "", path);
+    for (size_t i = 0; i < exclusions.globs->count; i++) {
+        const char *glob = exclusions.globs->items[i];
+        fatrt_search_options one =
+            FATRT_STRUCT(fatrt_search_options, .excludes = &glob, .exclude_count = 1);
+        if (fatrt_search_excludes(&one, path))
+            string_list_add_once(&exclusions.matched_globs, glob);
+    }
+}
+
+static void print_exclusions(const struct string_list *globs) {
+    if (exclusions.count > MAX_NAMES_SHOWN)
+        text_add(&exclusions.first_paths, " and %zu more", exclusions.count - MAX_NAMES_SHOWN);
+    if (exclusions.count)
+        report("note", "--exclude skipped %s", exclusions.first_paths.chars);
+    for (size_t i = 0; i < globs->count; i++)
+        if (!string_list_has(&exclusions.matched_globs, globs->items[i]))
+            print_warning("--exclude '%s' matched nothing that could hold GPU code",
+                          globs->items[i]);
+}
+
 const fatrt_search_options *inputs_prepare(struct command_search *search) {
+    exclusions = (struct exclusions){.globs = &search->excludes};
     search->options =
         (fatrt_search_options){.struct_size = sizeof search->options,
                                .flags = search->options.flags,
@@ -92,12 +129,16 @@ const fatrt_search_options *inputs_prepare(struct command_search *search) {
                                .on_file = visit_file,
                                .on_error = print_search_error,
                                .on_progress = show_progress,
-                               .user = search};
+                               .user = search,
+                               .on_excluded = note_excluded};
     return &search->options;
 }
 
 bool inputs_finish(struct command_search *search, fatrt_status status) {
     progress_clear();
+    if (status == FATRT_OK || status == FATRT_ERROR_IO)
+        print_exclusions(&search->excludes);
+    string_list_free(&exclusions.matched_globs);
     string_list_free(&search->excludes);
     return !search->has_failed && (status == FATRT_OK || print_error("%s", fatrt_inspect_error()));
 }
