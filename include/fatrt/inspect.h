@@ -206,7 +206,7 @@ typedef struct fatrt_check fatrt_check;
 
 typedef struct fatrt_gpu_info {
     size_t struct_size;
-    char name[64];     /* "sm_90", or "gfx90a:xnack+" */
+    char name[64];     /* "sm_90", "sm_90a+PTX" or "gfx90a:xnack+" */
     uint32_t is_known; /* else only the general rules can be applied to it */
 } fatrt_gpu_info;
 
@@ -218,18 +218,24 @@ typedef struct fatrt_check_options {
     const char
         *name; /* the file's name, or null; it identifies a vendor's library that has no soname */
     uint64_t strict; /* with 1, missing code fails even if it was left out on purpose */
+    /* As CUDA_DISABLE_PTX_JIT=1 and CUDA_FORCE_PTX_JIT=1 have it. The library reads no variable. */
+    uint32_t jit_is_disabled, jit_is_forced;
+    /* With 1, kernels are compared only where that can change `passes`, which is faster. The
+     * coverage may then be "all" though an #if has left kernels out. */
+    uint64_t quick;
 } fatrt_check_options;
 
 typedef enum fatrt_coverage {
     FATRT_COVERAGE_SKIPPED = 0, /* the file has no code for that GPU's vendor */
     FATRT_COVERAGE_ALL = 1,
     FATRT_COVERAGE_SOME = 2,
-    FATRT_COVERAGE_NONE = 3
+    FATRT_COVERAGE_NONE = 3,
+    FATRT_COVERAGE_UNKNOWN = 4 /* nothing is known to be missing, but some code cannot be judged */
 } fatrt_coverage;
 
 typedef struct fatrt_check_info {
     fatrt_coverage coverage;
-    size_t native, jit, none; /* verdicts; there are as many as these three together */
+    size_t native, jit, none; /* verdicts; with `unknown`, these are all of them */
     size_t empty;             /* of those that do not run */
     size_t incomplete;        /* of those that run, the ones that have missing kernels */
     size_t on_purpose;        /* verdicts that have evidence */
@@ -240,6 +246,10 @@ typedef struct fatrt_check_info {
      * none, or is AMD's; or FATRT_DRIVER_UNKNOWN. */
     uint32_t oldest_driver;
     const char *driver_reason; /* for people, or "" */
+    size_t unknown;
+    /* Whether all the code that is missing is built only for targets with the suffix a or f. */
+    uint32_t is_arch_specific;
+    uint32_t runs_code; /* some container that is not empty runs */
 } fatrt_check_info;
 
 /* A driver that is newer than all that this release knows. */
@@ -248,7 +258,8 @@ typedef struct fatrt_check_info {
 typedef enum fatrt_outcome {
     FATRT_RUNS_NATIVE = 1,
     FATRT_RUNS_JIT = 2,
-    FATRT_RUNS_NOT = 3
+    FATRT_RUNS_NOT = 3,
+    FATRT_RUNS_UNKNOWN = 4
 } fatrt_outcome;
 
 typedef struct fatrt_verdict {
@@ -265,7 +276,9 @@ typedef struct fatrt_verdict {
     uint32_t is_damaged; /* the image that would be loaded; `rule` says where and how */
 } fatrt_verdict;
 
-/* Reads "sm_90", "SM_90", "90", "9.0" or an AMD target id. Set `info->struct_size` first.
+/* Reads "sm_90", "90", "9.0", an AMD target id, or a GPU's name such as "RTX 4090". The suffixes of
+ * a build's list, as in "9.0a", "9.0+PTX", "90-real" and "90-virtual", say what a file must hold. A
+ * final "?" skips the files whose toolkit cannot build for that GPU. Set `info->struct_size` first.
  * FATRT_ERROR_INVALID_ARGUMENT for anything else. */
 FATRT_INSPECT_API fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info *info);
 
@@ -273,10 +286,11 @@ FATRT_INSPECT_API fatrt_status fatrt_gpu_parse(const char *text, fatrt_gpu_info 
  * FATRT_ERROR_INVALID_ARGUMENT if it is neither, or not one that this release knows. */
 FATRT_INSPECT_API fatrt_status fatrt_driver_parse(const char *text, uint32_t *version);
 
-/* Gives a verdict on each container that has code of the GPU's vendor. Relocatable containers count
- * only in a file that has no others, and an empty one does not turn "all" into "some". It
- * decompresses the images, on up to four threads, unless an earlier check of the file has.
- * FATRT_ERROR_UNSUPPORTED if the options set a field that this release lacks. */
+/* Gives a verdict on each container that has code of the GPU's vendor. In a linked file a
+ * relocatable container counts only if the device link has lost it. An empty container does not
+ * turn "all" into "some". It decompresses the images, on up to four threads, unless an earlier
+ * check of the file has. FATRT_ERROR_UNSUPPORTED if the options set a field that this release
+ * lacks. */
 FATRT_INSPECT_API fatrt_status fatrt_check_open(const fatrt_file *file,
                                                 const fatrt_check_options *options,
                                                 fatrt_check **check);
@@ -294,7 +308,8 @@ typedef struct fatrt_summary_options {
     size_t struct_size;
     const char *const *gpus; /* at least one, as fatrt_gpu_parse takes them */
     size_t gpu_count;
-    const fatrt_check_options *check;   /* or null; its `gpu` and `name` are ignored */
+    const fatrt_check_options *check; /* or null; its `gpu` and `name` are ignored, and `quick` for
+                                         a file that was named */
     const fatrt_search_options *search; /* or null; its `on_file` comes after that file's checks */
     /* Gets each check, with the search's `user`. `gpu` is an index into `gpus`. It may be null. */
     void (*on_check)(void *user, const char *path, const fatrt_file *file, size_t gpu,
@@ -309,7 +324,7 @@ typedef struct fatrt_summary_info {
      * `on_file` ended the search. */
     uint32_t passes;
     size_t error_count;  /* things that were unreadable or damaged */
-    size_t failed_count; /* checks that did not pass */
+    size_t failed_count; /* verdicts on packages that do not pass */
 } fatrt_summary_info;
 
 /* What all the files together mean for one GPU. */
@@ -321,6 +336,28 @@ typedef struct fatrt_gpu_summary {
     const char *driver_file, *driver_reason;
 } fatrt_gpu_summary;
 
+typedef enum fatrt_package_kind {
+    FATRT_PACKAGE_FILE = 0,        /* one that was named */
+    FATRT_PACKAGE_DIRECTORY = 1,   /* one that was named, without the packages in it */
+    FATRT_PACKAGE_ARCHIVE = 2,     /* a wheel, a tar file and so on */
+    FATRT_PACKAGE_DISTRIBUTION = 3 /* the files that an installed Python package lists */
+} fatrt_package_kind;
+
+/* What one package's files together mean for one GPU. */
+typedef struct fatrt_package_verdict {
+    const char *package; /* its path, or a distribution's name and version */
+    fatrt_package_kind kind;
+    size_t gpu; /* an index into `gpus` */
+    /* FATRT_COVERAGE_SKIPPED if it has no code for that GPU's vendor. */
+    fatrt_coverage coverage;
+    uint32_t passes, runs_code;
+    size_t file_count, failed_count; /* of the files that have such code */
+    size_t native, jit;              /* containers */
+    /* The first file that fails, or else the first; or "". For people: why it fails, and the fix;
+     * or "". */
+    const char *file, *rule, *fix;
+} fatrt_package_verdict;
+
 /* An unreadable file does not fail this call: it goes to `on_error`, and the summary does not pass.
  */
 FATRT_INSPECT_API fatrt_status fatrt_summary_open(const char *const *paths, size_t count,
@@ -331,6 +368,11 @@ FATRT_INSPECT_API const fatrt_summary_info *fatrt_summary_describe(const fatrt_s
 /* In the order of `gpus`. Null past the last. */
 FATRT_INSPECT_API const fatrt_gpu_summary *fatrt_summary_gpu(const fatrt_summary *summary,
                                                              size_t index);
+
+/* One for each package and GPU: the packages in the order of the search, and each one's GPUs in
+ * theirs. Null past the last. */
+FATRT_INSPECT_API const fatrt_package_verdict *fatrt_summary_verdict(const fatrt_summary *summary,
+                                                                     size_t index);
 
 /* Packs, which build one NVIDIA fatbin or one offload bundle. */
 

@@ -72,7 +72,7 @@ TEST(files_with_nothing_to_run_neither_fail_nor_pass_for_code, PLAIN) {
     QUIETLY(TOOLS "mkdir env && ptx empty sm_100 && library libstub.so .nv_fatbin:empty && "
                   "mv libstub.so env && printf 'BC\\300\\336 nvptx64-nvidia-cuda' >env/device.bc");
     SHOWS(1, "nothing runs on sm_90", shell(CHECK_ON "90 env"));
-    SHOWS(0, "a library for a compiler", shell(CHECK_ON "90 env $IMAGES/tiny.ptx"));
+    SHOWS(0, "a library for a compiler", shell(CHECK_ON "90 --files env $IMAGES/tiny.ptx"));
     SHOWS(1, "device.bc", shell(CHECK_ON "90 --strict env $IMAGES/tiny.ptx"));
 }
 
@@ -164,9 +164,7 @@ TEST(oldest_driver_is_always_printed_and_is_what_the_driver_option_takes, PLAIN)
         {"$IMAGES/cu124_sm90a.cubin", "90", "its cubin is from CUDA 12", "12.0", "11.8"},
         {"$IMAGES/cu129_sm100a.cubin", "100", "has the ABI of CUDA 12.8", "12.8", "12.6"},
         {"libshared.so", "80", "it links the CUDA 13 runtime", "13.0", "12.9"},
-        {"libstatic.so", "80", "it holds the static CUDA 13 runtime", "13.0", "12.9"},
-        {"future.ptx", "80", "newer than CUDA 13.5, the last that this fatrt knows", "99.0",
-         "13.5"}};
+        {"libstatic.so", "80", "it holds the static CUDA 13 runtime", "13.0", "12.9"}};
     QUIETLY(TOOLS
             "ptx old sm_80 k && $FATRT pack --compress zstd -o zstd old && "
             "sed s/8.0/99.0/ old.ptx >future.ptx && printf 'cuMemDiscardBatchAsync\\0CUDA driver "
@@ -181,6 +179,10 @@ TEST(oldest_driver_is_always_printed_and_is_what_the_driver_option_takes, PLAIN)
         SHOWS(1, "too new",
               shell(CHECK_ON "%s --driver %s %s", rows[i].gpu, rows[i].too_old, rows[i].file));
     }
+    SHOWS(0, "newer than CUDA 13.5, the last that this fatrt knows",
+          shell(CHECK_ON "80 future.ptx"));
+    SHOWS(1, "too new", shell(CHECK_ON "80 --driver 13.5 future.ptx"));
+    SHOWS(1, "on sm_80: unknown", shell(CHECK_ON "80 --driver 14.0 future.ptx"));
     SHOWS(0, "\"runs_code\": true, \"oldest_driver\": \"12.4\"}]}",
           shell(CHECK_ON "80 --json old zstd"));
     SHOWS(1, "no longer supports sm_70",

@@ -131,7 +131,7 @@ TEST_WITH(wheel_is_checked_library_by_library, PLAIN, 1, "PYTHON") {
     QUIETLY(MAKE_ZIP "zip inner.zip k.ptx $IMAGES/basic.ptx && zip p.whl p/_c.so $IMAGES/libtwo.so "
                      "p/README $IMAGES/README.md "
                      "p.libs/libcuold.so.1 $IMAGES/basic_sm80.cubin p/data.zip inner.zip");
-    ENDS(shell("$FATRT check --gpu 9.0 p.whl >out; echo $?; grep ^p.whl out"), 0,
+    ENDS(shell("$FATRT check --gpu 9.0 --files p.whl >out; echo $?; grep ^p.whl/ out"), 0,
          "1\np.whl/p/_c.so on sm_90: all (2 of 2 containers)\n"
          "p.whl/p.libs/libcuold.so.1 on sm_90: none (0 of 1 container)\n"
          "p.whl/p/data.zip/k.ptx on sm_90: all (1 of 1 container)\n");

@@ -140,32 +140,43 @@ TEST(verdicts_follow_the_rules, PLAIN) {
 }
 
 TEST(gpus_and_drivers_are_read_as_people_write_them, PLAIN) {
-    static const char *const gpus[][2] = {{"SM_90", "sm_90"},
-                                          {" 9.0\r\n", "sm_90"},
-                                          {"90", "sm_90"},
-                                          {"sm90", "sm_90"},
-                                          {"sm_90a", "sm_90"},
-                                          {"9.0+PTX", "sm_90"},
-                                          {"86-real", "sm_86"},
-                                          {"compute_75", "sm_75"},
-                                          {"12.0", "sm_120"},
-                                          {"100f", "sm_100"},
-                                          {"GFX90A:XNACK+:sramecc-", "gfx90a:sramecc-:xnack+"},
-                                          {"amdgcn-amd-amdhsa--gfx942", "gfx942"},
-                                          {"9", ""},
-                                          {"9.10", ""},
-                                          {"sm_", ""},
-                                          {"", ""},
-                                          {"H100", ""},
-                                          {"gfx90:", ""},
-                                          {"gfx90a:xnack", ""}};
+    static const char *const gpus[][2] = {
+        {"SM_90", "sm_90"},
+        {" 9.0\r\n", "sm_90"},
+        {"90", "sm_90"},
+        {"sm90", "sm_90"},
+        {"sm_90a", "sm_90a"},
+        {"9.0+PTX", "sm_90+PTX"},
+        {"86-real", "sm_86-real"},
+        {"compute_75", "sm_75-virtual"},
+        {"12.0", "sm_120"},
+        {"100f", "sm_100f"},
+        {"GFX90A:XNACK+:sramecc-", "gfx90a:sramecc-:xnack+"},
+        {"amdgcn-amd-amdhsa--gfx942", "gfx942"},
+        {"9", ""},
+        {"9.10", ""},
+        {"sm_", ""},
+        {"", ""},
+        {"H100", "sm_90"},
+        {"NVIDIA GeForce RTX 4070 Ti SUPER", "sm_89"},
+        {"Tesla V100-SXM2-16GB", "sm_70"},
+        {"NVIDIA H100 80GB HBM3", "sm_90"},
+        {"Quadro RTX 6000", "sm_75"},
+        {"RTX A6000", "sm_86"},
+        {"RTX 6000 Ada Generation", "sm_89"},
+        {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "sm_120"},
+        {"AMD Instinct MI300X", "gfx942"},
+        {"Radeon RX 7900 XTX", "gfx1100"},
+        {"Voodoo 5", ""},
+        {"8.0a", ""},
+        {"gfx90:", ""},
+        {"gfx90a:xnack", ""}};
     static const struct {
         const char *text;
         uint32_t version;
-    } drivers[] = {{"12.4", 12040},  {"12.4.1", 12040},    {"13", 13000},
-                   {"12040", 12040}, {"CUDA 12.8", 12080}, {"550.54.15", 12040},
-                   {"r580", 13000},  {"551", 0},           {"new", 0},
-                   {"12.", 0}};
+    } drivers[] = {{"12.4", 12040},      {"12.4.1", 12040},    {"13", 13000},   {"12040", 12040},
+                   {"CUDA 12.8", 12080}, {"550.54.15", 12040}, {"r580", 13000}, {"551", 12040},
+                   {"100", 0},           {"new", 0},           {"12.", 0}};
     fatrt_gpu_info gpu = {.struct_size = sizeof gpu};
     uint32_t version = 0;
     for (size_t i = 0; i < COUNT_OF(gpus); i++) {

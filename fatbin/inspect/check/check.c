@@ -1,85 +1,71 @@
 /* Checks a file against one GPU: picks the containers that count, and decides whether the file
  * passes. */
 #include "fatbin/inspect/check/check_state.h"
-#include "fatbin/inspect/check/gpu.h"
 #include "fatbin/inspect/options.h"
 #include "fatbin/inspect/symbols/symbols.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 enum {
     MAX_EMPTY_IMAGE_SIZE = 64 << 10
 };
 
-/* Only the containers of the highest rank in the file count. */
-enum rank {
-    RANK_IRRELEVANT,
-    RANK_RELOCATABLE,
-    RANK_NORMAL
-};
-
-static int compare_strings(const void *left, const void *right) {
-    return strcmp(left, right);
+/* Code whose vendor is not known may be for any GPU. */
+static bool is_relevant(const struct check_state *state, const fatrt_container *container) {
+    bool has_unknown = false;
+    bool has_vendor = false;
+    for (size_t i = container->first_image; i < end_of_images(container); i++) {
+        const struct image *image = &file_image(state->file, i)->image;
+        if (image->target.vendor == state->gpu.vendor)
+            return true;
+        has_unknown |= image->kind == IMAGE_UNKNOWN;
+        has_vendor |= image->target.vendor != VENDOR_OTHER;
+    }
+    return has_unknown && !has_vendor;
 }
 
-const char *check_keep_string(fatrt_check *check, const char *string) {
-    char *const *found = tfind(string, &check->strings, compare_strings);
-    char *copy = found ? NULL : strdup(string);
-    if (copy && !(found = tsearch(copy, &check->strings, compare_strings)))
-        free(copy);
-    check->out_of_memory |= !found;
-    return found ? *found : "";
-}
-
-static enum rank rank_of(const struct check_state *state, const fatrt_container *container) {
-    for (size_t i = container->first_image; i < end_of_images(container); i++)
-        if (file_image(state->file, i)->image.target.vendor == state->gpu.vendor)
-            return container->is_relocatable ? RANK_RELOCATABLE : RANK_NORMAL;
-    return RANK_IRRELEVANT;
-}
-
+/* In a linked file the relocatable containers are copies that nothing loads. In an archive they
+ * count, but its LTO-IR may be the input of a device link that is there too. */
 static void choose_containers(const struct check_state *state) {
-    struct blob *verdicts = &state->check->verdicts;
     const fatrt_container *container = NULL;
-    enum rank highest = RANK_RELOCATABLE;
+    bool has_finished_code = false;
+    for (size_t i = 0; (container = fatrt_file_container(state->file, i)); i++)
+        has_finished_code |= !container->is_relocatable && is_relevant(state, container);
     for (size_t i = 0; (container = fatrt_file_container(state->file, i)); i++) {
-        enum rank rank = rank_of(state, container);
-        if (rank > highest) {
-            highest = rank;
-            verdicts->size = 0;
-        }
-        if (rank == highest)
-            blob_append(verdicts, SPAN_OF(&(fatrt_verdict){.container = i}));
+        bool is_copy = state->linkage.is_link_input
+                           ? has_finished_code && has_linkable_image(state, container)
+                           : has_finished_code || state->linkage.lacks_device_link;
+        if (is_relevant(state, container) && !(container->is_relocatable && is_copy))
+            blob_append(&state->check->verdicts, SPAN_OF(&(fatrt_verdict){.container = i}));
     }
 }
 
-/* All of a container's images are read, so that their kernels can be compared. The exception is a
- * vendor's library, whose images differ on purpose and fill gigabytes. There we read only the image
- * that would be loaded, or one that may be empty. */
-static void choose_images_to_read(const struct check_state *state,
-                                  const fatrt_container *container) {
-    size_t chosen = verdict_choose_image(state, container);
+/* All of a container's images are read, so that their kernels can be compared. That is of no use
+ * where they may differ on purpose: in a vendor's library, whose images fill gigabytes, and for a
+ * quick check in what a compiler has built from one source. There we read only the image that would
+ * be loaded, or one that may be empty. */
+static void choose_images_to_read(const struct check_state *state, size_t index) {
+    const struct found_container *found = file_container(state->file, index);
+    const fatrt_container *container = &found->info;
+    size_t chosen = choice_of_driver(state, container);
+    bool reads_all =
+        !state->is_vendor_library && (!state->options.quick || state->options.strict ||
+                                      !found->is_from_one_source || chosen == SIZE_MAX);
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image *image = &file_image(state->file, i)->image;
         state->digested[i] = image->target.vendor == state->gpu.vendor &&
                              symbols_are_readable(image) &&
-                             (!state->is_vendor_library || i == chosen ||
+                             (reads_all || i == chosen ||
                               (chosen == SIZE_MAX && i + 1 == end_of_images(container) &&
                                image->size <= MAX_EMPTY_IMAGE_SIZE));
     }
-}
-
-/* Bitcode in a file of its own, such as libdevice, is for a compiler to link. */
-static bool is_bitcode_library(const struct check_state *state) {
-    return image_kind_of(state->file->mapping.bytes) == IMAGE_BITCODE;
 }
 
 /* An empty container that runs does not count, except in a vendor's library, where it shows that
  * the vendor built for this GPU. */
 static bool runs_code(const struct check_state *state, const fatrt_verdict *verdict) {
     const struct image_digest *digest = digest_of(state, verdict->image);
-    return verdict->outcome != FATRT_RUNS_NOT &&
+    return verdict_runs(verdict) &&
            (state->is_vendor_library || !digest || digest->kernel_count || digest->variable_count ||
             fatrt_file_container(state->file, verdict->container)->is_relocatable);
 }
@@ -87,18 +73,19 @@ static bool runs_code(const struct check_state *state, const fatrt_verdict *verd
 static void count_outcomes(const struct check_state *state) {
     fatrt_check_info *info = &state->check->info;
     const fatrt_verdict *verdict = NULL;
-    bool any_code_runs = false;
     bool any_is_missing = false;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {
         info->native += verdict->outcome == FATRT_RUNS_NATIVE;
         info->jit += verdict->outcome == FATRT_RUNS_JIT;
         info->none += verdict->outcome == FATRT_RUNS_NOT;
+        info->unknown += verdict->outcome == FATRT_RUNS_UNKNOWN;
         info->empty += verdict->is_empty;
         info->incomplete += verdict->missing_count > 0;
-        any_code_runs |= runs_code(state, verdict);
+        info->runs_code |= runs_code(state, verdict);
         any_is_missing |= verdict_misses_code(verdict);
     }
-    info->coverage = any_is_missing ? (any_code_runs ? FATRT_COVERAGE_SOME : FATRT_COVERAGE_NONE)
+    info->coverage = any_is_missing  ? (info->runs_code ? FATRT_COVERAGE_SOME : FATRT_COVERAGE_NONE)
+                     : info->unknown ? FATRT_COVERAGE_UNKNOWN
                      : info->native || info->jit ? FATRT_COVERAGE_ALL
                      : info->none                ? FATRT_COVERAGE_NONE
                                                  : FATRT_COVERAGE_SKIPPED;
@@ -108,13 +95,16 @@ static void decide(const struct check_state *state) {
     fatrt_check_info *info = &state->check->info;
     fatrt_verdict *verdict = NULL;
     size_t unexplained = 0;
+    size_t arch_specific = 0;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {
-        if (is_bitcode_library(state))
-            verdict->evidence =
-                "a file of bitcode is a library for a compiler, and is never loaded";
+        bool is_unexplained = !verdict->evidence[0] && (verdict_misses_code(verdict) ||
+                                                        verdict->outcome == FATRT_RUNS_UNKNOWN);
         info->on_purpose += verdict->evidence[0] != '\0';
-        unexplained += verdict_misses_code(verdict) && !verdict->evidence[0];
+        unexplained += is_unexplained;
+        arch_specific += is_unexplained && verdict->outcome == FATRT_RUNS_NOT &&
+                         evidence_is_arch_specific(state, verdict);
     }
+    info->is_arch_specific = unexplained && arch_specific == unexplained;
     info->passes = state->options.strict ? info->coverage <= FATRT_COVERAGE_ALL : unexplained == 0;
 }
 
@@ -127,7 +117,7 @@ static void find_oldest_driver(const struct check_state *state) {
         const fatrt_container *container = fatrt_file_container(state->file, verdict->container);
         bool is_ptx = fatrt_file_image(state->file, verdict->image)->kind == FATRT_IMAGE_PTX;
         if (verdict->is_empty || (is_ptx && ignores_ptx) ||
-            verdict_choose_image(state, container) == SIZE_MAX)
+            choice_of_driver(state, container) == SIZE_MAX)
             continue;
         struct driver_need need = driver_need_of(state, verdict->image);
         oldest = need.version > oldest.version ? need : oldest;
@@ -136,23 +126,40 @@ static void find_oldest_driver(const struct check_state *state) {
     state->check->info.driver_reason = check_keep_string(state->check, oldest.reason);
 }
 
-static bool run_check(struct check_state *state) {
+static bool toolkit_has_gpu(const struct check_state *state) {
+    const fatrt_verdict *verdict = NULL;
+    struct capability gpu = capability_of(state->gpu.number);
+    uint32_t toolkit = 0;
+    for (size_t i = 0; !toolkit && (verdict = verdict_at(state->check, i)); i++)
+        toolkit = advice_toolkit_of(state, fatrt_file_container(state->file, verdict->container));
+    return !toolkit || (toolkit >= gpu.first && (!gpu.last_toolkit || toolkit <= gpu.last_toolkit));
+}
+
+static bool run_check(struct check_state *state, bool is_optional) {
     fatrt_verdict *verdict = NULL;
-    choose_containers(state);
-    if (state->check->verdicts.size)
+    if (state->file->info.container_count)
         state->linkage = linkage_read(file_mapping(state->file));
     state->is_vendor_library = evidence_names_vendor_library(state);
+    if (state->is_vendor_library && !state->options.strict) /* the user's list did not build it */
+        state->required = (struct requirement){0};
+    choose_containers(state);
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
-        choose_images_to_read(state, fatrt_file_container(state->file, verdict->container));
+        choose_images_to_read(state, verdict->container);
     if (state->check->verdicts.failed || !digests_read(state->file, state->digested))
         return false;
+    bool is_skipped = is_optional && !toolkit_has_gpu(state);
+    if (is_skipped)
+        state->check->verdicts.size = 0;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
         verdict_decide(state, verdict);
+    if (!is_skipped && device_link_is_checked(state))
+        device_link_add_verdicts(state);
     count_outcomes(state);
     evidence_gather(state);
     decide(state);
     find_oldest_driver(state);
-    return !state->check->out_of_memory;
+    return !state->check->out_of_memory && !state->check->strings.failed &&
+           !state->check->verdicts.failed;
 }
 
 fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options *options,
@@ -165,11 +172,18 @@ fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options 
         return status;
     options = &state.options;
     NEED(options->gpu != NULL);
-    if ((status = gpu_parse(options->gpu, &state.gpu)) != FATRT_OK)
+    struct gpu gpu;
+    if ((status = gpu_parse(options->gpu, &gpu)) != FATRT_OK)
         return status;
+    state.gpu = gpu.target;
+    state.required = gpu.required;
+    state.options.jit_is_forced &= gpu.target.vendor == VENDOR_NVIDIA;
+    state.lacks_required = calloc(file->info.container_count + 1, sizeof *state.lacks_required);
     state.check = calloc(1, sizeof *state.check);
     state.digested = calloc(file->info.image_count + 1, sizeof *state.digested);
-    bool done = state.check && state.digested && run_check(&state);
+    bool done =
+        state.check && state.digested && state.lacks_required && run_check(&state, gpu.is_optional);
+    free(state.lacks_required);
     free(state.digested);
     status = fatrt_file_verify(file);
     if (status != FATRT_OK || !done) {
@@ -186,7 +200,7 @@ void fatrt_check_close(fatrt_check *check) {
     const fatrt_verdict *verdict = NULL;
     for (size_t i = 0; (verdict = verdict_at(check, i)); i++)
         free((void *)(uintptr_t)verdict->missing);
-    tdestroy(check->strings, free);
+    string_set_free(&check->strings);
     blob_free(&check->verdicts);
     free(check);
 }

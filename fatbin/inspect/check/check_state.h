@@ -3,12 +3,14 @@
 #define FATBIN_INSPECT_CHECK_CHECK_STATE_H
 
 #include "fatbin/inspect/check/digest.h"
+#include "fatbin/inspect/check/gpu.h"
 #include "fatbin/inspect/elf/linkage.h"
+#include "util/string_set.h"
 
 struct fatrt_check {
     fatrt_check_info info;
-    struct blob verdicts; /* of fatrt_verdict */
-    void *strings;        /* a tsearch tree, since most verdicts share their messages */
+    struct blob verdicts;      /* of fatrt_verdict */
+    struct string_set strings; /* since most verdicts share their messages */
     bool out_of_memory;
 };
 
@@ -16,38 +18,71 @@ struct check_state {
     const fatrt_file *file;
     fatrt_check_options options;
     struct target gpu;
+    struct requirement required;
     struct linkage linkage;
     bool is_vendor_library;
-    bool *digested; /* for each image, whether this check reads it */
+    bool *digested;       /* for each image, whether this check reads it */
+    bool *lacks_required; /* for each container, whether it runs and only falls short of that */
     fatrt_check *check;
 };
 
 /* The oldest driver that is new enough, as a CUDA version or 0 for any, and the reason. */
 struct driver_need {
     uint32_t version;
+    uint32_t doubtful_from; /* an older driver that may do all the same */
     char reason[128];
+    const char *remedy; /* other than a newer driver */
 };
 
 /* Null unless this check has read the image and found it undamaged. */
 static inline const struct image_digest *digest_of(const struct check_state *state, size_t image) {
     const struct image_digest *digest =
         state->digested[image] ? file_image(state->file, image)->digest : NULL;
-    return digest && !digest->damage[0] ? digest : NULL;
+    return digest && !digest->is_damaged ? digest : NULL;
 }
 
 static inline fatrt_verdict *verdict_at(const fatrt_check *check, size_t index) {
     return blob_item(&check->verdicts, index, sizeof(fatrt_verdict));
 }
 
-/* check.c: a copy that lasts as long as the check. */
-const char *check_keep_string(fatrt_check *check, const char *string);
+/* A copy that lasts as long as the check. */
+static inline const char *check_keep_string(fatrt_check *check, const char *string) {
+    return string_set_add(&check->strings, string);
+}
 
-/* verdict.c. The first gives the image that the driver would take from the container, or SIZE_MAX.
+/* choice.c: the image, with the suffix that only its contents may show. */
+struct image image_at(const struct check_state *state, size_t index);
+/* Whether it has LTO-IR or bitcode from which a link makes code for the GPU. */
+bool has_linkable_image(const struct check_state *state, const fatrt_container *container);
+/* The image that the driver would take, and one of that kind as `required` asks for it; or
+ * SIZE_MAX.
  */
-size_t verdict_choose_image(const struct check_state *state, const fatrt_container *container);
-struct target verdict_target_of(const struct check_state *state, size_t image);
-/* Fills in a verdict whose `container` is set, all but its evidence. */
+size_t choice_of_driver(const struct check_state *state, const fatrt_container *container);
+size_t choice_of_kind(const struct check_state *state, const fatrt_container *container,
+                      enum image_kind kind);
+/* The image that represents a container's kernels: the one known to have the most symbols, or else
+ * the last that can be read. */
+size_t choice_of_fullest(const struct check_state *state, const fatrt_container *container);
+
+/* verdict.c: fills in a verdict whose `container` is set, all but its evidence. */
 void verdict_decide(const struct check_state *state, fatrt_verdict *verdict);
+
+/* missing_kernels.c. The first sets `missing` to the kernels that the container's other images
+ * have, and the one that runs lacks. The second reads an image's symbols, and counts its kernels.
+ */
+void missing_kernels_find(const struct check_state *state, fatrt_verdict *verdict);
+size_t check_read_kernels(fatrt_check *check, fatrt_reader *reader, size_t image);
+
+/* device_link.c: adds a verdict for each relocatable container that the file's device link lacks.
+ */
+bool device_link_is_checked(const struct check_state *state);
+void device_link_add_verdicts(const struct check_state *state);
+
+/* advice.c. The first gives the CUDA version that built a container, or 0. The second appends how
+ * to add a cubin or PTX for the GPU. */
+uint32_t advice_toolkit_of(const struct check_state *state, const fatrt_container *container);
+void advice_add_target(const struct check_state *state, const fatrt_container *container,
+                       enum image_kind kind, struct text *out);
 
 /* driver_need.c: the oldest driver that runs this image on the GPU. */
 struct driver_need driver_need_of(const struct check_state *state, size_t image);
@@ -56,6 +91,12 @@ struct driver_need driver_need_of(const struct check_state *state, size_t image)
  * second sets `evidence` in each verdict whose missing code was left out on purpose. */
 bool evidence_names_vendor_library(const struct check_state *state);
 void evidence_gather(const struct check_state *state);
+/* Whether no image of the container runs, and all are for targets with a suffix. */
+bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict);
+
+static inline bool verdict_runs(const fatrt_verdict *verdict) {
+    return verdict->outcome == FATRT_RUNS_NATIVE || verdict->outcome == FATRT_RUNS_JIT;
+}
 
 static inline bool verdict_misses_code(const fatrt_verdict *verdict) {
     return verdict->outcome == FATRT_RUNS_NOT ? !verdict->is_empty : verdict->missing_count > 0;

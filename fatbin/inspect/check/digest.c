@@ -30,13 +30,15 @@ static struct image_digest *read_digest(fatrt_reader *reader, size_t index) {
     text_clear(&why);
     bool read =
         reader_load(reader, index, &plain, &why) && symbols_read_image(&plain, &symbols, &why);
+    enum flaw flaw = read ? flaw_of(&plain, &why) : FLAW_NONE;
     struct image_digest *digest = calloc(1, sizeof *digest + why.length + 1);
-    if (digest && read) {
+    if (digest) {
+        digest->is_damaged = !read;
+        digest->flaw = flaw;
+        memcpy(digest->why, why.chars, why.length);
         digest->kernel_hash = hash_names(&symbols.kernels);
         digest->kernel_count = symbols.kernels.count;
         digest->variable_count = symbols.variables.count;
-    } else if (digest) {
-        memcpy(digest->damage, why.chars, why.length);
     }
     if (digest && read && plain.kind == IMAGE_CUBIN &&
         cubin_describe(plain.payload, &described, &why)) {

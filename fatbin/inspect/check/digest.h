@@ -3,6 +3,7 @@
 #ifndef FATBIN_INSPECT_CHECK_DIGEST_H
 #define FATBIN_INSPECT_CHECK_DIGEST_H
 
+#include "fatbin/inspect/check/flaws.h"
 #include "fatbin/inspect/file.h"
 
 struct image_digest {
@@ -10,7 +11,9 @@ struct image_digest {
     size_t kernel_count, variable_count;
     uint32_t toolkit; /* of a cubin, as cubin_toolkit gives it */
     char suffix;      /* of a cubin's target, as the cubin itself states it */
-    char damage[];    /* empty if the image could be read */
+    bool is_damaged;
+    enum flaw flaw;
+    char why[]; /* it is damaged or has the flaw */
 };
 
 /* Reads each image for which `wanted` is set, unless an earlier call has. False if memory ran out.

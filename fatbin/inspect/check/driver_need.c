@@ -2,13 +2,14 @@
  * newer cudart or cubin (minor version compatibility), but not newer PTX. */
 #include "fatbin/format/nvidia/cubin.h"
 #include "fatbin/inspect/check/check_state.h"
-#include "fatbin/inspect/check/gpu.h"
 
 #include <stdio.h>
 
 enum {
     FIRST_DRIVER_WITH_ZSTD = 12040,
-    FIRST_DRIVER_WITH_CUBIN_ABI_8 = 12080
+    FIRST_DRIVER_WITH_CUBIN_ABI_8 = 12080,
+    FIRST_NVLINK_WITH_CONCATENATION = 13020,
+    FIRST_NVCC_WITH_CONCATENATION = 13040
 };
 
 static void require(struct driver_need *need, uint32_t version, const char *format, ...)
@@ -20,6 +21,8 @@ static void require(struct driver_need *need, uint32_t version, const char *form
     va_list args;
     va_start(args, format);
     need->version = version;
+    need->doubtful_from = version == FATRT_DRIVER_UNKNOWN ? newest_known_driver() + 1 : version;
+    need->remedy = "build with an older toolkit";
     vsnprintf(need->reason, sizeof need->reason, format, args);
     va_end(args);
 }
@@ -48,10 +51,23 @@ struct driver_need driver_need_of(const struct check_state *state, size_t image)
             linkage->static_cudart);
     if (digest)
         require_for_cubin(&need, digest->toolkit);
-    /* A bare zstd frame is the program's to decompress. */
-    if (code->compression == COMPRESSION_ZSTD && code->entry.size)
-        require(&need, FIRST_DRIVER_WITH_ZSTD, "its image is compressed with zstd");
-    require(&need, gpu_first_driver(state->gpu.number), "no older driver knows sm_%u",
+    if (code->kind == IMAGE_TILEIR)
+        require(&need, 1000U * code->version_major + 10U * code->version_minor,
+                "its Tile IR has version %u.%u", code->version_major, code->version_minor);
+    require(&need, capability_of(state->gpu.number).first, "no older driver knows sm_%u",
             state->gpu.number);
+    /* A bare zstd frame is the program's to decompress. */
+    if (code->compression == COMPRESSION_ZSTD && code->entry.size &&
+        need.version < FIRST_DRIVER_WITH_ZSTD) {
+        require(&need, FIRST_DRIVER_WITH_ZSTD, "its image is compressed with zstd");
+        need.remedy = "build with --compress-mode=speed";
+    }
+    uint32_t certain = need.version;
+    if (code->is_concatenated && certain < FIRST_NVCC_WITH_CONCATENATION) {
+        require(&need, FIRST_NVCC_WITH_CONCATENATION, "its images are concatenated");
+        need.doubtful_from =
+            certain > FIRST_NVLINK_WITH_CONCATENATION ? certain : FIRST_NVLINK_WITH_CONCATENATION;
+        need.remedy = "build without --concat";
+    }
     return need;
 }

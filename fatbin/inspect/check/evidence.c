@@ -10,6 +10,10 @@
 #define VARIANT_RUNS "the program loads it itself, and has another build of it for this GPU"
 #define VARIANT_IS_SPECIFIC                                                                        \
     "the program loads it itself, and has builds of it for architecture-specific targets"
+#define OWN_LIST "other code of the file is built as asked, so this source has its own targets"
+#define FOR_A_LINKER "it is a library for a compiler or a linker, and is never loaded"
+#define LINKED_AT_RUN_TIME "the program keeps it in its data, to link it at run time"
+#define PROFILER "only a profiler loads its kernels"
 #define ONE_SOURCE "one source was compiled for each target, so its own #if leaves them out"
 
 /* The libraries that hold different kernels for different GPUs. auditwheel puts a hash after the
@@ -20,10 +24,14 @@ static const char vendor_libraries[] =
     "nvperf_(host|target)|nvshmem_(host|device)|hipblaslt|hipsparselt|MIOpen|rccl|"
     "roc(blas|fft|rand|solver|sparse))(_static[_a-z0-9]*)?([-.][0-9a-f]{8})?[.](a|so[.0-9]*)$";
 
+static const char *name_of(const struct check_state *state) {
+    return state->linkage.soname[0] ? state->linkage.soname
+           : state->options.name    ? path_basename(state->options.name)
+                                    : "";
+}
+
 bool evidence_names_vendor_library(const struct check_state *state) {
-    const char *name = state->linkage.soname[0] ? state->linkage.soname
-                       : state->options.name    ? path_basename(state->options.name)
-                                                : "";
+    const char *name = name_of(state);
     regex_t pattern;
     if (!after_prefix(name, "lib"))
         return false;
@@ -50,7 +58,7 @@ static bool vendor_supports_gpu(const struct check_state *state) {
         const struct found_container *container = container_of(state, verdict);
         if (container->is_program_data || container->info.image_count == 1)
             continue;
-        if (verdict->outcome != FATRT_RUNS_NOT)
+        if (verdict_runs(verdict))
             return true;
         has_list |= !verdict->is_empty;
     }
@@ -65,7 +73,7 @@ static bool is_arch_specific(const struct check_state *state, const fatrt_contai
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         bool is_cubin = file_image(state->file, i)->image.kind == IMAGE_CUBIN;
         has_cubin |= is_cubin;
-        *(is_cubin ? &plain_cubin : &plain_other) |= !verdict_target_of(state, i).suffix;
+        *(is_cubin ? &plain_cubin : &plain_other) |= !image_at(state, i).target.suffix;
     }
     return has_cubin ? !plain_cubin : !plain_other;
 }
@@ -79,7 +87,7 @@ static bool extra_kernels_are_arch_specific(const struct check_state *state,
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image_digest *other = digest_of(state, i);
         if (other && other->kernel_hash != chosen->kernel_hash &&
-            (!verdict_target_of(state, i).suffix ||
+            (!image_at(state, i).target.suffix ||
              other->kernel_count < chosen->kernel_count + verdict->missing_count))
             return false;
     }
@@ -103,14 +111,14 @@ static void explain_variants(const struct check_state *state, const struct varia
                              size_t count) {
     const char *evidence = NULL;
     for (size_t i = 0; i < count; i++)
-        if (variants[i].verdict->outcome != FATRT_RUNS_NOT)
+        if (verdict_runs(variants[i].verdict))
             evidence = VARIANT_RUNS;
         else if (!evidence && variants[i].verdict->evidence[0])
             evidence = VARIANT_IS_SPECIFIC;
     for (size_t i = 0; i < count && evidence; i++) {
         fatrt_verdict *verdict = variants[i].verdict;
         if (verdict->outcome == FATRT_RUNS_NOT && !verdict->evidence[0] &&
-            verdict_choose_image(state, &container_of(state, verdict)->info) == SIZE_MAX)
+            choice_of_driver(state, &container_of(state, verdict)->info) == SIZE_MAX)
             verdict->evidence = evidence;
     }
 }
@@ -136,30 +144,71 @@ static void find_variants(const struct check_state *state) {
     blob_free(&list);
 }
 
+/* If an image matches this GPU and still does not run, that was not on purpose. */
+bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict) {
+    const fatrt_container *container = &container_of(state, verdict)->info;
+    return choice_of_driver(state, container) == SIZE_MAX && !state->options.jit_is_forced &&
+           is_arch_specific(state, container) &&
+           symbols_are_readable(&file_image(state->file, verdict->image)->image);
+}
+
+/* A build gives a target with a suffix to the sources that need it, and no PTX for later GPUs. */
+static bool has_own_list(const struct check_state *state, const fatrt_verdict *verdict) {
+    return state->lacks_required[verdict->container] &&
+           (state->required.suffix || is_arch_specific(state, &container_of(state, verdict)->info));
+}
+
 static const char *evidence_in_container(const struct check_state *state,
                                          const fatrt_verdict *verdict) {
-    const struct found_container *container = container_of(state, verdict);
-    if (verdict->outcome != FATRT_RUNS_NOT)
-        return container->is_from_one_source                     ? ONE_SOURCE
+    if (verdict_runs(verdict))
+        return container_of(state, verdict)->is_from_one_source  ? ONE_SOURCE
                : extra_kernels_are_arch_specific(state, verdict) ? ARCH_SPECIFIC
                                                                  : "";
-    /* If an image matches this GPU and still does not run, that was not on purpose. */
-    return verdict_choose_image(state, &container->info) == SIZE_MAX &&
-                   is_arch_specific(state, &container->info) &&
-                   symbols_are_readable(&file_image(state->file, verdict->image)->image)
-               ? ARCH_SPECIFIC
-               : "";
+    return evidence_is_arch_specific(state, verdict) ? ARCH_SPECIFIC
+           : has_own_list(state, verdict)            ? OWN_LIST
+                                                     : "";
+}
+
+/* Bitcode in a file of its own, such as libdevice; or a fatbin that is named as a library, and has
+ * only code that needs a link. */
+static bool is_for_a_linker(const struct check_state *state) {
+    bool is_library = !state->linkage.is_linked && !state->linkage.is_link_input &&
+                      after_prefix(name_of(state), "lib");
+    const struct found_image *found = NULL;
+    for (size_t i = 0; is_library && (found = file_image(state->file, i)); i++)
+        is_library = found->image.kind == IMAGE_LTOIR || found->image.kind == IMAGE_TILEIR ||
+                     (digest_of(state, i) && digest_of(state, i)->flaw == FLAW_UNLINKED);
+    return is_library || image_kind_of(state->file->mapping.bytes) == IMAGE_BITCODE;
+}
+
+/* Evidence that holds even if none of the file's code runs, or null. */
+static const char *evidence_for_file(const struct check_state *state) {
+    static const char *const profilers[] = {"libcupti", "libnvperf_", "libcheckpoint"};
+    if (is_for_a_linker(state))
+        return FOR_A_LINKER;
+    return state->is_vendor_library && !vendor_supports_gpu(state) &&
+                   span_starts_with_any(span_of_string(name_of(state)), profilers,
+                                        COUNT_OF(profilers))
+               ? PROFILER
+               : NULL;
 }
 
 void evidence_gather(const struct check_state *state) {
-    const fatrt_check_info *info = &state->check->info;
-    bool by_vendor = vendor_supports_gpu(state);
+    const char *for_file = evidence_for_file(state);
     fatrt_verdict *verdict = NULL;
-    if (info->coverage != FATRT_COVERAGE_SOME)
-        return;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
-        if (verdict_misses_code(verdict) && !verdict->is_damaged)
-            verdict->evidence = by_vendor ? VENDOR_LIBRARY : evidence_in_container(state, verdict);
-    if (!by_vendor)
+        if (verdict->outcome == FATRT_RUNS_NOT && container_of(state, verdict)->is_program_data &&
+            has_linkable_image(state, &container_of(state, verdict)->info))
+            verdict->evidence = LINKED_AT_RUN_TIME;
+    if (!for_file && state->check->info.coverage != FATRT_COVERAGE_SOME)
+        return;
+    if (!for_file && vendor_supports_gpu(state))
+        for_file = VENDOR_LIBRARY;
+    for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
+        if ((verdict_misses_code(verdict) ||
+             (for_file && verdict->outcome == FATRT_RUNS_UNKNOWN)) &&
+            !verdict->is_damaged && !verdict->evidence[0])
+            verdict->evidence = for_file ? for_file : evidence_in_container(state, verdict);
+    if (!for_file)
         find_variants(state);
 }

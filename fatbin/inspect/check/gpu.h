@@ -1,31 +1,25 @@
-/* Parses the names of GPUs and drivers, and knows which driver supports which GPU and PTX
- * version. */
+/* Parses the GPUs and drivers that a check is made for. */
 #ifndef FATBIN_INSPECT_CHECK_GPU_H
 #define FATBIN_INSPECT_CHECK_GPU_H
 
 #include "fatbin/format/target.h"
+#include "fatbin/inspect/check/releases.h"
 
-#include <fatrt/inspect.h>
-
-fatrt_status gpu_parse(const char *text, struct target *gpu);
-
-/* CUDA versions are encoded as the driver does, 12040 for 12.4, and PTX versions as 84 for 8.4. */
-
-/* The first driver that compiles this PTX, or FATRT_DRIVER_UNKNOWN. */
-uint32_t driver_for_ptx(uint32_t ptx_version);
-uint32_t newest_known_driver(void);
-/* The first part of that driver's own number, such as 550, or 0 if it is not known. */
-uint32_t driver_branch(uint32_t version);
-
-/* The first and the last driver that support the GPU with this SM number; 0 for no limit. */
-uint32_t gpu_first_driver(uint32_t number);
-uint32_t gpu_last_driver(uint32_t number);
-
-struct version_name {
-    char chars[16];
+/* What an entry of a build's list of targets asks a container to hold. */
+struct requirement {
+    bool cubin, ptx;
+    char suffix;
 };
 
-/* "12.4" */
-struct version_name cuda_version_name(uint32_t version);
+struct gpu {
+    struct target target; /* with no suffix */
+    struct requirement required;
+    bool is_optional; /* it counts only for a file whose toolkit can build for it */
+};
+
+fatrt_status gpu_parse(const char *text, struct gpu *gpu);
+
+/* gpu_models.c: the target of a name such as "NVIDIA GeForce RTX 4090", or null. */
+const char *gpu_model_target(const char *name);
 
 #endif

@@ -1,50 +1,17 @@
-/* Decides whether one container runs on the GPU, and explains why. The matching rules are in
- * fatbin/match/match.c. */
+/* Decides whether one container runs on the GPU, and explains why. */
 #include "fatbin/inspect/check/check_state.h"
-#include "fatbin/inspect/check/gpu.h"
-#include "fatbin/inspect/symbols/symbols.h"
-#include "fatbin/match/match.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 struct explanation {
     struct text rule, fix;
 };
 
-struct target verdict_target_of(const struct check_state *state, size_t image) {
-    const struct found_image *found = file_image(state->file, image);
-    struct target target = found->image.target;
-    if (found->suffix_is_unread && digest_of(state, image))
-        target.suffix = digest_of(state, image)->suffix;
-    return target;
-}
-
-static struct image image_at(const struct check_state *state, size_t index) {
-    struct image image = file_image(state->file, index)->image;
-    image.target = verdict_target_of(state, index);
-    return image;
-}
-
-/* A device has xnack off unless the user says otherwise, and may have sramecc either way. */
-static bool runs(const struct check_state *state, const struct image *image) {
-    struct target gpu = state->gpu;
-    gpu.xnack = gpu.xnack == FEATURE_ANY ? FEATURE_OFF : gpu.xnack;
-    gpu.sramecc = gpu.sramecc == FEATURE_ANY ? image->target.sramecc : gpu.sramecc;
-    return image_runs_on(image, &gpu);
-}
-
-size_t verdict_choose_image(const struct check_state *state, const fatrt_container *container) {
-    size_t chosen = SIZE_MAX;
-    struct image best = {0};
-    for (size_t i = container->first_image; i < end_of_images(container); i++) {
-        struct image image = image_at(state, i);
-        if (runs(state, &image) && (chosen == SIZE_MAX || image_is_preferred(&image, &best))) {
-            chosen = i;
-            best = image;
-        }
-    }
-    return chosen;
+/* SPIR-V has no target unless it is HIP's. */
+static bool is_unknown(const struct image *image) {
+    return image->kind == IMAGE_UNKNOWN ||
+           (!target_is_named(&image->target) && image->kind != IMAGE_SPIRV &&
+            image->kind != IMAGE_HOST && image->kind != IMAGE_BITCODE);
 }
 
 /* The rule by which this image does or does not run. */
@@ -52,8 +19,12 @@ static const char *rule_for(const struct check_state *state, const struct image 
     const struct target *target = &image->target;
     if (image->kind == IMAGE_LTOIR || image->kind == IMAGE_BITCODE)
         return "LTO-IR and bitcode run only after a link";
-    if (image->kind == IMAGE_UNKNOWN || !target_is_named(target))
-        return "an image of an unknown kind or target is not counted on";
+    if (is_unknown(image))
+        return "it has an image of an unknown kind or target";
+    if (image->kind == IMAGE_TILEIR)
+        return "Tile IR is compiled for sm_80 and any later GPU";
+    if (image->kind == IMAGE_CUBIN && state->options.jit_is_forced)
+        return "CUDA_FORCE_PTX_JIT makes the driver ignore cubins";
     if (image->kind == IMAGE_SPIRV)
         return target_is_amd_spirv(target)
                    ? "SPIR-V is compiled for any AMD GPU, and needs HIP 6.4 or later"
@@ -75,192 +46,187 @@ static const char *rule_for(const struct check_state *state, const struct image 
                                     : "a cubin X.y runs on X.y and later X.z";
 }
 
-static void explain_none(const struct check_state *state, const fatrt_container *container,
-                         struct explanation *out) {
-    bool linkable = false;
+static fatrt_outcome explain_none(const struct check_state *state, const fatrt_container *container,
+                                  struct explanation *out) {
+    bool has_unknown = false;
     bool lacks_ptx = state->gpu.vendor == VENDOR_NVIDIA;
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         struct image image = image_at(state, i);
         const char *rule = rule_for(state, &image);
-        struct image linked = {.kind = image.kind == IMAGE_LTOIR            ? IMAGE_PTX
-                                       : target_is_amd_spirv(&image.target) ? IMAGE_SPIRV
-                                                                            : IMAGE_CODE_OBJECT,
-                               .target = image.target};
-        linkable = linkable || ((image.kind == IMAGE_LTOIR || image.kind == IMAGE_BITCODE) &&
-                                runs(state, &linked));
+        has_unknown |= is_unknown(&image);
         lacks_ptx = lacks_ptx && image.kind != IMAGE_PTX;
-        if (image.target.vendor == state->gpu.vendor && !strstr(out->rule.chars, rule))
+        if ((image.target.vendor == state->gpu.vendor || is_unknown(&image)) &&
+            !strstr(out->rule.chars, rule))
             text_add(&out->rule, "%s%s", out->rule.length ? "; " : "", rule);
     }
-    text_add(&out->rule, "%s", lacks_ptx ? "; there is no PTX" : "");
-    if (linkable)
-        text_add(&out->fix,
-                 "Link it first, with nvcc -dlink -dlto, nvJitLink or hipcc --hip-link.");
+    text_add(&out->rule, "%s", lacks_ptx && !has_unknown ? "; there is no PTX" : "");
+    if (has_unknown)
+        text_add(&out->fix, "Try a later release of fatrt, or test it on the GPU.");
+    else if (state->options.jit_is_forced)
+        text_add(&out->fix, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT.");
+    else if (has_linkable_image(state, container))
+        text_add(&out->fix, "Link it first, with %s.",
+                 state->gpu.vendor == VENDOR_NVIDIA ? "nvcc -dlink -dlto or nvJitLink"
+                                                    : "hipcc -fgpu-rdc --hip-link");
     else
-        match_remedy(&state->gpu, &out->fix);
+        advice_add_target(state, container,
+                          state->required.ptx && !state->required.cubin ? IMAGE_PTX : IMAGE_CUBIN,
+                          &out->fix);
+    return has_unknown ? FATRT_RUNS_UNKNOWN : FATRT_RUNS_NOT;
 }
 
-static bool driver_refuses(const struct check_state *state, size_t image, struct explanation *out) {
+/* FATRT_RUNS_NATIVE if the driver has nothing against the image. */
+static fatrt_outcome ask_driver(const struct check_state *state, size_t image,
+                                struct explanation *out) {
     uint32_t driver = state->options.driver_version;
-    uint32_t last = gpu_last_driver(state->gpu.number);
-    if (driver == 0)
-        return false;
-    if (last && driver > last) {
+    uint32_t last = capability_of(state->gpu.number).last_driver;
+    struct driver_need need = driver_need_of(state, image);
+    bool is_beyond = need.version == FATRT_DRIVER_UNKNOWN;
+    if (driver && last && driver > last) {
         text_add(&out->rule, "a driver for CUDA %s no longer supports sm_%u",
                  cuda_version_name(driver).chars, state->gpu.number);
         text_add(&out->fix, "Use a driver for CUDA %s or earlier.", cuda_version_name(last).chars);
-        return true;
+        return FATRT_RUNS_NOT;
     }
-    struct driver_need need = driver_need_of(state, image);
-    bool is_unknown = need.version == FATRT_DRIVER_UNKNOWN;
-    if (is_unknown && driver > newest_known_driver()) {
-        text_add(&out->rule,
-                 "%s, and fatrt cannot tell whether this driver knows that; if it does, ",
-                 need.reason);
-        return false;
+    if (!driver || need.version <= driver)
+        return FATRT_RUNS_NATIVE;
+    if (driver >= need.doubtful_from) {
+        text_add(&out->rule, "%s, and fatrt cannot tell whether a driver for CUDA %s knows that",
+                 need.reason, cuda_version_name(driver).chars);
+        text_add(&out->fix, "Test it with that driver, or build with an older toolkit.");
+        return FATRT_RUNS_UNKNOWN;
     }
-    if (need.version <= driver)
-        return false;
     bool is_ptx = file_image(state->file, image)->image.kind == IMAGE_PTX;
     text_add(&out->rule, "it is too new for a driver for CUDA %s, since %s%s",
              cuda_version_name(driver).chars, need.reason,
              is_ptx ? "; the driver tries no other PTX than the closest" : "");
-    text_add(&out->fix, "Use a driver %s CUDA %s, or build with an older toolkit.",
-             is_unknown ? "newer than that for" : "for",
-             cuda_version_name(is_unknown ? newest_known_driver() : need.version).chars);
-    return true;
+    text_add(
+        &out->fix, "Use a driver %s CUDA %s, or %s.", is_beyond ? "newer than that for" : "for",
+        cuda_version_name(is_beyond ? newest_known_driver() : need.version).chars, need.remedy);
+    return FATRT_RUNS_NOT;
+}
+
+/* An object's user links it, and a program may link what it keeps in its data. */
+static bool explain_flaw(const struct check_state *state, const fatrt_verdict *verdict,
+                         struct explanation *out) {
+    const struct found_container *container = file_container(state->file, verdict->container);
+    const struct image_digest *digest = digest_of(state, verdict->image);
+    enum flaw flaw = digest ? digest->flaw : FLAW_NONE;
+    bool is_linked_later = container->is_program_data ||
+                           (state->linkage.is_link_input && container->info.is_relocatable);
+    if (container->flaw) {
+        text_add(&out->rule, "%s", container->flaw);
+        text_add(&out->fix,
+                 "Save it as plain ASCII, or pass it through fatrt pack or fatrt embed.");
+    } else if (flaw == FLAW_HEADER) {
+        text_add(&out->rule, "the JIT refuses its PTX: %s", digest->why);
+        text_add(&out->fix, "Correct the .version, .target and .address_size lines.");
+    } else if (flaw == FLAW_UNLINKED && !is_linked_later) {
+        text_add(&out->rule, "it runs only after a device link: %s", digest->why);
+        text_add(&out->fix, "Link it first, with nvcc -dlink or nvJitLink.");
+    }
+    return out->rule.length;
 }
 
 static fatrt_outcome judge_image(const struct check_state *state, fatrt_verdict *verdict,
                                  struct explanation *out) {
     const struct found_image *found = file_image(state->file, verdict->image);
-    const char *flaw = file_container(state->file, verdict->container)->flaw;
     struct image image = image_at(state, verdict->image);
-    if (state->digested[verdict->image] && found->digest->damage[0]) {
+    bool needs_jit = image_is_compiled_at_load(&image);
+    if (state->digested[verdict->image] && found->digest->is_damaged) {
         verdict->is_damaged = true;
-        text_add(&out->rule, "offset %" PRIu64 ": %s (", found->info.offset, found->digest->damage);
+        text_add(&out->rule, "offset %" PRIu64 ": %s (", found->info.offset, found->digest->why);
         image_name(&image, &out->rule);
         text_add(&out->rule, ")");
         text_add(&out->fix, "Build or download the file again.");
-    } else if (flaw) {
-        text_add(&out->rule, "%s", flaw);
-        text_add(&out->fix,
-                 "Save it as plain ASCII, or pass it through fatrt pack or fatrt embed.");
-    } else if (image_is_compiled_at_load(&image) && state->options.require_native) {
+        return FATRT_RUNS_NOT;
+    }
+    if (explain_flaw(state, verdict, out))
+        return FATRT_RUNS_NOT;
+    if (needs_jit && state->options.require_native) {
         text_add(&out->rule, "only %s would run, and native code is required",
-                 image.kind == IMAGE_PTX ? "PTX" : "SPIR-V");
-        match_remedy(&state->gpu, &out->fix);
-    } else if (!driver_refuses(state, verdict->image, out)) {
-        text_add(&out->rule, "%s", rule_for(state, &image));
-        return image_is_compiled_at_load(&image) ? FATRT_RUNS_JIT : FATRT_RUNS_NATIVE;
+                 image.kind == IMAGE_PTX     ? "PTX"
+                 : image.kind == IMAGE_SPIRV ? "SPIR-V"
+                                             : "Tile IR");
+        advice_add_target(state, fatrt_file_container(state->file, verdict->container), IMAGE_CUBIN,
+                          &out->fix);
+        return FATRT_RUNS_NOT;
     }
-    return FATRT_RUNS_NOT;
-}
-
-/* The image that represents a container's kernels: the one known to have the most symbols, or else
- * the last that can be read. */
-static size_t fullest_image(const struct check_state *state, const fatrt_container *container) {
-    size_t fullest = SIZE_MAX;
-    size_t max_count = 0;
-    for (size_t i = container->first_image; i < end_of_images(container); i++) {
-        const struct image *image = &file_image(state->file, i)->image;
-        const struct image_digest *digest = digest_of(state, i);
-        size_t count = digest ? digest->kernel_count + digest->variable_count : 0;
-        if (image->target.vendor == state->gpu.vendor &&
-            (fullest == SIZE_MAX || (symbols_are_readable(image) && count >= max_count))) {
-            fullest = i;
-            max_count = count;
-        }
+    if (needs_jit && state->options.jit_is_disabled && state->gpu.vendor == VENDOR_NVIDIA) {
+        text_add(&out->rule, "it needs the JIT, which is turned off");
+        text_add(&out->fix, "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT.");
+        return FATRT_RUNS_NOT;
     }
-    return fullest;
+    fatrt_outcome outcome = ask_driver(state, verdict->image, out);
+    if (outcome != FATRT_RUNS_NATIVE)
+        return outcome;
+    text_add(&out->rule, "%s", rule_for(state, &image));
+    return needs_jit ? FATRT_RUNS_JIT : FATRT_RUNS_NATIVE;
 }
 
-static int compare_names(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
+/* The kind of image that the build's list asks for and the container lacks, or IMAGE_UNKNOWN. */
+static enum image_kind unmet_requirement(const struct check_state *state,
+                                         const fatrt_container *container) {
+    const struct requirement *required = &state->required;
+    bool has_cubin = choice_of_kind(state, container, IMAGE_CUBIN) != SIZE_MAX;
+    bool has_ptx = choice_of_kind(state, container, IMAGE_PTX) != SIZE_MAX;
+    if (required->ptx && !has_ptx)
+        return IMAGE_PTX;
+    return !has_cubin && (required->cubin || (required->suffix && !has_ptx)) ? IMAGE_CUBIN
+                                                                             : IMAGE_UNKNOWN;
 }
 
-static size_t read_kernels(fatrt_check *check, fatrt_reader *reader, size_t image) {
-    size_t count = 0;
-    check->out_of_memory |= fatrt_reader_symbols(reader, image, &count) != FATRT_OK;
-    while (count && fatrt_reader_symbol(reader, count - 1)->kind != FATRT_SYMBOL_KERNEL)
-        count--;
-    return count;
+static bool explain_unmet_requirement(const struct check_state *state,
+                                      const fatrt_container *container, struct explanation *out) {
+    enum image_kind kind = unmet_requirement(state, container);
+    struct target target = target_sm(state->gpu.number, state->required.suffix);
+    if (kind == IMAGE_UNKNOWN)
+        return false;
+    text_clear(&out->rule);
+    text_add(&out->rule, "it runs, but has no %s for %s, which the list of targets asks for",
+             kind == IMAGE_PTX ? "PTX" : "cubin", target_name(&target).chars);
+    advice_add_target(state, container, kind, &out->fix);
+    return true;
 }
 
-static int compare_with_symbol(const void *name, const void *symbol) {
-    return strcmp(name, ((const fatrt_symbol *)symbol)->name);
-}
-
-/* A reader's kernels are a sorted array. */
-static void add_kernels_of_other(fatrt_check *check, const fatrt_reader *chosen,
-                                 size_t chosen_count, const fatrt_reader *other, size_t other_count,
-                                 struct blob *names) {
-    for (size_t i = 0; i < other_count; i++) {
-        const char *name = fatrt_reader_symbol(other, i)->name;
-        if (!chosen_count || !bsearch(name, fatrt_reader_symbol(chosen, 0), chosen_count,
-                                      sizeof(fatrt_symbol), compare_with_symbol))
-            blob_append(names, SPAN_OF(&(const char *){check_keep_string(check, name)}));
-    }
-}
-
-/* The kernels that the container's other images have, and the one that runs lacks. */
-static void find_missing_kernels(const struct check_state *state, fatrt_verdict *verdict) {
-    const fatrt_container *container = fatrt_file_container(state->file, verdict->container);
-    const struct image_digest *own = digest_of(state, verdict->image);
-    fatrt_reader *chosen = NULL;
-    fatrt_reader *other = NULL;
-    struct blob list = {0};
-    size_t own_count = 0;
-    for (size_t i = container->first_image; own && i < end_of_images(container); i++) {
-        if (!digest_of(state, i) || digest_of(state, i)->kernel_hash == own->kernel_hash)
-            continue;
-        if (!chosen) {
-            fatrt_reader_open(state->file, &chosen);
-            fatrt_reader_open(state->file, &other);
-            own_count = read_kernels(state->check, chosen, verdict->image);
-        }
-        add_kernels_of_other(state->check, chosen, own_count, other,
-                             read_kernels(state->check, other, i), &list);
-    }
-    fatrt_reader_close(chosen);
-    fatrt_reader_close(other);
-    const char **names = (const char **)blob_item(&list, 0, sizeof *names);
-    size_t count = list.size / sizeof *names;
-    if (count)
-        qsort((void *)names, count, sizeof *names, compare_names);
-    for (size_t i = 0; i < count; i++) /* equal names share one pointer */
-        if (i == 0 || names[i] != names[i - 1])
-            names[verdict->missing_count++] = names[i];
-    verdict->missing = names;
-    state->check->out_of_memory |= list.failed;
+/* nvcc links one empty container into most programs, and nothing ever loads it. Relocatable code
+ * may be needed for its device functions alone, and SPIR-V for variables that we do not list. */
+static bool is_empty(const struct check_state *state, const fatrt_container *container) {
+    size_t fullest = choice_of_fullest(state, container);
+    const struct image_digest *digest = digest_of(state, fullest);
+    return digest && !digest->kernel_count && !digest->variable_count &&
+           !container->is_relocatable &&
+           file_image(state->file, fullest)->image.kind != IMAGE_SPIRV;
 }
 
 void verdict_decide(const struct check_state *state, fatrt_verdict *verdict) {
-    const fatrt_container *container = fatrt_file_container(state->file, verdict->container);
-    size_t fullest = fullest_image(state, container);
-    const struct image_digest *digest = digest_of(state, fullest);
+    const struct found_container *found = file_container(state->file, verdict->container);
+    const fatrt_container *container = &found->info;
+    size_t chosen = choice_of_driver(state, container);
     struct explanation explanation;
     text_clear(&explanation.rule);
     text_clear(&explanation.fix);
-    verdict->image = verdict_choose_image(state, container);
-    if (verdict->image == SIZE_MAX) {
-        verdict->image = fullest;
-        verdict->outcome = FATRT_RUNS_NOT;
-        explain_none(state, container, &explanation);
+    verdict->image = chosen == SIZE_MAX ? choice_of_fullest(state, container) : chosen;
+    if (found->why_unread) {
+        verdict->outcome = FATRT_RUNS_UNKNOWN;
+        text_add(&explanation.rule, "%s", found->why_unread);
     } else {
-        verdict->outcome = judge_image(state, verdict, &explanation);
+        verdict->outcome = chosen == SIZE_MAX ? explain_none(state, container, &explanation)
+                                              : judge_image(state, verdict, &explanation);
     }
-    /* nvcc links one empty container into most programs, and nothing ever loads it. Relocatable
-     * code may be needed for its device functions alone, and SPIR-V for variables that we do not
-     * list. */
-    verdict->is_empty = verdict->outcome == FATRT_RUNS_NOT && !verdict->is_damaged && digest &&
-                        !digest->kernel_count && !digest->variable_count &&
-                        !container->is_relocatable &&
-                        file_image(state->file, fullest)->image.kind != IMAGE_SPIRV;
-    if (verdict->outcome != FATRT_RUNS_NOT)
-        find_missing_kernels(state, verdict);
+    if (verdict_runs(verdict) && explain_unmet_requirement(state, container, &explanation)) {
+        verdict->outcome = FATRT_RUNS_NOT;
+        state->lacks_required[verdict->container] = true;
+    }
+    verdict->is_empty =
+        verdict->outcome == FATRT_RUNS_NOT && !verdict->is_damaged && is_empty(state, container);
+    if (verdict_runs(verdict))
+        missing_kernels_find(state, verdict);
     if (verdict->missing_count)
-        text_add(&explanation.fix, "Build each image of a container from the same source.");
+        text_add(&explanation.fix, "%s",
+                 device_link_is_checked(state)
+                     ? "Compile each object for every target of the device link."
+                     : "Build each image of a container from the same source.");
     verdict->rule = check_keep_string(state->check, explanation.rule.chars);
     verdict->fix = check_keep_string(state->check, explanation.fix.chars);
     verdict->evidence = "";

@@ -1,5 +1,7 @@
-/* Reads a linked file's soname, and which version of cudart it uses. */
+/* Reads how a host file was linked: its soname, its version of cudart and its device link. */
 #include "fatbin/inspect/elf/linkage.h"
+
+#include "fatbin/format/image.h"
 
 /* A static cudart has no version string, but even stripped it keeps this message, and shortly
  * before it the names of the driver calls that it looks up. */
@@ -44,16 +46,37 @@ struct linkage linkage_read_dynamic(const struct elf_file *file) {
     return linkage;
 }
 
+static bool lacks_device_link(const struct elf_file *file) {
+    struct elf_table table = elf_file_table(file, SHT_DYNSYM);
+    GElf_Sym symbol;
+    for (size_t i = 1; elf_table_symbol(&table, i, &symbol); i++)
+        if (symbol.st_shndx == SHN_UNDEF &&
+            after_prefix(elf_table_name(&table, symbol.st_name), "__cudaRegisterLinkedBinary_"))
+            return true;
+    return false;
+}
+
+static struct span section_named(const struct elf_file *file, const char *name) {
+    return elf_file_section(file, elf_file_find_name(file, name)).bytes;
+}
+
 struct linkage linkage_read(struct mapped_file *mapping) {
     struct span bytes = mapping->bytes;
     struct linkage linkage = {.soname = ""};
     struct elf_file file = {0};
     struct text ignored;
     text_clear(&ignored);
-    if (span_starts_with(bytes, ELFMAG) && elf_file_open(bytes, &file, &ignored)) {
+    GElf_Ehdr header;
+    linkage.is_link_input = span_starts_with(bytes, "!<");
+    if (format_of(bytes) == FORMAT_HOST_ELF && elf_file_open(bytes, &file, &ignored) &&
+        gelf_getehdr(file.elf, &header)) {
         linkage = linkage_read_dynamic(&file);
-        linkage.static_cudart = static_cudart_in(
-            mapping, elf_file_section(&file, elf_file_find_name(&file, ".rodata")).bytes);
+        linkage.static_cudart = static_cudart_in(mapping, section_named(&file, ".rodata"));
+        linkage.is_link_input = header.e_type == ET_REL;
+        linkage.is_linked = !linkage.is_link_input;
+        linkage.lacks_device_link = lacks_device_link(&file);
+        linkage.host_references[0] = section_named(&file, ".nvHRKE");
+        linkage.host_references[1] = section_named(&file, ".nvHRKI");
     }
     elf_end(file.elf);
     return linkage;

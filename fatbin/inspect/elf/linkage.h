@@ -1,4 +1,4 @@
-/* Reads a linked file's soname, and which version of cudart it uses. */
+/* Reads how a host file was linked: its soname, its version of cudart and its device link. */
 #ifndef FATBIN_INSPECT_ELF_LINKAGE_H
 #define FATBIN_INSPECT_ELF_LINKAGE_H
 
@@ -9,12 +9,17 @@ struct linkage {
     const char *soname;     /* in the file's bytes, or "" */
     uint32_t shared_cudart; /* the major version of the libcudart that it needs, or 0 */
     uint32_t static_cudart; /* that of a static cudart, if it is 12 or later, or 0 */
+    bool is_linked;         /* a shared library or a program */
+    bool is_link_input;     /* an object or an archive */
+    bool lacks_device_link; /* it needs a function that nvcc -dlink would have defined */
+    /* The names of the relocatable kernels, external and static, that its host code refers to. */
+    struct span host_references[2];
 };
 
-/* All fields are empty for a file that is not ELF. */
+/* All fields are empty for a file of GPU code alone. */
 struct linkage linkage_read(struct mapped_file *mapping);
 
-/* The same without `static_cudart`, which needs a search of .rodata. */
+/* Only `soname` and `shared_cudart`. */
 struct linkage linkage_read_dynamic(const struct elf_file *file);
 
 #endif

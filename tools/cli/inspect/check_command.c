@@ -4,22 +4,24 @@
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/progress.h"
 #include "tools/cli/inspect/check_report.h"
-#include "tools/cli/inspect/gpu_list.h"
+#include "tools/cli/inspect/check_summary.h"
 #include "tools/cli/inspect/order_note.h"
 
 static const char usage[] =
     "usage: fatrt check [--gpu TARGET]... [--driver CUDA_VERSION] [--strict] [--require native]\n"
-    "                   [--all] [--json] [OPTION...] PATH...\n"
+    "                   [--files] [--all] [--json] [OPTION...] PATH...\n"
     "\n"
-    "Says whether all, some or none of each file's GPU code runs on each GPU, what is missing,\n"
-    "and the oldest driver that will do. The exit status is 1 if code is missing with no\n"
-    "evidence that it was left out on purpose, or if no file has code for a GPU that you name.\n"
+    "Says whether each package or file runs on each GPU, what is missing, and the oldest driver\n"
+    "that will do. The exit status is 1 if code is missing with no evidence that it was left\n"
+    "out on purpose, if some cannot be judged, or if no file has code for a GPU that you name.\n"
     "\n"
-    "  --gpu TARGET      sm_90, 90, 9.0, gfx942, gfx90a:xnack+, or a list (default: local GPUs)\n"
-    "  --driver VERSION  such as 12.4; code that is too new for it does not run\n"
+    "  --gpu TARGET      sm_90, H100, gfx942, or a build's list such as '8.0;9.0+PTX' or\n"
+    "                    '80-real;90' (default: the local GPUs and driver)\n"
+    "  --driver VERSION  such as 12.4 or 550.54; code that is too new for it does not run\n"
     "  --strict          exit with 1 for code that was left out on purpose, too\n"
-    "  --require native  PTX and SPIR-V do not count\n"
-    "  --all             each container and each kernel affected\n"
+    "  --require native  only cubins and code objects count\n"
+    "  --files           also each file in a directory or package\n"
+    "  --all             also each container and each kernel affected\n"
     "  --json            the same as JSON\n" SEARCH_USAGE "\n"
     "example: fatrt check --gpu '8.0;9.0' --driver 12.4 dist/model.whl\n";
 
@@ -27,7 +29,8 @@ struct request {
     struct command_search search;
     struct gpus gpus;
     fatrt_check_options options;
-    bool all, as_json;
+    char *const *paths; /* they end with a null */
+    bool shows_files, all, as_json;
     struct json json;
     bool has_open_file; /* in the JSON */
 };
@@ -46,13 +49,22 @@ static bool apply_option(void *data, int option) {
     case 's':
         request->options.strict = 1;
         return true;
+    case 'f':
+        return request->shows_files = true;
     case 'a':
-        return request->all = true;
+        return request->shows_files = request->all = true;
     case 'j':
-        return request->as_json = true;
+        return request->shows_files = request->as_json = true;
     default:
         return inputs_apply_option(&request->search, option);
     }
+}
+
+static bool shows_file(const struct request *request, const char *path) {
+    for (char *const *named = request->paths; *named && !request->shows_files; named++)
+        if (strcmp(*named, path) == 0)
+            return true;
+    return request->shows_files;
 }
 
 static void open_file_object(struct request *request, const char *path) {
@@ -69,7 +81,8 @@ static void show_check(void *user, const char *path, const fatrt_file *file, siz
     struct request *request = user;
     struct input input = {path, file, fatrt_file_describe(file)};
     struct checked checked = {&input, request->gpus.list[gpu].name, check, request->options.strict};
-    if (fatrt_check_describe(check)->coverage == FATRT_COVERAGE_SKIPPED)
+    if (fatrt_check_describe(check)->coverage == FATRT_COVERAGE_SKIPPED ||
+        !shows_file(request, path))
         return;
     progress_clear();
     if (request->as_json)
@@ -81,7 +94,8 @@ static void show_check(void *user, const char *path, const fatrt_file *file, siz
 static bool end_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
     if (!request->as_json) {
-        order_note_print(input, request->all);
+        if (shows_file(request, input->path))
+            order_note_print(input, request->all);
         return true;
     }
     open_file_object(request, input->path);
@@ -92,13 +106,13 @@ static bool end_file(struct command_search *search, const struct input *input) {
     return true;
 }
 
-static void print_oldest_driver(const char *gpu, const fatrt_gpu_summary *summary) {
+static void print_driver(const fatrt_gpu_summary *summary) {
     uint32_t version = summary->oldest_driver;
     if (version == FATRT_DRIVER_UNKNOWN)
-        printf("oldest driver for %s: newer than CUDA %s, the last that this fatrt knows", gpu,
+        printf("newer than CUDA %s, the last that this fatrt knows",
                cuda_version_name(newest_known_driver()).chars);
     else
-        printf("oldest driver for %s: CUDA %s", gpu, cuda_version_name(version).chars);
+        printf("CUDA %s", cuda_version_name(version).chars);
     if (driver_branch(version))
         printf(" (driver %u)", driver_branch(version));
     fputs(", for ", stdout);
@@ -106,13 +120,33 @@ static void print_oldest_driver(const char *gpu, const fatrt_gpu_summary *summar
     printf(": %s\n", summary->driver_reason);
 }
 
+/* Neighbours in the list that need the same driver for the same file share a line. */
+static void print_oldest_drivers(const struct gpus *gpus, const fatrt_summary *summary) {
+    bool starts_line = true;
+    for (size_t gpu = 0; gpu < gpus->count; gpu++) {
+        const fatrt_gpu_summary *row = fatrt_summary_gpu(summary, gpu);
+        const fatrt_gpu_summary *next = fatrt_summary_gpu(summary, gpu + 1);
+        if (!row->oldest_driver)
+            continue;
+        printf("%s %.*s", starts_line ? "oldest driver for" : "",
+               gpu_name_length(gpus->list[gpu].name), gpus->list[gpu].name);
+        starts_line = !next || strcmp(next->driver_file, row->driver_file) != 0 ||
+                      strcmp(next->driver_reason, row->driver_reason) != 0;
+        if (starts_line) {
+            fputs(": ", stdout);
+            print_driver(row);
+        }
+    }
+}
+
 static void write_gpus(struct request *request, const fatrt_summary *summary) {
     struct json *json = &request->json;
     json_close(json, ']');
+    packages_write(summary, &request->gpus, json);
     json_open(json, "gpus", '[');
     for (size_t gpu = 0; gpu < request->gpus.count; gpu++) {
         json_open(json, NULL, '{');
-        json_string(json, "gpu", request->gpus.list[gpu].name);
+        verdicts_write_gpu(json, request->gpus.list[gpu].name);
         json_bool(json, "runs_code", fatrt_summary_gpu(summary, gpu)->runs_code);
         verdicts_write_driver(json, fatrt_summary_gpu(summary, gpu)->oldest_driver);
         json_close(json, '}');
@@ -126,6 +160,8 @@ static void report_idle_gpus(const struct request *request, const fatrt_summary 
         const fatrt_gpu_summary *row = fatrt_summary_gpu(summary, gpu);
         const char *name = request->gpus.list[gpu].name;
         const char *vendor = name[0] == 's' ? "NVIDIA" : "AMD";
+        if (!row->has_code && name[gpu_name_length(name)]) /* no file's toolkit has it */
+            continue;
         if (!row->has_code)
             report(severity, "nothing runs on %s: no file has %s code", name, vendor);
         else if (!row->runs_code && !fatrt_summary_describe(summary)->failed_count)
@@ -135,7 +171,14 @@ static void report_idle_gpus(const struct request *request, const fatrt_summary 
     }
 }
 
-static int check_paths(struct request *request, char *const *paths, int count, bool were_named) {
+static void print_summary(const struct request *request, const fatrt_summary *summary) {
+    bool hides_files = packages_print(summary, &request->gpus, false) && !request->shows_files;
+    print_oldest_drivers(&request->gpus, summary);
+    if (hides_files && fatrt_summary_describe(summary)->failed_count)
+        puts("--files shows each file, with the kernels that it lacks.");
+}
+
+static int check_paths(struct request *request, int count, bool were_named) {
     const char *gpus[MAX_GPUS];
     for (size_t gpu = 0; gpu < request->gpus.count; gpu++)
         gpus[gpu] = request->gpus.list[gpu].name;
@@ -148,15 +191,14 @@ static int check_paths(struct request *request, char *const *paths, int count, b
                                      .any_gpu = !were_named};
     fatrt_summary *summary = NULL;
     bool was_read =
-        inputs_finish(&request->search, fatrt_summary_open((const char *const *)paths,
+        inputs_finish(&request->search, fatrt_summary_open((const char *const *)request->paths,
                                                            (size_t)count, &options, &summary));
     if (!summary)
         return EXIT_ERROR;
     if (request->as_json)
         write_gpus(request, summary);
-    for (size_t gpu = 0; gpu < request->gpus.count && !request->as_json; gpu++)
-        if (fatrt_summary_gpu(summary, gpu)->oldest_driver)
-            print_oldest_driver(gpus[gpu], fatrt_summary_gpu(summary, gpu));
+    else
+        print_summary(request, summary);
     if (was_read)
         report_idle_gpus(request, summary, were_named ? "error" : "warning");
     bool passes = fatrt_summary_describe(summary)->passes;
@@ -169,6 +211,7 @@ int command_check(int argc, char **argv) {
                                             {"driver", required_argument, NULL, 'd'},
                                             {"require", required_argument, NULL, 'r'},
                                             {"strict", no_argument, NULL, 's'},
+                                            {"files", no_argument, NULL, 'f'},
                                             {"all", no_argument, NULL, 'a'},
                                             {"json", no_argument, NULL, 'j'},
                                             SEARCH_OPTIONS,
@@ -180,9 +223,13 @@ int command_check(int argc, char **argv) {
                       &request, &status))
         return status;
     bool were_named = request.gpus.count;
-    if (!were_named && !gpus_add_local(&request.gpus, &request.options.driver_version))
+    request.paths = argv + optind;
+    request.options.quick = !request.shows_files;
+    check_options_read_environment(&request.options);
+    if ((!were_named || request.gpus.wants_local) &&
+        !gpus_add_local(&request.gpus, &request.options.driver_version))
         return EXIT_ERROR;
     if (request.as_json)
         request.json = json_begin_report("files");
-    return check_paths(&request, argv + optind, argc - optind, were_named);
+    return check_paths(&request, argc - optind, were_named);
 }

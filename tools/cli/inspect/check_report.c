@@ -6,6 +6,7 @@
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/progress.h"
 #include "tools/cli/common/tally.h"
+#include "tools/cli/inspect/gpu_list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,8 +18,16 @@ enum {
     NAME_WIDTH = 88
 };
 
-static const char *const coverages[] = {"skipped", "all", "some", "none"};
-static const char *const outcomes[] = {"", "native", "jit", "none"};
+static const char *const outcomes[] = {"", "native", "jit", "none", "unknown"};
+
+const char *coverage_name(fatrt_coverage coverage) {
+    static const char *const names[] = {"skipped", "all", "some", "none", "unknown"};
+    return names[coverage];
+}
+
+static bool runs(const fatrt_verdict *verdict) {
+    return verdict->outcome == FATRT_RUNS_NATIVE || verdict->outcome == FATRT_RUNS_JIT;
+}
 
 static void add_image_name(struct text *out, const fatrt_image *image,
                            const fatrt_image *previous) {
@@ -41,8 +50,7 @@ static void describe_images(const struct checked *checked, const fatrt_verdict *
     for (size_t i = container->first_image; i < container->first_image + container->image_count;
          i++) {
         const fatrt_image *image = fatrt_file_image(file, i);
-        if (image->kind == FATRT_IMAGE_HOST ||
-            (verdict->outcome != FATRT_RUNS_NOT && i != verdict->image))
+        if (image->kind == FATRT_IMAGE_HOST || (runs(verdict) && i != verdict->image))
             continue;
         add_image_name(out, image, previous);
         previous = image;
@@ -50,7 +58,7 @@ static void describe_images(const struct checked *checked, const fatrt_verdict *
 }
 
 static bool has_missing_kernels(const fatrt_verdict *verdict) {
-    return verdict->outcome == FATRT_RUNS_NOT || verdict->missing_count;
+    return !runs(verdict) || verdict->missing_count;
 }
 
 /* Prepares the reader for missing_kernel. */
@@ -58,8 +66,7 @@ static bool read_kernels(const struct checked *checked, const fatrt_verdict *ver
                          fatrt_reader *reader) {
     size_t count = 0;
     progress_show(checked->input->path, verdict->container, checked->input->info->container_count);
-    return verdict->outcome != FATRT_RUNS_NOT ||
-           fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
+    return runs(verdict) || fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
            verdict->is_damaged ||
            image_failed(checked->input, verdict->container, fatrt_inspect_error());
 }
@@ -67,10 +74,21 @@ static bool read_kernels(const struct checked *checked, const fatrt_verdict *ver
 /* Null past the last. */
 static const char *missing_kernel(const fatrt_verdict *verdict, const fatrt_reader *reader,
                                   size_t index) {
-    if (verdict->outcome != FATRT_RUNS_NOT)
+    if (runs(verdict))
         return index < verdict->missing_count ? verdict->missing[index] : NULL;
     const fatrt_symbol *symbol = fatrt_reader_symbol(reader, index);
     return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
+}
+
+void verdicts_write_gpu(struct json *json, const char *name) {
+    char word[sizeof((fatrt_gpu_info){0}.name)];
+    int length = gpu_name_length(name);
+    int plain = name[0] == 's' ? (int)strspn(name, "sm_0123456789") : length;
+    snprintf(word, sizeof word, "%.*s", plain, name);
+    json_string(json, "gpu", word);
+    snprintf(word, sizeof word, "%.*s", length, name);
+    if (plain < length)
+        json_string(json, "target", word);
 }
 
 void verdicts_write_driver(struct json *json, uint32_t version) {
@@ -86,13 +104,14 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
     bool ok = true;
     fatrt_reader_open(checked->input->file, &reader); /* without one, each read fails and says so */
     json_open(json, NULL, '{');
-    json_string(json, "gpu", checked->gpu);
-    json_string(json, "verdict", coverages[info->coverage]);
+    verdicts_write_gpu(json, checked->gpu);
+    json_string(json, "verdict", coverage_name(info->coverage));
     json_number(json, "native", info->native);
     json_number(json, "jit", info->jit);
     json_number(json, "none", info->none);
     json_number(json, "empty", info->empty);
     json_bool(json, "passes", info->passes);
+    json_number(json, "unknown", info->unknown);
     verdicts_write_driver(json, info->oldest_driver);
     json_open(json, "containers", '[');
     for (size_t i = 0; (verdict = fatrt_check_verdict(checked->check, i)); i++) {
@@ -102,7 +121,7 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
         json_number(json, "container", verdict->container);
         json_string(json, "verdict", outcomes[verdict->outcome]);
         json_string(json, "rule", verdict->rule);
-        if (verdict->outcome != FATRT_RUNS_NOT) {
+        if (runs(verdict)) {
             json_number(json, "image", verdict->image);
             json_string(json, "runs", images.chars);
         } else {
@@ -195,7 +214,7 @@ static void print_group(const struct checked *checked, const struct sum *group, 
     } else {
         printf("%" PRIu64 " container%s", group->count, plural(group->count));
     }
-    fputs(verdict->outcome == FATRT_RUNS_NOT ? ", built as " : ", by ", stdout);
+    fputs(!runs(verdict) ? ", built as " : ", by ", stdout);
     display_name(stdout, images.chars);
     fputs("\n    ", stdout);
     display_name(stdout, verdict->missing_count ? "it lacks kernels that other images there have"
@@ -229,7 +248,7 @@ static bool print_groups(const struct checked *checked, const struct tally *grou
             const fatrt_verdict *verdict = fatrt_check_verdict(checked->check, group->first);
             if (!has_missing_kernels(verdict) || is_failing(checked, verdict) != failing)
                 continue;
-            ok = (!failing || tally_find(&fixes, verdict->fix)) && ok;
+            ok = (!failing || !verdict->fix[0] || tally_find(&fixes, verdict->fix)) && ok;
             if (shown++ >= MAX_GROUPS && !all) {
                 unshown += group->count;
                 continue;
@@ -249,14 +268,16 @@ static bool print_groups(const struct checked *checked, const struct tally *grou
 
 bool verdicts_print(const struct checked *checked, bool all) {
     const fatrt_check_info *info = fatrt_check_describe(checked->check);
-    size_t total = info->native + info->jit + info->none;
+    size_t total = info->native + info->jit + info->none + info->unknown;
     struct tally groups = {0};
     bool ok = true;
     display_name(stdout, checked->input->path);
-    printf(" on %s: %s (%zu of %zu container%s", checked->gpu, coverages[info->coverage],
-           total - info->none, total, plural(total));
+    printf(" on %.*s: %s (%zu of %zu container%s", gpu_name_length(checked->gpu), checked->gpu,
+           coverage_name(info->coverage), info->native + info->jit, total, plural(total));
     if (info->empty)
         printf(", and %zu more with no kernel or variable to miss", info->empty);
+    if (info->unknown)
+        printf("; %zu cannot be judged", info->unknown);
     if (info->incomplete)
         printf("; kernels are missing from %zu", info->incomplete);
     puts(info->coverage == FATRT_COVERAGE_SOME && info->passes

@@ -17,6 +17,12 @@ struct checked {
 bool verdicts_print(const struct checked *checked, bool all);
 bool verdicts_write(const struct checked *checked, struct json *json);
 
+/* As in the JSON. */
+const char *coverage_name(fatrt_coverage coverage);
+
+/* The key "gpu", and "target" if the name has a suffix. */
+void verdicts_write_gpu(struct json *json, const char *name);
+
 /* The key "oldest_driver", unless the version is 0. */
 void verdicts_write_driver(struct json *json, uint32_t version);
 

@@ -48,9 +48,8 @@ static bool add_arch(struct request *request, const char *arg) {
     fatrt_gpu_info gpu = {.struct_size = sizeof gpu};
     if (fatrt_gpu_parse(arg, &gpu) != FATRT_OK)
         return tally_find(&request->arches, arg);
-    char last = (char)(arg[strlen(arg) - 1] | 0x20);
-    if (gpu.name[0] == 's' && (last == 'a' || last == 'f'))
-        gpu.name[strlen(gpu.name)] = last;
+    if (gpu.name[0] == 's') /* without "+PTX" and the like */
+        gpu.name[strcspn(gpu.name, "+-?")] = '\0';
     return tally_find(&request->arches, gpu.name);
 }
 

@@ -1,12 +1,18 @@
 /* Builds the list of GPUs that `fatrt check` checks against. */
 #include "tools/cli/inspect/gpu_list.h"
 
+#include "fatbin/inspect/check/gpu.h"
 #include "tools/cli/common/command.h"
 
 #include <fatrt/fatrt.h>
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_NAME_LENGTH = 100
+};
 
 static bool add(struct gpus *gpus, const char *name) {
     fatrt_gpu_info gpu = {.struct_size = sizeof gpu};
@@ -24,20 +30,113 @@ static bool add(struct gpus *gpus, const char *name) {
     return true;
 }
 
+/* A name from PyTorch's TORCH_CUDA_ARCH_LIST, or from CMake. */
+struct named_list {
+    const char *name;
+    const char *targets[10];
+};
+
+static const struct named_list named_lists[] = {
+    {"Kepler", {"35"}},
+    {"Kepler+Tesla", {"37"}},
+    {"Maxwell", {"50", "52"}},
+    {"Maxwell+Tegra", {"53"}},
+    {"Pascal", {"60", "61"}},
+    {"Volta", {"70"}},
+    {"Volta+Tegra", {"72"}},
+    {"Turing", {"75"}},
+    {"Ampere", {"80", "86"}},
+    {"Ampere+Tegra", {"87"}},
+    {"Ada", {"89"}},
+    {"Hopper", {"90"}},
+    {"Blackwell", {"100", "103", "120", "121"}},
+    {"Blackwell+Tegra", {"110"}},
+    {"all-major", {"35?", "50?", "60?", "70?", "75?", "80?", "90?", "100?", "110?", "120?"}}};
+
+/* "+PTX" after the name applies to its last target. */
+static bool add_named_list(struct gpus *gpus, const struct named_list *list, const char *suffix) {
+    for (size_t i = 0; i < COUNT_OF(list->targets) && list->targets[i]; i++) {
+        char name[TARGET_NAME_SIZE];
+        bool is_last = i + 1 == COUNT_OF(list->targets) || !list->targets[i + 1];
+        snprintf(name, sizeof name, "%s%s", list->targets[i], is_last ? suffix : "");
+        if (!add(gpus, name))
+            return false;
+    }
+    return true;
+}
+
+static bool add_every_gpu(struct gpus *gpus) {
+    const struct capability *capability = NULL;
+    for (size_t i = 0; (capability = capability_at(i)); i++) {
+        char name[TARGET_NAME_SIZE];
+        snprintf(name, sizeof name, "%u?", capability->number);
+        if (capability->number >= 35 && !add(gpus, name))
+            return false;
+    }
+    return true;
+}
+
+static bool add_word(struct gpus *gpus, const char *word) {
+    for (const struct named_list *list = named_lists; list < named_lists + COUNT_OF(named_lists);
+         list++) {
+        size_t length = strlen(list->name);
+        if (strncasecmp(word, list->name, length) == 0 &&
+            (!word[length] || strcasecmp(word + length, "+PTX") == 0))
+            return add_named_list(gpus, list, word + length);
+    }
+    if (strcasecmp(word, "native") == 0 || strcasecmp(word, "auto") == 0)
+        return gpus->wants_local = true;
+    return strcasecmp(word, "all") == 0 ? add_every_gpu(gpus) : add(gpus, word);
+}
+
+/* A GPU's name may have spaces, so this takes the longest run of words that is one. It ends the run
+ * with a NUL, and returns what follows. */
+static char *cut_name(char *words) {
+    char *end = words + strcspn(words, " \t");
+    for (char *next = end; *next && next - words < MAX_NAME_LENGTH;) {
+        next += strspn(next, " \t");
+        next += strcspn(next, " \t");
+        char saved = *next;
+        *next = '\0';
+        if (fatrt_gpu_parse(words, &(fatrt_gpu_info){.struct_size = sizeof(fatrt_gpu_info)}) ==
+            FATRT_OK)
+            end = next;
+        *next = saved;
+    }
+    bool is_last = !*end;
+    *end = '\0';
+    return is_last ? end : end + 1;
+}
+
 bool gpus_add_list(struct gpus *gpus, const char *names) {
-    static const char separators[] = ",; \t\r\n\"'";
     char *copy = strdup(names);
-    char *rest = NULL;
-    char *name = copy ? strtok_r(copy, separators, &rest) : NULL;
-    bool added = name || add(gpus, names); /* to get the error message */
-    for (; added && name; name = strtok_r(NULL, separators, &rest))
-        added = add(gpus, name);
+    char *rest = copy;
+    bool added = true;
+    bool is_empty = true;
+    for (char *words; added && (words = strsep(&rest, ",;\r\n\"'"));)
+        while (added && *(words += strspn(words, " \t"))) {
+            const char *name = words;
+            words = cut_name(words);
+            added = add_word(gpus, name);
+            is_empty = false;
+        }
     free(copy);
-    return added;
+    return is_empty ? add(gpus, names) /* to get the error message */ : added;
+}
+
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && strtol(value, NULL, 10) != 0;
+}
+
+void check_options_read_environment(fatrt_check_options *options) {
+    options->jit_is_disabled = is_set("CUDA_DISABLE_PTX_JIT") || is_set("CUDA_DISABLE_JIT");
+    options->jit_is_forced = is_set("CUDA_FORCE_PTX_JIT") || is_set("CUDA_FORCE_JIT");
 }
 
 bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version) {
     struct text reasons;
+    bool has_any = false;
     text_clear(&reasons);
     for (fatrt_backend backend = FATRT_BACKEND_CUDA; backend <= FATRT_BACKEND_HIP; backend++) {
         fatrt_device_info device = {.struct_size = sizeof device};
@@ -52,11 +151,11 @@ bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version) {
                 return print_error("%s", fatrt_error_message());
             if (!add(gpus, device.target))
                 return false;
+            has_any = true;
             if (backend == FATRT_BACKEND_CUDA && *driver_version == 0)
                 *driver_version = device.driver_version;
         }
     }
-    return gpus->count ||
-           print_error("this machine has no usable GPU; name one, as in --gpu sm_90\n%s",
-                       reasons.chars);
+    return has_any || print_error("this machine has no usable GPU; name one, as in --gpu sm_90\n%s",
+                                  reasons.chars);
 }

@@ -5,6 +5,7 @@
 #include <fatrt/inspect.h>
 
 #include <stdbool.h>
+#include <string.h>
 
 enum {
     MAX_GPUS = 128
@@ -14,13 +15,22 @@ enum {
 struct gpus {
     fatrt_gpu_info list[MAX_GPUS];
     size_t count;
+    bool wants_local; /* a list had "native" */
 };
 
-/* Takes names with commas, semicolons or whitespace between them. Both print an error on
- * failure. */
+/* Takes names with commas, semicolons or whitespace between them, and PyTorch's and CMake's names
+ * for lists. Both print an error on failure. */
 bool gpus_add_list(struct gpus *gpus, const char *names);
 
 /* Also sets `driver_version` to the NVIDIA driver's, if it is 0. */
 bool gpus_add_local(struct gpus *gpus, uint32_t *driver_version);
+
+/* Sets the options that stand for the driver's JIT variables, as this process has them. */
+void check_options_read_environment(fatrt_check_options *options);
+
+/* For "%.*s": a name without the mark that makes it optional. */
+static inline int gpu_name_length(const char *name) {
+    return (int)strcspn(name, "?");
+}
 
 #endif
