@@ -177,6 +177,32 @@ static fatrt_status explain_jit(const struct call *call, const struct module *mo
                           log[0] ? "\n" : "", log);
 }
 
+/* A driver passes over an entry of a kind that it does not know. Returns FATRT_OK if this one is
+ * new enough for the image. */
+static fatrt_status explain_old_driver(const struct call *call, const struct module *module,
+                                       const struct image *image, vendor_code code) {
+    uint32_t driver = call->device->info.driver_version;
+    bool is_tile_ir = image->kind == IMAGE_TILEIR;
+    uint32_t needed = is_tile_ir ? 1000U * image->version_major + 10U * image->version_minor
+                      : image->is_concatenated ? FIRST_CUDA_WITH_CONCATENATION
+                                               : 0;
+    struct text text;
+    text_clear(&text);
+    if (driver >= needed)
+        return FATRT_OK;
+    image_name(image, &text);
+    text_add(&text, " %s CUDA %u.%u, and the driver is for CUDA %u.%u.\nUpdate the driver, or ",
+             is_tile_ir ? "is from" : "is in a concatenated entry, which came with", needed / 1000,
+             needed % 1000 / 10, driver / 1000, driver % 1000 / 10);
+    if (is_tile_ir) {
+        text_add(&text, "do without the JIT: ");
+        match_remedy(&call->device->target, &text);
+    } else {
+        text_add(&text, "build without --concat, or pass the fatbin through `fatrt pack`.");
+    }
+    return fail_with_code(FATRT_ERROR_UNSUPPORTED, code, module->name, "its %s", text.chars);
+}
+
 /* Returns FATRT_OK if the image does not explain the failure. HIP 7 has one code for a bundle that
  * lacks the device's image, one that is damaged, and SPIR-V that does not compile. */
 static fatrt_status explain_for_hip(const struct call *call, const struct module *module,
@@ -218,9 +244,12 @@ fatrt_status images_explain(struct call *call, const struct module *module, cons
         from_jit = from_jit || code == jit_codes[i];
     struct image chosen;
     if (call->ops->id == FATRT_BACKEND_CUDA && container.size &&
-        (from_jit || code == VENDOR_NO_BINARY)) {
-        if (!match_choose(container, &call->device->target, &chosen))
+        (from_jit || code == VENDOR_NO_BINARY || code == VENDOR_INVALID_IMAGE)) {
+        bool has_image = match_choose(container, &call->device->target, &chosen);
+        if (!has_image && code != VENDOR_INVALID_IMAGE)
             return no_image(call, module, code);
+        if (has_image)
+            TRY(explain_old_driver(call, module, &chosen, code));
         if (from_jit)
             return explain_jit(call, module, &chosen, log, code);
     }

@@ -64,7 +64,8 @@ static bool zstd_is_complete(struct span payload) {
 }
 
 bool compressed_check(const struct image *image, struct text *why) {
-    if (image->compression == COMPRESSION_LZ4 && !lz4_is_complete(image->payload, image->size))
+    if (image->compression == COMPRESSION_LZ4 &&
+        !lz4_is_complete(image->payload, image_decompressed_size(image)))
         return refuse(why, "its LZ4 data is cut short or damaged");
     if (image->compression == COMPRESSION_ZSTD && !zstd_is_complete(image->payload))
         return refuse(why, "its zstd data is cut short or damaged");

@@ -6,8 +6,10 @@
 #include "fatbin/format/amd/code_object.h"
 #include "fatbin/format/amd/spirv.h"
 #include "fatbin/format/compressed.h"
+#include "fatbin/format/cupy_cache.h"
 #include "fatbin/format/nvidia/container.h"
 #include "fatbin/format/nvidia/ptx.h"
+#include "fatbin/format/nvidia/tile_ir.h"
 
 #define BITCODE_MAGIC "BC\xc0\xde"
 
@@ -33,6 +35,7 @@ enum image_kind image_kind_of(struct span bytes) {
            : format == FORMAT_CODE_OBJECT           ? IMAGE_CODE_OBJECT
            : span_starts_with(bytes, BITCODE_MAGIC) ? IMAGE_BITCODE
            : span_starts_with(bytes, SPIRV_MAGIC)   ? IMAGE_SPIRV
+           : span_starts_with(bytes, TILE_IR_MAGIC) ? IMAGE_TILEIR
                                                     : IMAGE_UNKNOWN;
 }
 
@@ -45,6 +48,10 @@ const char *format_advice(struct span bytes) {
         {SPIRV_MAGIC,
          "it is a bare SPIR-V module, and HIP loads SPIR-V only from an offload bundle; pass the "
          "bundle that it came from, or build one with hipcc --genco --offload-arch=amdgcnspirv"},
+        {TILE_IR_MAGIC, "it is bare Tile IR; compile it with tileiras, or build a fatbin with nvcc "
+                        "--tilefatbin"},
+        {KPACK_MAGIC, "it is a kpack archive; take its images out with fatrt extract"},
+        {OFFLOAD_MAGIC, "it is an LLVM offload binary; take its images out with fatrt extract"},
         {"\x1f\x8b", "it is gzip data; decompress it first"},
         {"\x28\xb5\x2f\xfd", "it is zstd data; decompress it first"},
         {"PK\3\4", "it is a zip file; unpack it first"},
@@ -55,7 +62,9 @@ const char *format_advice(struct span bytes) {
     for (size_t i = 0; i < COUNT_OF(mistakes); i++)
         if (span_starts_with(bytes, mistakes[i].magic))
             return mistakes[i].advice;
-    return NULL;
+    return cupy_cache_recognize(bytes)
+               ? "it is a file of CuPy's cache; take its image out with fatrt extract"
+               : NULL;
 }
 
 bool refuse_format(struct span bytes, struct text *why) {
@@ -85,7 +94,7 @@ void image_name(const struct image *image, struct text *out) {
 bool image_check(const struct image *image, struct text *why) {
     struct elf_frame frame;
     struct image described;
-    if (image->opaque || bundle_is_unbounded(image))
+    if (image->opaque || bundle_is_unbounded(image) || image->part.index)
         return true;
     if (image->compression != COMPRESSION_NONE)
         return compressed_check(image, why);
@@ -97,6 +106,8 @@ bool image_check(const struct image *image, struct text *why) {
         return code_object_describe(image->payload, &described, why);
     if (image->kind == IMAGE_SPIRV)
         return spirv_check(image->payload, why);
+    if (image->kind == IMAGE_TILEIR)
+        return tile_ir_describe(image->payload, &described, why);
     if (image->id.size && image->kind == IMAGE_UNKNOWN &&
         span_is_zero(span_from(image->payload, offsetof(Elf64_Ehdr, e_machine) + 1)))
         return refuse(why, "it is cut short: an entry is blank");

@@ -6,6 +6,9 @@
 #include "fatbin/format/target.h"
 #include "util/text.h"
 
+#define KPACK_MAGIC "KPAK"
+#define OFFLOAD_MAGIC "\x10\xff\x10\xad"
+
 enum file_format {
     FORMAT_UNKNOWN,
     FORMAT_FATBIN,
@@ -20,7 +23,8 @@ enum file_format {
  * fatbin. */
 enum {
     CUDA_WRAPPER_MAGIC = 0x466243b1,
-    HIP_WRAPPER_MAGIC = 0x48495046
+    HIP_WRAPPER_MAGIC = 0x48495046,
+    KPACK_WRAPPER_MAGIC = 0x4b504948 /* it points to the names of kpack archives */
 };
 
 enum image_kind {
@@ -43,17 +47,25 @@ enum compression {
     COMPRESSION_ZSTD
 };
 
+/* Where a concatenated image lies in the data that its entry's payload decompresses to. */
+struct image_part {
+    uint32_t index; /* among the entry's images */
+    uint64_t offset, whole_size;
+    struct span header; /* its own, inside the entry's */
+};
+
 struct image {
     enum image_kind kind;
     struct target target;
     uint16_t version_major, version_minor; /* of the PTX language, or of the binary format */
     enum compression compression;
-    bool opaque;          /* obfuscated, so only the driver can read it */
-    bool is_concatenated; /* it shares a container entry with others, as nvcc --concat has it */
-    struct span payload;  /* as stored */
-    uint64_t size;        /* once decompressed */
-    struct span entry;    /* the whole container entry; empty for a standalone image */
-    size_t header_size;   /* of that entry */
+    bool opaque;            /* obfuscated, so only the driver can read it */
+    bool is_concatenated;   /* it shares a container entry with others, as nvcc --concat has it */
+    struct image_part part; /* if so */
+    struct span payload;    /* as stored; concatenated images have the same one */
+    uint64_t size;          /* once decompressed */
+    struct span entry;      /* the whole container entry; empty for a standalone image */
+    size_t header_size;     /* of that entry */
     struct span source, options; /* the file name and compiler options in its header */
     struct span id;              /* its ID in a bundle */
 };
@@ -69,6 +81,11 @@ static inline bool image_is_compiled_at_load(const struct image *image) {
     return image->kind == IMAGE_PTX || image->kind == IMAGE_SPIRV || image->kind == IMAGE_TILEIR;
 }
 
+/* How many bytes its payload decompresses to. */
+static inline uint64_t image_decompressed_size(const struct image *image) {
+    return image->is_concatenated ? image->part.whole_size : image->size;
+}
+
 /* The kind of a standalone image, from its content. */
 enum image_kind image_kind_of(struct span bytes);
 
@@ -81,7 +98,8 @@ bool refuse_format(struct span bytes, struct text *why);
 /* Appends a name such as "cubin sm_90a". */
 void image_name(const struct image *image, struct text *out);
 
-/* Checks that the payload is complete, as far as can be seen without decompressing it. */
+/* Checks that the payload is complete, as far as can be seen without decompressing it. One that
+ * concatenated images share is checked with the first of them. */
 bool image_check(const struct image *image, struct text *why);
 
 #endif

@@ -101,6 +101,47 @@ bool target_parse_nvidia(struct span name, struct target *target) {
     return true;
 }
 
+/* amdgpu9.42 is gfx942, amdgpu9.4 is gfx9-4-generic, and amdgpu9 is gfx9-generic. */
+static void read_triple_version(struct span arch, struct target *target) {
+    struct span minor = span_at_most(span_from(arch, strlen("amdgpu")), 8);
+    struct span major = span_cut(&minor, '.');
+    char name[PROCESSOR_NAME_SIZE];
+    if (major.size == 0)
+        return;
+    snprintf(name, sizeof name, "gfx%.*s%s%.*s%s", (int)major.size, major.data,
+             minor.size == 1 ? "-" : "", (int)minor.size,
+             minor.size ? (const char *)minor.data : "", minor.size < 2 ? "-generic" : "");
+    target_parse_amd(span_of_string(name), target);
+}
+
+struct target target_of_triple(struct span triple, struct span name) {
+    struct span arch = span_cut(&triple, '-');
+    struct target target = {0};
+    if (span_starts_with(arch, "nvptx")) {
+        target.vendor = VENDOR_NVIDIA;
+        target_parse_nvidia(name, &target);
+    } else if (triple_is_amd(arch)) {
+        target.vendor = VENDOR_AMD;
+        if (!target_parse_amd(name, &target) && name.size == 0)
+            read_triple_version(arch, &target);
+    } else if (span_starts_with(arch, "spirv") && span_is(name, SPIRV_AMD_TARGET)) {
+        target_parse_amd(name, &target); /* other SPIR-V is chipStar's or SYCL's */
+    }
+    return target;
+}
+
+/* The parts are arch-vendor-os-environment-target. Old tools leave the environment out, and a
+ * target may contain dashes. */
+struct target target_of_id(struct span id) {
+    struct span arch = span_cut(&id, '-');
+    span_cut(&id, '-');
+    span_cut(&id, '-');
+    if (!span_starts_with(id, "gfx") && !span_starts_with(id, "sm_") &&
+        !span_is(id, SPIRV_AMD_TARGET))
+        span_cut(&id, '-');
+    return target_of_triple(arch, id);
+}
+
 bool target_equals(const struct target *left, const struct target *right) {
     return left->vendor == right->vendor && left->number == right->number &&
            left->suffix == right->suffix && strcmp(left->processor, right->processor) == 0 &&

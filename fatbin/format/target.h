@@ -49,6 +49,18 @@ struct target_name target_name(const struct target *target);
 /* Reads "gfx90a:sramecc+:xnack-". The processor need not be a known one. */
 bool target_parse_amd(struct span id, struct target *target);
 
+/* Whether the first part of a triple is AMD's: "amdgcn", or from LLVM 23 on "amdgpu9.42". */
+static inline bool triple_is_amd(struct span triple) {
+    return span_starts_with(triple, "amdgcn") || span_starts_with(triple, "amdgpu");
+}
+
+/* The target that a triple and the name beside it stand for. What is not understood gives a target
+ * with no name, and with the triple's vendor. */
+struct target target_of_triple(struct span triple, struct span name);
+
+/* The same for both in one string, as in "amdgcn-amd-amdhsa--gfx90a". */
+struct target target_of_id(struct span id);
+
 /* Reads "sm_90a". */
 bool target_parse_nvidia(struct span name, struct target *target);
 

@@ -55,6 +55,18 @@ struct found_container *file_add_container(const struct region *region, uint64_t
     return container;
 }
 
+static uint64_t share_of_payload(const struct image *image, uint64_t decompressed) {
+    return (uint64_t)((double)decompressed / (double)image->part.whole_size *
+                      (double)image->payload.size);
+}
+
+/* The shares of concatenated images add up to their payload. */
+static uint64_t stored_size_of(const struct image *image) {
+    return image->is_concatenated ? share_of_payload(image, image->part.offset + image->size) -
+                                        share_of_payload(image, image->part.offset)
+                                  : image->payload.size;
+}
+
 struct found_image *file_add_image(const struct region *region, const struct image *image) {
     fatrt_file *file = region->file;
     struct found_container *container = file_container(file, file->info.container_count - 1);
@@ -63,20 +75,21 @@ struct found_image *file_add_image(const struct region *region, const struct ima
     file->out_of_memory |= !found;
     if (!found)
         return NULL;
-    bool ptx = image->kind == IMAGE_PTX;
+    bool has_version = image->kind == IMAGE_PTX || image->kind == IMAGE_TILEIR;
     file->info.image_count++;
     container->info.image_count++;
     found->image = *image;
+    found->mapping = region->mapping;
     found->info =
         (fatrt_image){.container = file->info.container_count - 1,
                       .offset = image->payload.data ? region_offset(region, image->payload)
                                                     : container->info.offset,
-                      .stored_size = image->payload.size,
+                      .stored_size = stored_size_of(image),
                       .size = image->size,
                       .kind = (fatrt_image_kind)image->kind,
                       .compression = (fatrt_compression)image->compression,
-                      .version_major = ptx ? image->version_major : 0,
-                      .version_minor = ptx ? image->version_minor : 0,
+                      .version_major = has_version ? image->version_major : 0,
+                      .version_minor = has_version ? image->version_minor : 0,
                       .is_opaque = image->opaque,
                       .source = file_keep_string(file, image->source),
                       .options = file_keep_string(file, image->options)};
@@ -87,6 +100,34 @@ struct found_image *file_add_image(const struct region *region, const struct ima
         !region->section[0] && strstr(found->info.options, "--compile-only");
     mapped_file_touch(region->mapping, 0);
     return found;
+}
+
+void file_add_unread(const struct region *region, uint64_t offset, enum vendor vendor,
+                     const char *why) {
+    struct found_container *container = file_add_container(region, offset);
+    if (container)
+        container->why_unread = file_keep_string(region->file, span_of_string(why));
+    file_add_image(region, &(struct image){.kind = IMAGE_UNKNOWN, .target.vendor = vendor});
+}
+
+int file_add_mapping(fatrt_file *file, const char *path, struct mapped_file **mapping) {
+    *mapping = calloc(1, sizeof **mapping);
+    file->out_of_memory |= !*mapping;
+    if (!*mapping)
+        return ENOMEM;
+    (*mapping)->next = file->mapping.next;
+    file->mapping.next = *mapping;
+    int error = mapped_file_open(*mapping, path, false);
+    if (error)
+        file_drop_mapping(file);
+    return error;
+}
+
+void file_drop_mapping(fatrt_file *file) {
+    struct mapped_file *mapping = file->mapping.next;
+    file->mapping.next = mapping->next;
+    mapped_file_close(mapping);
+    free(mapping);
 }
 
 void file_drop_container(fatrt_file *file) {
@@ -143,6 +184,7 @@ static fatrt_status read_contents(fatrt_file *file) {
     struct region whole = {file, &file->mapping, bytes.size, .member = "", .section = ""};
     walk_file(&whole, 0);
     decompress_stream_free(&file->decoder);
+    decompressor_free(&file->decompressor);
     return file->out_of_memory ? failure_no_memory() : FATRT_OK;
 }
 
@@ -195,10 +237,8 @@ void fatrt_file_close(fatrt_file *file) {
         free(*string);
     for (size_t i = 0; i < file->info.image_count; i++)
         free(file_image(file, i)->digest);
-    for (struct mapped_file *member; (member = file->mapping.next); free(member)) {
-        file->mapping.next = member->next;
-        mapped_file_close(member);
-    }
+    while (file->mapping.next)
+        file_drop_mapping(file);
     mapped_file_close(&file->mapping);
     blob_free(&file->strings);
     blob_free(&file->problems);

@@ -4,6 +4,7 @@
 #define FATBIN_INSPECT_FILE_H
 
 #include "fatbin/format/image.h"
+#include "fatbin/inspect/codec/decompress.h"
 #include "fatbin/inspect/codec/decompress_stream.h"
 #include "fatbin/inspect/mapped_file.h"
 
@@ -16,8 +17,9 @@ enum {
 struct found_image {
     fatrt_image info;
     struct image image;
+    struct mapped_file *mapping; /* its container's, unless it lies in a kpack archive */
     uint64_t offset_in_bundle; /* its offset in its compressed bundle, once that is decompressed */
-    bool suffix_is_unread;     /* only its start was decompressed, so its target may lack an `a` */
+    bool suffix_is_unread;     /* it was not decompressed, so its target may lack an `a` */
     struct image_digest *_Atomic digest; /* once a check has read it */
 };
 
@@ -38,9 +40,11 @@ struct fatrt_file {
     fatrt_file_info info;
     uint32_t flags;
     const char *path;           /* null for memory */
-    struct mapped_file mapping; /* heads the list of a thin archive's members */
+    struct mapped_file mapping; /* heads the list of the other files that its images lie in */
     struct blob images, containers, problems, strings; /* arrays */
-    struct decompress_stream decoder; /* for bare zstd frames, while the file is being opened */
+    /* These two serve while the file is being opened, the first for bare zstd frames. */
+    struct decompress_stream decoder;
+    struct decompressor decompressor;
     uint64_t wasted; /* bytes read for matches of a magic number that proved false */
     bool out_of_memory;
 };
@@ -89,12 +93,31 @@ fatrt_status file_open_view(const struct mapped_file *mapping, fatrt_file **file
 struct found_image *file_image(const fatrt_file *file, size_t index);
 struct found_container *file_container(const fatrt_file *file, size_t index);
 
+/* The path of the kpack archive that an image of a library lies in, or "". */
+static inline const char *file_image_archive(const fatrt_file *file, size_t index) {
+    const struct found_image *found = file_image(file, index);
+    return found->mapping != file_container(file, found->info.container)->mapping &&
+                   found->mapping->path
+               ? found->mapping->path
+               : "";
+}
+
 /* A copy that lasts as long as the file. */
 const char *file_keep_string(fatrt_file *file, struct span text);
 
 /* Starts a container, which the images added next belong to. Both give null if memory ran out. */
 struct found_container *file_add_container(const struct region *region, uint64_t offset);
 struct found_image *file_add_image(const struct region *region, const struct image *image);
+
+/* Adds a container for GPU code that is there and cannot be read. */
+void file_add_unread(const struct region *region, uint64_t offset, enum vendor vendor,
+                     const char *why);
+
+/* Maps another file, which holds images of this one. Returns an errno value. A mapping that nothing
+ * has come to refer to is closed again by file_drop_mapping, which takes the last that was added.
+ */
+int file_add_mapping(fatrt_file *file, const char *path, struct mapped_file **mapping);
+void file_drop_mapping(fatrt_file *file);
 
 /* Removes the last container, with its images. */
 void file_drop_container(fatrt_file *file);

@@ -2,6 +2,7 @@
 #include "fatbin/inspect/image_contents.h"
 
 #include "fatbin/format/nvidia/ptx.h"
+#include "fatbin/format/nvidia/tile_ir.h"
 #include "fatbin/inspect/codec/decompress.h"
 #include "fatbin/inspect/codec/decompress_stream.h"
 #include "fatbin/inspect/inspect_error.h"
@@ -16,7 +17,8 @@ enum {
 
 struct fatrt_reader {
     const fatrt_file *file;
-    struct blob storage;
+    struct blob storage; /* for an image that is not the decompressor's */
+    struct decompressor decompressor;
     struct decompress_stream decoder;
     struct symbols symbols;
     struct blob listed; /* of fatrt_symbol */
@@ -45,16 +47,24 @@ void fatrt_reader_close(fatrt_reader *reader) {
         return;
     clear_image(reader);
     blob_free(&reader->storage);
+    decompressor_free(&reader->decompressor);
     decompress_stream_free(&reader->decoder);
     free(reader);
+}
+
+static void limit_decompressor(fatrt_reader *reader, const struct image *next) {
+    const struct blob *storage = &reader->decompressor.storage;
+    if (storage->failed || (storage->capacity > MAX_KEPT_BUFFER && next->part.index == 0))
+        decompressor_free(&reader->decompressor);
 }
 
 static bool expand(fatrt_reader *reader, const struct found_container *container,
                    const struct found_image *found, struct image *plain, struct text *why) {
     struct blob *storage = &reader->storage;
+    if (container->why_unread)
+        return refuse(why, "%s", container->why_unread);
     if (container->is_ptx_file) {
-        if (!ptx_clean(mapped_file_without_padding(container->mapping, plain->payload), storage,
-                       why))
+        if (!ptx_clean(mapped_file_without_padding(found->mapping, plain->payload), storage, why))
             return false;
     } else if (container->compressed.kind == IMAGE_COMPRESSED_BUNDLE) {
         if (!blob_extend(storage, plain->size))
@@ -64,7 +74,7 @@ static bool expand(fatrt_reader *reader, const struct found_container *container
                                     found->offset_in_bundle, storage->data, storage->size))
             return refuse(why, "its compressed data is damaged");
     } else {
-        return plain->opaque || decompress(plain, storage, why);
+        return plain->opaque || decompress(&reader->decompressor, plain, why);
     }
     plain->payload = blob_span(storage);
     return true;
@@ -74,7 +84,8 @@ bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct
     const struct found_image *found = file_image(reader->file, index);
     const struct found_container *container = file_container(reader->file, found->info.container);
     clear_image(reader);
-    mapped_file_touch(container->mapping, found->info.stored_size);
+    limit_decompressor(reader, &found->image);
+    mapped_file_touch(found->mapping, found->info.stored_size);
     *plain = found->image;
     /* Checking PTX reads all of it, and decompression has already verified its length. */
     bool length_is_verified = plain->kind == IMAGE_PTX && plain->compression;
@@ -84,26 +95,29 @@ bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct
 
 static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struct text *why) {
     const struct found_image *found = file_image(reader->file, index);
+    bool lacks_memory = reader->storage.failed || reader->decompressor.storage.failed;
+    if (file_container(reader->file, found->info.container)->why_unread)
+        return failure(FATRT_ERROR_UNSUPPORTED, "%s", why->chars);
     text_add(why, " (");
     image_name(&found->image, why);
-    return failure(reader->storage.failed ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_INVALID_IMAGE,
+    return failure(lacks_memory ? FATRT_ERROR_OUT_OF_MEMORY : FATRT_ERROR_INVALID_IMAGE,
                    "offset %" PRIu64 ": %s)", found->info.offset, why->chars);
 }
 
 /* A read of a file that has changed may succeed or fail, and means nothing either way. */
 static fatrt_status conclude_read(fatrt_reader *reader, size_t image, bool is_read,
                                   struct text *why) {
-    const fatrt_file *file = reader->file;
-    if (!mapped_file_has_changed(
-            file_container(file, file_image(file, image)->info.container)->mapping))
+    if (!mapped_file_has_changed(file_image(reader->file, image)->mapping))
         return is_read ? FATRT_OK : refuse_image(reader, image, why);
     clear_image(reader);
     return failure(FATRT_ERROR_IO, FILE_HAS_CHANGED);
 }
 
 /* The caller's bytes must stay as they are even if the file does not. */
-static bool copy_out_of_file(fatrt_reader *reader, struct image *plain, struct text *why) {
-    if (reader->storage.size || !reader->file->path)
+static bool copy_out_of_file(fatrt_reader *reader, size_t index, struct image *plain,
+                             struct text *why) {
+    const struct image *stored = &file_image(reader->file, index)->image;
+    if (plain->payload.data != stored->payload.data || !reader->file->path)
         return true;
     blob_append(&reader->storage, plain->payload);
     plain->payload = blob_span(&reader->storage);
@@ -119,10 +133,12 @@ fatrt_status fatrt_reader_bytes(fatrt_reader *reader, size_t image, const void *
     struct text why;
     text_clear(&why);
     bool is_read =
-        reader_load(reader, image, &plain, &why) && copy_out_of_file(reader, &plain, &why);
+        reader_load(reader, image, &plain, &why) && copy_out_of_file(reader, image, &plain, &why);
     fatrt_status status = conclude_read(reader, image, is_read, &why);
     if (status != FATRT_OK)
         return status;
+    if (plain.kind == IMAGE_TILEIR && !plain.opaque)
+        tile_ir_describe(plain.payload, &plain, &why);
     *data = plain.payload.data;
     *size = plain.kind == IMAGE_PTX && !plain.opaque
                 ? strnlen((const char *)plain.payload.data, plain.payload.size)

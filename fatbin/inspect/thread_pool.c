@@ -19,14 +19,19 @@ struct thread_pool {
     pthread_mutex_t large_image_lock;
 };
 
-/* Uses a separate reader, whose memory is freed before the next large image is read. */
-static void visit_large_image(struct thread_pool *pool, size_t image) {
+/* Uses a separate reader, whose memory is freed before the next large image is read. Concatenated
+ * images share that memory. Returns the index of the last image visited. */
+static size_t visit_large_images(struct thread_pool *pool, size_t image) {
     fatrt_reader *reader = NULL;
+    const struct found_image *next = NULL;
     pthread_mutex_lock(&pool->large_image_lock);
     fatrt_reader_open(pool->file, &reader);
     pool->visitor->visit(pool->visitor, reader, image);
+    while ((next = file_image(pool->file, image + 1)) && next->image.part.index)
+        pool->visitor->visit(pool->visitor, reader, ++image);
     fatrt_reader_close(reader);
     pthread_mutex_unlock(&pool->large_image_lock);
+    return image;
 }
 
 static void *work(void *argument) {
@@ -39,8 +44,8 @@ static void *work(void *argument) {
         if (visitor->begin_container)
             visitor->begin_container(visitor, index);
         for (size_t i = container->first_image; i < end_of_images(container); i++)
-            if (fatrt_file_image(pool->file, i)->size > LARGE_IMAGE)
-                visit_large_image(pool, i);
+            if (image_decompressed_size(&file_image(pool->file, i)->image) > LARGE_IMAGE)
+                i = visit_large_images(pool, i);
             else
                 visitor->visit(visitor, reader, i);
         if (visitor->end_container)

@@ -119,7 +119,7 @@ void fake_new_module(const struct image *image, cuda_module *made) {
 /* The word "bogus" stands for a syntax error, and "laborious" for a long compilation. */
 static int instantiate(const struct native_library *library, cuda_module *module) {
     struct image image;
-    struct blob storage = {0};
+    struct decompressor decompressor = {0};
     struct text why;
     text_clear(&why);
     unsigned capability = fake_capability(fake_current()->device);
@@ -127,7 +127,7 @@ static int instantiate(const struct native_library *library, cuda_module *module
         return 209;
     if (image.kind == IMAGE_PTX && getenv("CUDA_DISABLE_PTX_JIT"))
         return 223;
-    if (!decompress(&image, &storage, &why))
+    if (!decompress(&decompressor, &image, &why))
         fake_crash(why.chars);
     const char *ptx = image.kind == IMAGE_PTX ? span_string(image.payload, 0) : NULL;
     int code = !ptx ? 0 : image.version_major > 9 ? 222 : strstr(ptx, "bogus") ? 218 : 0;
@@ -138,7 +138,7 @@ static int instantiate(const struct native_library *library, cuda_module *module
                  code == 218 ? "unknown instruction 'bogus'" : "Unsupported .version");
     else
         fake_new_module(&image, module);
-    blob_free(&storage);
+    decompressor_free(&decompressor);
     return code;
 }
 

@@ -1,7 +1,7 @@
 /* Reads and writes clang's offload bundles, which hold AMD code objects. */
 #include "fatbin/format/amd/bundle.h"
 
-#include "fatbin/format/elf_frame.h"
+#include "fatbin/format/amd/code_object.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,26 +11,20 @@ enum {
     NEWEST_COMPRESSED_VERSION = 3
 };
 
-/* An ID is kind-arch-vendor-os-environment-target. Old tools leave the environment out, and a
- * target may contain dashes. */
+/* An ID is a kind, a triple and a target. From LLVM 23 on it may lack the target. */
 struct image bundle_entry(struct span id, struct span payload) {
     struct image image = {.id = id, .payload = payload, .size = payload.size};
-    bool host = span_is(span_cut(&id, '-'), "host");
-    struct span arch = span_cut(&id, '-');
-    span_cut(&id, '-');
-    span_cut(&id, '-');
-    if (!span_starts_with(id, "gfx") && !span_starts_with(id, "sm_") &&
-        !span_is(id, SPIRV_AMD_TARGET))
-        span_cut(&id, '-');
-    if (host && arch.size && arch.size < sizeof image.target.processor)
-        memcpy(image.target.processor, arch.data, arch.size);
-    else if (span_starts_with(arch, "nvptx") && !target_parse_nvidia(id, &image.target))
-        image.target.vendor = VENDOR_NVIDIA;
-    else if (span_starts_with(arch, "spirv") && !span_is(id, SPIRV_AMD_TARGET))
-        image.target.vendor = VENDOR_OTHER; /* chipStar's or SYCL's, whose target is "generic" */
-    else if (!host && !span_starts_with(arch, "nvptx") && !target_parse_amd(id, &image.target))
-        image.target.vendor = span_is(arch, "amdgcn") ? VENDOR_AMD : VENDOR_OTHER;
-    image.kind = host ? IMAGE_HOST : image_kind_of(payload);
+    if (span_is(span_cut(&id, '-'), "host")) {
+        struct span arch = span_cut(&id, '-');
+        if (arch.size && arch.size < sizeof image.target.processor)
+            memcpy(image.target.processor, arch.data, arch.size);
+        image.kind = IMAGE_HOST;
+        return image;
+    }
+    image.kind = image_kind_of(payload);
+    image.target = target_of_id(id);
+    if (image.kind == IMAGE_CODE_OBJECT && !span_find(id, "-gfx"))
+        code_object_read_target(payload, &image.target);
     return image;
 }
 

@@ -3,8 +3,6 @@
 
 #include "fatbin/format/amd/msgpack.h"
 
-#define TRIPLE "amdgcn-amd-amdhsa--"
-
 enum {
     NOTE_METADATA = 32,
     FIRST_VERSION = 2 /* that of ELF ABI version 0 */
@@ -29,8 +27,13 @@ static enum feature feature_of(uint32_t bits) {
     return bits == 3 ? FEATURE_ON : bits == 2 ? FEATURE_OFF : FEATURE_ANY;
 }
 
-static struct target target_of(const struct elf_frame *frame, unsigned version) {
+static uint16_t version_of(const Elf64_Ehdr *header) {
+    return (uint16_t)(FIRST_VERSION + header->e_ident[EI_ABIVERSION]);
+}
+
+static struct target target_of(const struct elf_frame *frame) {
     uint32_t flags = frame->header.e_flags;
+    unsigned version = version_of(&frame->header);
     const struct amd_processor *processor = amd_processor_by_number(flags & 255);
     struct target target = {.vendor = VENDOR_AMD};
     if (processor) {
@@ -43,9 +46,18 @@ static struct target target_of(const struct elf_frame *frame, unsigned version) 
     struct cursor notes = cursor_at(elf_frame_section(frame, ".note"), 0);
     struct cursor value = msgpack_find(cursor_at(next_metadata(&notes), 0), "amdhsa.target");
     struct span stated = msgpack_string(&value);
-    if (span_starts_with(stated, TRIPLE))
-        target_parse_amd(span_from(stated, strlen(TRIPLE)), &target);
-    return target;
+    return triple_is_amd(stated) ? target_of_id(stated) : target;
+}
+
+void code_object_read_target(struct span start, struct target *target) {
+    struct elf_frame frame;
+    struct text ignored;
+    text_clear(&ignored);
+    if (!elf_frame_open(start, &frame, &ignored))
+        frame.section_count = 0;
+    struct target own = target_of(&frame);
+    if (target_is_named(&own) || !target_is_named(target))
+        *target = own;
 }
 
 bool code_object_describe(struct span bytes, struct image *image, struct text *why) {
@@ -54,10 +66,9 @@ bool code_object_describe(struct span bytes, struct image *image, struct text *w
         return false;
     if (frame.header.e_machine != EM_AMDGPU)
         return refuse(why, "its ELF header is not a code object's");
-    uint16_t version = (uint16_t)(FIRST_VERSION + frame.header.e_ident[EI_ABIVERSION]);
     *image = (struct image){.kind = IMAGE_CODE_OBJECT,
-                            .target = target_of(&frame, version),
-                            .version_major = version,
+                            .target = target_of(&frame),
+                            .version_major = version_of(&frame.header),
                             .payload = bytes,
                             .size = bytes.size};
     return true;

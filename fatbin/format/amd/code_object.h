@@ -9,6 +9,10 @@
 /* Checks the ELF structure and reads the target. `version_major` is the code object's version. */
 bool code_object_describe(struct span bytes, struct image *image, struct text *why);
 
+/* Takes the target from the code object, if it names one. Its ELF header is enough for a processor
+ * that fatrt knows. */
+void code_object_read_target(struct span start, struct target *target);
+
 /* Fails for an object that has yet to be linked, which HIP cannot load. */
 bool code_object_check_linked(struct span bytes, struct text *why);
 

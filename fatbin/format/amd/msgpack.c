@@ -1,4 +1,4 @@
-/* Reads the subset of MessagePack that a code object's metadata uses. */
+/* Reads the subset of MessagePack that code objects and kpack use. */
 #include "fatbin/format/amd/msgpack.h"
 
 enum type {
@@ -74,6 +74,10 @@ uint64_t msgpack_array(struct cursor *cursor) {
     return expect(cursor, ARRAY).value;
 }
 
+uint64_t msgpack_map(struct cursor *cursor) {
+    return expect(cursor, MAP).value;
+}
+
 void msgpack_skip(struct cursor *cursor) {
     for (uint64_t left = 1; left && !cursor->overrun; left--) {
         struct item item = take(cursor);
@@ -82,7 +86,7 @@ void msgpack_skip(struct cursor *cursor) {
 }
 
 struct cursor msgpack_find(struct cursor map, const char *key) {
-    for (uint64_t left = expect(&map, MAP).value; left && !map.overrun; left--) {
+    for (uint64_t left = msgpack_map(&map); left && !map.overrun; left--) {
         if (span_is(msgpack_string(&map), key))
             return map;
         msgpack_skip(&map);

@@ -1,4 +1,4 @@
-/* Reads the subset of MessagePack that a code object's metadata uses. */
+/* Reads the subset of MessagePack that code objects and kpack use. */
 #ifndef FATBIN_FORMAT_AMD_MSGPACK_H
 #define FATBIN_FORMAT_AMD_MSGPACK_H
 
@@ -9,6 +9,8 @@ uint64_t msgpack_number(struct cursor *cursor);
 struct span msgpack_string(struct cursor *cursor);
 /* Gives the number of elements, which follow. */
 uint64_t msgpack_array(struct cursor *cursor);
+/* Gives the number of keys, which follow, each before its value. */
+uint64_t msgpack_map(struct cursor *cursor);
 
 /* Moves past one item, with all that it contains. */
 void msgpack_skip(struct cursor *cursor);

@@ -2,6 +2,7 @@
 #include "fatbin/format/nvidia/container.h"
 
 #include "fatbin/format/nvidia/container_layout.h"
+#include "fatbin/format/nvidia/cubin.h"
 
 #include <inttypes.h>
 
@@ -30,63 +31,142 @@ bool container_open(struct container_reader *reader, struct text *why) {
     return whole;
 }
 
-static void apply_flags(struct image *image, uint64_t flags) {
-    image->target.suffix = (char)(flags & FLAG_SUFFIX_A ? 'a' : flags & FLAG_SUFFIX_F ? 'f' : 0);
-    image->opaque = flags & FLAG_OBFUSCATED;
-    image->compression = flags & FLAG_ZSTD   ? COMPRESSION_ZSTD
-                         : flags & FLAG_LZ4  ? COMPRESSION_LZ4
-                         : flags & FLAG_ZLIB ? COMPRESSION_ZLIB
-                                             : COMPRESSION_NONE;
+struct entry_header {
+    uint16_t kind, version_minor, version_major;
+    uint32_t size; /* in a concatenated entry's table, the image's offset in the data */
+    uint64_t padded_size, full_size, flags;
+    uint32_t compressed_size, sm, name_at, name_length;
+    uint32_t options_at; /* in a concatenated entry, where its table is */
+    uint32_t text_at, text_length;
+};
+
+static bool read_header(struct span bytes, struct entry_header *header) {
+    struct cursor cursor = cursor_at(bytes, 0);
+    header->kind = cursor_u16(&cursor);
+    cursor_u16(&cursor);
+    header->size = cursor_u32(&cursor);
+    header->padded_size = cursor_u64(&cursor);
+    header->compressed_size = cursor_u32(&cursor);
+    header->options_at = cursor_u32(&cursor);
+    header->version_minor = cursor_u16(&cursor);
+    header->version_major = cursor_u16(&cursor);
+    header->sm = cursor_u32(&cursor);
+    header->name_at = cursor_u32(&cursor);
+    header->name_length = cursor_u32(&cursor);
+    header->flags = cursor_u64(&cursor);
+    cursor_u64(&cursor);
+    header->full_size = cursor_u64(&cursor);
+    bool has_options = header->options_at && header->kind != KIND_CONCATENATED;
+    struct cursor record = cursor_at(has_options ? bytes : (struct span){0}, header->options_at);
+    header->text_at = cursor_u32(&record);
+    header->text_length = cursor_u32(&record);
+    return !cursor.overrun && header->kind != 0;
 }
 
 /* The driver reads the options record and the identifier, so they must lie inside the header. */
-static bool read_strings(struct span header, uint32_t options_at, uint32_t name_at,
-                         uint32_t name_length, struct image *image) {
-    struct cursor options = cursor_at(header, options_at);
-    uint32_t text_at = cursor_u32(&options);
-    uint32_t text_length = cursor_u32(&options);
-    image->source = span_slice(header, name_at, name_length);
-    image->options = span_slice(header, text_at, options_at ? text_length : 0);
-    return (name_length == 0 || span_holds(header, name_at, name_length)) &&
-           (options_at == 0 || (!options.overrun && span_holds(header, text_at, text_length)));
+static bool holds_strings(struct span bytes, const struct entry_header *header) {
+    return (header->name_length == 0 || span_holds(bytes, header->name_at, header->name_length)) &&
+           (header->options_at == 0 || (span_holds(bytes, header->options_at, 8) &&
+                                        span_holds(bytes, header->text_at, header->text_length)));
 }
 
-/* Returns what is wrong with the entry at the start of `rest`, or null. */
-static const char *read_entry(struct span rest, struct image *image) {
-    struct cursor cursor = cursor_at(rest, 0);
-    uint16_t kind = cursor_u16(&cursor);
-    cursor_u16(&cursor);
-    uint32_t header_size = cursor_u32(&cursor);
-    uint64_t padded_size = cursor_u64(&cursor);
-    uint32_t compressed_size = cursor_u32(&cursor);
-    uint32_t options_at = cursor_u32(&cursor);
-    *image = (struct image){.kind = kind == KIND_CUBIN   ? IMAGE_CUBIN
-                                    : kind == KIND_PTX   ? IMAGE_PTX
-                                    : kind == KIND_LTOIR ? IMAGE_LTOIR
-                                                         : IMAGE_UNKNOWN};
-    image->version_minor = cursor_u16(&cursor);
-    image->version_major = cursor_u16(&cursor);
-    image->target = target_sm(cursor_u32(&cursor), 0);
-    uint32_t name_at = cursor_u32(&cursor);
-    uint32_t name_length = cursor_u32(&cursor);
-    apply_flags(image, cursor_u64(&cursor));
-    cursor_u64(&cursor);
-    uint64_t full_size = cursor_u64(&cursor);
+static enum image_kind kind_of(const struct entry_header *header) {
+    return header->kind == KIND_CUBIN     ? IMAGE_CUBIN
+           : header->kind == KIND_PTX     ? IMAGE_PTX
+           : header->kind == KIND_LTOIR   ? IMAGE_LTOIR
+           : header->kind == KIND_TILE_IR ? IMAGE_TILEIR
+                                          : IMAGE_UNKNOWN;
+}
 
-    if (cursor.overrun || kind == 0 || header_size < ENTRY_HEADER_SIZE)
-        return "has no whole header";
-    if (padded_size == 0 || !span_holds(rest, header_size, padded_size))
-        return "is empty or runs past its container";
-    if (!read_strings(span_slice(rest, 0, header_size), options_at, name_at, name_length, image))
+/* From sm_100 on, a cubin's options are a NUL, and a copy of its .nv.compat section follows. A tile
+ * cubin is for the `a` target whatever its entry's flags say, and the copy shows that. */
+static char suffix_of(struct span bytes, const struct entry_header *header) {
+    struct span record = span_slice(bytes, header->text_at, header->text_length + UINT64_C(1));
+    bool has_copy = header->kind == KIND_CUBIN && record.size && record.data[0] == 0;
+    if (header->flags & FLAG_SUFFIX_A ||
+        (has_copy && cubin_compat_is_arch_specific(span_from(record, 1))))
+        return 'a';
+    return header->flags & FLAG_SUFFIX_F ? 'f' : 0;
+}
+
+/* Sets what describes the code, and not how it is stored. */
+static void describe(struct span bytes, const struct entry_header *header, struct image *image) {
+    bool is_tile_ir = header->kind == KIND_TILE_IR;
+    image->kind = kind_of(header);
+    image->target = target_sm(header->sm, suffix_of(bytes, header));
+    image->version_major = is_tile_ir ? header->version_major >> 8 : header->version_major;
+    image->version_minor = is_tile_ir ? header->version_major & 255 : header->version_minor;
+    image->opaque |= (header->flags & FLAG_OBFUSCATED) != 0;
+    image->source = span_slice(bytes, header->name_at, header->name_length);
+    image->options = span_slice(bytes, header->text_at, header->text_length);
+}
+
+/* A header in a table ends with its last string, and that string's NUL. */
+static uint64_t size_in_table(const struct entry_header *header) {
+    uint64_t name_end = header->name_at ? header->name_at + (header->name_length + UINT64_C(1)) : 0;
+    uint64_t text_end = header->text_at ? header->text_at + (header->text_length + UINT64_C(1)) : 0;
+    uint64_t end = name_end > text_end ? name_end : text_end;
+    return end > ENTRY_HEADER_SIZE ? round_up(end, 8) : ENTRY_HEADER_SIZE;
+}
+
+/* Turns a concatenated entry into the next image of its table. Images that shared their bytes could
+ * multiply a reader's work, so they must be in order. */
+static const char *read_part(struct container_reader *reader, uint32_t table_at,
+                             struct image *image) {
+    struct cursor table = cursor_at(span_slice(image->entry, 0, image->header_size), table_at);
+    uint32_t count = cursor_u32(&table);
+    cursor_u32(&table);
+    struct span rest = span_from(table.bytes, table.at + reader->read_of_entry.headers_size);
+    struct entry_header header;
+    if (table_at < ENTRY_HEADER_SIZE || count == 0 || !read_header(rest, &header))
+        return "has no whole table of its concatenated images";
+    struct span bytes = span_slice(rest, 0, size_in_table(&header));
+    if (bytes.size == 0 || !holds_strings(bytes, &header))
         return "points outside its header";
-    bool compressed = image->compression != COMPRESSION_NONE;
-    if (compressed && (compressed_size == 0 || compressed_size > padded_size || full_size == 0))
-        return "has impossible compressed sizes";
-    image->header_size = header_size;
-    image->entry = span_slice(rest, 0, header_size + padded_size);
-    image->payload = span_slice(rest, header_size, compressed ? compressed_size : padded_size);
-    image->size = compressed ? full_size : padded_size;
+    if (header.padded_size == 0 || header.size < reader->read_of_entry.data_size ||
+        !span_holds((struct span){.size = image->size}, header.size, header.padded_size))
+        return "has a concatenated image that is empty, out of order or past its end";
+    describe(bytes, &header, image);
+    image->is_concatenated = true;
+    image->part = (struct image_part){reader->read_of_entry.count, header.size, image->size, bytes};
+    image->size = header.padded_size;
+    reader->read_of_entry.headers_size += bytes.size;
+    reader->read_of_entry.data_size = header.size + header.padded_size;
+    if (++reader->read_of_entry.count == count)
+        memset(&reader->read_of_entry, 0, sizeof reader->read_of_entry);
     return NULL;
+}
+
+/* Returns what is wrong with the entry at the reader's position, or null. */
+static const char *read_entry(struct container_reader *reader, struct image *image) {
+    struct span rest = span_slice(reader->bytes, reader->at, reader->container_end - reader->at);
+    struct entry_header header;
+    if (!read_header(rest, &header) || header.size < ENTRY_HEADER_SIZE)
+        return "has no whole header";
+    if (header.padded_size == 0 || !span_holds(rest, header.size, header.padded_size))
+        return "is empty or runs past its container";
+    struct span bytes = span_slice(rest, 0, header.size);
+    if (!holds_strings(bytes, &header))
+        return "points outside its header";
+    enum compression compression = header.flags & FLAG_ZSTD   ? COMPRESSION_ZSTD
+                                   : header.flags & FLAG_LZ4  ? COMPRESSION_LZ4
+                                   : header.flags & FLAG_ZLIB ? COMPRESSION_ZLIB
+                                                              : COMPRESSION_NONE;
+    if (compression && (header.compressed_size == 0 ||
+                        header.compressed_size > header.padded_size || header.full_size == 0))
+        return "has impossible compressed sizes";
+    *image = (struct image){
+        .compression = compression,
+        .payload = span_slice(rest, header.size,
+                              compression ? header.compressed_size : header.padded_size),
+        .size = compression ? header.full_size : header.padded_size,
+        .entry = span_slice(rest, 0, header.size + header.padded_size),
+        .header_size = header.size};
+    describe(bytes, &header, image);
+    /* nvcc concatenates only what it compresses. Any other such entry is of an unknown kind. */
+    return header.kind == KIND_CONCATENATED && compression && !image->opaque
+               ? read_part(reader, header.options_at, image)
+               : NULL;
 }
 
 bool container_next(struct container_reader *reader, struct image *image, struct text *why) {
@@ -98,13 +178,13 @@ bool container_next(struct container_reader *reader, struct image *image, struct
     }
     if (reader->failed)
         return false;
-    struct span rest = span_slice(reader->bytes, reader->at, reader->container_end - reader->at);
-    const char *flaw = read_entry(rest, image);
+    const char *flaw = read_entry(reader, image);
     if (flaw) {
         reader->failed = true;
         return refuse(why, "it is cut short or damaged: the entry at offset %" PRIu64 " %s",
                       reader->at, flaw);
     }
-    reader->at += image->entry.size;
+    if (reader->read_of_entry.count == 0)
+        reader->at += image->entry.size;
     return true;
 }

@@ -8,14 +8,19 @@
 #define CONTAINER_MAGIC 0xba55ed50U
 
 enum {
-    CONTAINER_HEADER_SIZE = 16
+    CONTAINER_HEADER_SIZE = 16,
+    FIRST_CUDA_WITH_CONCATENATION = 13040
 };
 
 /* Reads the images of one or more consecutive containers, which may have zeros between and after
  * them. */
 struct container_reader {
     struct span bytes;
-    uint64_t at, container_end;
+    uint64_t at, container_end; /* `at` stays at a concatenated entry until its last image */
+    struct {
+        uint32_t count;
+        uint64_t headers_size, data_size;
+    } read_of_entry; /* what the images so far have taken of that entry */
     bool failed;
 };
 
@@ -35,11 +40,12 @@ bool container_next(struct container_reader *reader, struct image *image, struct
 bool container_add_file(struct blob *out, struct span bytes, struct text *why);
 
 /* Adds the entry `original` with the payload of `stored`, which is the same code in another
- * compression. */
+ * compression. A concatenated image gets an entry of its own. */
 void container_add_recompressed(struct blob *out, const struct image *original,
                                 const struct image *stored);
 
-/* Appends an entry of another container, as it is. */
+/* Appends an entry of another container, as it is. A concatenated one is appended with its first
+ * image. */
 void container_add_entry(struct blob *out, const struct image *image);
 
 #endif

@@ -64,6 +64,8 @@ static void end_entry(struct blob *out, size_t entry_at, size_t payload_at) {
 }
 
 void container_add_entry(struct blob *out, const struct image *image) {
+    if (image->part.index)
+        return;
     size_t entry_at = begin_entry(out);
     blob_append(out, image->entry);
     bool plain_text = image->kind == IMAGE_PTX && !image->compression && !image->opaque;
@@ -86,10 +88,14 @@ void container_add_recompressed(struct blob *out, const struct image *original,
     static const uint64_t codec_flags[] = {[COMPRESSION_ZLIB] = FLAG_ZLIB,
                                            [COMPRESSION_LZ4] = FLAG_LZ4,
                                            [COMPRESSION_ZSTD] = FLAG_ZSTD};
-    struct cursor flags = cursor_at(original->entry, ENTRY_FLAGS_AT);
+    struct span header = original->is_concatenated
+                             ? original->part.header
+                             : span_slice(original->entry, 0, original->header_size);
+    struct cursor flags = cursor_at(header, ENTRY_FLAGS_AT);
     uint64_t kept_flags = cursor_u64(&flags) & ~(uint64_t)(FLAG_ZLIB | FLAG_LZ4 | FLAG_ZSTD);
     size_t entry_at = begin_entry(out);
-    blob_append(out, span_slice(original->entry, 0, original->header_size));
+    blob_append(out, header);
+    blob_patch_uint(out, entry_at + ENTRY_HEADER_SIZE_AT, header.size, 4);
     blob_append(out, stored->payload);
     if (!original->opaque) {
         blob_patch_uint(out, entry_at + ENTRY_COMPRESSED_SIZE_AT,
@@ -101,7 +107,7 @@ void container_add_recompressed(struct blob *out, const struct image *original,
     }
     if (stored->kind == IMAGE_PTX && !stored->compression && !span_string(stored->payload, 0))
         blob_append_zeros(out, 1);
-    end_entry(out, entry_at, entry_at + original->header_size);
+    end_entry(out, entry_at, entry_at + header.size);
 }
 
 static bool add_cubin(struct blob *out, struct span bytes, struct text *why) {

@@ -21,8 +21,8 @@ bool cubin_next_attribute(struct cursor *cursor, struct cubin_attribute *attribu
     return !cursor->overrun;
 }
 
-static bool compat_says_arch_specific(const struct elf_frame *frame) {
-    struct cursor cursor = cursor_at(elf_frame_section(frame, ".nv.compat"), 0);
+bool cubin_compat_is_arch_specific(struct span compat) {
+    struct cursor cursor = cursor_at(compat, 0);
     for (struct cubin_attribute attribute; cubin_next_attribute(&cursor, &attribute);)
         if (attribute.id == COMPAT_ARCH_SPECIFIC)
             return attribute.value == 1;
@@ -70,7 +70,7 @@ bool cubin_describe(struct span bytes, struct image *image, struct text *why) {
                       "its cubin ABI version %u is unknown (7 and 8 are known); build a fatbin, "
                       "which states the target itself",
                       abi);
-    if (abi == 8 && compat_says_arch_specific(&frame))
+    if (abi == 8 && cubin_compat_is_arch_specific(elf_frame_section(&frame, ".nv.compat")))
         image->target.suffix = 'a';
     return true;
 }

@@ -15,6 +15,9 @@ struct cubin_attribute {
 
 bool cubin_next_attribute(struct cursor *cursor, struct cubin_attribute *attribute);
 
+/* Whether the contents of a .nv.compat section state the suffix `a`. */
+bool cubin_compat_is_arch_specific(struct span compat);
+
 /* Checks the ELF structure and reads the target. A standalone cubin does not record an `f` suffix.
  * If only its ABI version is unknown, this fails but still gives an image with no target. */
 bool cubin_describe(struct span bytes, struct image *image, struct text *why);

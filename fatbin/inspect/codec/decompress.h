@@ -5,12 +5,25 @@
 #include "fatbin/format/image.h"
 #include "util/blob.h"
 
+#include <zstd.h>
+
 /* Images are refused above this size; the largest seen in vendor libraries have 134 MB. */
 #define DECOMPRESSED_SIZE_LIMIT (UINT64_C(512) << 20)
 
+/* Starts zeroed. It holds what it decompressed last, so that the concatenated images of an entry
+ * are decompressed once. */
+struct decompressor {
+    struct blob storage;
+    const uint8_t *source; /* the payload that `storage` is from */
+    ZSTD_DCtx *zstd;
+};
+
 bool decompress_check_size(uint64_t size, struct text *why);
 
-/* If `image` is compressed, turns it into a standalone image whose payload is in `storage`. */
-bool decompress(struct image *image, struct blob *storage, struct text *why);
+/* If `image` is compressed, turns it into a standalone image, which is valid until the next call.
+ */
+bool decompress(struct decompressor *decompressor, struct image *image, struct text *why);
+
+void decompressor_free(struct decompressor *decompressor);
 
 #endif

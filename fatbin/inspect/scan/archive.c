@@ -82,31 +82,25 @@ static void walk_thin_member(struct region *region, uint64_t header_at, uint64_t
     }
     const char *slash = strrchr(file->path, '/');
     int directory = slash && region->member[0] != '/' ? (int)(slash + 1 - file->path) : 0;
-    struct mapped_file *mapping = calloc(1, sizeof *mapping);
     char *path = NULL;
-    if (!mapping || asprintf(&path, "%.*s%s", directory, file->path, region->member) < 0) {
+    if (asprintf(&path, "%.*s%s", directory, file->path, region->member) < 0) {
         file->out_of_memory = true;
-        free(mapping);
         return;
     }
     size_t found_before = file->info.container_count;
-    int error = mapped_file_open(mapping, path, false);
+    struct mapped_file *mapping = NULL;
+    int error = file_add_mapping(file, path, &mapping);
     free(path);
     if (error) {
         file_add_problem(region, header_at, "cannot read it: %s",
                          error == ESPIPE ? "it is not a regular file" : error_text(error));
-    } else {
-        region->mapping = mapping;
-        region->end = mapping->bytes.size;
-        walk_external_member(region, origin);
-    }
-    if (file->info.container_count == found_before && !mapped_file_has_changed(mapping)) {
-        mapped_file_close(mapping);
-        free(mapping);
         return;
     }
-    mapping->next = file->mapping.next;
-    file->mapping.next = mapping;
+    region->mapping = mapping;
+    region->end = mapping->bytes.size;
+    walk_external_member(region, origin);
+    if (file->info.container_count == found_before && !mapped_file_has_changed(mapping))
+        file_drop_mapping(file);
 }
 
 void walk_archive(const struct region *outer, uint64_t offset) {

@@ -1,5 +1,6 @@
 /* Walks a host object file, library or executable, section by section. */
 #include "fatbin/format/amd/bundle.h"
+#include "fatbin/format/amd/kpack.h"
 #include "fatbin/format/elf_frame.h"
 #include "fatbin/inspect/scan/walk.h"
 
@@ -70,6 +71,28 @@ static bool has_only_compiled_containers(const struct elf_frame *frame) {
            !elf_frame_section(frame, ".fatrt_manifest").size && !is_device_linked;
 }
 
+static struct span contents_of(const struct elf_frame *frame, const struct section *section) {
+    return span_slice(frame->bytes, section->header.sh_offset, section->header.sh_size);
+}
+
+/* Empty for a section with no bytes in the file, as a separate debug file has them. */
+static struct span find_contents(const struct elf_frame *frame, const struct blob *list,
+                                 const char *name) {
+    const struct section *section = NULL;
+    for (size_t i = 0; (section = blob_item(list, i, sizeof *section)); i++)
+        if (strcmp(section->name, name) == 0)
+            return contents_of(frame, section);
+    return (struct span){0};
+}
+
+/* With -ffat-lto-objects gcc also writes the usual sections, and then no such symbol. */
+static bool is_slim_lto_object(const struct region *region, const struct elf_frame *frame,
+                               const struct blob *list) {
+    return frame->header.e_type == ET_REL &&
+           mapped_file_find(region->mapping, find_contents(frame, list, ".strtab"),
+                            "__gnu_lto_slim");
+}
+
 static void walk_sections(const struct region *outer, uint64_t start,
                           const struct elf_frame *frame) {
     struct blob list = {0};
@@ -81,6 +104,10 @@ static void walk_sections(const struct region *outer, uint64_t start,
     data.is_program_data = true;
     list_sections(frame, &list);
     outer->file->out_of_memory |= list.failed;
+    bool is_slim = is_slim_lto_object(outer, frame, &list);
+    bool uses_kpack =
+        walk_kpack_library(outer, find_contents(frame, &list, KPACK_REFERENCE_SECTION),
+                           find_contents(frame, &list, ".hipFatBinSegment"));
     for (size_t i = 0; (section = blob_item(&list, i, sizeof *section)); i++) {
         struct span name = span_of_string(section->name);
         struct region region = *outer;
@@ -96,7 +123,11 @@ static void walk_sections(const struct region *outer, uint64_t start,
                              (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
         if (!counts_for_linking(frame, section) && outer->mapping == &outer->file->mapping)
             outer->file->info.linked_size -= section->header.sh_size;
-        if (span_starts_with(name, BUNDLE_MAGIC))
+        if (uses_kpack && span_is(name, ".hip_fatbin")) /* what is left of it is not used */
+            continue;
+        if (is_slim && span_starts_with(name, ".gnu.lto_.symtab"))
+            walk_lto_symbols(outer, offset, contents_of(frame, section));
+        else if (span_starts_with(name, BUNDLE_MAGIC))
             add_bundle_section(&region, offset, &bundle);
         else if (is_gpu_code_section(name))
             walk_sequence(&region, offset);
@@ -122,5 +153,9 @@ void walk_host_elf(const struct region *region, uint64_t offset) {
                    (bytes.data[EI_CLASS] == ELFCLASS32 || bytes.data[EI_DATA] == ELFDATA2MSB);
     if (!whole && !foreign)
         file_add_problem(region, offset, "%s", why.chars);
+    if (mapped_file_find(region->mapping, bytes, "\xb2kpack_search_paths")) /* as MessagePack */
+        file_add_unread(region, offset, VENDOR_AMD,
+                        "its GPU code is in kpack archives, which fatrt finds only for a file "
+                        "that has its section headers");
     walk_search(region, offset + 1);
 }

@@ -1,20 +1,49 @@
-/* Picks the walker for a file's format, and walks containers, bundles, cubins, code objects and
- * PTX. */
+/* Picks the walker for a file's format, and walks containers, bundles, standalone images and
+ * the files of CuPy's cache. */
 #include "fatbin/inspect/scan/walk.h"
 
 #include "fatbin/format/amd/code_object.h"
+#include "fatbin/format/amd/kpack.h"
+#include "fatbin/format/cupy_cache.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/format/nvidia/cubin.h"
 #include "fatbin/format/nvidia/ptx.h"
+#include "fatbin/format/nvidia/tile_ir.h"
+
+enum {
+    FIRST_SM_WITH_SUFFIX = 90
+};
+
+/* A tile cubin is for the `a` target even if its entry states no suffix. Returns false if that
+ * takes decompressing it, which only FATRT_OPEN_DEEP asks for. */
+static bool read_suffix(fatrt_file *file, struct image *image) {
+    struct image own = *image;
+    struct text ignored;
+    text_clear(&ignored);
+    if (image->kind != IMAGE_CUBIN || image->opaque || image->target.suffix ||
+        image->target.number < FIRST_SM_WITH_SUFFIX)
+        return true;
+    if (image->compression && !(file->flags & FATRT_OPEN_DEEP))
+        return false;
+    if (decompress(&file->decompressor, &own, &ignored) &&
+        cubin_describe(own.payload, &own, &ignored))
+        image->target.suffix = own.target.suffix;
+    file->out_of_memory |= file->decompressor.storage.failed;
+    return true;
+}
 
 void walk_add_checked(const struct region *region, const struct image *image) {
+    struct image listed = *image;
     struct text why;
     text_clear(&why);
-    const struct found_image *found = file_add_image(region, image);
+    bool has_exact_target = read_suffix(region->file, &listed);
+    struct found_image *found = file_add_image(region, &listed);
     if (!found)
         return;
-    mapped_file_touch(region->mapping,
-                      image->kind == IMAGE_CUBIN && !image->compression ? 0 : image->payload.size);
+    found->suffix_is_unread = !has_exact_target;
+    mapped_file_touch(region->mapping, image->kind == IMAGE_CUBIN && !image->compression
+                                           ? 0
+                                           : found->info.stored_size);
     if (image_check(image, &why))
         return;
     text_add(&why, " (");
@@ -135,19 +164,31 @@ static void walk_ptx(const struct region *region, uint64_t offset) {
     blob_free(&clean);
 }
 
-/* Bitcode's architecture needs a bitcode reader, so we find only the vendor. */
-static void walk_bitcode(const struct region *region, uint64_t offset) {
-    struct span bytes = region_from(region, offset);
-    static const char *const triples[] = {"nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"};
-    for (size_t i = 0; i < COUNT_OF(triples); i++)
-        if (mapped_file_find(region->mapping, bytes, triples[i])) {
-            file_add_container(region, offset);
-            file_add_image(region, &(struct image){.kind = IMAGE_BITCODE,
-                                                   .target.vendor = i ? VENDOR_AMD : VENDOR_NVIDIA,
-                                                   .payload = bytes,
-                                                   .size = bytes.size});
-            return;
-        }
+static void walk_tile_ir(const struct region *region, uint64_t offset) {
+    struct image image;
+    struct text ignored;
+    text_clear(&ignored);
+    tile_ir_describe(region_from(region, offset), &image, &ignored);
+    file_add_container(region, offset);
+    walk_add_checked(region, &image);
+}
+
+static void walk_cupy_cache(const struct region *region, uint64_t offset) {
+    struct span bytes = cupy_cache_image(region_from(region, offset));
+    enum file_format format = format_of(bytes);
+    if (span_starts_with(bytes, LTO_IR_MAGIC)) {
+        file_add_container(region, region_offset(region, bytes));
+        file_add_image(region, &(struct image){.kind = IMAGE_LTOIR,
+                                               .target.vendor = VENDOR_NVIDIA,
+                                               .opaque = true,
+                                               .payload = bytes,
+                                               .size = bytes.size});
+    } else if (format != FORMAT_UNKNOWN && format != FORMAT_HOST_ELF) {
+        walk_file(region, region_offset(region, bytes));
+    } else {
+        file_add_problem(region, offset,
+                         "it is a file of CuPy's cache, and no image follows its names");
+    }
 }
 
 static walker *container_walker_at(struct span bytes) {
@@ -174,7 +215,8 @@ void walk_sequence(const struct region *region, uint64_t offset) {
 
 bool walk_recognizes(struct span bytes) {
     return format_of(bytes) != FORMAT_UNKNOWN || container_walker_at(bytes) || is_archive(bytes) ||
-           image_kind_of(bytes) == IMAGE_BITCODE;
+           image_kind_of(bytes) == IMAGE_BITCODE || image_kind_of(bytes) == IMAGE_TILEIR ||
+           kpack_recognize(bytes) || cupy_cache_recognize(bytes);
 }
 
 void walk_file(const struct region *region, uint64_t offset) {
@@ -192,4 +234,10 @@ void walk_file(const struct region *region, uint64_t offset) {
         walk_archive(region, offset);
     else if (image_kind_of(bytes) == IMAGE_BITCODE)
         walk_bitcode(region, offset);
+    else if (image_kind_of(bytes) == IMAGE_TILEIR)
+        walk_tile_ir(region, offset);
+    else if (kpack_recognize(bytes))
+        walk_kpack_archive(region, offset);
+    else if (cupy_cache_recognize(bytes))
+        walk_cupy_cache(region, offset);
 }

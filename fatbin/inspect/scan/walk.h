@@ -5,7 +5,6 @@
 
 #include "fatbin/inspect/file.h"
 
-#define OFFLOAD_MAGIC "\x10\xff\x10\xad"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 
 bool walk_recognizes(struct span bytes);
@@ -14,10 +13,20 @@ bool walk_recognizes(struct span bytes);
 void walk_file(const struct region *region, uint64_t offset); /* of any kind that is recognized */
 void walk_archive(const struct region *outer, uint64_t offset);
 void walk_host_elf(const struct region *region, uint64_t offset);
+void walk_bitcode(const struct region *region, uint64_t offset);
+void walk_kpack_archive(const struct region *outer, uint64_t offset);
 /* Containers, bundles and offload binaries, with nothing but zeros between them. */
 void walk_sequence(const struct region *region, uint64_t offset);
 /* The same and bare images, among any other data. */
 void walk_search(const struct region *outer, uint64_t offset);
+
+/* Adds the images that a library's wrappers refer to, from the kpack archives that its section
+ * .rocm_kpack_ref names. Returns false if no wrapper is kpack's. */
+bool walk_kpack_library(const struct region *outer, struct span reference, struct span wrappers);
+
+/* If the names of an LTO object's symbols show that it registers GPU code, adds that as unread and
+ * returns true. */
+bool walk_lto_symbols(const struct region *region, uint64_t offset, struct span names);
 
 bool is_archive(struct span bytes);
 

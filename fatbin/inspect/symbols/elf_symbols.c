@@ -8,6 +8,9 @@
 
 #include <stdlib.h>
 
+/* A variable that the compiler adds to a tile cubin. */
+#define TILE_METADATA "___NV_TILE_LAUNCH_META_DATA___"
+
 enum {
     CUBIN_SYMBOL_IS_KERNEL = 0x10, /* in st_other */
     CUBIN_SYMBOL_IS_MANAGED = 0x4,
@@ -85,7 +88,8 @@ static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *
     if (type == STT_FUNC && (symbol->entry.st_other & CUBIN_SYMBOL_IS_KERNEL))
         return add_kernel(symbols, span_of_string(symbol->name), symbol->entry.st_size, true, why);
     if ((type == STT_OBJECT || type == CUBIN_RELOCATABLE_OBJECT) &&
-        (after_prefix(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0))
+        (after_prefix(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0) &&
+        !after_prefix(symbol->name, TILE_METADATA))
         return add_variable(symbols, symbol, why);
     return true;
 }

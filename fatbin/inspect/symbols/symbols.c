@@ -77,14 +77,15 @@ void symbols_free(struct symbols *symbols) {
 bool symbols_read_image(const struct image *image, struct symbols *symbols, struct text *why) {
     if (!symbols_are_readable(image))
         return true;
-    struct blob storage = {0};
+    struct decompressor decompressor = {0};
     struct image plain = *image;
     bool read =
-        decompress(&plain, &storage, why) && (!storage.size || image_check(&plain, why)) &&
+        decompress(&decompressor, &plain, why) &&
+        (!image->compression || image_check(&plain, why)) &&
         (plain.kind == IMAGE_CUBIN   ? symbols_read_cubin(plain.payload, symbols, why)
          : plain.kind == IMAGE_PTX   ? symbols_read_ptx(plain.payload, symbols, why)
          : plain.kind == IMAGE_SPIRV ? symbols_read_spirv(plain.payload, symbols, why)
                                      : symbols_read_code_object(plain.payload, symbols, why));
-    blob_free(&storage);
+    decompressor_free(&decompressor);
     return read;
 }

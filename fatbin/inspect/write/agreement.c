@@ -3,7 +3,6 @@
 #include "fatbin/inspect/write/agreement.h"
 
 #include "fatbin/format/image_abi.h"
-#include "fatbin/inspect/codec/decompress.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -183,7 +182,6 @@ static uint64_t hash_image(const struct image *plain) {
 bool agreement_add_image(struct agreement *agreement, const char *path, const struct image *image,
                          struct text *why) {
     struct text name;
-    struct blob storage = {0};
     struct image plain = *image;
     text_clear(&name);
     image_name(image, &name);
@@ -194,10 +192,10 @@ bool agreement_add_image(struct agreement *agreement, const char *path, const st
     if (!member || !symbols_are_readable(image))
         return member;
     member->is_readable = true;
-    bool read = decompress(&plain, &storage, why) && (!storage.size || image_check(&plain, why)) &&
+    bool read = decompress(&agreement->decompressor, &plain, why) &&
+                (!image->compression || image_check(&plain, why)) &&
                 symbols_read_image(&plain, &member->symbols, why);
     member->hash = read ? hash_image(&plain) : 0;
-    blob_free(&storage);
     return read ? claim_target(agreement, member, name.chars, why) &&
                       merge_member(agreement, member, why)
                 : refuse(why, " (%s)", name.chars);
@@ -241,6 +239,7 @@ void agreement_free(struct agreement *agreement) {
     }
     blob_free(&agreement->members);
     symbols_free(&agreement->merged);
+    decompressor_free(&agreement->decompressor);
     tdestroy(agreement->by_target, free);
     tdestroy(agreement->kernels_by_name, free);
     tdestroy(agreement->variables_by_name, free);

@@ -3,6 +3,7 @@
 #ifndef FATBIN_INSPECT_WRITE_AGREEMENT_H
 #define FATBIN_INSPECT_WRITE_AGREEMENT_H
 
+#include "fatbin/inspect/codec/decompress.h"
 #include "fatbin/inspect/symbols/symbols.h"
 
 struct member_image {
@@ -18,6 +19,7 @@ struct agreement {
     struct blob members;   /* of struct member_image */
     struct symbols merged; /* of all images together; agreement_finish sorts them */
     void *by_target, *kernels_by_name, *variables_by_name; /* tsearch trees */
+    struct decompressor decompressor;
 };
 
 /* These two refuse an image that is damaged, that has the target of an earlier and different one,

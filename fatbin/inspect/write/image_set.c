@@ -48,7 +48,7 @@ static bool add_fatbin(struct blob *out, struct mapped_file *input, struct text 
         if (!image_check_in(input->bytes, &image, why))
             return false;
         container_add_entry(out, &image);
-        mapped_file_advance(input, image.entry.size);
+        mapped_file_advance(input, image.part.index ? 0 : image.entry.size);
         if (reader.at == reader.container_end)
             reader.at = reader.container_end =
                 mapped_file_skip_zeros(input, input->bytes, reader.at);

@@ -77,13 +77,14 @@ static void compress_into(struct blob *out, struct span plain, enum compression 
     out->size -= out->failed ? 0 : room - size;
 }
 
-static bool repack_entry(struct blob *out, const struct image *image, enum compression compression,
+static bool repack_entry(fatrt_pack *pack, const struct image *image, enum compression compression,
                          struct text *why) {
-    struct blob storage = {0};
+    struct decompressor *decompressor = &pack->images.agreement.decompressor;
+    struct blob *out = &pack->result;
     struct blob compressed = {0};
     struct image stored = *image;
     bool usable =
-        image->opaque || (decompress(&stored, &storage, why) && image_check(&stored, why) &&
+        image->opaque || (decompress(decompressor, &stored, why) && image_check(&stored, why) &&
                           (!compression || decompress_check_size(stored.size, why)));
     if (usable && compression && !image->opaque) {
         if (stored.kind == IMAGE_PTX && span_string(stored.payload, 0)) /* without its padding */
@@ -94,8 +95,7 @@ static bool repack_entry(struct blob *out, const struct image *image, enum compr
     }
     if (usable)
         container_add_recompressed(out, image, &stored);
-    out->failed |= storage.failed || compressed.failed;
-    blob_free(&storage);
+    out->failed |= decompressor->storage.failed || compressed.failed;
     blob_free(&compressed);
     return usable;
 }
@@ -105,7 +105,7 @@ static fatrt_status write_container(fatrt_pack *pack, enum compression compressi
     struct text why;
     text_clear(&why);
     for (struct image image; container_next(&reader, &image, &why);)
-        if (!repack_entry(&pack->result, &image, compression, &why)) {
+        if (!repack_entry(pack, &image, compression, &why)) {
             text_add(&why, " (");
             image_name(&image, &why);
             return failure(FATRT_ERROR_INVALID_IMAGE, "%s)", why.chars);

@@ -175,7 +175,7 @@ static int load(struct native_module **module, const void *image) {
     ENTER(NEEDS_CONTEXT);
     struct span bytes = extent_of(image);
     struct image_reader reader = images_read(bytes);
-    struct blob storage = {0};
+    struct decompressor decompressor = {0};
     struct image chosen;
     struct text why;
     text_clear(&why);
@@ -183,16 +183,16 @@ static int load(struct native_module **module, const void *image) {
     if (!images_check(bytes, true, &why) || !images_next(&reader, &chosen, &why))
         fake_crash(why.chars);
     int code = chosen.kind == IMAGE_COMPRESSED_BUNDLE ? refuse_compressed(&chosen) : 0;
-    if (!code && !decompress(&chosen, &storage, &why))
+    if (!code && !decompress(&decompressor, &chosen, &why))
         fake_crash(why.chars);
-    code = code ? code : choose(storage.size ? chosen.payload : bytes, &chosen);
+    code = code ? code : choose(decompressor.source ? chosen.payload : bytes, &chosen);
     if (!code) {
         fake_new_module(&chosen, module);
         (*module)->from_bundle = reader.format == FORMAT_BUNDLE;
         if (memmem(chosen.payload.data, chosen.payload.size, ".managed", sizeof ".managed"))
             (*module)->managed = fake_allocate(sizeof(int), fake_current(), false);
     }
-    blob_free(&storage);
+    decompressor_free(&decompressor);
     return code;
 }
 

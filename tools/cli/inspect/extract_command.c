@@ -25,8 +25,8 @@ static const char usage[] =
     "\n"
     "  -o, --output DIR  is made if need be\n"
     "  --arch A          only this target or list: sm_90a, 8.0, gfx90a (with any features)\n"
-    "  --kind K          only cubin, ptx, ltoir, amdgpu, spirv, bitcode, host or "
-    "unknown\n" SEARCH_USAGE "\n"
+    "  --kind K          only cubin, ptx, tileir, ltoir, amdgpu, spirv, bitcode, host or\n"
+    "                    unknown\n" SEARCH_USAGE "\n"
     "example: fatrt extract -o cubins --arch sm_90 --kind cubin libmodel.so\n";
 
 static const char *const extensions[] = {"bin", "cubin", "ptx", "ltoir", "hsaco",
@@ -84,7 +84,7 @@ static bool is_wanted(const struct request *request, const fatrt_image *image) {
         size_t length = strlen(arch->name);
         matches = strncmp(image->arch, arch->name, length) == 0 && strchr(":", image->arch[length]);
     }
-    bool placeholder = image->kind == FATRT_IMAGE_HOST && image->size <= 1;
+    bool placeholder = image->size <= (image->kind == FATRT_IMAGE_HOST ? 1 : 0);
     return matches && !placeholder && (!request->kinds || (request->kinds >> image->kind & 1));
 }
 
@@ -164,6 +164,7 @@ static bool make_directory(const char *directory) {
 static bool extract_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
     size_t before = request->wanted;
+    search->has_failed |= report_unread(input, "error");
     for (size_t i = 0; i < input->info->image_count; i++)
         request->wanted += is_wanted(request, fatrt_file_image(input->file, i));
     if (request->wanted == before)

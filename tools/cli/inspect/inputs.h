@@ -29,7 +29,7 @@ struct command_search {
         {"help", no_argument, NULL, 'h'}
 #define SEARCH_USAGE                                                                               \
     "  --exclude GLOB    skip the files and directories that match, such as 'libcublas*'\n"        \
-    "  --deep            read bare zstd frames whole, to show their targets' suffixes\n"           \
+    "  --deep            decompress the cubins whose targets may have a suffix\n"                  \
     "\nA PATH is GPU code, an object, archive, library or program, a wheel or zip, or a "          \
     "directory.\n"
 

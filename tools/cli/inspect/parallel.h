@@ -23,4 +23,8 @@ bool for_each_image(struct command_search *search, const struct input *input, im
 /* Prints the reader's latest error. Returns false. */
 bool job_failed(const struct image_job *job);
 
+/* Prints why for each container whose code cannot be read, as a "warning" or an "error". Returns
+ * whether there is any. */
+bool report_unread(const struct input *input, const char *severity);
+
 #endif

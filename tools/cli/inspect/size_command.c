@@ -1,4 +1,5 @@
 /* `fatrt size`: adds up the bytes of GPU code by target, kernel or file. */
+#include "fatbin/inspect/file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/json.h"
@@ -38,6 +39,7 @@ static const char *const groupings[] = {"arch", "kernel", "file"};
 
 struct request {
     struct command_search search;
+    struct string_list inputs; /* their identities */
     enum grouping by;
     bool all, as_json;
     struct json json;
@@ -57,9 +59,17 @@ static bool apply_option(void *data, int option) {
     return flag ? (*flag = true) : inputs_apply_option(&request->search, option);
 }
 
+/* An image in a kpack archive counts for its library, unless the archive is an input too. */
+static bool is_counted(const struct request *request, const struct input *input, size_t image) {
+    const char *archive = file_image_archive(input->file, image);
+    return !archive[0] || !inputs_contain(&request->search, &request->inputs, archive);
+}
+
 static bool add_kernels(struct command_search *search, const struct image_job *job) {
     struct request *request = (struct request *)search;
     size_t count = 0;
+    if (!is_counted(request, job->input, job->index))
+        return true;
     if (fatrt_reader_symbols(job->reader, job->index, &count) != FATRT_OK)
         return job_failed(job);
     pthread_mutex_lock(&request->lock);
@@ -102,9 +112,14 @@ static void note_file(struct request *request, const struct input *input, const 
 
 static bool add_file(struct command_search *search, const struct input *input) {
     struct request *request = (struct request *)search;
-    struct sum all = {.count = input->info->image_count};
-    for (size_t i = 0; i < all.count; i++) {
-        const fatrt_image *image = fatrt_file_image(input->file, i);
+    const fatrt_image *image = NULL;
+    struct sum all = {0};
+    report_unread(input, "warning");
+    for (size_t i = 0; (image = fatrt_file_image(input->file, i)); i++) {
+        if (!is_counted(request, input, i))
+            continue;
+        request->file_bytes += file_image_archive(input->file, i)[0] ? image->stored_size : 0;
+        all.count++;
         all.size += image->size;
         all.stored_size += image->stored_size;
         if (request->by == BY_ARCH)
@@ -175,6 +190,7 @@ int command_size(int argc, char **argv) {
         return status;
     if (request.as_json)
         request.json = json_begin_report("files");
+    inputs_identify(argv + optind, &request.inputs);
     bool ok =
         inputs_search(&request.search, argv + optind, argc - optind) && !request.tally.rows.failed;
     tally_sort(&request.tally, BY_SIZE);
@@ -182,6 +198,7 @@ int command_size(int argc, char **argv) {
         write_rows(&request);
     else if (ok || request.search.visited)
         print_rows(&request);
+    string_list_free(&request.inputs);
     tally_free(&request.tally);
     return ok ? EXIT_OK : EXIT_ERROR;
 }
