@@ -23,7 +23,7 @@ OUR_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude
 COMPILE = $(CC) -std=gnu11 $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
-INSPECT_LIBS := -lzip -lelf -lzstd -llz4 -lz -pthread
+INSPECT_LIBS := -larchive -lelf -lzstd -llz4 -lz -pthread
 DEMANGLE_LIBS := -lsupc++ -lrt
 CLI_LIBS := -ldw -liberty $(DEMANGLE_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
@@ -79,7 +79,7 @@ $(B)/%/util/process/unwind_guard.o: override CFLAGS += -fasynchronous-unwind-tab
 
 # A static library is merged into one object whose only global symbols are the API's, so that no name
 # of ours meets one of the program's, and so that our constructor is always linked. The search is an
-# object of its own, so that only its users need libzip.
+# object of its own, so that only its users need libarchive.
 SEARCH_SOURCES := $(call sources,fatbin/inspect/search)
 $(B)/obj/merged/runtime.o: $(call objects,$(RUNTIME_SOURCES))
 $(B)/obj/merged/inspect.o: $(call objects,$(filter-out $(SEARCH_SOURCES),$(INSPECT_SOURCES)))

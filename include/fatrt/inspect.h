@@ -125,7 +125,7 @@ FATRT_INSPECT_API const char *fatrt_image_kind_name(fatrt_image_kind kind);
 FATRT_INSPECT_API const char *fatrt_compression_name(fatrt_compression compression);
 
 /* Searches, which find the files that hold GPU code in directories, wheels and other zip files. A
- * program that links libfatrt-inspect.a and uses searches or summaries also needs -lzip. */
+ * program that links libfatrt-inspect.a and uses searches or summaries also needs -larchive. */
 
 /* Any field but the first may be zero. The callbacks run on the calling thread, and their arguments
  * are valid until they return. The path of a zip's member is the zip's path, a slash and its name.

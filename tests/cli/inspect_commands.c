@@ -140,7 +140,7 @@ TEST_WITH(wheel_is_checked_library_by_library, PLAIN, 1, "PYTHON") {
          "cut.whl: cannot read the zip file's directory");
     const struct outcome *outcome = shell(
         "printf xxxx | dd of=p.whl bs=1 seek=900 conv=notrunc status=none; $FATRT list p.whl");
-    SHOWS(2, "p.whl/p/_c.so: offset ", outcome);
+    SHOWS(2, "p.whl/p/_c.so: cannot unpack it: ", outcome);
     SHOWS(2, "k.ptx: 1 image", outcome);
 }
 
@@ -289,7 +289,8 @@ TEST_WITH(zip_bombs_are_refused, PLAIN, 1, "PYTHON") {
                      "cp 0 big && truncate -s 400M big && zip bomb x big");
     SHOWS(0, "2 images", shell("$FATRT list 4"));
     SHOWS(2, "nested beyond the limit of 4", shell(CAPPED "$FATRT list 5"));
-    SHOWS(2, "bomb/x: it claims 419430400 bytes", shell(CAPPED "$FATRT list bomb"));
+    SHOWS(2, "bomb/x: it is beyond the limit for all that is unpacked",
+          shell(CAPPED "$FATRT list bomb"));
 }
 
 TEST(size_adds_up_and_warns_near_the_relocation_limit, PLAIN) {

@@ -190,6 +190,6 @@ TEST(search_links_from_the_static_library, PLAIN) {
     QUIETLY("echo '#include <fatrt/inspect.h>\n#include <stdio.h>\n"
             "int main(void) { const char *path = \"absent\"; fatrt_search(&path, 1, NULL); "
             "puts(fatrt_inspect_error()); }' >main.c && $CC -I$ROOT/include main.c "
-            "$BUILD/lib/libfatrt-inspect.a -lzip -lelf -lzstd -llz4 -lz -pthread -o program");
+            "$BUILD/lib/libfatrt-inspect.a -larchive -lelf -lzstd -llz4 -lz -pthread -o program");
     SHOWS(0, "absent: ", shell("./program"));
 }

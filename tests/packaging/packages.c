@@ -52,7 +52,7 @@ TEST_WITH(debian_package_serves_a_new_project, PACKAGES, 1, "ADOPTION_AND_DPKG")
     QUIETLY("package=$(" OUR_MAKE "deb) && cd $ROOT && cp $package $OLDPWD/fatrt.deb");
     QUIETLY("dpkg-deb -x fatrt.deb root && dpkg-deb -e fatrt.deb control && "
             "(cd root && md5sum --quiet -c ../control/md5sums) && find root -xtype l");
-    CONTAINS(shell("dpkg-deb -f fatrt.deb Depends")->output, "libzip");
+    CONTAINS(shell("dpkg-deb -f fatrt.deb Depends")->output, "libarchive");
     QUIETLY("lib=$PWD/root/usr/lib/$(cc -print-multiarch); "
             "PKG_CONFIG_SYSROOT_DIR=$PWD/root LD_LIBRARY_PATH=$lib " ADOPT
             "$PWD/root/usr $lib host");

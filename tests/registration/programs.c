@@ -84,7 +84,7 @@ TEST_EACH(only_the_api_is_visible, PLAIN, 2) {
         "readelf -d $library.so >dynamic && grep -q NODELETE dynamic && "
         "! grep NEEDED dynamic | grep -vE 'lib(c|dl|pthread|asan|ubsan|tsan%s)\\.so|ld-linux'",
         _i ? "-inspect" : "", _i ? "_INSPECT" : "", between_our_objects[_i],
-        _i ? "|elf|zstd|lz4|z|zip" : "");
+        _i ? "|elf|zstd|lz4|z|archive" : "");
     QUIETLY("! nm -D $BUILD/tests/plugin_static_100.so | grep ' fatrt_'");
 }
 

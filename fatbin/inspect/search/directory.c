@@ -1,13 +1,17 @@
 /* Walks a directory tree for a search, and reads each file in it once. */
 #include "fatbin/inspect/search/search.h"
 
+#include "fatbin/inspect/search/content.h"
+#include "fatbin/inspect/search/layout/saved_image.h"
 #include "util/blob.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct identity {
     dev_t device;
@@ -62,9 +66,55 @@ static int compare_names(const struct dirent **left, const struct dirent **right
     return strcmp((*left)->d_name, (*right)->d_name);
 }
 
+struct directory_layout {
+    struct layout layout;
+    struct directory_walk *walk;
+    const char *path;
+    int directory;
+};
+
+static int open_in_layout(struct layout *layout, const char *name, struct extent *extent) {
+    const struct directory_layout *self = (const struct directory_layout *)layout;
+    struct stat status;
+    if (fstatat(self->directory, name, &status, 0) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return ENOENT;
+    *extent = (struct extent){openat(self->directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0,
+                              (uint64_t)status.st_size};
+    if (extent->file < 0)
+        return errno;
+    is_new(self->walk, self->path, &status);
+    return 0;
+}
+
+/* Reads the container images that are saved in the directory. Their files then count as seen. */
+static void read_layout(struct directory_walk *walk, const char *path) {
+    struct budget budget = budget_for(0);
+    struct directory_layout layout = {{open_in_layout, &budget, .is_directory = true},
+                                      walk,
+                                      path,
+                                      open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    char *name = strndup(path, length);
+    struct stat blobs;
+    if (layout.directory < 0 || !name)
+        search_error(walk->search, path, "cannot read it: %s", error_text(errno));
+    else if (saved_image_read(&(struct item){.search = walk->search, .path = name, .name = name},
+                              &layout.layout) &&
+             fstatat(layout.directory, IMAGE_BLOBS, &blobs, 0) == 0)
+        is_new(walk, path, &blobs);
+    free(name);
+    if (layout.directory >= 0)
+        close(layout.directory);
+}
+
 /* The queues are stacks, so the names go in backwards. */
 static void read_directory(struct directory_walk *walk, const char *path) {
     struct dirent **entries = NULL;
+    bool may_be_layout = false;
     int count = scandir(path, &entries, NULL, compare_names);
     if (count < 0)
         search_error(walk->search, path, "cannot read it: %s", error_text(errno));
@@ -72,9 +122,12 @@ static void read_directory(struct directory_walk *walk, const char *path) {
         const char *name = entries[count]->d_name;
         if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
             enqueue(walk, path, name);
+        may_be_layout |= saved_image_is_marked_by(name);
         free(entries[count]);
     }
     free((void *)entries);
+    if (may_be_layout)
+        read_layout(walk, path);
 }
 
 /* Links come last, so that a file is read once, under its own name. */
@@ -103,7 +156,7 @@ static void read_path(struct directory_walk *walk, const char *path, bool is_lin
         search_excluded_path(walk->search, path, &status);
     else if (S_ISDIR(status.st_mode))
         read_directory(walk, path);
-    else if (status.st_size)
+    else if (status.st_size || content_of((struct span){0}, path, false).kind != CONTENT_OTHER)
         search_file(walk->search, path, &status, false);
 }
 

@@ -3,12 +3,10 @@
 
 #include "fatbin/inspect/options.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static bool glob_matches(const char *glob, const char *path) {
     char pattern[PATH_MAX];
@@ -63,27 +61,9 @@ void search_excluded(const struct search *search, const char *path) {
         search->options.on_excluded(search->options.user, path);
 }
 
-static bool may_hold_code(const char *path) {
-    uint8_t start[64 << 10];
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return true;
-    ssize_t count = read(file, start, sizeof start);
-    close(file);
-    return count < 0 || fatrt_file_recognize(start, (size_t)count) || is_zip_file(path);
-}
-
-void search_excluded_path(const struct search *search, const char *path,
-                          const struct stat *status) {
-    if (search->options.on_excluded && (!S_ISREG(status->st_mode) || may_hold_code(path)))
-        search_excluded(search, path);
-}
-
-void search_plain_file(struct search *search, const char *location, const char *path,
-                       bool is_named) {
+static void pass_file(struct search *search, fatrt_status status, fatrt_file *file,
+                      const char *path, bool is_named) {
     const fatrt_search_options *options = &search->options;
-    fatrt_file *file = NULL;
-    fatrt_status status = fatrt_file_open(location, (uint32_t)options->flags, &file);
     if (status != FATRT_OK) {
         if (is_named || status != FATRT_ERROR_UNSUPPORTED)
             search_error(search, path, "%s", fatrt_inspect_error());
@@ -104,13 +84,18 @@ void search_plain_file(struct search *search, const char *location, const char *
     fatrt_file_close(file);
 }
 
-void search_file(struct search *search, const char *path, const struct stat *status,
-                 bool is_named) {
-    search_progress(search, path, 0, 0);
-    if (S_ISREG(status->st_mode) && is_zip_file(path))
-        search_zip(search, path, (uint64_t)status->st_size);
-    else
-        search_plain_file(search, path, path, is_named);
+void search_plain_file(struct search *search, const char *location, const char *path,
+                       bool is_named) {
+    fatrt_file *file = NULL;
+    fatrt_status status = fatrt_file_open(location, (uint32_t)search->options.flags, &file);
+    pass_file(search, status, file, path, is_named);
+}
+
+void search_bytes(struct search *search, struct span bytes, const char *path) {
+    fatrt_file *file = NULL;
+    fatrt_status status =
+        fatrt_file_open_memory(bytes.data, bytes.size, (uint32_t)search->options.flags, &file);
+    pass_file(search, status, file, path, true);
 }
 
 static bool has_strings(const char *const *strings, size_t count) {

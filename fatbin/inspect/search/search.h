@@ -1,8 +1,9 @@
-/* The state of a search, which the readers of directories and of zip files share. */
+/* The state of a search, which the readers of directories and of packages share. */
 #ifndef FATBIN_INSPECT_SEARCH_SEARCH_H
 #define FATBIN_INSPECT_SEARCH_SEARCH_H
 
 #include "fatbin/inspect/inspect_error.h"
+#include "util/span.h"
 
 #include <sys/stat.h>
 
@@ -33,13 +34,12 @@ void search_excluded_path(const struct search *search, const char *path, const s
 /* Reads a file of any kind. One that was not named is skipped if it cannot hold GPU code. */
 void search_file(struct search *search, const char *path, const struct stat *status, bool is_named);
 
-/* The same for a file that is no zip, and is opened by `location`. */
+/* The same for a file that is no package, and is opened by `location`. */
 void search_plain_file(struct search *search, const char *location, const char *path,
                        bool is_named);
+/* The same for what a named pipe has given. */
+void search_bytes(struct search *search, struct span bytes, const char *path);
 
 void search_directory(struct search *search, const char *root);
-
-bool is_zip_file(const char *path);
-void search_zip(struct search *search, const char *path, uint64_t size);
 
 #endif
