@@ -1,4 +1,6 @@
 /* Checks a launch and hands it to the backend. */
+#include "fatbin/format/nvidia/required_block.h"
+#include "fatbin/match/match.h"
 #include "lifecycle/core/call_out.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/core/sized.h"
@@ -146,6 +148,29 @@ __attribute__((cold, noinline)) static fatrt_status take_slow_path(struct call *
     return resource_use_stream(call, checked->native.request->stream, &checked->native.stream);
 }
 
+/* The driver reports only the largest block, even for a kernel that takes one size alone. */
+static void describe_allowed_block(const struct call *call, const struct checked_launch *checked,
+                                   struct text *out) {
+    const struct kernel *kernel = checked->kernel;
+    struct image image;
+    uint32_t block[3];
+    int max = 0;
+    bool has_image =
+        call->ops->id == FATRT_BACKEND_CUDA &&
+        match_choose(kernel->module->images[FATRT_BACKEND_CUDA], &call->device->target, &image);
+    bool is_readable = has_image && image.compression == COMPRESSION_NONE;
+    if (is_readable && required_block_read(&image, kernel->name, block)) {
+        text_add(out, "its .reqntid allows only blocks of %u x %u x %u", block[0], block[1],
+                 block[2]);
+        return;
+    }
+    call->ops->attribute_get(checked->native.function, FATRT_KERNEL_MAX_BLOCK_THREADS, &max);
+    fatrt_dim3 given = checked->native.request->block;
+    text_add(out, "it allows %d threads", max);
+    if (has_image && !is_readable && (uint64_t)given.x * given.y * given.z <= (uint64_t)max)
+        text_add(out, ", or only one size of block if it has a .reqntid");
+}
+
 __attribute__((cold, noinline)) static fatrt_status
 launch_failed(struct call *call, const struct checked_launch *checked, vendor_code code) {
     const struct native_launch *launch = &checked->native;
@@ -158,16 +183,15 @@ launch_failed(struct call *call, const struct checked_launch *checked, vendor_co
     fatrt_dim3 grid = launch->request->grid;
     fatrt_dim3 block = launch->request->block;
     fatrt_status status = FATRT_OK;
-    int max = 0;
+    struct text allowed;
     if (code == VENDOR_OK || call_recheck_context(call, code, &status))
         return status;
     TRY(call_enter(call));
-    call->ops->attribute_get(launch->function, FATRT_KERNEL_MAX_BLOCK_THREADS, &max);
-    return call_failed(call, code,
-                       "launch %s with a grid of %u x %u x %u and blocks of %u x %u x %u (it "
-                       "allows %d threads)",
-                       checked->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                       max);
+    text_clear(&allowed);
+    describe_allowed_block(call, checked, &allowed);
+    return call_failed(
+        call, code, "launch %s with a grid of %u x %u x %u and blocks of %u x %u x %u (%s)",
+        checked->kernel->name, grid.x, grid.y, grid.z, block.x, block.y, block.z, allowed.chars);
 }
 
 struct host_run {

@@ -1,6 +1,10 @@
 /* Chooses the image that runs on a GPU, and builds the message for when none does. */
 #include "fatbin/match/match.h"
 
+enum {
+    FIRST_SM_OF_CUDA_13 = 75
+};
+
 #include "fatbin/format/image_reader.h"
 
 enum {
@@ -83,9 +87,25 @@ bool match_choose_for_hip(struct span code, const struct target *gpu, struct ima
 
 void match_remedy(const struct target *gpu, struct text *out) {
     if (gpu->vendor == VENDOR_NVIDIA)
-        text_add(out, "Add -gencode arch=compute_%u,code=sm_%u.", gpu->number, gpu->number);
+        text_add(out, "Add -gencode arch=compute_%u,code=sm_%u%s.", gpu->number, gpu->number,
+                 gpu->number < FIRST_SM_OF_CUDA_13 ? ", with a toolkit before CUDA 13" : "");
     else
         text_add(out, "Add --offload-arch=%s.", gpu->processor);
+}
+
+bool image_runs_once_linked(const struct image *image, const struct target *gpu) {
+    struct image linked = {.kind = image->kind == IMAGE_LTOIR            ? IMAGE_PTX
+                                   : target_is_amd_spirv(&image->target) ? IMAGE_SPIRV
+                                                                         : IMAGE_CODE_OBJECT,
+                           .target = image->target};
+    return (image->kind == IMAGE_LTOIR || image->kind == IMAGE_BITCODE) &&
+           image_runs_on(&linked, gpu);
+}
+
+void match_link_remedy(const struct target *gpu, struct text *out) {
+    text_add(out, "Link it first, with %s.",
+             gpu->vendor == VENDOR_NVIDIA ? "nvcc -dlink -dlto or nvJitLink"
+                                          : "hipcc -fgpu-rdc --hip-link");
 }
 
 void match_list_images(struct span code, enum vendor vendor, struct text *out) {
@@ -111,5 +131,11 @@ void match_explain_none(struct span code, const struct target *gpu, struct text 
     text_add(out, "it has ");
     match_list_images(code, gpu->vendor, out);
     text_add(out, ".\n");
+    struct image_reader reader = images_read(code);
+    for (struct image image; images_next(&reader, &image, out);)
+        if (image_runs_once_linked(&image, gpu)) {
+            match_link_remedy(gpu, out);
+            return;
+        }
     match_remedy(gpu, out);
 }

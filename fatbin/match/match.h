@@ -5,6 +5,8 @@
 #include "fatbin/format/image.h"
 
 bool image_runs_on(const struct image *image, const struct target *gpu);
+/* Whether it is LTO-IR or bitcode from which a link makes code for the GPU. */
+bool image_runs_once_linked(const struct image *image, const struct target *gpu);
 
 /* Of two images that run on a GPU, whether the first is taken: a cubin before PTX and PTX before
  * Tile IR, native code before generic and generic before SPIR-V, and then the closer target. */
@@ -25,5 +27,7 @@ void match_explain_none(struct span code, const struct target *gpu, struct text 
 
 /* "Add -gencode arch=compute_90,code=sm_90." */
 void match_remedy(const struct target *gpu, struct text *out);
+/* "Link it first, with nvcc -dlink -dlto or nvJitLink." */
+void match_link_remedy(const struct target *gpu, struct text *out);
 
 #endif

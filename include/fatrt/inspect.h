@@ -353,8 +353,8 @@ typedef struct fatrt_package_verdict {
     uint32_t passes, runs_code;
     size_t file_count, failed_count; /* of the files that have such code */
     size_t native, jit;              /* containers */
-    /* The first file that fails, or else the first; or "". For people: why it fails, and the fix;
-     * or "". */
+    /* A file that fails, or "". For people: why the package fails or runs no code, and the fix; or
+     * "". */
     const char *file, *rule, *fix;
 } fatrt_package_verdict;
 

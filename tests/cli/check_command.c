@@ -1,18 +1,7 @@
 /* Tests what `fatrt check` passes and fails with no flag but --gpu. */
-#include "tests/support/test.h"
+#include "tests/cli/check_support.h"
 
 #include <zstd.h>
-
-#define CHECK_ON "$FATRT check --gpu "
-/* `ptx FILE TARGET KERNEL...` writes PTX, and `library NAME SECTION:FILE...` a shared library that
- * has each file in that section. */
-#define TOOLS                                                                                      \
-    "ptx() { f=$1 t=$2; shift 2; { printf '.version 8.0\\n.target %%s\\n.address_size 64\\n' $t; " \
-    "for k; do printf '.visible .entry %%s() { ret; }\\n' $k; done; } >$f.ptx && "                 \
-    "$FATRT pack -o $f $f.ptx; }; "                                                                \
-    "library() { n=$1; shift; for p; do printf '.section %%s,\"a\"\\n.balign 8\\n.incbin "         \
-    "\"%%s\"\\n' ${p%%%%:*} ${p#*:}; done >$n.s && "                                               \
-    "cc -shared -Wa,--noexecstack $n.s -Wl,-soname,$n -o $n; }; "
 
 TEST(missing_kernels_fail_and_are_named_with_the_flag_that_adds_them, PLAIN) {
     ENDS(shell("cd $IMAGES && " CHECK_ON "sm_75 libtwo.so; echo $?"), 0,
@@ -195,9 +184,95 @@ TEST_WITH(static_cudart_of_a_real_program_is_known, COMPILERS, 1, "NVCC") {
     SHOWS(0, "it holds the static CUDA 13 runtime", shell(CHECK_ON "80 a.out"));
 }
 
-TEST_WITH(working_pytorch_environment_passes, GPU, 1, "TORCH_PYTHON") {
-    QUIETLY("torch=$($TORCH_PYTHON -c 'import importlib.util as u; "
-            "print(u.find_spec(\"torch\").submodule_search_locations[0])') && "
-            "$FATRT check $torch $(ls -d $torch/../nvidia $torch/../triton 2>/dev/null) >log || "
-            "grep -v '^ \\|: all\\|on purpose\\|note:' log");
+TEST(vendor_s_library_does_not_pass_on_its_ptx_where_its_cubins_are_too_new, PLAIN) {
+    QUIETLY(TOOLS "ptx old sm_75 fft && $FATRT pack -o new $IMAGES/basic_sm80.cubin && "
+                  "library libcufft.so.12 .rodata:old .rodata:new");
+    SHOWS(0, "on sm_80: all", shell(CHECK_ON "80 --driver 13.0 libcufft.so.12"));
+    SHOWS(1, "Use a driver for CUDA 13.0, or an older release of this library.",
+          shell(CHECK_ON "80 --driver 12.4 libcufft.so.12"));
+    SHOWS(1, "Install a release of this library that supports sm_70.",
+          shell(CHECK_ON "70 libcufft.so.12"));
+}
+
+TEST(variables_that_turn_the_jit_off_or_force_it_count, PLAIN) {
+    SHOWS(0, "by PTX", shell("CUDA_DISABLE_PTX_JIT=0 " CHECK_ON "90 $IMAGES/basic.ptx"));
+    SHOWS(1, "Unset CUDA_DISABLE_PTX_JIT",
+          shell("CUDA_DISABLE_PTX_JIT=1 " CHECK_ON "90 $IMAGES/basic.ptx"));
+    SHOWS(1, "the JIT, which is turned off",
+          shell("CUDA_DISABLE_JIT=1 " CHECK_ON "90 $IMAGES/basic.ptx"));
+    SHOWS(0, "by cubin", shell("CUDA_DISABLE_PTX_JIT=1 " CHECK_ON "80 $IMAGES/basic_sm80.cubin"));
+    SHOWS(1, "ignore cubins",
+          shell("CUDA_FORCE_PTX_JIT=1 " CHECK_ON "80 $IMAGES/basic_sm80.cubin"));
+    SHOWS(0, "on gfx942: all",
+          shell("CUDA_FORCE_JIT=1 " CHECK_ON "gfx942 $IMAGES/hip_gfx942.hsaco"));
+}
+
+#define HEADER ".version 8.0\n.target sm_80\n.address_size 64\n"
+#define KERNEL ".visible .entry k() { ret; }\n"
+
+/* With no error, ptxas compiles it. */
+static const struct {
+    const char *text, *error;
+} ptx_rows[] = {
+    {HEADER KERNEL, NULL},
+    {".version 7.0\n.target sm_90\n.address_size 64\n" KERNEL, "sm_90 needs PTX version 7.8"},
+    {".version 7.8\n.target sm_90a\n.address_size 64\n" KERNEL, "sm_90a needs PTX version 8.0"},
+    {".version 7.9\n.target sm_80\n.address_size 64\n" KERNEL, "PTX has no version 7.9"},
+    {".version 8.0\n.target sm_85\n.address_size 64\n" KERNEL, "PTX has no target sm_85"},
+    {".version 8.0\n.target sm_80, fast\n.address_size 64\n" KERNEL, ".target has no option fast"},
+    {".version 8.0\n.target sm_80\n.address_size 32\n" KERNEL, "do not have 64 bits"},
+    {HEADER ".extern .func gain();\n" KERNEL, NULL},
+    {HEADER ".extern .func gain();\n.visible .entry k() { call gain, (); ret; }\n",
+     "it calls gain, which it does not define"},
+    {HEADER ".func gain();\n.visible .entry k() { call gain, (); ret; }\n.func gain() { ret; }\n",
+     NULL},
+    {HEADER ".extern .func free(.param .b64 p);\n"
+            ".visible .entry k() { .param .b64 p; st.param.b64 [p], 0; call free, (p); ret; }\n",
+     NULL}};
+
+TEST_EACH(ptx_that_the_jit_would_refuse_fails, PLAIN, COUNT_OF(ptx_rows)) {
+    write_file("k.ptx", span_of_string(ptx_rows[_i].text));
+    SHOWS(ptx_rows[_i].error != NULL, ptx_rows[_i].error ? ptx_rows[_i].error : "on sm_90: all",
+          shell(CHECK_ON "90 k.ptx"));
+}
+
+TEST_WITH(ptxas_agrees_on_which_ptx_is_refused, COMPILERS, COUNT_OF(ptx_rows), "NVCC") {
+    write_file("k.ptx", span_of_string(ptx_rows[_i].text));
+    ENDS(shell("$NVCC -arch=sm_90%s -cubin k.ptx >log 2>&1 && echo yes || echo no",
+               strstr(ptx_rows[_i].text, "sm_90a") ? "a" : ""),
+         0, ptx_rows[_i].error ? "no\n" : "yes\n");
+}
+
+TEST_WITH(code_that_its_device_link_lacks_fails, COMPILERS, 1, "NVCC") {
+    QUIETLY(
+        "echo '__device__ int gain(int x) { return 2 * x; }' >gain.cu && "
+        "echo '__device__ int gain(int); __global__ void apply(int *p) { *p = gain(1); } "
+        "void run() { apply<<<1, 1>>>(0); }' >apply.cu && "
+        "nv() { $NVCC -Xcompiler -fPIC -gencode arch=compute_$1,code=sm_$1 $2 2>log; } && "
+        "nv 90 '-dc gain.cu apply.cu' && nv 90 '-rdc=true -cubin apply.cu' && "
+        "nv 90 '-dlink gain.o apply.o -o right.o' && nv 80 '-dlink gain.o apply.o -o other.o' && "
+        "for link in right other; do c++ -shared gain.o apply.o $link.o -o $link.so; done && "
+        "c++ -shared -s gain.o apply.o -o alone.so && ar rc parts.a gain.o apply.o");
+    SHOWS(0, "right.so on sm_90: all", shell(CHECK_ON "90 --strict right.so parts.a apply.o"));
+    SHOWS(1, "it was made for other targets\n      apply(int*)\n", shell(CHECK_ON "90 other.so"));
+    SHOWS(1, "apply(int*)", shell(CHECK_ON "80 other.so"));
+    SHOWS(1, "never device-linked", shell(CHECK_ON "90 alone.so"));
+    SHOWS(1, "it is a relocatable cubin, and needs _Z4gaini", shell(CHECK_ON "90 apply.cubin"));
+}
+
+TEST(lto_ir_needs_a_link_unless_the_program_keeps_it_to_link_it, PLAIN) {
+    QUIETLY(TOOLS
+            "ptx blur sm_75 blur && library libjit.so .nv_fatbin:blur .rodata:$IMAGES/lto.fatbin");
+    SHOWS(1, "Link it first, with nvcc -dlink -dlto", shell(CHECK_ON "90 $IMAGES/lto.fatbin"));
+    SHOWS(1, "-gencode arch=compute_75,code=lto_75.", shell(CHECK_ON "75 $IMAGES/lto.fatbin"));
+    SHOWS(0, "to link it at run time", shell(CHECK_ON "90 libjit.so"));
+}
+
+TEST(advice_names_only_flags_that_the_toolkit_accepts, PLAIN) {
+    SHOWS(1, "  Add -gencode arch=compute_61,code=sm_61.\n",
+          shell(CHECK_ON "61 $IMAGES/cu124_sm90a.cubin"));
+    SHOWS(1, "CUDA 13 has dropped sm_61: build with CUDA 12.9 or earlier",
+          shell(CHECK_ON "61 $IMAGES/basic_sm80.cubin"));
+    SHOWS(1, "does not know sm_120: build with CUDA 12.8 or later",
+          shell(CHECK_ON "120 $IMAGES/cu124_sm90a.cubin"));
 }

@@ -112,6 +112,38 @@ TEST(oversized_block_names_the_limit, ANY_BACKEND) {
     ck_assert_int_eq(fatrt_error_vendor_code(), 1);
 }
 
+/* The fake driver does not know .reqntid, so the block is also too large for it. */
+TEST(block_of_another_size_than_the_required_one_names_it, FAKE | GPU) {
+    static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                              ".visible .entry other() .reqntid 32 { ret; }\n"
+                              ".visible .entry empty() .reqntid 128, 2 { ret; }\n";
+    fatrt_context context = primary();
+    fatrt_module module = {0};
+    OK(fatrt_module_load(context, ptx, sizeof ptx, NULL, &module));
+    fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, NULL, 0);
+    launch.block = mode & GPU ? (fatrt_dim3){64, 1, 1} : (fatrt_dim3){64, 32, 1};
+    EXPECT(fatrt_kernel_launch(kernel_of(module, context, "empty"), context, &launch),
+           FATRT_ERROR_INVALID_ARGUMENT);
+    ERROR_CONTAINS("(its .reqntid allows only blocks of 128 x 2 x 1)");
+    launch.block = (fatrt_dim3){128, 2, 1};
+    OK(fatrt_kernel_launch(kernel_of(module, context, "empty"), context, &launch));
+}
+
+TEST_WITH(required_block_is_read_from_a_cubin, FAKE, 1, "NVCC") {
+    write_file("k.ptx", span_of_string(".version 7.0\n.target sm_75\n.address_size 64\n"
+                                       ".visible .entry empty2() .reqntid 32 { ret; }\n"
+                                       ".visible .entry empty() .reqntid 96 { ret; }\n"));
+    QUIETLY("$NVCC -arch=sm_90 -cubin k.ptx");
+    fatrt_context context = primary();
+    fatrt_module module = {0};
+    OK(fatrt_module_load_file(context, "k.cubin", NULL, &module));
+    fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, NULL, 0);
+    launch.block = (fatrt_dim3){64, 32, 1};
+    EXPECT(fatrt_kernel_launch(kernel_of(module, context, "empty"), context, &launch),
+           FATRT_ERROR_INVALID_ARGUMENT);
+    ERROR_CONTAINS("only blocks of 96 x 1 x 1");
+}
+
 static fatrt_status launch_with_shared(fatrt_context context, fatrt_buffer buffer, uint32_t bytes) {
     void *out = address_of(buffer);
     fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, (void *[]){(void *)&out, &bytes}, 2);

@@ -185,7 +185,7 @@ TEST_WITH(no_image_says_what_there_is_and_what_to_add, CUDA, 1, "HAS_SM_90") {
     ck_assert_str_eq(fatrt_error_message(), wanted.chars);
     ck_assert_int_eq(fatrt_error_vendor_code(), 209);
     EXPECT(load_image(primary(), "lto.fatbin", &module), FATRT_ERROR_NO_IMAGE);
-    ERROR_CONTAINS("it has LTO-IR sm_90 and no PTX");
+    ERROR_CONTAINS("it has LTO-IR sm_90 and no PTX.\nLink it first, with nvcc -dlink -dlto");
     EXPECT(load_text(".version 8.7\n.target sm_120a\n.address_size 64\n.entry k() { ret; }", NULL),
            FATRT_ERROR_NO_IMAGE);
     ERROR_CONTAINS("it has PTX sm_120a.");

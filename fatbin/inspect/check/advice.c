@@ -18,6 +18,13 @@ uint32_t advice_toolkit_of(const struct check_state *state, const fatrt_containe
     return by_ptx;
 }
 
+static bool has_only_lto_ir(const struct check_state *state, const fatrt_container *container) {
+    for (size_t i = container->first_image; i < end_of_images(container); i++)
+        if (file_image(state->file, i)->image.kind != IMAGE_LTOIR)
+            return false;
+    return true;
+}
+
 void advice_add_target(const struct check_state *state, const fatrt_container *container,
                        enum image_kind kind, struct text *out) {
     uint32_t number = state->gpu.number;
@@ -25,6 +32,11 @@ void advice_add_target(const struct check_state *state, const fatrt_container *c
     uint32_t toolkit = advice_toolkit_of(state, container);
     uint32_t runtime = 1000 * (state->linkage.shared_cudart | state->linkage.static_cudart);
     const char suffix[] = {state->required.suffix, '\0'};
+    if (state->is_vendor_library) {
+        text_add(out, "Install a release of this library that supports %s.",
+                 target_name(&state->gpu).chars);
+        return;
+    }
     if (state->gpu.vendor != VENDOR_NVIDIA) {
         match_remedy(&state->gpu, out);
         return;
@@ -38,5 +50,8 @@ void advice_add_target(const struct check_state *state, const fatrt_container *c
     else
         text_add(out, "Add");
     text_add(out, " -gencode arch=compute_%u%s,code=%s_%u%s.", number, suffix,
-             kind == IMAGE_PTX ? "compute" : "sm", number, suffix);
+             has_only_lto_ir(state, container) ? "lto"
+             : kind == IMAGE_PTX               ? "compute"
+                                               : "sm",
+             number, suffix);
 }

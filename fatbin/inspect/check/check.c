@@ -108,9 +108,19 @@ static void decide(const struct check_state *state) {
     info->passes = state->options.strict ? info->coverage <= FATRT_COVERAGE_ALL : unexplained == 0;
 }
 
+static bool has_cubin_for_gpu(const struct check_state *state) {
+    const fatrt_verdict *verdict = NULL;
+    for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
+        if (choice_of_driver(state, fatrt_file_container(state->file, verdict->container)) ==
+                verdict->image &&
+            fatrt_file_image(state->file, verdict->image)->kind == FATRT_IMAGE_CUBIN)
+            return true;
+    return false;
+}
+
 /* Where a vendor's library has cubins for the GPU, its PTX for other GPUs is not loaded. */
 static void find_oldest_driver(const struct check_state *state) {
-    bool ignores_ptx = state->is_vendor_library && state->check->info.native;
+    bool ignores_ptx = state->is_vendor_library && has_cubin_for_gpu(state);
     const fatrt_verdict *verdict = NULL;
     struct driver_need oldest = {0};
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {

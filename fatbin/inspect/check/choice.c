@@ -13,25 +13,25 @@ struct image image_at(const struct check_state *state, size_t index) {
 }
 
 /* A device has xnack off unless the user says otherwise, and may have sramecc either way. */
-static bool runs(const struct check_state *state, const struct image *image) {
+static struct target gpu_for(const struct check_state *state, const struct image *image) {
     struct target gpu = state->gpu;
     gpu.xnack = gpu.xnack == FEATURE_ANY ? FEATURE_OFF : gpu.xnack;
     gpu.sramecc = gpu.sramecc == FEATURE_ANY ? image->target.sramecc : gpu.sramecc;
+    return gpu;
+}
+
+static bool runs(const struct check_state *state, const struct image *image) {
+    struct target gpu = gpu_for(state, image);
     return image_runs_on(image, &gpu);
 }
 
-static bool runs_once_linked(const struct check_state *state, const struct image *image) {
-    struct image linked = {.kind = image->kind == IMAGE_LTOIR            ? IMAGE_PTX
-                                   : target_is_amd_spirv(&image->target) ? IMAGE_SPIRV
-                                                                         : IMAGE_CODE_OBJECT,
-                           .target = image->target};
-    return (image->kind == IMAGE_LTOIR || image->kind == IMAGE_BITCODE) && runs(state, &linked);
-}
-
 bool has_linkable_image(const struct check_state *state, const fatrt_container *container) {
-    for (size_t i = container->first_image; i < end_of_images(container); i++)
-        if (runs_once_linked(state, &file_image(state->file, i)->image))
+    for (size_t i = container->first_image; i < end_of_images(container); i++) {
+        const struct image *image = &file_image(state->file, i)->image;
+        struct target gpu = gpu_for(state, image);
+        if (image_runs_once_linked(image, &gpu))
             return true;
+    }
     return false;
 }
 

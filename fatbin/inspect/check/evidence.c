@@ -193,6 +193,14 @@ static const char *evidence_for_file(const struct check_state *state) {
                : NULL;
 }
 
+/* A library may avoid its PTX, but not its cubins for this GPU. */
+static bool cubin_is_too_new(const struct check_state *state, const fatrt_verdict *verdict) {
+    return state->options.driver_version &&
+           choice_of_driver(state, &container_of(state, verdict)->info) == verdict->image &&
+           file_image(state->file, verdict->image)->image.kind == IMAGE_CUBIN &&
+           driver_need_of(state, verdict->image).version > state->options.driver_version;
+}
+
 void evidence_gather(const struct check_state *state) {
     const char *for_file = evidence_for_file(state);
     fatrt_verdict *verdict = NULL;
@@ -202,12 +210,14 @@ void evidence_gather(const struct check_state *state) {
             verdict->evidence = LINKED_AT_RUN_TIME;
     if (!for_file && state->check->info.coverage != FATRT_COVERAGE_SOME)
         return;
-    if (!for_file && vendor_supports_gpu(state))
+    bool is_supported = !for_file && vendor_supports_gpu(state);
+    if (is_supported)
         for_file = VENDOR_LIBRARY;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
         if ((verdict_misses_code(verdict) ||
              (for_file && verdict->outcome == FATRT_RUNS_UNKNOWN)) &&
-            !verdict->is_damaged && !verdict->evidence[0])
+            !verdict->is_damaged && !verdict->evidence[0] &&
+            !(is_supported && cubin_is_too_new(state, verdict)))
             verdict->evidence = for_file ? for_file : evidence_in_container(state, verdict);
     if (!for_file)
         find_variants(state);

@@ -1,5 +1,6 @@
 /* Decides whether one container runs on the GPU, and explains why. */
 #include "fatbin/inspect/check/check_state.h"
+#include "fatbin/match/match.h"
 
 #include <inttypes.h>
 
@@ -65,9 +66,7 @@ static fatrt_outcome explain_none(const struct check_state *state, const fatrt_c
     else if (state->options.jit_is_forced)
         text_add(&out->fix, "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT.");
     else if (has_linkable_image(state, container))
-        text_add(&out->fix, "Link it first, with %s.",
-                 state->gpu.vendor == VENDOR_NVIDIA ? "nvcc -dlink -dlto or nvJitLink"
-                                                    : "hipcc -fgpu-rdc --hip-link");
+        match_link_remedy(&state->gpu, &out->fix);
     else
         advice_add_target(state, container,
                           state->required.ptx && !state->required.cubin ? IMAGE_PTX : IMAGE_CUBIN,
@@ -100,9 +99,10 @@ static fatrt_outcome ask_driver(const struct check_state *state, size_t image,
     text_add(&out->rule, "it is too new for a driver for CUDA %s, since %s%s",
              cuda_version_name(driver).chars, need.reason,
              is_ptx ? "; the driver tries no other PTX than the closest" : "");
-    text_add(
-        &out->fix, "Use a driver %s CUDA %s, or %s.", is_beyond ? "newer than that for" : "for",
-        cuda_version_name(is_beyond ? newest_known_driver() : need.version).chars, need.remedy);
+    text_add(&out->fix, "Use a driver %s CUDA %s, or %s.",
+             is_beyond ? "newer than that for" : "for",
+             cuda_version_name(is_beyond ? newest_known_driver() : need.version).chars,
+             state->is_vendor_library ? "an older release of this library" : need.remedy);
     return FATRT_RUNS_NOT;
 }
 

@@ -7,7 +7,8 @@
 
 enum {
     MAX_NAME_WIDTH = 36,
-    MAX_NAMES_WITHOUT_CODE = 3
+    MAX_NAMES_WITHOUT_CODE = 3,
+    MAX_EXPLAINED = 4
 };
 
 /* In the order in which a package's line has them. */
@@ -15,7 +16,6 @@ enum status {
     FAILS,
     IS_UNKNOWN,
     RUNS,
-    RUNS_IN_PART,
     NEEDS_JIT,
     LOADS_NOTHING,
     HAS_NO_CODE
@@ -26,7 +26,6 @@ static const struct {
 } phrases[] = {[FAILS] = {"FAILS on", ""},
                [IS_UNKNOWN] = {"UNKNOWN on", ""},
                [RUNS] = {"runs on", ""},
-               [RUNS_IN_PART] = {"runs on", ", and holds code for other GPUs"},
                [NEEDS_JIT] = {"runs on", " with the JIT"},
                [LOADS_NOTHING] = {"has nothing to load on", ""}};
 
@@ -35,9 +34,7 @@ static enum status status_of(const fatrt_package_verdict *verdict) {
         return verdict->coverage == FATRT_COVERAGE_UNKNOWN ? IS_UNKNOWN : FAILS;
     if (!verdict->runs_code)
         return verdict->file_count ? LOADS_NOTHING : HAS_NO_CODE;
-    return verdict->jit > verdict->native            ? NEEDS_JIT
-           : verdict->coverage == FATRT_COVERAGE_ALL ? RUNS
-                                                     : RUNS_IN_PART;
+    return verdict->jit > verdict->native ? NEEDS_JIT : RUNS;
 }
 
 /* A package's verdicts, one for each GPU. */
@@ -64,6 +61,13 @@ static bool has_line(const struct row *row, bool with_files) {
     return status_of(worst) != HAS_NO_CODE && (with_files || worst->kind != FATRT_PACKAGE_FILE);
 }
 
+static bool holds_other_code(const struct row *row) {
+    for (size_t gpu = 0; gpu < row->gpus->count; gpu++)
+        if (verdict_on(row, gpu)->passes && verdict_on(row, gpu)->coverage == FATRT_COVERAGE_SOME)
+            return true;
+    return false;
+}
+
 static void print_line(const struct row *row, int width) {
     const char *name = verdict_on(row, 0)->package;
     const char *separator = "";
@@ -81,7 +85,7 @@ static void print_line(const struct row *row, int width) {
         fputs(count ? phrases[status].after : "", stdout);
         separator = count ? ";" : separator;
     }
-    putchar('\n');
+    puts(holds_other_code(row) ? " *" : "");
 }
 
 static void print_failure(const fatrt_package_verdict *verdict, const char *previous_fix) {
@@ -113,27 +117,51 @@ static void print_packages_without_code(struct row row) {
     fputs(count ? "\n" : "", stdout);
 }
 
+/* NVIDIA's packages are installed because another needs them, so that one is the one to replace. */
+static bool is_dependency(const struct row *row) {
+    const fatrt_package_verdict *verdict = verdict_on(row, 0);
+    return verdict->kind == FATRT_PACKAGE_DISTRIBUTION &&
+           after_prefix(path_basename(verdict->package), "nvidia");
+}
+
+/* The last few are explained, and dependencies only if nothing else fails. */
+static void print_failures(struct row first, bool with_files, int width) {
+    size_t counts[2] = {0}; /* of other packages, and of dependencies */
+    const char *fix = "";
+    for (struct row row = first; verdict_on(&row, 0); row.first += row.gpus->count)
+        counts[is_dependency(&row)] += has_line(&row, with_files) && !worst_of(&row)->passes;
+    for (int dependency = 1; dependency >= 0; dependency--)
+        for (struct row row = first; verdict_on(&row, 0); row.first += row.gpus->count) {
+            if (!has_line(&row, with_files) || worst_of(&row)->passes ||
+                is_dependency(&row) != dependency)
+                continue;
+            print_line(&row, width);
+            if (counts[dependency]-- > MAX_EXPLAINED || (dependency && counts[0]))
+                continue;
+            print_failure(worst_of(&row), fix);
+            fix = worst_of(&row)->fix;
+        }
+}
+
 bool packages_print(const fatrt_summary *summary, const struct gpus *gpus, bool with_files) {
     const struct row first = {summary, gpus, 0};
-    const char *fix = "";
     bool has_code = false;
+    bool has_footnote = false;
     int width = 0;
     for (struct row row = first; verdict_on(&row, 0); row.first += gpus->count) {
         size_t length = strlen(verdict_on(&row, 0)->package);
         if (has_line(&row, with_files) && length <= MAX_NAME_WIDTH && (int)length > width)
             width = (int)length;
         has_code |= has_line(&row, false) && worst_of(&row)->file_count;
+        has_footnote |= has_line(&row, with_files) && holds_other_code(&row);
     }
     for (struct row row = first; verdict_on(&row, 0); row.first += gpus->count)
         if (has_line(&row, with_files) && worst_of(&row)->passes)
             print_line(&row, width);
+    print_failures(first, with_files, width);
     print_packages_without_code(first);
-    for (struct row row = first; verdict_on(&row, 0); row.first += gpus->count)
-        if (has_line(&row, with_files) && !worst_of(&row)->passes) {
-            print_line(&row, width);
-            print_failure(worst_of(&row), fix);
-            fix = worst_of(&row)->fix;
-        }
+    if (has_footnote)
+        puts("* It also holds code for other GPUs, on purpose.");
     return has_code;
 }
 

@@ -96,6 +96,9 @@ static void read_record(struct distributions *all, const struct record_kind *kin
 
 /* The directory is "" or ends with a slash. */
 static void read_records(struct distributions *all, const char *directory) {
+    if (string_set_find(&all->directories, directory))
+        return;
+    string_set_add(&all->directories, directory);
     for (const struct record_kind *kind = record_kinds;
          kind < record_kinds + COUNT_OF(record_kinds); kind++) {
         struct dirent **entries = NULL;
@@ -118,11 +121,10 @@ const char *distribution_of(struct distributions *all, const char *path) {
     all->out_of_memory |= !directory;
     for (char *slash; directory && (slash = strrchr(directory, '/')); *slash = '\0') {
         slash[1] = '\0';
-        if (string_set_find(&all->directories, directory))
-            break;
-        string_set_add(&all->directories, directory);
         read_records(all, directory);
     }
+    if (path[0] != '/')
+        read_records(all, "");
     free(directory);
     all->out_of_memory |= all->directories.failed || all->names.failed;
     struct installed_file *const *found =

@@ -53,25 +53,33 @@ static const fatrt_verdict *worst_verdict(const fatrt_check *check) {
     return first ? first : fatrt_check_verdict(check, 0);
 }
 
+/* "cubin sm_80 sm_90, ptx sm_90" */
+static void list_images(const fatrt_file *file, const fatrt_container *container,
+                        struct text *out) {
+    size_t start = out->length;
+    for (fatrt_image_kind kind = FATRT_IMAGE_UNKNOWN; kind <= FATRT_IMAGE_TILEIR; kind++) {
+        size_t count = 0;
+        for (size_t i = 0; kind != FATRT_IMAGE_HOST && i < container->image_count; i++) {
+            const fatrt_image *image = fatrt_file_image(file, container->first_image + i);
+            if (image->kind != kind)
+                continue;
+            if (count++ == 0)
+                text_add(out, "%s%s", out->length > start ? ", " : "", fatrt_image_kind_name(kind));
+            text_add(out, " %s", image->arch);
+        }
+    }
+}
+
 static void explain(const fatrt_file *file, const fatrt_verdict *verdict, struct text *rule) {
-    const fatrt_container *container = fatrt_file_container(file, verdict->container);
-    const fatrt_image *previous = NULL;
-    if (verdict->missing_count) {
-        text_add(rule, "its image for this GPU lacks kernels that its other images have");
+    text_add(rule, "%s",
+             verdict->missing_count
+                 ? "its image for this GPU lacks kernels that its other images have"
+                 : verdict->rule);
+    if (verdict->outcome != FATRT_RUNS_NOT)
         return;
-    }
-    text_add(rule, "%s", verdict->rule);
-    for (size_t i = 0; verdict->outcome == FATRT_RUNS_NOT && i < container->image_count; i++) {
-        const fatrt_image *image = fatrt_file_image(file, container->first_image + i);
-        if (image->kind == FATRT_IMAGE_HOST)
-            continue;
-        if (!previous || previous->kind != image->kind)
-            text_add(rule, "%s%s", previous ? ", " : " (it has ",
-                     fatrt_image_kind_name(image->kind));
-        text_add(rule, " %s", image->arch);
-        previous = image;
-    }
-    text_add(rule, "%s", previous ? ")" : "");
+    text_add(rule, " (it has ");
+    list_images(file, fatrt_file_container(file, verdict->container), rule);
+    text_add(rule, ")");
 }
 
 void package_add_check(struct package_table *table, const char *path, const fatrt_file *file,

@@ -77,34 +77,49 @@ static bool needs_code(const struct package_table *table, const struct package *
     return package->was_named && !project_has_code(table, package);
 }
 
-static void add_result(const struct file_result *result, fatrt_package_verdict *verdict) {
-    fatrt_coverage coverage = result->info.coverage;
-    bool fails = !result->info.passes && !result->is_unused;
-    bool was_unknown = verdict->failed_count && verdict->coverage == FATRT_COVERAGE_UNKNOWN;
-    bool is_unknown = coverage == FATRT_COVERAGE_UNKNOWN;
-    if (!verdict->file_count++ ||
-        (fails && (!verdict->failed_count || (was_unknown && !is_unknown)))) {
-        verdict->file = result->path;
-        verdict->rule = fails ? result->rule : "";
-        verdict->fix = fails ? result->fix : "";
+static bool fails(const struct file_result *result) {
+    return !result->info.passes && !result->is_unused;
+}
+
+/* Of the files that fail, the one to name: a known failure before an unknown one, and then the one
+ * with the most containers that do not run. */
+static bool is_worse(const struct file_result *result, const struct file_result *other) {
+    bool is_known = result->info.coverage != FATRT_COVERAGE_UNKNOWN;
+    return !other || (is_known != (other->info.coverage != FATRT_COVERAGE_UNKNOWN)
+                          ? is_known
+                          : result->info.none > other->info.none);
+}
+
+static void add_results(const struct package *package, fatrt_package_verdict *verdict) {
+    const struct file_result *result = NULL;
+    const struct file_result *worst = NULL;
+    bool is_complete = true;
+    for (size_t i = 0; (result = package_result(package, i)); i++) {
+        if (result->gpu != verdict->gpu)
+            continue;
+        verdict->file_count++;
+        verdict->failed_count += fails(result);
+        verdict->runs_code |= result->info.runs_code;
+        verdict->native += result->info.native;
+        verdict->jit += result->info.jit;
+        is_complete &= result->info.coverage == FATRT_COVERAGE_ALL;
+        worst = fails(result) && is_worse(result, worst) ? result : worst;
     }
-    /* Until finish_verdict, "unknown" means that all files which fail are unknown. */
-    verdict->coverage =
-        (fails ? is_unknown && (was_unknown || !verdict->failed_count) : was_unknown)
-            ? FATRT_COVERAGE_UNKNOWN
-        : coverage == FATRT_COVERAGE_ALL && verdict->coverage <= FATRT_COVERAGE_ALL
-            ? FATRT_COVERAGE_ALL
-            : FATRT_COVERAGE_SOME;
-    verdict->failed_count += fails;
-    verdict->runs_code |= result->info.runs_code;
-    verdict->native += result->info.native;
-    verdict->jit += result->info.jit;
+    if (worst) {
+        verdict->file = worst->path;
+        verdict->rule = worst->rule;
+        verdict->fix = worst->fix;
+    }
+    if (worst && worst->info.coverage == FATRT_COVERAGE_UNKNOWN)
+        verdict->coverage = FATRT_COVERAGE_UNKNOWN;
+    else if (verdict->file_count)
+        verdict->coverage = is_complete          ? FATRT_COVERAGE_ALL
+                            : verdict->runs_code ? FATRT_COVERAGE_SOME
+                                                 : FATRT_COVERAGE_NONE;
 }
 
 static void finish_verdict(const struct package *package, bool lacks_code,
                            fatrt_package_verdict *verdict) {
-    if (verdict->coverage == FATRT_COVERAGE_SOME && !verdict->runs_code)
-        verdict->coverage = FATRT_COVERAGE_NONE;
     verdict->passes = !verdict->failed_count && !package->error && !lacks_code;
     if (verdict->failed_count)
         return;
@@ -124,23 +139,18 @@ static void finish_verdict(const struct package *package, bool lacks_code,
 bool package_decide(const struct package_table *table, const struct package *package,
                     const fatrt_summary_options *options, fatrt_package_verdict *verdicts) {
     bool must_run = needs_code(table, package, options->check->strict);
-    const struct file_result *result = NULL;
-    for (size_t gpu = 0; gpu < options->gpu_count; gpu++)
-        verdicts[gpu] = (fatrt_package_verdict){.package = package->name,
-                                                .kind = package->kind,
-                                                .gpu = gpu,
-                                                .file = "",
-                                                .rule = "",
-                                                .fix = ""};
-    for (size_t i = 0; (result = package_result(package, i)); i++)
-        add_result(result, &verdicts[result->gpu]);
-    for (fatrt_package_verdict *verdict = verdicts; verdict < verdicts + options->gpu_count;
-         verdict++)
-        finish_verdict(package,
-                       must_run &&
-                           (!package->runs_code ||
-                            (verdict->file_count && !verdict->runs_code && !options->any_gpu)),
-                       verdict);
+    for (size_t gpu = 0; gpu < options->gpu_count; gpu++) {
+        fatrt_package_verdict *verdict = &verdicts[gpu];
+        *verdict = (fatrt_package_verdict){.package = package->name,
+                                           .kind = package->kind,
+                                           .gpu = gpu,
+                                           .file = "",
+                                           .rule = "",
+                                           .fix = ""};
+        add_results(package, verdict);
+        bool is_idle = verdict->file_count && !verdict->runs_code && !options->any_gpu;
+        finish_verdict(package, must_run && (!package->runs_code || is_idle), verdict);
+    }
     if (package->results.size || package->error || (must_run && !package->runs_code))
         return true;
     return package->has_code ? !package->runs_code /* or else its parts speak for it */

@@ -97,6 +97,8 @@ void rules_blame_cuda_image(struct traced_call *call) {
         describe_disabled(call->code, builder);
     if (builder->is_note)
         text_add(&builder->remedy, REMEDY_FOR_VENDOR_LIBRARY);
+    else if (has_gpu && !too_new && !no_jit && strstr(builder->cause.chars, "LTO-IR"))
+        match_link_remedy(&gpu, &builder->remedy);
     else if (has_gpu)
         match_remedy(&gpu, &builder->remedy);
     else
