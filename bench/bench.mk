@@ -61,6 +61,8 @@ bench: bench-programs
 		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))
 	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
 	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'
+	@echo "Checking a Python environment (target: 2 times reading its files)"
+	@sh bench/check.sh $(FATRT) '$(TORCH_PYTHON)'
 	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
 	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
 		echo "  skipped: there is no CUDA toolkit")

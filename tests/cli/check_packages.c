@@ -21,7 +21,7 @@ TEST(environment_gets_one_line_for_each_package, PLAIN) {
          "two 1.0:       runs on sm_90\n"
          "* It also holds code for other GPUs, on purpose.\n"
          "oldest driver for sm_90: CUDA 13.0 (driver 580), for "
-         "env/lib/site-packages/shared/libtwo.so: it links the CUDA 13 runtime\n");
+         "env/lib/site-packages/shared/libtwo.so: its PTX has version 9.0\n");
     SHOWS(1,
           "two 1.0:       FAILS on sm_75; runs on sm_90\n"
           "  env/lib/site-packages/shared/libtwo.so:\n"

@@ -118,12 +118,15 @@ static bool has_cubin_for_gpu(const struct check_state *state) {
     return false;
 }
 
-/* Where a vendor's library has cubins for the GPU, its PTX for other GPUs is not loaded. */
+/* Where a vendor's library has cubins for the GPU, its PTX for other GPUs is not loaded. Where it
+ * does not support the GPU, no driver will do. */
 static void find_oldest_driver(const struct check_state *state) {
     bool ignores_ptx = state->is_vendor_library && has_cubin_for_gpu(state);
     const fatrt_verdict *verdict = NULL;
     struct driver_need oldest = {0};
-    for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {
+    bool is_unsupported = state->is_vendor_library && !state->check->info.passes &&
+                          !state->options.strict && !state->options.driver_version;
+    for (size_t i = 0; !is_unsupported && (verdict = verdict_at(state->check, i)); i++) {
         const fatrt_container *container = fatrt_file_container(state->file, verdict->container);
         bool is_ptx = fatrt_file_image(state->file, verdict->image)->kind == FATRT_IMAGE_PTX;
         if (verdict->is_empty || (is_ptx && ignores_ptx) ||
