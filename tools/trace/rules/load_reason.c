@@ -3,9 +3,9 @@
 
 #include "tools/preload/mapping.h"
 #include "util/process/dynamic_section.h"
+#include "util/process/search_path.h"
+#include "util/process/start_failure.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 static const char *library_path = "", *preloads = "";
@@ -28,19 +28,10 @@ static bool are_same_file(const char *left, const char *right) {
 /* Whether a directory of the list has that file. `owner` is the file that $ORIGIN refers to. */
 static bool leads_to(const char *list, const char *owner, const char *path) {
     static char candidate[PATH_MAX];
-    for (struct span rest = span_of_string(list); rest.size;) {
-        struct span directory = span_cut(&rest, ':');
-        size_t skipped = span_starts_with(directory, "$ORIGIN")     ? strlen("$ORIGIN")
-                         : span_starts_with(directory, "${ORIGIN}") ? strlen("${ORIGIN}")
-                                                                    : 0;
-        int length =
-            snprintf(candidate, sizeof candidate, "%.*s%s%.*s/%s",
-                     skipped ? (int)(path_basename(owner) - owner) : 0, owner,
-                     skipped || !directory.size ? "." : "", (int)(directory.size - skipped),
-                     directory.data + skipped, path_basename(path));
-        if (length < (int)sizeof candidate && are_same_file(candidate, path))
+    struct search_path directories = search_path_of(list, owner);
+    while (search_path_next(&directories, path_basename(path), candidate))
+        if (are_same_file(candidate, path))
             return true;
-    }
     return false;
 }
 
@@ -101,6 +92,6 @@ void describe_library(struct runtime *runtime, struct text *out) {
     if (is_static)
         return;
     text_add(out, "%s, found through ",
-             strstr(path, "/compat") ? ", of a compatibility package" : "");
+             is_of_compat_package(path) ? ", of a compatibility package" : "");
     describe_load_reason(path, out);
 }

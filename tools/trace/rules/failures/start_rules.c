@@ -5,14 +5,11 @@
 #include "tools/preload/mapping.h"
 #include "tools/trace/rules/load_reason.h"
 #include "tools/trace/state/context_table.h"
+#include "util/process/start_failure.h"
 
 #include <stdlib.h>
 
 enum {
-    INSUFFICIENT_DRIVER = 35,
-    SYSTEM_NOT_READY = 802,
-    DRIVER_MISMATCH = 803,
-    COMPAT_NOT_SUPPORTED = 804,
     UNKNOWN = 999
 };
 
@@ -22,39 +19,22 @@ static bool is_address_sanitizer(const struct loaded_object *object, void *unuse
 }
 
 static void describe_kernel_module(struct text *out) {
-    char version[64];
-    int file = open("/sys/module/nvidia/version", O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, version, sizeof version);
-    if (file >= 0)
-        close(file);
-    if (length > 1)
-        text_add(out, ", which has version %.*s", (int)length - 1, version);
+    struct kernel_module module = kernel_module_find(false);
+    if (module.version[0])
+        text_add(out, ", which has version %s", module.version);
 }
 
 static void explain_no_device(bool is_hip, struct finding_builder *builder) {
-    static const char *const variables[] = {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                                            "ROCR_VISIBLE_DEVICES"};
-    const char *node = is_hip ? "/dev/kfd" : "/dev/nvidiactl";
-    for (size_t i = 0; i < (is_hip ? COUNT_OF(variables) : 1); i++) {
-        const char *value = getenv(variables[i]);
+    for (const char *const *name = visibility_variables(is_hip); *name; name++) {
+        const char *value = getenv(*name);
         if (value) {
-            text_add(&builder->cause, "no GPU is visible, and %s is \"%s\"", variables[i], value);
+            text_add(&builder->cause, "no GPU is visible, and %s is \"%s\"", *name, value);
             text_add(&builder->remedy, "unset it, or have it name a GPU that exists");
             return;
         }
     }
-    bool exists = access(node, F_OK) == 0;
-    if (access(node, R_OK | W_OK) == 0) {
-        text_add(&builder->cause, "the kernel's driver shows this process no GPU");
-        text_add(&builder->remedy,
-                 "ask the job's scheduler or container for a GPU; %s shows which there are",
-                 is_hip ? "rocminfo" : "nvidia-smi");
-    } else {
-        text_add(&builder->cause, "%s %s", exists ? "this user may not open" : "there is no", node);
-        text_add(&builder->remedy, "%s",
-                 exists ? "join the group that owns it"
-                        : "load the GPU's kernel module, or start the container with the GPU");
-    }
+    if (device_files_explain(is_hip, &builder->cause, &builder->remedy) == DEVICE_FILES_USABLE)
+        no_gpu_explain(is_hip, &builder->cause, &builder->remedy);
 }
 
 static void explain_old_driver(struct runtime *driver, struct finding_builder *builder) {
@@ -76,24 +56,19 @@ static void explain(const struct traced_call *call, struct runtime *driver,
                  "the libcuda that was loaded is the toolkit's stub, which is only for linking");
         text_add(&builder->remedy, "take the stub's directory off the search path");
         return;
-    case INSUFFICIENT_DRIVER:
+    case START_INSUFFICIENT_DRIVER:
         explain_old_driver(driver, builder);
         return;
     case VENDOR_NO_DEVICE:
         explain_no_device(call->callee->api == API_HIP, builder);
         return;
-    case DRIVER_MISMATCH:
-    case COMPAT_NOT_SUPPORTED:
+    case START_DRIVER_MISMATCH:
+    case START_COMPAT_NOT_SUPPORTED:
         text_add(&builder->cause,
                  "the libcuda that was loaded does not go with this GPU or with the kernel module");
         describe_kernel_module(&builder->cause);
         text_add(&builder->remedy, "take a compatibility package or a copied libcuda off the "
                                    "search path; after an update of the driver, reboot");
-        return;
-    case SYSTEM_NOT_READY:
-        text_add(&builder->cause,
-                 "the GPUs are joined by NVSwitch, and its fabric has not been set up");
-        text_add(&builder->remedy, "start nvidia-fabricmanager, of the driver's version");
         return;
     default:
         break;
@@ -102,19 +77,16 @@ static void explain(const struct traced_call *call, struct runtime *driver,
         text_add(&builder->cause,
                  "AddressSanitizer has reserved the addresses that the driver needs");
         text_add(&builder->remedy, "set ASAN_OPTIONS=protect_shadow_gap=0");
-    } else if (call->code == VENDOR_OUT_OF_MEMORY) {
-        text_add(&builder->cause, "the driver could not reserve its address space");
-        text_add(&builder->remedy, "raise `ulimit -v`");
     } else {
-        text_add(&builder->remedy,
-                 "see whether the vendor's own tools work here, and what the kernel's log says");
+        start_code_explain(call->code, &builder->cause, &builder->remedy);
     }
 }
 
 static bool means_no_start(const struct traced_call *call) {
     vendor_code code = call->code;
-    if (code == VENDOR_STUB_LIBRARY || code == INSUFFICIENT_DRIVER || code == VENDOR_NO_DEVICE ||
-        (code >= SYSTEM_NOT_READY && code <= COMPAT_NOT_SUPPORTED))
+    if (code == VENDOR_STUB_LIBRARY || code == START_INSUFFICIENT_DRIVER ||
+        code == VENDOR_NO_DEVICE ||
+        (code >= START_SYSTEM_NOT_READY && code <= START_COMPAT_NOT_SUPPORTED))
         return true;
     bool starts = call->request.role == ROLE_START || call->callee->api == API_CUDART;
     return starts && !driver_of_call(call) &&
