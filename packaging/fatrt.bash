@@ -14,18 +14,18 @@ _fatrt_child() {
     fi
 }
 
-# Sets `child` to the word at which the program of cc, repl, trace or warm starts, if that is reached.
+# Sets `child` to the word at which the program of cc, doctor, repl, trace or warm starts, if that is reached.
 _fatrt_find_child() {
     local i
     for ((i = 2; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
         --) child=$((i + 1)) && return ;;
-        -o | --output | --error-exitcode | --hang) [[ ${COMP_WORDS[++i]} != = ]] || ((i++)) ;;
+        -o | --output | --error-exitcode | --hang | --timeout) [[ ${COMP_WORDS[++i]} != = ]] || ((i++)) ;;
         -*) ;;
-        *) [[ $command == warm ]] || { child=$i && return; } ;;
+        *) [[ $command =~ ^(doctor|warm)$ ]] || { child=$i && return; } ;;
         esac
     done
-    ((i > COMP_CWORD)) || [[ $command == warm || ${COMP_WORDS[i]} == -* ]] || child=$i
+    ((i > COMP_CWORD)) || [[ $command =~ ^(doctor|warm)$ || ${COMP_WORDS[i]} == -* ]] || child=$i
 }
 
 _fatrt() {
@@ -42,7 +42,7 @@ _fatrt() {
         _fatrt_offer "$("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version" "$word"
         return
     fi
-    [[ $command != cc && $command != repl && $command != trace && $command != warm ]] || _fatrt_find_child
+    [[ ! $command =~ ^(cc|doctor|repl|trace|warm)$ ]] || _fatrt_find_child
     if [[ $child ]]; then
         _fatrt_child "$child"
         return

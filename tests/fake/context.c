@@ -125,6 +125,8 @@ void fake_purge(cuda_context context) {
 int cuDevicePrimaryCtxRetain(cuda_context *context, int device) {
     ENTER(NEEDS_DRIVER);
     cuda_context primary = &primaries[device];
+    if (device < fake_control.busy_devices)
+        return 46;
     if (!primary->active && faults[device])
         return faults[device];
     if (!primary->active)

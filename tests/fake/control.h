@@ -13,6 +13,12 @@ enum fake_kind {
     FAKE_KINDS
 };
 
+/* Values of `init_code`. */
+enum {
+    FAKE_INIT_CRASHES = -1,
+    FAKE_INIT_HANGS = -2
+};
+
 struct fake_control {
     /* Set these before the driver starts; FAKE_INIT_CODE sets the third too. Every device but
      * device 0 is an sm_80 or a gfx1100. */
@@ -20,6 +26,8 @@ struct fake_control {
     unsigned capability;   /* of CUDA's device 0; 90 at first */
     const char *target_id; /* of HIP's device 0; "gfx90a:sramecc+:xnack-" at first */
     bool spirv_fails;      /* to compile, on HIP */
+    int busy_devices;      /* this many, from device 0 on, give no context */
+    int ptx_code;          /* what cuModuleLoadData gives */
 
     int trap_code; /* what a trap makes later calls give; 719 at first */
 

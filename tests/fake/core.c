@@ -97,9 +97,15 @@ void fake_wait_until(int64_t time) {
 }
 
 int cuInit(unsigned flags) {
-    const char *visible = fake_is_hip || started ? NULL : getenv("CUDA_VISIBLE_DEVICES");
+    const char *visible =
+        started ? NULL : getenv(fake_is_hip ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
     bool has_device = fake_control.device_count && !(visible && strcmp(visible, "none") == 0);
     int code = flags ? 1 : has_device ? fake_control.init_code : 100;
+    if (code == FAKE_INIT_CRASHES)
+        fake_crash("it was told to crash");
+    if (code == FAKE_INIT_HANGS)
+        for (;;)
+            pause();
     take_lock();
     if (!started && !code)
         started = atexit(end_driver) == 0;

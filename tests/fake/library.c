@@ -208,6 +208,8 @@ int cuLibraryUnload(cuda_library library) {
 
 int cuModuleLoadData(cuda_module *module, const void *image) {
     ENTER(NEEDS_CONTEXT);
+    if (fake_control.ptx_code)
+        return fake_control.ptx_code;
     struct native_library library = {0};
     copy_image(image, &library.container);
     int code = instantiate(&library, module);

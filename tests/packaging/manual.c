@@ -102,7 +102,7 @@ TEST(every_command_has_an_example_and_a_page_with_its_options, PLAIN) {
                "sed -n '/^.SH OPTIONS/,/^.SH [^O]/{/^.TP/{n;s/\\\\-/-/g;p}}' "
                "$ROOT/docs/man/fatrt-$command.1 | "
                "grep -o -- '--[a-z-]*' | sort | diff in_help -; done; wc -l <commands"),
-         0, "11\n");
+         0, "12\n");
 }
 
 TEST_WITH(installed_pages_are_well_formed_and_cover_every_call, PACKAGES, 1, "MANDOC") {
@@ -160,6 +160,8 @@ TEST(completion_offers_commands_options_values_and_programs, PLAIN) {
         {"trace -o log -- mkfif", "mkfifo\n"},
         {"warm list -- mkfif", "mkfifo\n"},
         {"warm mkfif", "\n"},
+        {"doctor -- mkfif", "mkfifo\n"},
+        {"doctor mkfif", "\n"},
         {"cc --early-init mkfif", "mkfifo\n"},
         {"trace -o mkfif", "\n"},
         {"cc gcc --e", "\n"}};

@@ -16,6 +16,8 @@ static const struct {
     {"embed", "turn GPU and host images into a C file or an object, and a header", command_embed},
     {"list", "list the GPU images in files, and their kernels", command_list},
     {"check", "say whether files run on a GPU, and if not, why", command_check},
+    {"doctor", "say whether a program or Python environment runs here, and what to do",
+     command_doctor},
     {"size", "say where the bytes of GPU code go", command_size},
     {"extract", "write each image to a file", command_extract},
     {"pack", "join images into a fatbin or an offload bundle", command_pack},

@@ -95,7 +95,7 @@ bool read_options(const struct syntax *syntax, int argc, char **argv, void *requ
     for (int i = optind; i < argc && !syntax->runs_a_program; i++)
         if (strcmp(argv[i], "-") == 0)
             argv[i] = standard_input;
-    return optind < argc ||
+    return optind < argc || !syntax->operand ||
            print_error("%s is missing; see fatrt %s --help", syntax->operand, argv[0]);
 }
 

@@ -27,14 +27,14 @@ void *or_exit(void *allocated) __attribute__((returns_nonnull));
 /* The syntax of a command. Each has --help, and -o if `output` is among its options. */
 struct syntax {
     const char *usage;
-    const char *operand; /* "a PATH" */
+    const char *operand; /* "a PATH", or null if there may be none */
     const struct option *options;
     /* Takes an option, with its value in optarg. It prints an error for a bad one. */
     bool (*apply)(void *request, int option);
     bool runs_a_program; /* so that the options end at the first operand */
 };
 
-/* Reads the options, and leaves optind at the operands, of which there is at least one. An operand
+/* Reads the options, and leaves optind at the operands. An operand
  * "-" becomes /dev/stdin. If it returns false, the command should exit with `status`. */
 bool read_options(const struct syntax *syntax, int argc, char **argv, void *request, int *status);
 
@@ -44,7 +44,8 @@ int read_choice(const char *option, const char *const *choices, size_t count);
 
 /* argv[0] is the command's name. Returns an exit status. */
 typedef int command_fn(int argc, char **argv);
-command_fn command_embed, command_list, command_check, command_size, command_extract, command_pack,
-    command_cc, command_repl, command_trace, command_warm, command_report;
+command_fn command_embed, command_list, command_check, command_doctor, command_size,
+    command_extract, command_pack, command_cc, command_repl, command_trace, command_warm,
+    command_report;
 
 #endif
