@@ -27,6 +27,8 @@ QEMU ?= $(shell command -v qemu-aarch64)
 PYTHON ?= $(shell command -v python3)
 # A command that runs another with mounts of its own.
 UNSHARE ?= $(shell for f in -rm -m; do unshare $$f setpriv --version >/dev/null 2>&1 && echo unshare $$f && break; done)
+PACKERS ?= $(shell for tool in python3 bzip2 xz zstd lz4 lzip compress dpkg-deb rpmbuild zip; do \
+	command -v $$tool >/dev/null || exit 0; done; echo yes)
 python_with = $(shell python3 -c 'import importlib.util as u, sys; \
 	print(sys.executable if u.find_spec("$(1)") else "")' 2>/dev/null)
 TORCH_PYTHON ?= $(call python_with,torch)
@@ -146,7 +148,7 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	ADOPTION_GIT_AND_CLANG='$(and $(CMAKE),$(PKG_CONFIG),$(GIT),$(CLANG))' \
 	ADOPTION_AND_DPKG='$(and $(CMAKE),$(PKG_CONFIG),$(DPKG_SHLIBDEPS))' \
 	AARCH64_CC='$(AARCH64_CC)' QEMU='$(QEMU)' AARCH64_ROOT='$(and $(AARCH64_CC),$(QEMU),$(AARCH64_ROOT))' \
-	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' UNSHARE='$(UNSHARE)' \
+	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' UNSHARE='$(UNSHARE)' PACKERS='$(PACKERS)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 COMMON_MODES := packages compilers plain host fake fake-hip

@@ -16,7 +16,9 @@ enum {
     TAR_CHECKSUM_SIZE = 8,
     TAR_MAGIC_AT = 257,
     CPIO_DIGITS = 76, /* the shortest header that is all digits */
-    WINDOWS_HEADERS = 4096
+    WINDOWS_HEADERS = 4096,
+    /* Python installs such a file with its tests. It is too small to hold code. */
+    CPYTHON_DAMAGED_TAR_SIZE = 516
 };
 
 #define MAGIC(string) {(const uint8_t *)(string), sizeof(string) - 1}
@@ -47,6 +49,7 @@ static const struct {
     {MAGIC("LRZI\0"), UNREADABLE("lrzip data")},
     {MAGIC("hsqs"), UNREADABLE("a SquashFS image")},
     {MAGIC("#!/usr/bin/env run-singularity\n\0"), UNREADABLE("an Apptainer image")},
+    {MAGIC("#!/bin/sh\n# This script was generated using Makeself"), UNREADABLE("an installer")},
 };
 
 /* Formats that rightly have one of the suffixes below: Mach-O, Windows and WebAssembly libraries,
@@ -117,6 +120,12 @@ static bool is_cpio(struct span start) {
            memchr(start.data, 0, start.size);
 }
 
+/* Python's zipapp and pex put a line for the shell before the zip. */
+static bool is_runnable_zip(struct span start) {
+    return span_starts_with(start, "#!") && span_cut(&start, '\n').size &&
+           span_starts_with(start, "PK\3\4");
+}
+
 static struct content content_by_magic(struct span start) {
     if (is_tar(start))
         return (struct content){.kind = CONTENT_TAR};
@@ -130,6 +139,8 @@ static struct content content_by_magic(struct span start) {
     if (has_magic(start, 0, (struct span)MAGIC("\x5d\0\0")) &&
         has_magic(start, 5, (struct span)MAGIC("\xff\xff\xff\xff\xff\xff\xff\xff\0")))
         return (struct content)COMPRESSED(LZMA);
+    if (is_runnable_zip(start))
+        return (struct content){.kind = CONTENT_ZIP};
     if (is_cpio(start))
         return (struct content){.kind = CONTENT_CPIO};
     if (fatrt_file_recognize(start.data, start.size))
@@ -196,6 +207,8 @@ static const char *mismatch_with_name(struct span start, enum alternative altern
 struct content content_of(struct span start, const char *name, bool is_decompressed) {
     struct content content = content_by_magic(start);
     struct span base = span_of_string(path_basename(name));
+    if (span_is(base, "recursion.tar") && start.size == CPYTHON_DAMAGED_TAR_SIZE)
+        return (struct content){.kind = CONTENT_OTHER};
     /* macOS keeps a file's attributes under the first prefix, and the second marks a whiteout. */
     if (content.kind != CONTENT_OTHER || span_starts_with(base, "._") ||
         span_starts_with(base, ".wh."))
@@ -204,6 +217,9 @@ struct content content_of(struct span start, const char *name, bool is_decompres
     const struct suffix *suffix = suffix_of(base);
     if (!suffix)
         return content;
+    if (strcmp(suffix->text, ".ptx") == 0 && start.size >= START_SIZE &&
+        (span_starts_with(start, "//") || span_starts_with(start, "/*")))
+        return (struct content){.kind = CONTENT_CODE}; /* all that we have seen may be a comment */
     if (strcmp(suffix->text, ".tar") == 0 && !is_wrapped && start.size >= TAR_BLOCK &&
         span_is_zero(start))
         return (struct content){.kind = CONTENT_TAR}; /* one with no members */

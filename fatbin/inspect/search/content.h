@@ -4,6 +4,10 @@
 
 #include "util/span.h"
 
+enum {
+    START_SIZE = 64 << 10
+};
+
 enum content_kind {
     CONTENT_OTHER,      /* it cannot hold GPU code */
     CONTENT_UNREADABLE, /* it may hold some, or should have */
@@ -22,8 +26,8 @@ struct content {
     const char *why; /* it is unreadable */
 };
 
-/* `start` is the first 64 KiB. With `is_decompressed` it is no longer what a suffix such as ".gz"
- * says. */
+/* `start` is the first START_SIZE bytes. With `is_decompressed` it is no longer what a suffix such
+ * as ".gz" says. */
 struct content content_of(struct span start, const char *name, bool is_decompressed);
 
 static inline bool content_is_packed(struct content content) {

@@ -37,7 +37,7 @@ void search_file(struct search *search, const char *path, const struct stat *sta
 /* The same for a file that is no package, and is opened by `location`. */
 void search_plain_file(struct search *search, const char *location, const char *path,
                        bool is_named);
-/* The same for what a named pipe has given. */
+/* The same for the bytes from a pipe. */
 void search_bytes(struct search *search, struct span bytes, const char *path);
 
 void search_directory(struct search *search, const char *root);

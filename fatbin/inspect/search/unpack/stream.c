@@ -1,6 +1,7 @@
 /* A stream gives the bytes of a file, a member or a decompressor in chunks. */
 #include "fatbin/inspect/search/unpack/stream.h"
 
+#include "fatbin/inspect/search/content.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    CHUNK = 64 << 10,
+    CHUNK = START_SIZE,
     /* Libraries shrink 2 to 20 times. */
     UNPACK_BASE = 256 << 20,
     UNPACK_FACTOR = 100,
