@@ -16,7 +16,7 @@ chmod 755 . DEBIAN
 package() { python3 "$programs/make_package.py" "$@"; }
 
 for format in v7 ustar pax gnu; do tar --sort=name --format=$format -cf "$out/$format.tar" ./usr; done
-for row in gzip:gz bzip2:bz2 xz:xz lzma:lzma zstd:zst pzstd:p.zst lz4:lz4 lzip:lz compress:Z; do
+for row in gzip:gz bzip2:bz2 xz:xz lzma:lzma zstd:zst pzstd:zstd lz4:lz4 lzip:lz compress:Z; do
     "${row%:*}" -c <"$out/gnu.tar" >"$out/k.tar.${row#*:}" 2>/dev/null
 done
 { head -c 2000 "$out/gnu.tar" | gzip; tail -c +2001 "$out/gnu.tar" | gzip; } >"$out/two_members.tgz"

@@ -68,7 +68,8 @@ static const struct span namesakes[] = {MAGIC("\xcf\xfa\xed\xfe"),
 /* What else a file with such a suffix may be. */
 enum alternative {
     NOTHING_ELSE,
-    OR_TEXT, /* as a linker script "libc.so" is, or "Dockerfile.deb" */
+    OR_LINES, /* of text, as in "Dockerfile.deb" */
+    OR_TEXT,  /* a linker script, or the target of a link that an installer has made a file */
     OR_ANY_DATA
 };
 
@@ -82,8 +83,8 @@ static const struct suffix {
     {".o", OR_ANY_DATA},      {".a", OR_ANY_DATA},       {".so", OR_TEXT},
     {".whl", NOTHING_ELSE},   {".zip", NOTHING_ELSE},    {".tgz", NOTHING_ELSE},
     {".tbz2", NOTHING_ELSE},  {".txz", NOTHING_ELSE},    {".tzst", NOTHING_ELSE},
-    {".tar", OR_TEXT},        {".conda", OR_TEXT},       {".deb", OR_TEXT},
-    {".rpm", OR_TEXT},
+    {".tar", OR_LINES},       {".conda", OR_LINES},      {".deb", OR_LINES},
+    {".rpm", OR_LINES},
 };
 
 /* Of compressed or encrypted files, whether or not we can read them. */
@@ -198,7 +199,8 @@ static const char *mismatch_with_name(struct span start, enum alternative altern
     for (size_t i = 0; i < COUNT_OF(namesakes); i++)
         if (has_magic(start, 0, namesakes[i]))
             return NULL;
-    if (alternative == OR_ANY_DATA || (alternative == OR_TEXT && is_plain_text(start)))
+    if (alternative == OR_ANY_DATA || (alternative == OR_TEXT && is_plain_text(start)) ||
+        (alternative == OR_LINES && is_plain_text(start) && span_find(start, "\n")))
         return NULL;
     return "it is not what its name says: it is damaged or encrypted, or its format or "
            "compression is unknown";
@@ -209,6 +211,8 @@ struct content content_of(struct span start, const char *name, bool is_decompres
     struct span base = span_of_string(path_basename(name));
     if (span_is(base, "recursion.tar") && start.size == CPYTHON_DAMAGED_TAR_SIZE)
         return (struct content){.kind = CONTENT_OTHER};
+    if (span_starts_with(start, "!<arch>") && take_suffix(&base, ".deb"))
+        return (struct content){.kind = CONTENT_DEB}; /* even if its first member is damaged */
     /* macOS keeps a file's attributes under the first prefix, and the second marks a whiteout. */
     if (content.kind != CONTENT_OTHER || span_starts_with(base, "._") ||
         span_starts_with(base, ".wh."))

@@ -86,7 +86,6 @@ static bool support(struct archive *archive, struct content content) {
         return archive_read_support_format_ar(archive) == ARCHIVE_OK;
     default:
         return archive_read_support_format_raw(archive) == ARCHIVE_OK &&
-               archive_read_support_format_empty(archive) == ARCHIVE_OK &&
                support_filter(archive, content.filter) == ARCHIVE_OK;
     }
 }

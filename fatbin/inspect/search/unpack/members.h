@@ -36,7 +36,7 @@ struct member {
 };
 
 /* The source of a zip must be able to seek. For CONTENT_COMPRESSED and CONTENT_RPM, the one member
- * is the data inside, and there is none if that is empty. Close the reader after a failure too. */
+ * is the data inside. Close the reader after a failure too. */
 bool member_reader_open(struct member_reader *reader, struct stream *source,
                         struct content content);
 void member_reader_close(struct member_reader *reader);
