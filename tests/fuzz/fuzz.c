@@ -7,6 +7,7 @@
 #include "fatbin/inspect/symbols/symbols.h"
 #include "fatbin/match/match.h"
 #include "lifecycle/fault/assert_record.h"
+#include "tests/fuzz/packages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -180,6 +181,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(target != NULL);
     if (strcmp(target, "small") == 0)
         read_small_things(bytes);
+    else if (strcmp(target, "saved_image") == 0)
+        fuzz_saved_image(bytes);
+    else if (strcmp(target, "package") == 0)
+        return fuzz_package(bytes) ? 0 : -1;
     else if (strcmp(target, "spirv") == 0)
         return read_spirv(bytes) ? 0 : -1;
     else if (strcmp(target, parser_of(bytes)) == 0)

@@ -2,8 +2,7 @@
 # FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build directory.
 FUZZ := $(B)/fuzz
 FUZZ_TARGETS := fatbin cubin ptx code_object bundle compressed_bundle offload_binary host_elf \
-	archive spirv small
-FUZZ_TARGETS += loader
+	archive spirv small package saved_image loader
 FUZZ_LIMIT ?= -seed=1 -runs=20000
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
@@ -11,7 +10,7 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 
 fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
 
-$(FUZZ)/fuzz: tests/fuzz/fuzz.c lifecycle/fault/assert_record.c $(INSPECT_SOURCES) \
+$(FUZZ)/fuzz: tests/fuzz/fuzz.c tests/fuzz/packages.c tests/fuzz/packages.h lifecycle/fault/assert_record.c $(INSPECT_SOURCES) \
 		$(shell find util fatbin -name '*.h')
 	@mkdir -p $(@D)
 	$(CLANG) -std=gnu11 $(OUR_CPPFLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(INSPECT_LIBS)
@@ -23,9 +22,19 @@ $(FUZZ)/fuzz_loader: tests/fuzz/loader.c fatbin/format/elf_frame.c util/blob.c u
 
 fuzz-loader: $(FUZZ)/fuzz_loader
 $(addprefix fuzz-,$(filter-out loader,$(FUZZ_TARGETS))): $(FUZZ)/fuzz
+
+FUZZ_SEEDS = tests/data/images
+fuzz-saved_image: FUZZ_SEEDS = tests/fuzz/saved_image
+fuzz-package: FUZZ_SEEDS = $(FUZZ)/packages
+fuzz-package: | $(FUZZ)/packages
+$(FUZZ)/packages: tests/programs/make_packages.sh tests/programs/make_package.py
+	rm -rf $@ $@.new && sh $< $@.new tests/data/images/tiny.ptx && mv $@.new $@
+
+# An xz header may ask for a dictionary of 4 GiB, which is allocated and never touched.
 $(addprefix fuzz-,$(FUZZ_TARGETS)): fuzz-%:
 	@mkdir -p $(FUZZ)/$*
-	@FATRT_FUZZ_TARGET=$* $< $(FUZZ_LIMIT) -timeout=20 -max_len=$(if $(filter small,$*),1300,65536) \
-		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/$* tests/data/images >$(FUZZ)/$*.log 2>&1 || \
+	@FATRT_FUZZ_TARGET=$* $< $(FUZZ_LIMIT) -timeout=20 -max_len=$(if $(filter small saved_image,$*),1300,65536) \
+		$(if $(filter package,$*),-malloc_limit_mb=4200) \
+		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/$* $(FUZZ_SEEDS) >$(FUZZ)/$*.log 2>&1 || \
 		{ tail -n 60 $(FUZZ)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $(FUZZ)/$*.log)"

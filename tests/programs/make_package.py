@@ -106,6 +106,7 @@ def oci_of(images):
         absent = manifest(b"[]", [], "arm64")
         del files["blobs/" + absent["digest"].replace(":", "/")]
         attestation = manifest(b"{}", [blob("application/vnd.in-toto+json", b"{ }")], "unknown")
+        attestation["annotations"] = {"vnd.docker.reference.type": "attestation-manifest"}
         text = document(manifests=[manifest(config_of(layers), packed, "amd64"), absent, attestation])
         name = {"org.opencontainers.image.ref.name": f"app:{number}"}
         indexes.append(blob(OCI + "index.v1+json", text, annotations=name))

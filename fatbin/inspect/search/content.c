@@ -217,7 +217,9 @@ struct content content_of(struct span start, const char *name, bool is_decompres
     if (content.kind != CONTENT_OTHER || span_starts_with(base, "._") ||
         span_starts_with(base, ".wh."))
         return content;
-    bool is_wrapped = take_outer_suffix(&base) && !is_decompressed;
+    bool is_wrapped = false;
+    while (take_outer_suffix(&base))
+        is_wrapped = !is_decompressed;
     const struct suffix *suffix = suffix_of(base);
     if (!suffix)
         return content;

@@ -106,8 +106,8 @@ static bool blob_name(struct span descriptor, struct name *name) {
     return colon != NULL;
 }
 
-/* Docker's manifest has a file's name for a layer, and OCI's a descriptor. An artifact's layers,
- * such as an attestation's, need not be archives. */
+/* Docker's manifest has a file's name for a layer, and OCI's a descriptor. An artifact's layers
+ * need not be archives. */
 static bool describe_layer(struct span value, struct layer *layer) {
     struct span type = json_get(value, "mediaType");
     struct span size = json_get(value, "size");
@@ -185,6 +185,12 @@ static bool list_manifest(struct listing *listing, const char *file, struct name
     return is_saved;
 }
 
+/* BuildKit lists its records of a build among the platforms. */
+static bool is_attestation(struct span descriptor) {
+    return span_is(json_get(json_get(descriptor, "annotations"), "vnd.docker.reference.type"),
+                   "\"attestation-manifest\"");
+}
+
 static void list_index(struct listing *listing, const char *index, struct span manifests,
                        struct name label, unsigned depth) {
     bool has_any = false;
@@ -196,7 +202,7 @@ static void list_index(struct listing *listing, const char *index, struct span m
         struct name file;
         if (!blob_name(descriptor, &file))
             fail(listing, index, "its list of manifests is damaged");
-        else
+        else if (!is_attestation(descriptor))
             has_any |= list_manifest(listing, file.chars, label_of(descriptor, label), depth);
     }
     if (!has_any && !listing->has_failed)
@@ -289,25 +295,13 @@ static void read_image(struct listing *listing, const struct image *image, const
     path_map_free(&layers.changes);
 }
 
-static bool has_archive(const struct listing *listing, const struct image *image) {
-    for (size_t i = 0; i < image->layer_count; i++)
-        if (((const struct layer *)blob_item(&listing->layers, image->first_layer + i,
-                                             sizeof(struct layer)))
-                ->is_archive)
-            return true;
-    return false;
-}
-
 /* If there are several, the path of each has its tag and platform, or else its number. */
 static void read_images(struct listing *listing) {
     const struct image *image = NULL;
-    size_t count = 0;
-    for (size_t i = 0; (image = blob_item(&listing->images, i, sizeof *image)); i++)
-        count += has_archive(listing, image);
     for (size_t i = 0; (image = blob_item(&listing->images, i, sizeof *image)); i++) {
         const char *outer = listing->item->path;
         char *path = NULL;
-        if (count <= 1)
+        if (listing->images.size == sizeof *image)
             read_image(listing, image, outer);
         else if ((image->label.chars[0] ? asprintf(&path, "%s/%s", outer, image->label.chars)
                                         : asprintf(&path, "%s/%zu", outer, i + 1)) < 0)
