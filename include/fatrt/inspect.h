@@ -124,12 +124,11 @@ FATRT_INSPECT_API const fatrt_problem *fatrt_file_problem(const fatrt_file *file
 FATRT_INSPECT_API const char *fatrt_image_kind_name(fatrt_image_kind kind);
 FATRT_INSPECT_API const char *fatrt_compression_name(fatrt_compression compression);
 
-/* Searches, which find the files that hold GPU code in directories, wheels and other zip files. A
- * program that links libfatrt-inspect.a and uses searches or summaries also needs -larchive. */
+/* Searches, which find the files that hold GPU code in directories, packages and container images.
+ * A program that links libfatrt-inspect.a and uses searches or summaries also needs -larchive. */
 
 /* Any field but the first may be zero. The callbacks run on the calling thread, and their arguments
- * are valid until they return. The path of a zip's member is the zip's path, a slash and its name.
- */
+ * are valid until they return. A member's path is its package's path, a slash and its name. */
 typedef struct fatrt_search_options {
     size_t struct_size;
     uint64_t flags; /* FATRT_OPEN_* */
@@ -143,8 +142,8 @@ typedef struct fatrt_search_options {
     /* Gets each thing that is unreadable or damaged; the search goes on. For a member of a static
      * library the path is "libx.a(member.o)". */
     void (*on_error)(void *user, const char *path, const char *message);
-    /* Gets a file's path before it is read, with a `total` of 0, and the bytes of a zip's member
-     * while it is unpacked. */
+    /* Gets a file's path before it is read, with a `total` of 0, and the bytes of a member
+     * while it is unpacked. `total` stays 0 if its size is unknown. */
     void (*on_progress)(void *user, const char *path, uint64_t done, uint64_t total);
     void *user;
     /* Gets a package's path before its members are read, unless it lies in another package. */
@@ -154,7 +153,7 @@ typedef struct fatrt_search_options {
 } fatrt_search_options;
 
 /* Reads each path: a file, a pipe, or a directory with all below it, in the order of the names. A
- * file that a directory has under several names is read once. Zip members above 32 MiB are unpacked
+ * file that a directory has under several names is read once. Members above 32 MiB are unpacked
  * into TMPDIR. FATRT_ERROR_IO if anything was unreadable or damaged; the message is the first such
  * error, with its path. FATRT_ERROR_UNSUPPORTED if the options set what this release lacks. */
 FATRT_INSPECT_API fatrt_status fatrt_search(const char *const *paths, size_t count,

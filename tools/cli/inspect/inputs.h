@@ -7,7 +7,7 @@
 #include <fatrt/inspect.h>
 
 struct input {
-    const char *path; /* for a zip's member, the zip's path, a slash and its name */
+    const char *path; /* for a package's member, the package's path, a slash and its name */
     const fatrt_file *file;
     const fatrt_file_info *info;
 };
@@ -30,8 +30,8 @@ struct command_search {
 #define SEARCH_USAGE                                                                               \
     "  --exclude GLOB    skip the files and directories that match, such as 'libcublas*'\n"        \
     "  --deep            decompress the cubins whose targets may have a suffix\n"                  \
-    "\nA PATH is GPU code, an object, archive, library or program, a wheel or zip, or a "          \
-    "directory.\n"
+    "\nA PATH is GPU code, an object, archive, library or program, a directory, or a package:\n"   \
+    "a wheel or other zip, conda, deb, rpm, tar, a compressed file or a saved container image.\n"
 
 bool inputs_apply_option(struct command_search *search, int option);
 
