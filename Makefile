@@ -45,7 +45,7 @@ FATRT := $(B)/bin/fatrt
 STATIC := $(B)/lib/libfatrt.a
 SHARED := $(B)/lib/libfatrt.so
 # What `fatrt` looks for beside its own directory.
-BESIDE_COMMAND := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/libfatrt-repl.so \
+BESIDE_COMMAND := $(STATIC) $(B)/lib/libfatrt-cc.a $(B)/lib/fatrt-gpu-code-last.ld $(B)/lib/libfatrt-repl.so \
 	$(B)/lib/libfatrt-trace.so $(B)/lib/libfatrt-warm.so $(B)/include $(B)/lib/cmake/fatrt/fatrtConfig.cmake
 MLIR := $(B)/lib/libfatrt-mlir-cuda.so $(B)/lib/libfatrt-mlir-rocm.so
 
@@ -95,6 +95,9 @@ $(B)/lib/libfatrt-cc.a: $(call objects,$(HOOK_SOURCES))
 $(B)/lib/lib%.a:
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcsD $@ $^
+
+$(B)/lib/fatrt-gpu-code-last.ld: registration/hooks/gpu_code_last.ld
+	install -D -m 644 $< $@
 
 $(B)/include:
 	@mkdir -p $(@D)

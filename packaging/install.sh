@@ -99,6 +99,7 @@ for name in fatrt fatrt-inspect; do
     generate "$lib/pkgconfig/$name.pc" awk -f packaging/fill.awk "packaging/$name.pc.in"
 done
 copy 644 "$build/lib/libfatrt-cc.a" "$lib/libfatrt-cc.a"
+copy 644 "$build/lib/fatrt-gpu-code-last.ld" "$lib/fatrt-gpu-code-last.ld"
 for name in trace warm repl mlir-cuda mlir-rocm; do
     copy 755 "$build/lib/libfatrt-$name.so" "$lib/libfatrt-$name.so"
 done

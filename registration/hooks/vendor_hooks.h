@@ -6,7 +6,6 @@
 EXPORTED register_binary_fn WRAP(RegisterFatBinary), REAL(RegisterFatBinary);
 EXPORTED unregister_binary_fn WRAP(UnregisterFatBinary), REAL(UnregisterFatBinary);
 EXPORTED register_function_fn WRAP(RegisterFunction), REAL(RegisterFunction);
-EXPORTED register_variable_fn WRAP(RegisterVar), REAL(RegisterVar);
 
 fatrt_vendor_handle WRAP(RegisterFatBinary)(struct fatbin_wrapper *wrapper) {
     return fatrt_cc_register(wrapper, REAL(RegisterFatBinary), REAL(UnregisterFatBinary));
@@ -22,11 +21,4 @@ void WRAP(RegisterFunction)(fatrt_vendor_handle handle, const void *stub, char *
     fatrt_compiled_add_kernel(handle, name);
     REAL(RegisterFunction)(handle, stub, device_name, name, thread_limit, thread, block, block_size,
                            grid_size, warp_size);
-}
-
-void WRAP(RegisterVar)(fatrt_vendor_handle handle, void *shadow, char *device_name,
-                       const char *name, int is_extern, size_t size, int is_constant,
-                       int is_global) {
-    fatrt_compiled_add_variable(handle, name);
-    REAL(RegisterVar)(handle, shadow, device_name, name, is_extern, size, is_constant, is_global);
 }

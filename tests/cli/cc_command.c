@@ -91,6 +91,45 @@ TEST(program_without_gpu_code_is_left_as_it_is, PLAIN) {
             "$FATRT cc $CC m.o -o ours && cmp plain ours");
 }
 
+TEST_EACH(stripped_link_without_gpu_code_is_left_as_it_is, PLAIN, 6) {
+    static const char *const flags[] = {"-s",         "-Wl,-x",     "-Wl,--strip-all -fuse-ld=gold",
+                                        "-s -shared", "-s " VENDOR, "-s libunused.a " VENDOR};
+    prepare("");
+    QUIETLY("echo 'int main(void) { return 0; }' >m.c && $CC -fPIC -c m.c && "
+            "ar rcs libunused.a imitation.o && mkdir plain && $CC m.o %s -o plain/out && "
+            "$FATRT cc $CC m.o %s -o out && cmp plain/out out",
+            flags[_i], flags[_i]);
+}
+
+TEST(stripped_link_runs_once_unless_its_inputs_mislead, PLAIN) {
+    prepare("");
+    QUIETLY("printf '#!/bin/sh\\nprintf \"linked \"; exec $CXX \"$@\"\\n' >g++ && chmod +x g++ && "
+            "echo 'int main() {}' >m.cpp && echo imitation.o >hidden");
+    ENDS(shell("$FATRT cc ./g++ -s m.cpp " VENDOR), 0, "linked ");
+    ENDS(shell("$FATRT cc ./g++ -s " PROGRAM "&& ./a.out"), 0, "linked " IN_ORDER);
+    ENDS(shell("$FATRT cc ./g++ -s user.o -Wl,@hidden " VENDOR "&& ./a.out"), 0,
+         "linked linked " IN_ORDER);
+    ENDS(shell("cat m.cpp | $FATRT cc ./g++ -s -Wl,@hidden -xc++ - " VENDOR "&& ./a.out"), 0,
+         "linked registered unregistered ");
+}
+
+/* As nvcc does, it gives the linker its -o last. */
+TEST_EACH(wrapper_that_reorders_its_arguments_works, PLAIN, 3) {
+    static const char *const commands[] = {"./wrapper -o out", "./wrapper -Wl,-o,out",
+                                           "env A=b --then ./launcher --then c++ -o out"};
+    prepare("");
+    write_file(
+        "wrapper",
+        span_of_string(
+            "#!/bin/sh\nlast=\nfor a; do shift\n"
+            "  if [ \"$last\" = -o ] && [ \"$a\" != -Xlinker ]; then out=$a; fi\n"
+            "  last=$a; set -- \"$@\" \"$a\"\ndone\nexec $CXX \"$@\" -Wl,-o,\"${out:-a.out}\"\n"));
+    QUIETLY("printf '#!/bin/sh\\ntest $A$1 = bc++ && shift && exec ./wrapper \"$@\"\\n' >launcher "
+            "&& chmod +x wrapper launcher");
+    ENDS(shell("$FATRT cc %s " PROGRAM "&& ./out", commands[_i]), 0, IN_ORDER);
+    ENDS(shell("$FATRT cc echo 1 --then cc -c a.c"), 0, "1 cc -c a.c\n");
+}
+
 TEST(steps_that_do_not_link_pass_straight_through, PLAIN) {
     static const char *const lines[] = {"gcc -c a.c -s k.ptx",
                                         "gcc -E a.c",
@@ -222,6 +261,9 @@ TEST(images_on_the_line_are_embedded, PLAIN) {
             "d.fatbin $ROOT/samples/saxpy/saxpy.hipfb");
     ENDS(shell("./a.out | cut -d: -f1"), 0, "saxpy\nb\nc\nd\n");
     CONTAINS(shell("$FATRT list a.out")->output, "gfx1201");
+    ENDS(shell("cp saxpy.sm_50.ptx UP.PTX && cp b.cubin mixed.CuBin && $FATRT cc $CC "
+               "$ROOT/tests/programs/list_modules.c UP.PTX mixed.CuBin && ./a.out | cut -d: -f1"),
+         0, "UP\nmixed\n");
     ENDS(shell("echo nonsense >e.ptx && $FATRT cc $CC e.ptx"), 2, "fatrt: error: e.ptx: ");
     ENDS(shell("cp b.cubin fatrt.cubin && $FATRT cc $CC fatrt.cubin"), 2, "rename the file");
     expect_nothing_left();

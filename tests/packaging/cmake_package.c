@@ -100,3 +100,44 @@ TEST_WITH(launcher_s_path_stays_text, PACKAGES, 1, "CMAKE") {
          0, "");
     QUIETLY(BUILD "'my out/app' && find . -name no");
 }
+
+/* `route` is a launcher of Kokkos's kind: it must find the compiler right after its own argument.
+ */
+TEST_WITH(target_keeps_a_launcher_that_is_set_before_or_after, PACKAGES, 1, "CMAKE") {
+    write_file("route",
+               span_of_string("#!/bin/sh\ntest \"$2\" = \"$3\" || exit 9\n"
+                              "echo \"$1$MORE\" >>\"${0%/*}/routed\"; shift 2; exec \"$@\"\n"));
+    QUIETLY("chmod +x route && mkdir -p sub/inner && echo 'add_subdirectory(inner)\n"
+            "set_property(DIRECTORY PROPERTY RULE_LAUNCH_LINK \"${route} parent ${cc}\")' "
+            ">sub/CMakeLists.txt && "
+            "echo 'program(parent)' >sub/inner/CMakeLists.txt && "
+            "printf '#!/bin/sh\\necho cached >>\"${0%%%%/*}/routed\"; exec \"$@\"\\n' >ccache && "
+            "chmod +x ccache && "
+            "echo 'int main(void) { return 0; }' >m.c");
+    write_file("programs.cmake",
+               span_of_string(
+                   "set(route ${CMAKE_SOURCE_DIR}/route)\n"
+                   "set(cc ${CMAKE_C_COMPILER})\n"
+                   "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)\n"
+                   "add_library(main OBJECT m.c)\n"
+                   "macro(program name)\n"
+                   "  add_executable(${name} $<TARGET_OBJECTS:main>)\n"
+                   "  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C ${ARGN})\n"
+                   "  fatrt_target(${name} EARLY_INIT)\n"
+                   "endmacro()\n"
+                   "program(before RULE_LAUNCH_LINK \"MORE=+ ${route} before ${cc}\")\n"
+                   "program(after)\n"
+                   "set_property(TARGET after PROPERTY RULE_LAUNCH_LINK \"${route} after ${cc}\")\n"
+                   "program(global)\n"
+                   "fatrt_target(global GPU_CODE_LAST)\n"
+                   "program(cached RULE_LAUNCH_LINK ${CMAKE_SOURCE_DIR}/ccache)\n"
+                   "program(language RULE_LAUNCH_LINK env)\n"
+                   "set_property(TARGET language PROPERTY C_LINKER_LAUNCHER ${CMAKE_COMMAND} -E "
+                   "env ${route} language ${cc})\n"
+                   "add_subdirectory(sub)\n"
+                   "set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK \"${route} global ${cc}\")\n"));
+    ENDS(configure("C", "include(programs.cmake)"), 0, "");
+    ENDS(shell(BUILD "sort routed | xargs"), 0, "after before+ cached global language parent\n");
+    ENDS(shell("nm bin/* | grep -c 'fatrt_cc_early_start$'"), 0, "6\n");
+    QUIETLY("grep -q -e --gpu-code-last 'my out/CMakeFiles/global.dir/link.txt'");
+}

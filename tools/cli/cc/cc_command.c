@@ -3,7 +3,7 @@
 #include "fatbin/format/image.h"
 #include "fatbin/inspect/mapped_file.h"
 #include "tools/cli/cc/embed_images.h"
-#include "tools/cli/cc/explain.h"
+#include "tools/cli/cc/explain/explain.h"
 #include "tools/cli/cc/reorder.h"
 #include "tools/cli/cc/response_file.h"
 #include "tools/cli/common/child.h"
@@ -25,21 +25,24 @@ enum {
 };
 
 static const char usage[] =
-    "usage: fatrt cc [--early-init] COMPILER ARG...\n"
+    "usage: fatrt cc [--early-init] [--gpu-code-last] [LAUNCHER... --then] COMPILER ARG...\n"
     "\n"
     "Runs nvcc, clang, hipcc, gcc or g++. If it links, the GPU code registers before any global\n"
     "constructor and shows in fatrt's registry, and the images among the arguments (.fatbin,\n"
     ".cubin, .ptx, .hsaco, .hipfb) are embedded. Other steps pass straight through.\n"
     "\n"
-    "  --early-init  start the driver before the global constructors, so that their destructors\n"
-    "                still have it; a forked child then cannot use the GPU\n"
+    "  --early-init     start the driver before the global constructors, so that their\n"
+    "                   destructors still have it; a forked child then cannot use the GPU\n"
+    "  --gpu-code-last  put the GPU code after the host's code and data, so that it may pass\n"
+    "                   2 GiB; needs bfd or lld\n"
+    "  --then           ends a command that runs the compiler, such as Kokkos's launcher\n"
     "\n"
     "example: fatrt cc nvcc -arch=sm_90 main.cu kernels.cu -o app\n";
 
 struct link {
     struct link_line line;
     struct workspace workspace;
-    bool early_init;
+    bool early_init, gpu_code_last;
     struct string_list strings;
 };
 
@@ -96,6 +99,14 @@ static bool add_runtime(struct link *link) {
     return true;
 }
 
+static bool add_layout(struct link *link) {
+    const char *script = installed_library(GPU_CODE_LAST_SCRIPT, &link->strings);
+    if (!script || !(script = workspace_hand_over_file(&link->workspace, script)))
+        return false;
+    add_for_linker(link, string_list_format(&link->strings, "--script=%s", script));
+    return true;
+}
+
 static bool add_images(struct link *link) {
     struct string_list objects = {0};
     bool added = images_embed(&link->line.images, &link->workspace, &objects);
@@ -106,9 +117,12 @@ static bool add_images(struct link *link) {
 }
 
 /* gcc and clang name their auxiliary outputs after -o, so where possible only the linker gets the
- * workspace's path. clang-linker-wrapper would add its registration code once for each -o. */
+ * workspace's path. clang-linker-wrapper would add its registration code once for each -o, and
+ * nvcc, which a wrapper may run, puts its own -o last. */
 static bool redirect_output(struct link *link) {
     struct link_line *line = &link->line;
+    bool is_gnu = !line->is_nvcc && !line->offloads &&
+                  (!line->is_wrapped || (line->records_side_files && line->compiles));
     if (line->offloads && !line->is_nvcc && line->records_side_files) {
         if (link_line_uses_shell(line) && !is_plain_for_shell(line->output))
             return print_error(
@@ -118,10 +132,11 @@ static bool redirect_output(struct link *link) {
         string_list_add(&line->command, "-dumpdir");
         string_list_format(&line->command, "%s-", line->output);
     }
-    if (line->is_nvcc || line->offloads) {
+    if (!is_gnu || line->is_wrapped) {
         string_list_add(&line->command, "-o");
-        string_list_add(&line->command, link->workspace.linked);
-    } else if (!link->workspace.is_direct) {
+        string_list_add(&line->command, is_gnu ? line->output : link->workspace.linked);
+    }
+    if (is_gnu && !link->workspace.is_direct) {
         add_for_linker(link, "-o");
         add_for_linker(link, link->workspace.linked);
     }
@@ -135,7 +150,8 @@ static bool shorten_command(struct link *link) {
     size_t size = 0;
     for (size_t i = 0; i < line->command.count; i++)
         size += strlen(line->command.items[i]) + 1;
-    if (size <= MAX_COMMAND_SIZE || line->is_nvcc)
+    if (size <= MAX_COMMAND_SIZE || line->is_nvcc ||
+        (line->is_wrapped && !line->response_files.count))
         return true;
     const char *path = workspace_path(&link->workspace, "arguments");
     bool written = response_write(path, line->command.items + line->first_argument);
@@ -192,7 +208,8 @@ static bool check_output(const struct link_line *line) {
     return may_replace;
 }
 
-static bool check_and_reorder(const struct link *link) {
+/* Sets `is_changed` if the link has taken in fatrt's hooks. */
+static bool check_and_reorder(const struct link *link, bool *is_changed) {
     struct mapped_file linked = {0};
     struct initializers initializers = {0};
     struct text why;
@@ -204,6 +221,7 @@ static bool check_and_reorder(const struct link *link) {
              reorder_initializers(link->workspace.linked, link->line.output, &initializers);
     else if (ok && initializers.wrapper_count)
         ok = print_error("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
+    *is_changed = initializers_count(&initializers, INITIALIZER_MARKER);
     blob_free(&initializers.slots);
     mapped_file_close(&linked);
     return ok;
@@ -220,24 +238,77 @@ static int strip_output(const struct link *link, struct blob *messages) {
     return status;
 }
 
+static bool has_output(const struct link *link) {
+    return !link->workspace.is_direct && access(link->workspace.linked, F_OK) == 0;
+}
+
+static bool has_gpu_code(const struct link *link) {
+    struct mapped_file linked = {0};
+    bool has = mapped_file_open(&linked, link->workspace.linked, false) != 0 ||
+               output_has_gpu_code(linked.bytes);
+    mapped_file_close(&linked);
+    return has;
+}
+
+static int run_linker(struct link *link, enum strip strip, struct blob *messages) {
+    struct link_line *line = &link->line;
+    size_t count = line->command.count;
+    if (strip != STRIP_NOTHING)
+        add_for_linker(link, strip == STRIP_LOCALS ? "-x" : "-s");
+    blob_free(messages);
+    int status = child_run(line->command.items, messages);
+    string_list_truncate(&line->command, count);
+    if (status != 0)
+        explain_failure(line, blob_span(messages), link->gpu_code_last);
+    return status;
+}
+
+/* False if the compiler reads a source from a pipe. */
+static bool can_repeat(const struct link_line *line) {
+    for (size_t i = 0; i < line->files.count; i++)
+        if (output_is_special(line->files.items[i]))
+            return false;
+    return true;
+}
+
+/* Reordering needs the symbols, so a link with GPU code is stripped afterwards. One without is
+ * stripped by the linker, since strip would give other bytes. The inputs show which to expect,
+ * and the link is repeated if its output proves that wrong. */
+static int link_and_reorder(struct link *link, struct blob *messages) {
+    const struct link_line *line = &link->line;
+    bool may_strip = line->strip != STRIP_NOTHING && !line->images.count && !link->early_init &&
+                     can_repeat(line);
+    bool is_changed = true;
+    int status = 0;
+    if (may_strip && !inputs_have_gpu_code(line)) {
+        status = run_linker(link, line->strip, messages);
+        if (status != 0 || !has_output(link) || !has_gpu_code(link))
+            return status;
+    }
+    status = run_linker(link, STRIP_NOTHING, messages);
+    if (status != 0 || !has_output(link))
+        return status;
+    if (!line->is_partial && !check_and_reorder(link, &is_changed))
+        return EXIT_ERROR;
+    if (line->strip == STRIP_NOTHING)
+        return 0;
+    return may_strip && !is_changed ? run_linker(link, line->strip, messages)
+                                    : strip_output(link, messages);
+}
+
 static int run_link(struct link *link, struct blob *messages) {
     struct link_line *line = &link->line;
     if (!workspace_open(&link->workspace, line->output, link_line_uses_shell(line)) ||
         !add_images(link) || !(line->is_partial || add_runtime(link)))
         return EXIT_ERROR;
-    if (!redirect_output(link) || !shorten_command(link))
+    if ((link->gpu_code_last && !line->is_partial && !add_layout(link)) || !redirect_output(link) ||
+        !shorten_command(link))
         return EXIT_ERROR;
-    int status = child_run(line->command.items, messages);
-    if (status != 0)
-        explain_failure(line, blob_span(messages));
+    int status = link_and_reorder(link, messages);
     if (line->map && !workspace_correct_map(&link->workspace, line->map))
         return status ? status : EXIT_ERROR;
     /* With an option such as -Wl,--version there is no output. */
-    if (status != 0 || link->workspace.is_direct || access(link->workspace.linked, F_OK) != 0)
-        return status;
-    if (!line->is_partial && !check_and_reorder(link))
-        return EXIT_ERROR;
-    if (line->strip != STRIP_NOTHING && (status = strip_output(link, messages)) != 0)
+    if (status != 0 || !has_output(link))
         return status;
     for (size_t i = 0; i < COUNT_OF(line->dependency_files); i++)
         if (line->dependency_files[i] &&
@@ -249,8 +320,13 @@ static int run_link(struct link *link, struct blob *messages) {
 static int run_compiler(struct link *link, char *const *argv) {
     const struct link_line *line = &link->line;
     struct blob messages = {0};
-    if (line->stops_early || !line->has_inputs || (line->is_partial && line->images.count == 0))
-        return child_exec(argv);
+    if (line->stops_early || !line->has_inputs || (line->is_partial && line->images.count == 0)) {
+        struct string_list command = {0};
+        link_line_as_given(argv, &command);
+        int status = child_exec(command.items);
+        string_list_free(&command);
+        return status;
+    }
     if (line->runs)
         print_error("nvcc -run would start the program before it is in order; leave -run out, and "
                     "run %s afterwards",
@@ -266,13 +342,17 @@ static int run_compiler(struct link *link, char *const *argv) {
 }
 
 static bool apply_option(void *data, int option) {
-    ((struct link *)data)->early_init = option == 'e';
+    struct link *link = data;
+    link->early_init |= option == 'e';
+    link->gpu_code_last |= option == 'g';
     return true;
 }
 
 int command_cc(int argc, char **argv) {
-    static const struct option options[] = {
-        {"early-init", no_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"early-init", no_argument, NULL, 'e'},
+                                            {"gpu-code-last", no_argument, NULL, 'g'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     struct link link = {0};
     int status = EXIT_OK;
     if (!read_options(&(struct syntax){usage, "a COMPILER", options, apply_option, true}, argc,

@@ -8,6 +8,9 @@
 
 #include <fnmatch.h>
 
+/* Ends a launcher's words. `fatrt_target` puts it after each of a target's launchers. */
+#define END_OF_LAUNCHER "--then"
+
 enum {
     MAX_NESTING = 16
 };
@@ -104,6 +107,12 @@ static bool read_linker_arg(struct parser *parser, const char *arg) {
         line->is_partial = true;
     else if (is_one_of(arg, "-shared --shared -Bshareable"))
         line->is_shared = true;
+    else if (is_one_of(arg, "--gc-sections -gc-sections"))
+        line->collects_sections = true;
+    else if (is_one_of(arg, "-Bstatic -static"))
+        line->prefers_archives = true;
+    else if ((rest = after_prefix(arg, "-L")) && rest[0])
+        string_list_add(&line->directories, rest);
     else if (is_one_of(arg, "-o --output"))
         parser->linker_value = &line->output;
     else if (is_one_of(arg, "--dependency-file"))
@@ -122,12 +131,18 @@ static bool read_linker_arg(struct parser *parser, const char *arg) {
         note_file(parser, arg);
     else if (strchr(arg, '/') && arg[0] != '-') /* not the value of -soname */
         note_library(parser, arg, path_basename(arg));
-    return true;
+    /* It would override the -o that a wrapper gets from us. */
+    bool names_output = value == &line->output || parser->linker_value == &line->output ||
+                        after_prefix(arg, "--output=");
+    return !(line->is_wrapped && names_output);
 }
 
 static bool read_host_arg(struct parser *parser, const char *arg) {
     parser->line->is_partial |= is_one_of(arg, "-r");
     parser->line->is_shared |= is_one_of(arg, "-shared --shared");
+    parser->line->prefers_archives |= is_one_of(arg, "-static -static-pie");
+    if (after_prefix(arg, "-flto") || is_one_of(arg, "-fno-lto"))
+        parser->line->has_lto = after_prefix(arg, "-flto");
     return !is_one_of(arg, "-s") || strip_later(parser->line, STRIP_ALL);
 }
 
@@ -251,8 +266,7 @@ static size_t read_joined(struct parser *parser, const char *arg, const char **v
 
 /* nvcc itself links a cubin that was compiled with -rdc. */
 static bool is_image(const struct link_line *line, const char *path) {
-    const char *suffix = strrchr(path, '.');
-    if (!suffix || !is_one_of(suffix, ".fatbin .cubin .ptx .hsaco .hipfb"))
+    if (fnmatch("*.@(fatbin|cubin|ptx|hsaco|hipfb)", path, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
         return false;
     struct mapped_file mapping = {0};
     struct elf_frame frame;
@@ -270,14 +284,18 @@ static void read_input(struct parser *parser, const char *path) {
     bool is_header = parser->language && strcmp(parser->language, "none") != 0
                          ? strstr(parser->language, "-header") != NULL
                          : suffix && is_one_of(suffix, ".h .hh .hp .hpp .hxx .h++ .H .HPP .tcc");
-    line->offloads |= (suffix && is_one_of(suffix, ".cu .hip")) ||
-                      (parser->language && is_one_of(parser->language, "cuda hip"));
+    bool is_gpu_source = (suffix && is_one_of(suffix, ".cu .hip")) ||
+                         (parser->language && is_one_of(parser->language, "cu cuda hip"));
+    line->offloads |= is_gpu_source;
     if (is_image(line, path)) {
         line->has_inputs = true;
         string_list_add(&line->images, path);
         parser->edits++;
         return;
     }
+    line->compiles |= fnmatch("*.@(o|a|so|so.*)", path, FNM_EXTMATCH) != 0;
+    if (is_gpu_source)
+        string_list_add(&line->gpu_sources, path);
     if (!is_header) /* which is precompiled, not linked */
         note_file(parser, path);
     string_list_add(&line->command, path);
@@ -324,15 +342,45 @@ static void read_arg(struct parser *parser, const char *arg) {
     }
 }
 
+static bool is_cache(const char *program) {
+    return is_one_of(path_basename(program), "ccache sccache distcc");
+}
+
+/* Adds the launchers and the compiler to the command, and returns the arguments after them. */
+static char *const *read_compiler(char *const *argv, struct string_list *command) {
+    char *const *compiler = argv;
+    for (char *const *word = argv; word[1]; word++)
+        if (strcmp(*word, END_OF_LAUNCHER) == 0)
+            compiler = word + 1;
+    while (compiler[1] && compiler[1][0] != '-' && is_cache(*compiler))
+        compiler++;
+    for (; argv <= compiler; argv++)
+        if (argv == compiler || strcmp(*argv, END_OF_LAUNCHER) != 0)
+            string_list_add(command, *argv);
+    return argv;
+}
+
+static void identify_compiler(struct link_line *line) {
+    const char *compiler = path_basename(line->command.items[line->command.count - 1]);
+    line->is_nvcc = strcmp(compiler, "nvcc") == 0 || fnmatch("nvcc[-.]*", compiler, 0) == 0;
+    line->offloads = line->is_hipcc = after_prefix(compiler, "hipcc");
+    line->is_wrapped = !line->is_nvcc && !line->is_hipcc &&
+                       fnmatch("?(*-)@(cc|c++|gcc|g++|gfortran|?(amd)clang?(++))?([-.]*)", compiler,
+                               FNM_EXTMATCH) != 0;
+    for (size_t i = 0; i + 1 < line->command.count; i++)
+        line->is_wrapped |= !is_cache(line->command.items[i]);
+}
+
+void link_line_as_given(char *const *argv, struct string_list *command) {
+    for (argv = read_compiler(argv, command); *argv; argv++)
+        string_list_add(command, *argv);
+}
+
 bool link_line_read(struct link_line *line, char *const *argv) {
     struct parser parser = {.line = line};
     *line = (struct link_line){0};
-    while (argv[1] && argv[1][0] != '-' &&
-           is_one_of(path_basename(argv[0]), "ccache sccache distcc"))
-        string_list_add(&line->command, *argv++);
-    const char *compiler = path_basename(string_list_add(&line->command, *argv++));
-    line->is_nvcc = strcmp(compiler, "nvcc") == 0 || fnmatch("nvcc[-.]*", compiler, 0) == 0;
-    line->offloads = line->is_hipcc = after_prefix(compiler, "hipcc");
+    argv = read_compiler(argv, &line->command);
+    identify_compiler(line);
     line->first_argument = line->command.count;
     while (*argv && !parser.failed)
         read_arg(&parser, *argv++);
@@ -352,8 +400,9 @@ bool link_line_read(struct link_line *line, char *const *argv) {
 
 void link_line_free(struct link_line *line) {
     struct string_list *lists[] = {
-        &line->command,     &line->images,           &line->files,          &line->libraries,
-        &line->directories, &line->vendor_libraries, &line->response_files, &line->strings};
+        &line->command,        &line->images,      &line->files,
+        &line->libraries,      &line->directories, &line->vendor_libraries,
+        &line->response_files, &line->gpu_sources, &line->strings};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         string_list_free(lists[i]);
 }

@@ -11,24 +11,29 @@ enum strip {
 };
 
 struct link_line {
-    /* The command, without its images, the options that strip, and nvcc's or hipcc's -o. */
+    /* The command, without its images, the options that strip, and an -o that a shell would get. */
     struct string_list command;
-    size_t first_argument; /* after the compiler, and any ccache before it */
+    size_t first_argument; /* after the compiler, and any launcher before it */
     bool is_nvcc, is_hipcc;
-    bool offloads; /* it is clang with GPU code, which may link through clang-linker-wrapper */
+    bool is_wrapped; /* a launcher or an unknown compiler may hand the command to nvcc */
+    bool offloads;   /* it is clang with GPU code, which may link through clang-linker-wrapper */
 
     bool stops_early; /* before the link */
     bool has_inputs;
     bool is_partial; /* -r */
     bool is_shared;
     bool records_side_files; /* the output records auxiliary files' paths, as with -gsplit-dwarf */
+    bool compiles;           /* it has sources among its inputs */
+    bool has_lto;            /* -flto, for the host */
+    bool collects_sections;  /* --gc-sections */
+    bool prefers_archives;   /* for some -l at least */
     bool runs;               /* nvcc -run */
     enum strip strip;        /* done after the link, since reordering needs the symbols */
     const char *output;
     const char *dependency_files[2]; /* the compiler's and the linker's, or null */
     const char *map;                 /* the value of the linker's -Map, or null */
 
-    struct string_list images, response_files;
+    struct string_list images, response_files, gpu_sources;
     struct string_list files, libraries,
         directories;                           /* other inputs, and the values of -l and -L */
     struct string_list vendor_libraries;       /* as the linker takes them */
@@ -37,13 +42,17 @@ struct link_line {
     struct string_list strings;                /* owns the strings above */
 };
 
-/* nvcc and hipcc put their arguments into shell commands, badly quoted. */
+/* nvcc, hipcc and many wrappers put their arguments into shell commands, badly quoted. */
 static inline bool link_line_uses_shell(const struct link_line *line) {
-    return line->is_nvcc || line->is_hipcc;
+    return line->is_nvcc || line->is_hipcc || line->is_wrapped;
 }
 
-/* `argv` starts with the compiler. Prints an error on failure. */
+/* `argv` starts with the compiler, or with launchers that end at "--then". Prints an error on
+ * failure. */
 bool link_line_read(struct link_line *line, char *const *argv);
 void link_line_free(struct link_line *line);
+
+/* Adds the same command to `command`, as the user would have run it without fatrt. */
+void link_line_as_given(char *const *argv, struct string_list *command);
 
 #endif
