@@ -57,6 +57,34 @@ TEST(program_may_keep_a_build_for_each_gpu_in_its_data, PLAIN) {
     SHOWS(1, "      sort\n", shell(CHECK_ON "80 liblone.so"));
 }
 
+TEST(kernels_in_a_program_s_data_may_be_named_for_their_gpu, PLAIN) {
+    QUIETLY(TOOLS
+            "ptx blur sm_75 blur && ptx named sm_89 fmha_sm89 fmha_sm_89_nl && "
+            "ptx other sm_89 fmha_sm80 && library libnamed.so .nv_fatbin:blur .rodata:named && "
+            "library libother.so .nv_fatbin:blur .rodata:other && "
+            "library libregistered.so .nv_fatbin:blur .nv_fatbin:named");
+    SHOWS(0, "its kernels are named for another GPU", shell(CHECK_ON "80 libnamed.so"));
+    SHOWS(1, "      fmha_sm80\n", shell(CHECK_ON "80 libother.so"));
+    SHOWS(1, "      fmha_sm89\n", shell(CHECK_ON "80 libregistered.so"));
+}
+
+TEST_WITH(template_may_have_other_instances_for_an_old_gpu, COMPILERS, 1, "NVCC") {
+    QUIETLY(TOOLS
+            "printf '.version 8.0 .target sm_75 .address_size 64 .visible .entry "
+            "_Z4gemmILi2EEvv() { ret; }' >turing.ptx && $NVCC -arch=sm_75 -cubin turing.ptx && "
+            "$FATRT pack -o turing turing.cubin && ptx both sm_75 blur && "
+            "ptx later sm_80 _Z4gemmILi4EEvv && ptx any sm_75 _Z4gemmILi4EEvv && "
+            "ptx unrelated sm_80 _Z4sortILi4EEvv && s=.nv_fatbin && "
+            "library libsplit.so $s:both $s:turing $s:later && library libstale.so $s:turing "
+            "$s:later && "
+            "library libshort.so $s:both $s:turing $s:any && "
+            "library libunrelated.so $s:both $s:turing $s:unrelated");
+    SHOWS(0, "other instances of these templates", shell(CHECK_ON "90 libsplit.so"));
+    SHOWS(1, "gemm<2>", shell(CHECK_ON "90 libstale.so"));
+    SHOWS(1, "gemm<2>", shell(CHECK_ON "90 libshort.so"));
+    SHOWS(1, "gemm<2>", shell(CHECK_ON "90 libunrelated.so"));
+}
+
 TEST(files_with_nothing_to_run_neither_fail_nor_pass_for_code, PLAIN) {
     QUIETLY(TOOLS "mkdir env && ptx empty sm_100 && library libstub.so .nv_fatbin:empty && "
                   "mv libstub.so env && printf 'BC\\300\\336 nvptx64-nvidia-cuda' >env/device.bc");

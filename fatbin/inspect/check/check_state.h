@@ -94,6 +94,9 @@ void evidence_gather(const struct check_state *state);
 /* Whether no image of the container runs, and all are for targets with a suffix. */
 bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict);
 
+/* variants.c: sets `evidence` where the program picks among several builds. */
+void variants_find_evidence(const struct check_state *state);
+
 static inline bool verdict_runs(const fatrt_verdict *verdict) {
     return verdict->outcome == FATRT_RUNS_NATIVE || verdict->outcome == FATRT_RUNS_JIT;
 }

@@ -6,6 +6,7 @@
 #include "fatbin/inspect/symbols/symbols.h"
 #include "fatbin/inspect/thread_pool.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct digester {
@@ -20,6 +21,44 @@ static uint64_t hash_names(const struct symbol_list *list) {
     for (size_t i = 0; i < list->count; i++)
         hash = span_hash(span_of_string(list->items[i].name), hash);
     return hash;
+}
+
+/* "_ZN6marlin6Marlin" of "_ZN6marlin6MarlinILi4EEEvv". Empty if it is no template's instance. */
+static struct span template_of(const char *mangled) {
+    struct span name = span_of_string(mangled);
+    struct span rest = span_from(name, span_starts_with(name, "_ZN") ? 3 : 2);
+    for (uint64_t length; span_take_number(&rest, &length);)
+        rest = span_from(rest, length);
+    return span_starts_with(name, "_Z") && span_starts_with(rest, "I")
+               ? span_slice(name, 0, name.size - rest.size)
+               : (struct span){0};
+}
+
+/* The list is sorted. CUB adds an empty kernel to each source, in a namespace named for its
+ * targets. */
+static uint64_t hash_templates(const struct symbol_list *list) {
+    struct span previous = {0};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        struct span name = template_of(list->items[i].name);
+        if (!name.size)
+            return 0;
+        if (!span_equals(name, previous) && !span_find(name, "11EmptyKernel"))
+            hash = span_hash(name, hash);
+        previous = name;
+    }
+    return hash;
+}
+
+static bool all_name_target(const struct symbol_list *list, const struct target *target) {
+    char words[2][16];
+    snprintf(words[0], sizeof words[0], "sm%u", target->number);
+    snprintf(words[1], sizeof words[1], "sm_%u", target->number);
+    for (size_t i = 0; i < list->count; i++)
+        if (!strcasestr(list->items[i].name, words[0]) &&
+            !strcasestr(list->items[i].name, words[1]))
+            return false;
+    return target->vendor == VENDOR_NVIDIA;
 }
 
 static struct image_digest *read_digest(fatrt_reader *reader, size_t index) {
@@ -37,6 +76,8 @@ static struct image_digest *read_digest(fatrt_reader *reader, size_t index) {
         digest->flaw = flaw;
         memcpy(digest->why, why.chars, why.length);
         digest->kernel_hash = hash_names(&symbols.kernels);
+        digest->template_hash = hash_templates(&symbols.kernels);
+        digest->names_its_target = read && all_name_target(&symbols.kernels, &plain.target);
         digest->kernel_count = symbols.kernels.count;
         digest->variable_count = symbols.variables.count;
     }

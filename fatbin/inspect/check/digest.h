@@ -7,10 +7,12 @@
 #include "fatbin/inspect/file.h"
 
 struct image_digest {
-    uint64_t kernel_hash; /* of the kernels' names */
+    uint64_t kernel_hash;   /* of the kernels' names */
+    uint64_t template_hash; /* of the names of their templates; 0 if some kernel has none */
     size_t kernel_count, variable_count;
-    uint32_t toolkit; /* of a cubin, as cubin_toolkit gives it */
-    char suffix;      /* of a cubin's target, as the cubin itself states it */
+    uint32_t toolkit;      /* of a cubin, as cubin_toolkit gives it */
+    char suffix;           /* of a cubin's target, as the cubin itself states it */
+    bool names_its_target; /* each kernel's name has the image's SM number, as in gemm_sm75 */
     bool is_damaged;
     enum flaw flaw;
     char why[]; /* it is damaged or has the flaw */

@@ -3,13 +3,9 @@
 #include "fatbin/inspect/symbols/symbols.h"
 
 #include <regex.h>
-#include <stdlib.h>
 
 #define VENDOR_LIBRARY "this library of the GPU's vendor picks its kernels at run time"
 #define ARCH_SPECIFIC "it is built only for architecture-specific targets"
-#define VARIANT_RUNS "the program loads it itself, and has another build of it for this GPU"
-#define VARIANT_IS_SPECIFIC                                                                        \
-    "the program loads it itself, and has builds of it for architecture-specific targets"
 #define OWN_LIST "other code of the file is built as asked, so this source has its own targets"
 #define FOR_A_LINKER "it is a library for a compiler or a linker, and is never loaded"
 #define LINKED_AT_RUN_TIME "the program keeps it in its data, to link it at run time"
@@ -94,56 +90,6 @@ static bool extra_kernels_are_arch_specific(const struct check_state *state,
     return true;
 }
 
-/* A container that the program loads through the driver API, and so can pick to suit the GPU. */
-struct variant {
-    uint64_t kernel_hash;
-    fatrt_verdict *verdict;
-};
-
-static int compare_variants(const void *left, const void *right) {
-    uint64_t first = ((const struct variant *)left)->kernel_hash;
-    uint64_t second = ((const struct variant *)right)->kernel_hash;
-    return (first > second) - (first < second);
-}
-
-/* The variants all have the same kernels. */
-static void explain_variants(const struct check_state *state, const struct variant *variants,
-                             size_t count) {
-    const char *evidence = NULL;
-    for (size_t i = 0; i < count; i++)
-        if (verdict_runs(variants[i].verdict))
-            evidence = VARIANT_RUNS;
-        else if (!evidence && variants[i].verdict->evidence[0])
-            evidence = VARIANT_IS_SPECIFIC;
-    for (size_t i = 0; i < count && evidence; i++) {
-        fatrt_verdict *verdict = variants[i].verdict;
-        if (verdict->outcome == FATRT_RUNS_NOT && !verdict->evidence[0] &&
-            choice_of_driver(state, &container_of(state, verdict)->info) == SIZE_MAX)
-            verdict->evidence = evidence;
-    }
-}
-
-static void find_variants(const struct check_state *state) {
-    struct blob list = {0};
-    fatrt_verdict *verdict = NULL;
-    for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {
-        const struct image_digest *digest = digest_of(state, verdict->image);
-        if (digest && digest->kernel_count && container_of(state, verdict)->is_program_data)
-            blob_append(&list, SPAN_OF(&((struct variant){digest->kernel_hash, verdict})));
-    }
-    struct variant *variants = (void *)list.data;
-    size_t count = list.size / sizeof *variants;
-    if (count)
-        qsort(variants, count, sizeof *variants, compare_variants);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && variants[end].kernel_hash == variants[first].kernel_hash)
-            end++;
-        explain_variants(state, variants + first, end - first);
-    }
-    state->check->out_of_memory |= list.failed;
-    blob_free(&list);
-}
-
 /* If an image matches this GPU and still does not run, that was not on purpose. */
 bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict) {
     const fatrt_container *container = &container_of(state, verdict)->info;
@@ -220,5 +166,5 @@ void evidence_gather(const struct check_state *state) {
             !(is_supported && cubin_is_too_new(state, verdict)))
             verdict->evidence = for_file ? for_file : evidence_in_container(state, verdict);
     if (!for_file)
-        find_variants(state);
+        variants_find_evidence(state);
 }

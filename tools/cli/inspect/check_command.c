@@ -156,7 +156,11 @@ static void write_gpus(struct request *request, const fatrt_summary *summary) {
 
 static void report_idle_gpus(const struct request *request, const fatrt_summary *summary,
                              const char *severity) {
-    for (size_t gpu = 0; gpu < request->gpus.count; gpu++) {
+    bool has_failures = fatrt_summary_describe(summary)->failed_count;
+    bool any_has_code = false;
+    for (size_t gpu = 0; gpu < request->gpus.count; gpu++)
+        any_has_code |= fatrt_summary_gpu(summary, gpu)->has_code != 0;
+    for (size_t gpu = 0; gpu < request->gpus.count && (any_has_code || !has_failures); gpu++) {
         const fatrt_gpu_summary *row = fatrt_summary_gpu(summary, gpu);
         const char *name = request->gpus.list[gpu].name;
         const char *vendor = name[0] == 's' ? "NVIDIA" : "AMD";
@@ -164,7 +168,7 @@ static void report_idle_gpus(const struct request *request, const fatrt_summary 
             continue;
         if (!row->has_code)
             report(severity, "nothing runs on %s: no file has %s code", name, vendor);
-        else if (!row->runs_code && !fatrt_summary_describe(summary)->failed_count)
+        else if (!row->runs_code && !has_failures)
             report(severity,
                    "nothing runs on %s: the files' %s code is empty, or must be linked first", name,
                    vendor);

@@ -88,7 +88,7 @@ static void print_line(const struct row *row, int width) {
     puts(holds_other_code(row) ? " *" : "");
 }
 
-static void print_failure(const fatrt_package_verdict *verdict, const char *previous_fix) {
+static void print_failure(const fatrt_package_verdict *verdict) {
     const char *member = after_prefix(verdict->file, verdict->package);
     fputs("  ", stdout);
     if (verdict->file[0] && !(member && !member[0])) {
@@ -100,7 +100,7 @@ static void print_failure(const fatrt_package_verdict *verdict, const char *prev
     }
     display_name(stdout, verdict->rule);
     putchar('\n');
-    if (verdict->fix[0] && strcmp(verdict->fix, previous_fix) != 0)
+    if (verdict->fix[0])
         printf("  %s\n", verdict->fix);
 }
 
@@ -127,7 +127,6 @@ static bool is_dependency(const struct row *row) {
 /* The last few are explained, and dependencies only if nothing else fails. */
 static void print_failures(struct row first, bool with_files, int width) {
     size_t counts[2] = {0}; /* of other packages, and of dependencies */
-    const char *fix = "";
     for (struct row row = first; verdict_on(&row, 0); row.first += row.gpus->count)
         counts[is_dependency(&row)] += has_line(&row, with_files) && !worst_of(&row)->passes;
     for (int dependency = 1; dependency >= 0; dependency--)
@@ -136,10 +135,8 @@ static void print_failures(struct row first, bool with_files, int width) {
                 is_dependency(&row) != dependency)
                 continue;
             print_line(&row, width);
-            if (counts[dependency]-- > MAX_EXPLAINED || (dependency && counts[0]))
-                continue;
-            print_failure(worst_of(&row), fix);
-            fix = worst_of(&row)->fix;
+            if (counts[dependency]-- <= MAX_EXPLAINED && !(dependency && counts[0]))
+                print_failure(worst_of(&row));
         }
 }
 

@@ -35,14 +35,14 @@ void package_find_unused_files(const struct package *package) {
         return;
     qsort(results, count, sizeof *results, compare_results);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        bool any_works = false;
+        bool any_runs = false;
         for (; end < count && results[end].gpu == results[first].gpu; end++)
-            any_works |= works(&results[end]);
+            any_runs |= results[end].info.runs_code != 0;
         for (size_t i = first, best = first; i < end; i++) {
             if (!results[i].variant || results[i].variant != results[best].variant)
                 best = i;
             results[i].is_unused = (i != best && works(&results[best])) ||
-                                   (any_works && results[i].info.is_arch_specific);
+                                   (any_runs && results[i].info.is_arch_specific);
         }
     }
 }
