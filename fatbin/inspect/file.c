@@ -183,7 +183,6 @@ static fatrt_status read_contents(fatrt_file *file) {
     file->info.size = file->info.linked_size = bytes.size;
     struct region whole = {file, &file->mapping, bytes.size, .member = "", .section = ""};
     walk_file(&whole, 0);
-    decompress_stream_free(&file->decoder);
     decompressor_free(&file->decompressor);
     return file->out_of_memory ? failure_no_memory() : FATRT_OK;
 }

@@ -5,7 +5,6 @@
 
 #include "fatbin/format/image.h"
 #include "fatbin/inspect/codec/decompress.h"
-#include "fatbin/inspect/codec/decompress_stream.h"
 #include "fatbin/inspect/mapped_file.h"
 
 #include <fatrt/inspect.h>
@@ -42,9 +41,7 @@ struct fatrt_file {
     const char *path;           /* null for memory */
     struct mapped_file mapping; /* heads the list of the other files that its images lie in */
     struct blob images, containers, problems, strings; /* arrays */
-    /* These two serve while the file is being opened, the first for bare zstd frames. */
-    struct decompress_stream decoder;
-    struct decompressor decompressor;
+    struct decompressor decompressor;                  /* while the file is being opened */
     uint64_t wasted; /* bytes read for matches of a magic number that proved false */
     bool out_of_memory;
 };

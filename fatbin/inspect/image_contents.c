@@ -4,7 +4,6 @@
 #include "fatbin/format/nvidia/ptx.h"
 #include "fatbin/format/nvidia/tile_ir.h"
 #include "fatbin/inspect/codec/decompress.h"
-#include "fatbin/inspect/codec/decompress_stream.h"
 #include "fatbin/inspect/inspect_error.h"
 #include "fatbin/inspect/symbols/symbols.h"
 
@@ -19,7 +18,6 @@ struct fatrt_reader {
     const fatrt_file *file;
     struct blob storage; /* for an image that is not the decompressor's */
     struct decompressor decompressor;
-    struct decompress_stream decoder;
     struct symbols symbols;
     struct blob listed; /* of fatrt_symbol */
 };
@@ -48,14 +46,15 @@ void fatrt_reader_close(fatrt_reader *reader) {
     clear_image(reader);
     blob_free(&reader->storage);
     decompressor_free(&reader->decompressor);
-    decompress_stream_free(&reader->decoder);
     free(reader);
 }
 
 static void limit_decompressor(fatrt_reader *reader, const struct image *next) {
-    const struct blob *storage = &reader->decompressor.storage;
+    struct blob *storage = &reader->decompressor.storage;
     if (storage->failed || (storage->capacity > MAX_KEPT_BUFFER && next->part.index == 0))
-        decompressor_free(&reader->decompressor);
+        blob_free(storage);
+    if (!storage->data)
+        reader->decompressor.source = NULL;
 }
 
 static bool expand(fatrt_reader *reader, const struct found_container *container,
@@ -70,7 +69,7 @@ static bool expand(fatrt_reader *reader, const struct found_container *container
         if (!blob_extend(storage, plain->size))
             return refuse(why, "out of memory for its %" PRIu64 " bytes", plain->size);
         if (plain->size &&
-            !decompress_stream_read(&reader->decoder, &container->compressed,
+            !decompress_stream_read(&reader->decompressor.stream, &container->compressed,
                                     found->offset_in_bundle, storage->data, storage->size))
             return refuse(why, "its compressed data is damaged");
     } else {
@@ -160,6 +159,15 @@ static void list_symbols(const struct symbol_list *list, struct blob *listed) {
     }
 }
 
+static bool read_symbols_from_start(fatrt_reader *reader, const struct found_image *found) {
+    limit_decompressor(reader, &found->image);
+    bool is_read = !(reader->file->flags & FATRT_OPEN_DEEP) &&
+                   symbols_read_cubin_start(&reader->decompressor, &found->image, &reader->symbols);
+    if (is_read)
+        mapped_file_touch(found->mapping, found->info.stored_size);
+    return is_read;
+}
+
 fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image, size_t *count) {
     NEED_OUTPUT(count);
     NEED(reader != NULL && image < reader->file->info.image_count);
@@ -169,8 +177,9 @@ fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image, size_t *co
     clear_image(reader);
     if (!symbols_are_readable(&file_image(reader->file, image)->image))
         return FATRT_OK;
-    bool is_read = reader_load(reader, image, &plain, &why) &&
-                   symbols_read_image(&plain, &reader->symbols, &why);
+    bool is_read = read_symbols_from_start(reader, file_image(reader->file, image)) ||
+                   (reader_load(reader, image, &plain, &why) &&
+                    symbols_read_image(&plain, &reader->symbols, &why));
     fatrt_status status = conclude_read(reader, image, is_read, &why);
     if (status != FATRT_OK)
         return status;

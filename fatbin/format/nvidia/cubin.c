@@ -5,6 +5,8 @@
 
 enum {
     FORMAT_WITH_DATA = 4,
+    INFO_PARAM = 0x17,
+    INFO_LARGE_PARAM = 0x45,
     COMPAT_ARCH_SPECIFIC = 9,
     ABI7_ARCH_SPECIFIC = 0x800,
     ABI8_ARCH_SPECIFIC = 0x8,
@@ -19,6 +21,18 @@ bool cubin_next_attribute(struct cursor *cursor, struct cubin_attribute *attribu
     attribute->value = cursor_u16(cursor);
     attribute->data = cursor_take(cursor, format == FORMAT_WITH_DATA ? attribute->value : 0);
     return !cursor->overrun;
+}
+
+bool cubin_read_param(const struct cubin_attribute *attribute, struct cubin_param *param) {
+    if (attribute->id != INFO_PARAM && attribute->id != INFO_LARGE_PARAM)
+        return false;
+    struct cursor record = cursor_at(attribute->data, 4);
+    param->ordinal = cursor_u16(&record);
+    param->offset = cursor_u16(&record);
+    uint32_t word = cursor_u32(&record);
+    param->size = attribute->id == INFO_PARAM ? word >> 18 : word & 0xffff;
+    param->is_cut_short = record.overrun;
+    return true;
 }
 
 bool cubin_compat_is_arch_specific(struct span compat) {

@@ -15,6 +15,15 @@ struct cubin_attribute {
 
 bool cubin_next_attribute(struct cursor *cursor, struct cubin_attribute *attribute);
 
+struct cubin_param {
+    uint16_t ordinal, offset;
+    uint32_t size;
+    bool is_cut_short;
+};
+
+/* Returns false if the attribute does not describe a kernel's parameter. */
+bool cubin_read_param(const struct cubin_attribute *attribute, struct cubin_param *param);
+
 /* Whether the contents of a .nv.compat section state the suffix `a`. */
 bool cubin_compat_is_arch_specific(struct span compat);
 

@@ -2,10 +2,8 @@
 #ifndef FATBIN_INSPECT_CODEC_DECOMPRESS_H
 #define FATBIN_INSPECT_CODEC_DECOMPRESS_H
 
-#include "fatbin/format/image.h"
+#include "fatbin/inspect/codec/decompress_stream.h"
 #include "util/blob.h"
-
-#include <zstd.h>
 
 /* Images are refused above this size; the largest seen in vendor libraries have 134 MB. */
 #define DECOMPRESSED_SIZE_LIMIT (UINT64_C(512) << 20)
@@ -15,7 +13,7 @@
 struct decompressor {
     struct blob storage;
     const uint8_t *source; /* the payload that `storage` is from */
-    ZSTD_DCtx *zstd;
+    struct decompress_stream stream;
 };
 
 bool decompress_check_size(uint64_t size, struct text *why);
@@ -23,6 +21,12 @@ bool decompress_check_size(uint64_t size, struct text *why);
 /* If `image` is compressed, turns it into a standalone image, which is valid until the next call.
  */
 bool decompress(struct decompressor *decompressor, struct image *image, struct text *why);
+
+/* Extends `start`, which is empty at first, to at least `size` bytes of an image that is compressed
+ * with zstd or LZ4 and not concatenated. Its address stays the same. Returns false if the image is
+ * shorter or damaged. */
+bool decompress_start(struct decompressor *decompressor, const struct image *image, uint64_t size,
+                      struct span *start);
 
 void decompressor_free(struct decompressor *decompressor);
 

@@ -138,7 +138,7 @@ bool walk_zstd_frame(const struct region *region, uint64_t *offset) {
                                .compression = COMPRESSION_ZSTD,
                                .payload = rest,
                                .size = ZSTD_getFrameContentSize(rest.data, rest.size)};
-    struct decompress_stream *decoder = &region->file->decoder;
+    struct decompress_stream *decoder = &region->file->decompressor.stream;
     Elf64_Ehdr header;
     bool is_sized = compressed.size != ZSTD_CONTENTSIZE_UNKNOWN;
     bool is_cubin =

@@ -1,10 +1,9 @@
 /* Reads the symbols of cubins, code objects and host shared objects with libelf. */
-#include "fatbin/inspect/symbols/symbols.h"
+#include "fatbin/inspect/symbols/elf_symbols.h"
 
 #include "fatbin/format/amd/code_object.h"
 #include "fatbin/format/image_abi.h"
 #include "fatbin/format/nvidia/cubin.h"
-#include "fatbin/inspect/elf/elf_file.h"
 
 #include <stdlib.h>
 
@@ -14,15 +13,7 @@
 enum {
     CUBIN_SYMBOL_IS_KERNEL = 0x10, /* in st_other */
     CUBIN_SYMBOL_IS_MANAGED = 0x4,
-    CUBIN_RELOCATABLE_OBJECT = 13, /* in place of STT_OBJECT */
-    INFO_PARAM = 0x17,
-    INFO_LARGE_PARAM = 0x45
-};
-
-struct elf_symbol {
-    GElf_Sym entry;
-    const char *name;
-    struct elf_section section;
+    CUBIN_RELOCATABLE_OBJECT = 13 /* in place of STT_OBJECT */
 };
 
 typedef bool symbol_visitor(const struct elf_symbol *symbol, struct symbols *symbols,
@@ -81,8 +72,8 @@ static bool add_variable(struct symbols *symbols, const struct elf_symbol *symbo
     return variable;
 }
 
-static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
-                               struct text *why) {
+bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *symbols,
+                        struct text *why) {
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
     const char *section = symbol->section.name;
     if (type == STT_FUNC && (symbol->entry.st_other & CUBIN_SYMBOL_IS_KERNEL))
@@ -95,25 +86,22 @@ static bool visit_cubin_symbol(const struct elf_symbol *symbol, struct symbols *
 }
 
 /* The records come in any order, each with its parameter's position. */
-static void read_cubin_params(struct span info, struct symbol *kernel) {
+void read_cubin_params(struct span info, struct symbol *kernel) {
     struct cursor cursor = cursor_at(info, 0);
     size_t count = 0;
     for (struct cubin_attribute attribute; cubin_next_attribute(&cursor, &attribute);) {
-        if (attribute.id != INFO_PARAM && attribute.id != INFO_LARGE_PARAM)
+        struct cubin_param param;
+        if (!cubin_read_param(&attribute, &param))
             continue;
-        struct cursor record = cursor_at(attribute.data, 4);
-        size_t at = 4 * (size_t)cursor_u16(&record);
-        cursor_u16(&record);
-        uint32_t word = cursor_u32(&record);
+        size_t at = 4 * (size_t)param.ordinal;
         if (at > info.size) { /* more parameters than there can be records */
             cursor.overrun = true;
             break;
         }
         if (kernel->params.size < at + 4)
             blob_append_zeros(&kernel->params, at + 4 - kernel->params.size);
-        blob_patch_uint(&kernel->params, at,
-                        attribute.id == INFO_PARAM ? word >> 18 : word & 0xffff, 4);
-        count += !record.overrun;
+        blob_patch_uint(&kernel->params, at, param.size, 4);
+        count += !param.is_cut_short;
     }
     kernel->params_known = !cursor.overrun && kernel->params.size == 4 * count;
 }

@@ -1,8 +1,6 @@
 /* Keeps the sorted lists of an image's kernels and variables. */
 #include "fatbin/inspect/symbols/symbols.h"
 
-#include "fatbin/inspect/codec/decompress.h"
-
 #include <stdlib.h>
 
 enum {

@@ -2,8 +2,7 @@
 #ifndef FATBIN_INSPECT_SYMBOLS_SYMBOLS_H
 #define FATBIN_INSPECT_SYMBOLS_SYMBOLS_H
 
-#include "fatbin/format/image.h"
-#include "util/blob.h"
+#include "fatbin/inspect/codec/decompress.h"
 
 #include <fatrt/inspect.h>
 
@@ -34,6 +33,11 @@ static inline bool symbols_are_readable(const struct image *image) {
 /* Takes an image that image_check accepts, and decompresses it if need be. It adds nothing if the
  * symbols are not readable. */
 bool symbols_read_image(const struct image *image, struct symbols *symbols, struct text *why);
+
+/* Reads a large compressed cubin's symbols without decompressing its code. Returns false, with no
+ * symbols, for any other image and for any doubt; symbols_read_image then has the answer. */
+bool symbols_read_cubin_start(struct decompressor *decompressor, const struct image *image,
+                              struct symbols *symbols);
 
 /* The kernels of a shared object for the host backend, and its exported data. */
 bool symbols_read_host(struct span bytes, struct symbols *symbols, struct text *why);
