@@ -115,6 +115,8 @@ static void read_triple_version(struct span arch, struct target *target) {
 }
 
 struct target target_of_triple(struct span triple, struct span name) {
+    /* Intel's GPUs in SYCL, and the CPUs that OpenMP offloads to. */
+    static const char *const other_devices[] = {"spir64", "x86_64", "aarch64", "powerpc64"};
     struct span arch = span_cut(&triple, '-');
     struct target target = {0};
     if (span_starts_with(arch, "nvptx")) {
@@ -126,6 +128,9 @@ struct target target_of_triple(struct span triple, struct span name) {
             read_triple_version(arch, &target);
     } else if (span_starts_with(arch, "spirv") && span_is(name, SPIRV_AMD_TARGET)) {
         target_parse_amd(name, &target); /* other SPIR-V is chipStar's or SYCL's */
+    } else if (span_starts_with_any(arch, other_devices, COUNT_OF(other_devices)) &&
+               arch.size < sizeof target.processor) {
+        memcpy(target.processor, arch.data, arch.size);
     }
     return target;
 }

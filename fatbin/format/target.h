@@ -9,7 +9,7 @@
 #define SPIRV_AMD_TARGET "amdgcnspirv"
 
 enum vendor {
-    VENDOR_OTHER, /* a CPU, or not known */
+    VENDOR_OTHER, /* a CPU, another vendor's GPU, or not known */
     VENDOR_NVIDIA,
     VENDOR_AMD
 };

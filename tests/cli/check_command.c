@@ -288,6 +288,27 @@ TEST_WITH(code_that_its_device_link_lacks_fails, COMPILERS, 1, "NVCC") {
     SHOWS(1, "it is a relocatable cubin, and needs _Z4gaini", shell(CHECK_ON "90 apply.cubin"));
 }
 
+TEST_WITH(library_whose_gpu_code_the_host_linker_dropped_is_not_passed_over, COMPILERS, 1,
+          "CLANG") {
+    write_file("k.hip", span_of_string("struct dim3 { unsigned x, y, z; };\n"
+                                       "extern \"C\" int hipLaunchKernel(const void *, dim3, dim3, "
+                                       "void **, unsigned long, void *);\n"
+                                       "__attribute__((global)) void k() {}\n"));
+    QUIETLY("$CLANG --offload-new-driver -x hip -nogpulib -nogpuinc --offload-arch=gfx942 "
+            "-fgpu-rdc -fPIC -c k.hip && c++ -shared k.o -o libk.so");
+    SHOWS(1, "never device-linked", shell(CHECK_ON "gfx942 libk.so $IMAGES/hip_gfx942.hsaco"));
+}
+
+TEST(code_for_intel_s_gpus_is_no_unknown_code, PLAIN) {
+    QUIETLY(TOOLS
+            "echo compressed >code && library libxpu.so __CLANG_OFFLOAD_BUNDLE__sycl_:code && "
+            "for t in spir64_gen riscv64; do objcopy --rename-section "
+            "__CLANG_OFFLOAD_BUNDLE__sycl_=__CLANG_OFFLOAD_BUNDLE__sycl-$t libxpu.so $t.so; done");
+    SHOWS(0, "no code for these GPUs in: spir64_gen.so",
+          shell(CHECK_ON "90 spir64_gen.so $IMAGES/basic.ptx"));
+    SHOWS(1, "riscv64.so on sm_90: unknown", shell(CHECK_ON "90 riscv64.so $IMAGES/basic.ptx"));
+}
+
 TEST(lto_ir_needs_a_link_unless_the_program_keeps_it_to_link_it, PLAIN) {
     QUIETLY(TOOLS
             "ptx blur sm_75 blur && library libjit.so .nv_fatbin:blur .rodata:$IMAGES/lto.fatbin");

@@ -18,7 +18,7 @@ static bool is_relevant(const struct check_state *state, const fatrt_container *
         const struct image *image = &file_image(state->file, i)->image;
         if (image->target.vendor == state->gpu.vendor)
             return true;
-        has_unknown |= image->kind == IMAGE_UNKNOWN;
+        has_unknown |= image->kind == IMAGE_UNKNOWN && !target_is_named(&image->target);
         has_vendor |= image->target.vendor != VENDOR_OTHER;
     }
     return has_unknown && !has_vendor;

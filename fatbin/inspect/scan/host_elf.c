@@ -93,12 +93,24 @@ static bool is_slim_lto_object(const struct region *region, const struct elf_fra
                             "__gnu_lto_slim");
 }
 
+/* A host linker drops clang's relocatable GPU code, and keeps the host's part of it: the table of
+ * kernels to register, or the wrapper of the missing bundle. */
+static bool has_lost_its_code(const struct elf_frame *frame, const struct blob *list) {
+    static const char *const remains[] = {"llvm_offload_entries", "cuda_offloading_entries",
+                                          "hip_offloading_entries", ".hipFatBinSegment"};
+    for (size_t i = 0; frame->header.e_type != ET_REL && i < COUNT_OF(remains); i++)
+        if (find_contents(frame, list, remains[i]).size)
+            return true;
+    return false;
+}
+
 static void walk_sections(const struct region *outer, uint64_t start,
                           const struct elf_frame *frame) {
     struct blob list = {0};
     uint64_t done = start;
     size_t bundle = SIZE_MAX;
     const struct section *section = NULL;
+    size_t earlier_count = outer->file->info.container_count;
     bool is_compiled = has_only_compiled_containers(frame);
     struct region data = *outer;
     data.is_program_data = true;
@@ -134,6 +146,12 @@ static void walk_sections(const struct region *outer, uint64_t start,
         else if (!span_starts_with(name, ".debug_"))
             walk_search(&region, offset);
     }
+    if (outer->file->info.container_count == earlier_count && !outer->file->info.problem_count &&
+        has_lost_its_code(frame, &list))
+        file_add_unread(
+            outer, start, VENDOR_OTHER,
+            "it has kernels and no code for them, so it was probably never device-linked; "
+            "link it with clang --offload-link or hipcc -fgpu-rdc --hip-link");
     blob_free(&list);
     walk_search(&data, done > start ? done : start + 1); /* for data that was appended */
 }
