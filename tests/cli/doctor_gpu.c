@@ -16,7 +16,7 @@ static const char *start_driver(void) {
 TEST_WITH(real_program_passes_until_a_stub_or_a_variable_is_in_its_way, GPU, 1, "NVCC") {
     start_driver();
     const struct outcome *outcome = STAGED("$FATRT doctor -- $BUILD/samples/with_cudart_static");
-    fputs(outcome->output, stdout);
+    fputs(outcome->output, stderr);
     IS_HEALTHY(outcome);
     CONTAINS(outcome->output, "linked statically into");
     DIAGNOSES(
@@ -38,7 +38,7 @@ TEST_WITH(real_runtime_conflicts_with_another_and_one_is_too_new, GPU, 1, "NVCC"
     const struct outcome *outcome = STAGED(
         "link libcudart.so.99 '' && link both '' $CUDA_LIBDIR/libcudart.so libcudart.so.99 && "
         "link new '' libcudart.so.99 && on .:$CUDA_LIBDIR both new");
-    DIAGNOSES("two-runtimes", "libcudart.so.99", "the same runtime", outcome);
+    DIAGNOSES("two-runtimes", "libcudart.so.99", "one runtime alone", outcome);
     CONTAINS(outcome->output, "error: driver-too-old: new loads the CUDA 99 runtime");
 }
 
@@ -55,7 +55,7 @@ TEST(real_library_of_another_version_is_judged_as_the_kernel_driver_judges_it, G
         start_driver());
     int status = STAGED("LD_LIBRARY_PATH=other:$LD_LIBRARY_PATH ./start")->status;
     const struct outcome *outcome = STAGED("on other start");
-    printf("a start on the copy ends with %d\n%s", status, outcome->output);
+    fprintf(stderr, "a start on the copy ends with %d\n%s", status, outcome->output);
     SHOWS(status != 0, status ? "\nerror: " : "What to do: Nothing.", outcome);
     if (strstr(outcome->output, "(803)")) {
         DIAGNOSES("driver-mismatch", ", which works", "Take other out of LD_LIBRARY_PATH.",
@@ -73,7 +73,7 @@ TEST_WITH(real_driver_fails_on_device_files_that_are_missing_or_forbidden, GPU, 
 
 TEST_WITH(real_pytorch_environment_gives_no_finding, GPU, 1, "TORCH_PYTHON") {
     const struct outcome *outcome = STAGED("$FATRT doctor -- $TORCH_PYTHON");
-    fputs(outcome->output, stdout);
+    fputs(outcome->output, stderr);
     IS_HEALTHY(outcome);
     CONTAINS(outcome->output, "the GPU code runs here.");
 }

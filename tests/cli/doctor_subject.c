@@ -53,6 +53,8 @@ TEST(two_major_versions_of_cudart_conflict_and_two_copies_of_one_do_not, FAKE) {
               "r13/libcudart.so.13, which mixed needs, through LD_LIBRARY_PATH; and "
               "r12/libcudart.so.12, which liba.so needs",
               "the same runtime", STAGED("on .:r12:r13 mixed"));
+    DIAGNOSES("two-runtimes", "r12/libcudart.so.12", "/both with one runtime alone.",
+              STAGED("link both '' r12/* r13/libcudart.so.13 && on r12:r13 both"));
     IS_HEALTHY(STAGED("on .:r12:r13 same liba.so"));
 }
 

@@ -100,8 +100,12 @@ static void report_conflict(const struct examined *examined, const struct librar
     }
     /* The file at the top is the easier one to build again. */
     const struct library *needer = first->needed_by ? first->needed_by : first;
-    text_add(&finding->remedy, "replace %s with a build for %s, so that all use the same runtime",
-             needer->path, second->path);
+    if (needer == second->needed_by)
+        text_add(&finding->remedy, "link %s with one runtime alone", needer->path);
+    else
+        text_add(&finding->remedy,
+                 "replace %s with a build for %s, so that all use the same runtime", needer->path,
+                 second->path);
 }
 
 static bool has_two_runtimes(const struct examined *examined) {
