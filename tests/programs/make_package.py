@@ -98,7 +98,9 @@ def oci_of(images):
 
     def manifest(config, layers, architecture):
         text = document(config=blob(OCI + "config.v1+json", config), layers=layers)
-        return blob(OCI + "manifest.v1+json", text, platform={"architecture": architecture, "os": "linux"})
+        return blob(
+            OCI + "manifest.v1+json", text, platform={"architecture": architecture, "os": "linux"}
+        )
 
     indexes = []
     for number, layers in enumerate(images, 1):
@@ -107,7 +109,9 @@ def oci_of(images):
         del files["blobs/" + absent["digest"].replace(":", "/")]
         attestation = manifest(b"{}", [blob("application/vnd.in-toto+json", b"{ }")], "unknown")
         attestation["annotations"] = {"vnd.docker.reference.type": "attestation-manifest"}
-        text = document(manifests=[manifest(config_of(layers), packed, "amd64"), absent, attestation])
+        text = document(
+            manifests=[manifest(config_of(layers), packed, "amd64"), absent, attestation]
+        )
         name = {"org.opencontainers.image.ref.name": f"app:{number}"}
         indexes.append(blob(OCI + "index.v1+json", text, annotations=name))
     files["index.json"] = document(manifests=indexes)
@@ -116,12 +120,16 @@ def oci_of(images):
 
 def main(kind, output, *words):
     if kind in ("docker", "oci"):
-        images = [[tar_of(map(parse, x)) for x in split(image, "+")] for image in split(words, "++")]
+        images = [
+            [tar_of(map(parse, x)) for x in split(image, "+")] for image in split(words, "++")
+        ]
         data = docker_of(images) if kind == "docker" else oci_of(images)
     elif kind == "tar":
         data = tar_of(map(parse, words))
     else:
-        data = zip_of(map(parse, words), zipfile.ZIP_DEFLATED if kind == "zip" else zipfile.ZIP_STORED)
+        data = zip_of(
+            map(parse, words), zipfile.ZIP_DEFLATED if kind == "zip" else zipfile.ZIP_STORED
+        )
     with open(output, "wb") as file:
         file.write(data)
 

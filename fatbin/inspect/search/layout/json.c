@@ -32,8 +32,8 @@ static bool take_string(struct span *rest) {
 /* A number, true, false or null. */
 static bool take_word(struct span *rest) {
     size_t length = 0;
-    while (length < rest->size &&
-           (isalnum(rest->data[length]) || memchr("+-.", rest->data[length], 3)))
+    while (length < rest->size && (isalnum(rest->data[length]) ||
+                                   (rest->data[length] && strchr("+-.", rest->data[length]))))
         length++;
     *rest = span_from(*rest, length);
     return length;

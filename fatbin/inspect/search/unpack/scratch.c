@@ -55,12 +55,10 @@ static bool make_room(struct scratch *scratch, uint64_t size) {
 }
 
 static bool write_chunk(struct scratch *scratch, struct span chunk) {
-    if (!make_room(scratch, chunk.size))
+    if (!make_room(scratch, chunk.size) || !write_without_signals(scratch->file, chunk))
         return false;
-    bool is_written = write_without_signals(scratch->file, chunk);
-    scratch->size =
-        is_written ? scratch->size + chunk.size : (uint64_t)lseek(scratch->file, 0, SEEK_CUR);
-    return is_written;
+    scratch->size += chunk.size;
+    return true;
 }
 
 static bool fail_to_write(struct stream *stream) {
@@ -83,7 +81,8 @@ bool scratch_append(struct scratch *scratch, struct stream *stream, unsigned max
     uint64_t declared = stream->size == UNKNOWN_SIZE ? 0 : stream->size;
     if (stream->has_failed || !is_within_limits(stream, 0, declared, max_gib))
         return false;
-    if (!make_room(scratch, declared))
+    /* An earlier write that failed may have left a part behind. */
+    if (!make_room(scratch, declared) || lseek(scratch->file, (off_t)scratch->size, SEEK_SET) < 0)
         return fail_to_write(stream);
     *extent = (struct extent){scratch->file, scratch->size, 0};
     for (struct span chunk; (chunk = stream_take(stream)).size;) {
