@@ -39,8 +39,10 @@ static bool move_to_disk(struct scratch *scratch) {
     for (off_t done = 0; is_moved && (uint64_t)done < scratch->size;)
         is_moved = sendfile(file, scratch->file, &done, MAX_IN_MEMORY_SIZE) > 0;
     scratch->is_on_disk = is_moved && dup3(file, scratch->file, O_CLOEXEC) >= 0;
+    int error = scratch->is_on_disk ? 0 : errno;
     if (file >= 0)
         close(file);
+    errno = error;
     return scratch->is_on_disk;
 }
 
