@@ -127,6 +127,9 @@ TEST_EACH(wrapper_that_reorders_its_arguments_works, PLAIN, 3) {
     QUIETLY("printf '#!/bin/sh\\ntest $A$1 = bc++ && shift && exec ./wrapper \"$@\"\\n' >launcher "
             "&& chmod +x wrapper launcher");
     ENDS(shell("$FATRT cc %s " PROGRAM "&& ./out", commands[_i]), 0, IN_ORDER);
+    if (_i == 0)
+        ENDS(shell("echo 'int x;' >x.cpp && $FATRT cc ./wrapper --coverage x.cpp " PROGRAM), 2,
+             "the compiler has written it directly");
     ENDS(shell("$FATRT cc echo 1 --then cc -c a.c"), 0, "1 cc -c a.c\n");
 }
 

@@ -70,6 +70,12 @@ TEST_WITH(stripped_output_is_in_order, COMPILERS, 3, "LLD_AND_NVCC") {
     QUIETLY("! readelf -S out | grep symtab");
 }
 
+/* nvcc's empty device link refers to the registration calls. */
+TEST_WITH(stripped_nvcc_link_without_gpu_code_is_left_as_it_is, COMPILERS, 1, "NVCC") {
+    QUIETLY("echo 'int main() {}' >m.cpp && c++ -c m.cpp && $NVCC -Xlinker -s m.o -o plain && "
+            "$FATRT cc $NVCC -Xlinker -s m.o -o out && cmp plain out");
+}
+
 /* gold cannot pack relocations. */
 TEST_WITH(packed_relocations_are_put_in_order, COMPILERS, 2, "LLD_AND_NVCC") {
     expect_fix_with(2 * _i, "-pie -Wl,-z,pack-relative-relocs user.o " OBJECT("nvcc") STATIC_CUDART,

@@ -208,7 +208,7 @@ static void find_iostream_initializers(const struct elf_file *file, uint16_t mac
 }
 
 /* The wrapper that `nvcc -dlink` adds has version 2, and no constructor of its own. */
-static size_t count_wrappers(const struct elf_file *file, const char *name, uint32_t magic) {
+static size_t count_in_section(const struct elf_file *file, const char *name, uint32_t magic) {
     struct span bytes = elf_file_section(file, elf_file_find_name(file, name)).bytes;
     size_t count = 0;
     for (struct cursor cursor = cursor_at(bytes, 0); cursor_more(&cursor);)
@@ -216,10 +216,14 @@ static size_t count_wrappers(const struct elf_file *file, const char *name, uint
     return count;
 }
 
+size_t count_wrappers(const struct elf_file *file) {
+    return count_in_section(file, ".nvFatBinSegment", CUDA_WRAPPER_MAGIC) +
+           count_in_section(file, ".hipFatBinSegment", HIP_WRAPPER_MAGIC);
+}
+
 static bool read_linked(const struct elf_file *file, const GElf_Ehdr *header,
                         struct initializers *all, struct text *why) {
-    all->wrapper_count = count_wrappers(file, ".nvFatBinSegment", CUDA_WRAPPER_MAGIC) +
-                         count_wrappers(file, ".hipFatBinSegment", HIP_WRAPPER_MAGIC);
+    all->wrapper_count = count_wrappers(file);
     all->relative_type = header->e_machine == EM_X86_64    ? R_X86_64_RELATIVE
                          : header->e_machine == EM_AARCH64 ? R_AARCH64_RELATIVE
                                                            : 0;

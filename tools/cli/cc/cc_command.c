@@ -2,13 +2,11 @@
  * the front of the output's .init_array. */
 #include "fatbin/format/image.h"
 #include "fatbin/inspect/mapped_file.h"
-#include "tools/cli/cc/embed_images.h"
 #include "tools/cli/cc/explain/explain.h"
+#include "tools/cli/cc/link_command.h"
 #include "tools/cli/cc/reorder.h"
-#include "tools/cli/cc/response_file.h"
 #include "tools/cli/common/child.h"
 #include "tools/cli/common/command.h"
-#include "tools/cli/common/install_paths.h"
 #include "tools/cli/common/output.h"
 
 #include <fatrt/inspect.h>
@@ -18,11 +16,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    MAX_COMMAND_SIZE =
-        100000 /* bytes; gcc puts it in one environment variable, of at most 128 KiB */
-};
 
 static const char usage[] =
     "usage: fatrt cc [--early-init] [--gpu-code-last] [LAUNCHER... --then] COMPILER ARG...\n"
@@ -38,127 +31,6 @@ static const char usage[] =
     "  --then           ends a command that runs the compiler, such as Kokkos's launcher\n"
     "\n"
     "example: fatrt cc nvcc -arch=sm_90 main.cu kernels.cu -o app\n";
-
-struct link {
-    struct link_line line;
-    struct workspace workspace;
-    bool early_init, gpu_code_last;
-    struct string_list strings;
-};
-
-static void add_for_linker(struct link *link, const char *arg) {
-    string_list_add(&link->line.command, "-Xlinker");
-    string_list_add(&link->line.command, arg);
-}
-
-/* hipcc takes any argument that ends in ".a" for an input of its own, and drops its -Xlinker. */
-static void add_archive(struct link *link, const char *path, const char *by_name) {
-    if (link->line.is_hipcc)
-        string_list_format(&link->line.command, "-Wl,--push-state,-Bstatic,%s,--pop-state",
-                           by_name);
-    else
-        add_for_linker(link, path);
-}
-
-/* The linker searches an archive only at its position on the command line, so the hooks go last,
- * followed again by the libraries that they call. nvcc puts all of these in one group, with cudart
- * at its end. */
-static bool add_runtime(struct link *link) {
-    static const char *const calls[] = {"RegisterFatBinary", "UnregisterFatBinary",
-                                        "RegisterFunction", "RegisterVar", "RegisterManagedVar"};
-    static const char *const system[] = {"--push-state", "--as-needed", "-ldl",
-                                         "-lpthread",    "-lrt",        "--pop-state"};
-    struct link_line *line = &link->line;
-    const char *hooks = installed_library("libfatrt-cc.a", &link->strings);
-    const char *runtime = hooks ? installed_library("libfatrt.a", &link->strings) : NULL;
-    const char *headers = runtime ? installed_headers(&link->strings) : NULL;
-    if (!headers || !(headers = workspace_hand_over_directory(&link->workspace, headers)) ||
-        !(hooks = workspace_hand_over_file(&link->workspace, hooks)) ||
-        !(runtime =
-              workspace_hand_over_file(&link->workspace, line->runtime ? line->runtime : runtime)))
-        return false;
-    string_list_format(&line->command, "-I%s", headers);
-    for (size_t i = 0; i < 2 * COUNT_OF(calls); i++)
-        add_for_linker(link, string_list_format(&link->strings, "--wrap=__%s%s",
-                                                i % 2 ? "hip" : "cuda", calls[i / 2]));
-    if (line->is_shared)
-        add_for_linker(link, "--exclude-libs=libfatrt-cc.a");
-    if (link->early_init)
-        add_for_linker(link, "--undefined=fatrt_cc_early_start");
-    add_for_linker(link, string_list_format(&link->strings, "-L%.*s",
-                                            (int)(path_basename(hooks) - hooks - 1), hooks));
-    add_archive(link, hooks, "-lfatrt-cc");
-    if (line->runtime)
-        add_for_linker(link, runtime);
-    else
-        add_archive(link, runtime, "-lfatrt");
-    for (size_t i = 0; !line->is_nvcc && i < line->vendor_libraries.count; i++)
-        add_for_linker(link, line->vendor_libraries.items[i]);
-    for (size_t i = 0; !line->is_nvcc && i < COUNT_OF(system); i++)
-        add_for_linker(link, system[i]);
-    return true;
-}
-
-static bool add_layout(struct link *link) {
-    const char *script = installed_library(GPU_CODE_LAST_SCRIPT, &link->strings);
-    if (!script || !(script = workspace_hand_over_file(&link->workspace, script)))
-        return false;
-    add_for_linker(link, string_list_format(&link->strings, "--script=%s", script));
-    return true;
-}
-
-static bool add_images(struct link *link) {
-    struct string_list objects = {0};
-    bool added = images_embed(&link->line.images, &link->workspace, &objects);
-    for (size_t i = 0; i < objects.count; i++)
-        add_for_linker(link, objects.items[i]);
-    string_list_free(&objects);
-    return added;
-}
-
-/* gcc and clang name their auxiliary outputs after -o, so where possible only the linker gets the
- * workspace's path. clang-linker-wrapper would add its registration code once for each -o, and
- * nvcc, which a wrapper may run, puts its own -o last. */
-static bool redirect_output(struct link *link) {
-    struct link_line *line = &link->line;
-    bool is_gnu = !line->is_nvcc && !line->offloads &&
-                  (!line->is_wrapped || (line->records_side_files && line->compiles));
-    if (line->offloads && !line->is_nvcc && line->records_side_files) {
-        if (link_line_uses_shell(line) && !is_plain_for_shell(line->output))
-            return print_error(
-                "%s: hipcc would give this path to a shell, for the files that debug or "
-                "coverage data refers to; use one of letters, digits and _./+-",
-                line->output);
-        string_list_add(&line->command, "-dumpdir");
-        string_list_format(&line->command, "%s-", line->output);
-    }
-    if (!is_gnu || line->is_wrapped) {
-        string_list_add(&line->command, "-o");
-        string_list_add(&line->command, is_gnu ? line->output : link->workspace.linked);
-    }
-    if (is_gnu && !link->workspace.is_direct) {
-        add_for_linker(link, "-o");
-        add_for_linker(link, link->workspace.linked);
-    }
-    return true;
-}
-
-/* Moves the arguments into a response file, if expanding the user's own made the command too
- * long. */
-static bool shorten_command(struct link *link) {
-    struct link_line *line = &link->line;
-    size_t size = 0;
-    for (size_t i = 0; i < line->command.count; i++)
-        size += strlen(line->command.items[i]) + 1;
-    if (size <= MAX_COMMAND_SIZE || line->is_nvcc ||
-        (line->is_wrapped && !line->response_files.count))
-        return true;
-    const char *path = workspace_path(&link->workspace, "arguments");
-    bool written = response_write(path, line->command.items + line->first_argument);
-    string_list_truncate(&line->command, line->first_argument);
-    string_list_format(&line->command, "@%s", path);
-    return written;
-}
 
 static uint16_t host_elf_type(struct span bytes) {
     struct cursor type = cursor_at(bytes, offsetof(Elf64_Ehdr, e_type));
@@ -208,7 +80,7 @@ static bool check_output(const struct link_line *line) {
     return may_replace;
 }
 
-/* Sets `is_changed` if the link has taken in fatrt's hooks. */
+/* Sets `is_changed` if there were registrations to move. */
 static bool check_and_reorder(const struct link *link, bool *is_changed) {
     struct mapped_file linked = {0};
     struct initializers initializers = {0};
@@ -221,7 +93,8 @@ static bool check_and_reorder(const struct link *link, bool *is_changed) {
              reorder_initializers(link->workspace.linked, link->line.output, &initializers);
     else if (ok && initializers.wrapper_count)
         ok = print_error("%s: cannot reorder its initializers: %s", link->line.output, why.chars);
-    *is_changed = initializers_count(&initializers, INITIALIZER_MARKER);
+    *is_changed =
+        initializers.wrapper_count || initializers_count(&initializers, INITIALIZER_REGISTRATION);
     blob_free(&initializers.slots);
     mapped_file_close(&linked);
     return ok;
@@ -250,11 +123,14 @@ static bool has_gpu_code(const struct link *link) {
     return has;
 }
 
-static int run_linker(struct link *link, enum strip strip, struct blob *messages) {
+/* A link that strips is the user's own, without the hooks. */
+static int run_linker(struct link *link, bool strips, struct blob *messages) {
     struct link_line *line = &link->line;
     size_t count = line->command.count;
-    if (strip != STRIP_NOTHING)
-        add_for_linker(link, strip == STRIP_LOCALS ? "-x" : "-s");
+    if (strips)
+        link_command_add_strip(link);
+    else if (!line->is_partial)
+        link_command_add_wraps(link);
     blob_free(messages);
     int status = child_run(line->command.items, messages);
     string_list_truncate(&line->command, count);
@@ -281,32 +157,35 @@ static int link_and_reorder(struct link *link, struct blob *messages) {
     bool is_changed = true;
     int status = 0;
     if (may_strip && !inputs_have_gpu_code(line)) {
-        status = run_linker(link, line->strip, messages);
+        status = run_linker(link, true, messages);
         if (status != 0 || !has_output(link) || !has_gpu_code(link))
             return status;
     }
-    status = run_linker(link, STRIP_NOTHING, messages);
+    status = run_linker(link, false, messages);
     if (status != 0 || !has_output(link))
         return status;
     if (!line->is_partial && !check_and_reorder(link, &is_changed))
         return EXIT_ERROR;
     if (line->strip == STRIP_NOTHING)
         return 0;
-    return may_strip && !is_changed ? run_linker(link, line->strip, messages)
+    return may_strip && !is_changed ? run_linker(link, true, messages)
                                     : strip_output(link, messages);
 }
 
 static int run_link(struct link *link, struct blob *messages) {
     struct link_line *line = &link->line;
     if (!workspace_open(&link->workspace, line->output, link_line_uses_shell(line)) ||
-        !add_images(link) || !(line->is_partial || add_runtime(link)))
-        return EXIT_ERROR;
-    if ((link->gpu_code_last && !line->is_partial && !add_layout(link)) || !redirect_output(link) ||
-        !shorten_command(link))
+        !link_command_build(link))
         return EXIT_ERROR;
     int status = link_and_reorder(link, messages);
     if (line->map && !workspace_correct_map(&link->workspace, line->map))
         return status ? status : EXIT_ERROR;
+    if (status == 0 && link->names_real_output && !has_output(link)) {
+        print_error("%s: the compiler has written it directly, so it is not in order.\nWith "
+                    "coverage or split debug data, compile with -c first.",
+                    line->output);
+        return EXIT_ERROR;
+    }
     /* With an option such as -Wl,--version there is no output. */
     if (status != 0 || !has_output(link))
         return status;

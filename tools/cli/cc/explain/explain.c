@@ -28,8 +28,7 @@ bool has_symbol(const struct elf_file *file, const char *name) {
 }
 
 static bool has_gpu_code(const struct elf_file *file) {
-    return elf_file_find_name(file, CUDA_WRAPPER_SECTION) ||
-           elf_file_find_name(file, HIP_WRAPPER_SECTION) || offload_entries_of(file);
+    return count_wrappers(file) || offload_entries_of(file);
 }
 
 /* A link may list the device runtime without using it. */
@@ -40,7 +39,7 @@ static bool input_has_gpu_code(const struct link_input *input) {
 }
 
 bool inputs_have_gpu_code(const struct link_line *line) {
-    return line->is_nvcc || line->gpu_sources.count || link_inputs_any(line, input_has_gpu_code);
+    return line->gpu_sources.count || link_inputs_any(line, input_has_gpu_code);
 }
 
 bool output_has_gpu_code(struct span linked) {
