@@ -281,6 +281,11 @@ static bool is_image(const struct link_line *line, const char *path) {
 static void read_input(struct parser *parser, const char *path) {
     struct link_line *line = parser->line;
     const char *suffix = strrchr(path, '.');
+    if (suffix && !parser->language && is_one_of(suffix, ".o .a .so")) {
+        note_file(parser, path);
+        string_list_add(&line->command, path);
+        return;
+    }
     bool is_header = parser->language && strcmp(parser->language, "none") != 0
                          ? strstr(parser->language, "-header") != NULL
                          : suffix && is_one_of(suffix, ".h .hh .hp .hpp .hxx .h++ .H .HPP .tcc");
@@ -293,7 +298,7 @@ static void read_input(struct parser *parser, const char *path) {
         parser->edits++;
         return;
     }
-    line->compiles |= fnmatch("*.@(o|a|so|so.*)", path, FNM_EXTMATCH) != 0;
+    line->compiles |= !strstr(path, ".so.");
     if (is_gpu_source)
         string_list_add(&line->gpu_sources, path);
     if (!is_header) /* which is precompiled, not linked */
