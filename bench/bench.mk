@@ -60,7 +60,8 @@ bench: bench-programs
 	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images \
 		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))
 	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
-	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))'
+	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))' \
+		$(foreach name,cublas curand cusolver cudnn_adv,$(firstword $(wildcard $(CUDA_LIBDIR)/lib$(name).so.*)))
 	@echo "Checking a Python environment (target: 2 times reading its files)"
 	@sh bench/check.sh $(FATRT) '$(TORCH_PYTHON)'
 	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"

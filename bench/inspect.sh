@@ -1,8 +1,10 @@
 #!/bin/sh
-# Times fatrt beside cuobjdump on a large library, on two cores. The commands take turns, and each
-# figure is the median of five. usage: inspect.sh FATRT CUOBJDUMP LIBRARY
+# Times fatrt beside cuobjdump on two cores. The commands take turns, and each figure is the median
+# of five. Each OTHER is a library whose cubins cuobjdump finds all of, as it does not in the first.
+# usage: inspect.sh FATRT CUOBJDUMP LIBRARY [OTHER...]
 set -eu
 fatrt=$1 cuobjdump=$2 library=$3
+shift 3
 if [ ! -x "$cuobjdump" ] || [ ! -f "$library" ] || [ ! -x /usr/bin/time ]; then
     echo "  skipped: it needs cuobjdump, libcublasLt and GNU time"
     exit 0
@@ -34,7 +36,16 @@ for _ in $(seq 5); do
     measure symbols "$cuobjdump" -symbols "$library"
     measure directory "$fatrt" list "$work/ten"
 done
-row='{ printf "  %-22s %5d ms %5d MB   %-18s %5d ms %5d MB   %.1f\n", a, $1, $2 * 1024 / 1e6, b, $3, $4 * 1024 / 1e6, $3 / $1 }'
+row='{ printf "  %-23s %5d ms %5d MB   %-18s %5d ms %5d MB   %.1f\n", a, $1, $2 * 1024 / 1e6, b, $3, $4 * 1024 / 1e6, $3 / $1 }'
 echo "$(median list) $(median lelf)" | awk -v a=list -v b='cuobjdump -lelf' "$row"
 echo "$(median kernels) $(median symbols)" | awk -v a='list --kernels --json' -v b='cuobjdump -symbols' "$row"
 echo "$(median list) $(median directory)" | awk -v a=list -v b='list of ten copies' "$row"
+for other; do
+    rm "$work/kernels" "$work/symbols"
+    for _ in $(seq 5); do
+        measure kernels "$fatrt" list --kernels --json "$other"
+        measure symbols "$cuobjdump" -symbols "$other"
+    done
+    echo "$(median kernels) $(median symbols)" |
+        awk -v a="--kernels $(basename "${other%%.so*}")" -v b='cuobjdump -symbols' "$row"
+done

@@ -50,7 +50,7 @@ _fatrt() {
     case $previous in
     --by) _fatrt_offer 'arch kernel file' "$word" ;;
     --compress) _fatrt_offer 'none lz4 zstd' "$word" ;;
-    --kind) _fatrt_offer 'cubin ptx ltoir amdgpu spirv bitcode host unknown' "$word" ;;
+    --kind) _fatrt_offer 'cubin ptx tileir ltoir amdgpu spirv bitcode host unknown' "$word" ;;
     --machine) _fatrt_offer 'x86_64 aarch64' "$word" ;;
     --require) _fatrt_offer native "$word" ;;
     --gpu | --arch)

@@ -90,6 +90,10 @@ struct found_image *file_add_image(const struct region *region, const struct ima
                       .compression = (fatrt_compression)image->compression,
                       .version_major = has_version ? image->version_major : 0,
                       .version_minor = has_version ? image->version_minor : 0,
+                      .archive = region->mapping != container->mapping && region->mapping->path
+                                     ? region->mapping->path
+                                     : "",
+                      .is_concatenated = image->is_concatenated,
                       .is_opaque = image->opaque,
                       .source = file_keep_string(file, image->source),
                       .options = file_keep_string(file, image->options)};
@@ -106,17 +110,23 @@ void file_add_unread(const struct region *region, uint64_t offset, enum vendor v
                      const char *why) {
     struct found_container *container = file_add_container(region, offset);
     if (container)
-        container->why_unread = file_keep_string(region->file, span_of_string(why));
+        container->info.why_unread = file_keep_string(region->file, span_of_string(why));
     file_add_image(region, &(struct image){.kind = IMAGE_UNKNOWN, .target.vendor = vendor});
 }
 
+struct mapped_file *file_add_empty_mapping(fatrt_file *file) {
+    struct mapped_file *mapping = calloc(1, sizeof *mapping);
+    file->out_of_memory |= !mapping;
+    if (mapping) {
+        mapping->next = file->mapping.next;
+        file->mapping.next = mapping;
+    }
+    return mapping;
+}
+
 int file_add_mapping(fatrt_file *file, const char *path, struct mapped_file **mapping) {
-    *mapping = calloc(1, sizeof **mapping);
-    file->out_of_memory |= !*mapping;
-    if (!*mapping)
+    if (!(*mapping = file_add_empty_mapping(file)))
         return ENOMEM;
-    (*mapping)->next = file->mapping.next;
-    file->mapping.next = *mapping;
     int error = mapped_file_open(*mapping, path, false);
     if (error)
         file_drop_mapping(file);

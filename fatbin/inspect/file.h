@@ -30,9 +30,6 @@ struct found_container {
     bool is_program_data;    /* no compiler's constructor registers it */
     bool is_from_one_source; /* a compiler built all its images from one translation unit */
     const char *flaw;        /* why the driver rejects that PTX file as it is, or null */
-    /* Why its code cannot be read, or null. It then has one image of the kind IMAGE_UNKNOWN, whose
-     * target has the vendor if that is known. */
-    const char *why_unread;
 };
 
 struct fatrt_file {
@@ -90,15 +87,6 @@ fatrt_status file_open_view(const struct mapped_file *mapping, fatrt_file **file
 struct found_image *file_image(const fatrt_file *file, size_t index);
 struct found_container *file_container(const fatrt_file *file, size_t index);
 
-/* The path of the kpack archive that an image of a library lies in, or "". */
-static inline const char *file_image_archive(const fatrt_file *file, size_t index) {
-    const struct found_image *found = file_image(file, index);
-    return found->mapping != file_container(file, found->info.container)->mapping &&
-                   found->mapping->path
-               ? found->mapping->path
-               : "";
-}
-
 /* A copy that lasts as long as the file. */
 const char *file_keep_string(fatrt_file *file, struct span text);
 
@@ -106,13 +94,14 @@ const char *file_keep_string(fatrt_file *file, struct span text);
 struct found_container *file_add_container(const struct region *region, uint64_t offset);
 struct found_image *file_add_image(const struct region *region, const struct image *image);
 
-/* Adds a container for GPU code that is there and cannot be read. */
+/* Adds a container for GPU code that is there and cannot be read. Its image has the vendor, if that
+ * is known. */
 void file_add_unread(const struct region *region, uint64_t offset, enum vendor vendor,
                      const char *why);
 
-/* Maps another file, which holds images of this one. Returns an errno value. A mapping that nothing
- * has come to refer to is closed again by file_drop_mapping, which takes the last that was added.
- */
+/* These add bytes outside the file that its images may lie in. The first gives null if memory ran
+ * out, and the second an errno value. The third closes the one that was added last. */
+struct mapped_file *file_add_empty_mapping(fatrt_file *file);
 int file_add_mapping(fatrt_file *file, const char *path, struct mapped_file **mapping);
 void file_drop_mapping(fatrt_file *file);
 

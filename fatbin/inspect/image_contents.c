@@ -60,8 +60,8 @@ static void limit_decompressor(fatrt_reader *reader, const struct image *next) {
 static bool expand(fatrt_reader *reader, const struct found_container *container,
                    const struct found_image *found, struct image *plain, struct text *why) {
     struct blob *storage = &reader->storage;
-    if (container->why_unread)
-        return refuse(why, "%s", container->why_unread);
+    if (container->info.why_unread)
+        return refuse(why, "%s", container->info.why_unread);
     if (container->is_ptx_file) {
         if (!ptx_clean(mapped_file_without_padding(found->mapping, plain->payload), storage, why))
             return false;
@@ -95,7 +95,7 @@ bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct
 static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struct text *why) {
     const struct found_image *found = file_image(reader->file, index);
     bool lacks_memory = reader->storage.failed || reader->decompressor.storage.failed;
-    if (file_container(reader->file, found->info.container)->why_unread)
+    if (file_container(reader->file, found->info.container)->info.why_unread)
         return failure(FATRT_ERROR_UNSUPPORTED, "%s", why->chars);
     text_add(why, " (");
     image_name(&found->image, why);

@@ -33,9 +33,9 @@ FATRT_INSPECT_API const char *fatrt_inspect_error(void);
 typedef struct fatrt_file fatrt_file;
 
 enum {
-    /* Decompresses each cubin that a program keeps as a bare zstd frame. Without this, the `arch`
-     * of one above 128 KiB from CUDA 13 or later lacks its `a` suffix. Checks are exact either way.
-     */
+    /* Decompresses every cubin. Without this, the `arch` of a compressed one may lack its `a`
+     * suffix, and fatrt_reader_symbols sees no damage in the code of a large one. Checks are exact
+     * either way. */
     FATRT_OPEN_DEEP = 1 << 0
 };
 
@@ -68,15 +68,17 @@ typedef enum fatrt_compression {
 typedef struct fatrt_image {
     char arch[64]; /* "sm_90a", "gfx90a:xnack+", "x86_64" or "unknown" */
     size_t container;
-    /* Where its stored bytes lie. In a compressed bundle these are the bundle's offset, and the
-     * image's share of its bytes. */
+    /* Where its stored bytes lie. For a concatenated image, or one in a compressed bundle, these
+     * are the offset of the shared bytes and the image's share of them. */
     uint64_t offset, stored_size;
     uint64_t size; /* once decompressed */
     fatrt_image_kind kind;
     fatrt_compression compression;
-    uint32_t version_major, version_minor; /* of PTX; else 0 */
+    uint32_t version_major, version_minor; /* of PTX or Tile IR; else 0 */
     uint32_t is_opaque;                    /* obfuscated, so only NVIDIA's tools can read it */
     const char *source, *options;          /* that the compiler recorded, or "" */
+    const char *archive;      /* the kpack archive that a library's image lies in, or "" */
+    uint64_t is_concatenated; /* it was compressed together with others, by nvcc --concat */
 } fatrt_image;
 
 /* Builds of the same code, of which a GPU loads one. A standalone image has a container of its
@@ -87,6 +89,9 @@ typedef struct fatrt_container {
     const char *member;  /* of an archive, or "" */
     const char *section; /* or "" */
     uint32_t is_relocatable;
+    /* Why its code cannot be read, or null. It then has one empty image of an unknown kind, and
+     * fatrt_reader_bytes gives FATRT_ERROR_UNSUPPORTED for that. */
+    const char *why_unread;
 } fatrt_container;
 
 /* Damage, an unknown version, or a limit. What could be read is listed all the same. */

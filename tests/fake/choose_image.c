@@ -33,8 +33,8 @@ static bool choose_of_kind(struct span fatbin, enum image_kind kind, unsigned ca
     bool found = false;
     text_clear(&why);
     while (container_next(&reader, &image, &why))
-        if (image.kind == kind && is_usable(&image, capability) &&
-            (!found || score_of(&image) > score_of(chosen))) {
+        if (image.kind == kind && (!image.is_concatenated || fake_control.version >= 13040) &&
+            is_usable(&image, capability) && (!found || score_of(&image) > score_of(chosen))) {
             *chosen = image;
             found = true;
         }

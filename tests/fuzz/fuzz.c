@@ -1,7 +1,10 @@
 /* The libFuzzer targets, one for each parser. FATRT_FUZZ_TARGET picks one. */
+#include "fatbin/format/amd/kpack.h"
 #include "fatbin/format/amd/spirv.h"
+#include "fatbin/format/cupy_cache.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/format/manifest.h"
+#include "fatbin/format/nvidia/tile_ir.h"
 #include "fatbin/inspect/elf/initializers.h"
 #include "fatbin/inspect/scan/walk.h"
 #include "fatbin/inspect/symbols/symbols.h"
@@ -9,6 +12,7 @@
 #include "lifecycle/fault/assert_record.h"
 #include "tests/fuzz/packages.h"
 
+#include <lz4.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -34,7 +38,7 @@ static void read_images(const fatrt_file *file) {
         const void *data = NULL;
         size_t count = 0;
         require(i - container->first_image < container->image_count);
-        require(image->offset <= fatrt_file_describe(file)->size);
+        require(image->archive[0] || image->offset <= fatrt_file_describe(file)->size);
         touched = strlen(container->section) + strlen(container->member) + strlen(image->options);
         if (fatrt_reader_bytes(reader, i, &data, &count) == FATRT_OK && count)
             touched = ((const uint8_t *)data)[count - 1];
@@ -161,6 +165,37 @@ static bool read_spirv(struct span bytes) {
     return true;
 }
 
+/* Likewise from its magic number on. */
+static bool read_tile_ir(struct span bytes) {
+    const uint8_t *start = span_find(bytes, TILE_IR_MAGIC);
+    if (start)
+        inspect(span_from(bytes, (uint64_t)(start - bytes.data)));
+    return start;
+}
+
+/* Zeros after the cubin make it large enough for this reader. */
+static bool read_cubin_start(struct span bytes) {
+    static char cubin[(128 << 10) + 1];
+    static char room[LZ4_COMPRESSBOUND(sizeof cubin)];
+    if (format_of(bytes) != FORMAT_CUBIN || bytes.size > sizeof cubin)
+        return false;
+    memcpy(cubin, bytes.data, bytes.size);
+    memset(cubin + bytes.size, 0, sizeof cubin - bytes.size);
+    struct image image = {
+        .kind = IMAGE_CUBIN,
+        .compression = COMPRESSION_LZ4,
+        .payload = {(const uint8_t *)room,
+                    (size_t)LZ4_compress_default(cubin, room, sizeof cubin, sizeof room)},
+        .size = sizeof cubin};
+    struct decompressor decompressor = {0};
+    struct symbols symbols = {0};
+    require(symbols_read_cubin_start(&decompressor, &image, &symbols) ==
+            (symbols.kernels.count > 0));
+    symbols_free(&symbols);
+    decompressor_free(&decompressor);
+    return true;
+}
+
 static const char *parser_of(struct span bytes) {
     static const char *const formats[] = {[FORMAT_UNKNOWN] = "",
                                           [FORMAT_FATBIN] = "fatbin",
@@ -171,6 +206,8 @@ static const char *parser_of(struct span bytes) {
                                           [FORMAT_HOST_ELF] = "host_elf"};
     return span_starts_with(bytes, COMPRESSED_BUNDLE_MAGIC) ? "compressed_bundle"
            : span_starts_with(bytes, OFFLOAD_MAGIC)         ? "offload_binary"
+           : kpack_recognize(bytes)                         ? "kpack"
+           : cupy_cache_recognize(bytes)                    ? "cupy_cache"
            : is_archive(bytes)                              ? "archive"
                                                             : formats[format_of(bytes)];
 }
@@ -187,6 +224,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return fuzz_package(bytes) ? 0 : -1;
     else if (strcmp(target, "spirv") == 0)
         return read_spirv(bytes) ? 0 : -1;
+    else if (strcmp(target, "tile_ir") == 0)
+        return read_tile_ir(bytes) ? 0 : -1;
+    else if (strcmp(target, "cubin_start") == 0)
+        return read_cubin_start(bytes) ? 0 : -1;
     else if (strcmp(target, parser_of(bytes)) == 0)
         inspect(bytes);
     else

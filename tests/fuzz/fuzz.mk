@@ -2,7 +2,7 @@
 # FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build directory.
 FUZZ := $(B)/fuzz
 FUZZ_TARGETS := fatbin cubin ptx code_object bundle compressed_bundle offload_binary host_elf \
-	archive spirv small package saved_image loader
+	archive spirv kpack cupy_cache tile_ir cubin_start small package saved_image loader
 FUZZ_LIMIT ?= -seed=1 -runs=20000
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
@@ -23,7 +23,9 @@ $(FUZZ)/fuzz_loader: tests/fuzz/loader.c fatbin/format/elf_frame.c util/blob.c u
 fuzz-loader: $(FUZZ)/fuzz_loader
 $(addprefix fuzz-,$(filter-out loader,$(FUZZ_TARGETS))): $(FUZZ)/fuzz
 
-FUZZ_SEEDS = tests/data/images
+FUZZ_SEEDS = tests/data/images tests/data/toolchains
+# A library in memory has no directory, so this is how it finds an archive.
+fuzz-host_elf: export ROCM_KPACK_PATH := tests/data/toolchains/sample_gfx942.kpack
 fuzz-saved_image: FUZZ_SEEDS = tests/fuzz/saved_image
 fuzz-package: FUZZ_SEEDS = $(FUZZ)/packages
 fuzz-package: | $(FUZZ)/packages

@@ -32,6 +32,10 @@ void advice_add_target(const struct check_state *state, const fatrt_container *c
     uint32_t toolkit = advice_toolkit_of(state, container);
     uint32_t runtime = 1000 * (state->linkage.shared_cudart | state->linkage.static_cudart);
     const char suffix[] = {state->required.suffix, '\0'};
+    if (fatrt_file_image(state->file, container->first_image)->archive[0]) {
+        text_add(out, "Install its kpack archive for %s.", state->gpu.processor);
+        return;
+    }
     if (state->is_vendor_library) {
         text_add(out, "Install a release of this library that supports %s.",
                  target_name(&state->gpu).chars);

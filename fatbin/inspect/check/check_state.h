@@ -91,6 +91,8 @@ struct driver_need driver_need_of(const struct check_state *state, size_t image)
  * second sets `evidence` in each verdict whose missing code was left out on purpose. */
 bool evidence_names_vendor_library(const struct check_state *state);
 void evidence_gather(const struct check_state *state);
+/* For a kpack archive or a file of a kernel cache. Otherwise null. */
+const char *evidence_of_per_gpu_file(const fatrt_file *file);
 /* Whether no image of the container runs, and all are for targets with a suffix. */
 bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict);
 

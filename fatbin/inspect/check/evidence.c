@@ -136,7 +136,7 @@ static const char *evidence_for_file(const struct check_state *state) {
                    span_starts_with_any(span_of_string(name_of(state)), profilers,
                                         COUNT_OF(profilers))
                ? PROFILER
-               : NULL;
+               : evidence_of_per_gpu_file(state->file);
 }
 
 /* A library may avoid its PTX, but not its cubins for this GPU. */

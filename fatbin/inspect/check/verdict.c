@@ -207,9 +207,9 @@ void verdict_decide(const struct check_state *state, fatrt_verdict *verdict) {
     text_clear(&explanation.rule);
     text_clear(&explanation.fix);
     verdict->image = chosen == SIZE_MAX ? choice_of_fullest(state, container) : chosen;
-    if (found->why_unread) {
+    if (found->info.why_unread) {
         verdict->outcome = FATRT_RUNS_UNKNOWN;
-        text_add(&explanation.rule, "%s", found->why_unread);
+        text_add(&explanation.rule, "%s", found->info.why_unread);
     } else {
         verdict->outcome = chosen == SIZE_MAX ? explain_none(state, container, &explanation)
                                               : judge_image(state, verdict, &explanation);

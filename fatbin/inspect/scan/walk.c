@@ -1,5 +1,4 @@
-/* Picks the walker for a file's format, and walks containers, bundles, standalone images and
- * the files of CuPy's cache. */
+/* Picks the walker for a file's format, and walks containers, bundles and standalone images. */
 #include "fatbin/inspect/scan/walk.h"
 
 #include "fatbin/format/amd/code_object.h"
@@ -171,24 +170,6 @@ static void walk_tile_ir(const struct region *region, uint64_t offset) {
     tile_ir_describe(region_from(region, offset), &image, &ignored);
     file_add_container(region, offset);
     walk_add_checked(region, &image);
-}
-
-static void walk_cupy_cache(const struct region *region, uint64_t offset) {
-    struct span bytes = cupy_cache_image(region_from(region, offset));
-    enum file_format format = format_of(bytes);
-    if (span_starts_with(bytes, LTO_IR_MAGIC)) {
-        file_add_container(region, region_offset(region, bytes));
-        file_add_image(region, &(struct image){.kind = IMAGE_LTOIR,
-                                               .target.vendor = VENDOR_NVIDIA,
-                                               .opaque = true,
-                                               .payload = bytes,
-                                               .size = bytes.size});
-    } else if (format != FORMAT_UNKNOWN && format != FORMAT_HOST_ELF) {
-        walk_file(region, region_offset(region, bytes));
-    } else {
-        file_add_problem(region, offset,
-                         "it is a file of CuPy's cache, and no image follows its names");
-    }
 }
 
 static walker *container_walker_at(struct span bytes) {

@@ -14,6 +14,7 @@ void walk_file(const struct region *region, uint64_t offset); /* of any kind tha
 void walk_archive(const struct region *outer, uint64_t offset);
 void walk_host_elf(const struct region *region, uint64_t offset);
 void walk_bitcode(const struct region *region, uint64_t offset);
+void walk_cupy_cache(const struct region *region, uint64_t offset);
 void walk_kpack_archive(const struct region *outer, uint64_t offset);
 /* Containers, bundles and offload binaries, with nothing but zeros between them. */
 void walk_sequence(const struct region *region, uint64_t offset);

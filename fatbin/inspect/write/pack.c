@@ -4,6 +4,7 @@
 #include "fatbin/inspect/codec/md5.h"
 #include "fatbin/inspect/file.h"
 #include "fatbin/inspect/inspect_error.h"
+#include "fatbin/inspect/scan/walk.h"
 #include "fatbin/inspect/write/image_set.h"
 
 #include <inttypes.h>
@@ -43,7 +44,12 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
     struct text why;
     text_clear(&why);
     bool is_added = false;
-    if (format == FORMAT_HOST_ELF || format == FORMAT_UNKNOWN)
+    const fatrt_container *first = fatrt_file_container(file, 0);
+    if (first && first->why_unread)
+        refuse(&why, "%s", first->why_unread);
+    else if (format == FORMAT_UNKNOWN && format_advice(bytes) && !is_archive(bytes))
+        refuse_format(bytes, &why);
+    else if (format == FORMAT_HOST_ELF || format == FORMAT_UNKNOWN)
         refuse(&why, "it is not a fatbin, a cubin, PTX, a code object or a bundle; take its images "
                      "out with fatrt extract");
     else if (amd ? pack->images.container.size : pack->images.bundle.count)

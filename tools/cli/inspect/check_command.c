@@ -170,8 +170,9 @@ static void report_idle_gpus(const struct request *request, const fatrt_summary 
             report(severity, "nothing runs on %s: no file has %s code", name, vendor);
         else if (!row->runs_code && !has_failures)
             report(severity,
-                   "nothing runs on %s: the files' %s code is empty, or must be linked first", name,
-                   vendor);
+                   "nothing runs on %s: the files' %s code is empty, is kept for other GPUs, or "
+                   "must be linked first",
+                   name, vendor);
     }
 }
 

@@ -29,7 +29,7 @@ struct command_search {
         {"help", no_argument, NULL, 'h'}
 #define SEARCH_USAGE                                                                               \
     "  --exclude GLOB    skip the files and directories that match, such as 'libcublas*'\n"        \
-    "  --deep            decompress the cubins whose targets may have a suffix\n"                  \
+    "  --deep            decompress every cubin, for exact targets and to see all damage\n"        \
     "\nA PATH is GPU code, an object, archive, library or program, a directory, or a package:\n"   \
     "a wheel or other zip, conda, deb, rpm, tar, a compressed file or a saved container image.\n"
 

@@ -1,5 +1,4 @@
 /* `fatrt list`: lists each file's images, and their kernels and variables. */
-#include "fatbin/inspect/file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/json.h"
@@ -55,15 +54,10 @@ static bool has_version(const fatrt_image *image) {
     return image->kind == FATRT_IMAGE_PTX || image->kind == FATRT_IMAGE_TILEIR;
 }
 
-static bool is_concatenated(const struct image_job *job) {
-    return file_image(job->input->file, job->index)->image.is_concatenated;
-}
-
 static void print_image(const struct image_job *job) {
     const fatrt_image *image = job->image;
     const fatrt_container *container = fatrt_file_container(job->input->file, image->container);
-    const char *archive = file_image_archive(job->input->file, job->index);
-    const char *place = archive[0] ? archive : container->section;
+    const char *place = image->archive[0] ? image->archive : container->section;
     FILE *out = job->out;
     fprintf(out, "  %9zu  %-7s  ", image->container, fatrt_image_kind_name(image->kind));
     display_name(out, image->arch);
@@ -77,7 +71,7 @@ static void print_image(const struct image_job *job) {
     fprintf(out, "%sat %" PRIu64, place[0] ? " " : "", image->offset);
     if (has_version(image))
         fprintf(out, ", version %u.%u", image->version_major, image->version_minor);
-    fputs(is_concatenated(job) ? ", concatenated" : "", out);
+    fputs(image->is_concatenated ? ", concatenated" : "", out);
     fputs(image->is_opaque && image->options[0] ? ", " : "", out);
     display_name(out, image->is_opaque ? image->options : "");
     fputc('\n', out);
@@ -118,7 +112,6 @@ static void write_image(const struct image_job *job, bool kernels) {
     const fatrt_container *container = fatrt_file_container(job->input->file, image->container);
     struct json json = {job->out, job->index > 0};
     char version[32] = "";
-    const char *why_unread = file_container(job->input->file, image->container)->why_unread;
     if (has_version(image))
         snprintf(version, sizeof version, "%u.%u", image->version_major, image->version_minor);
     json_open(&json, NULL, '{');
@@ -132,10 +125,10 @@ static void write_image(const struct image_job *job, bool kernels) {
     json_string(&json, "compression", fatrt_compression_name(image->compression));
     json_bool(&json, "relocatable", container->is_relocatable);
     json_bool(&json, "opaque", image->is_opaque);
-    if (is_concatenated(job))
+    if (image->is_concatenated)
         json_bool(&json, "concatenated", true);
-    write_unless_empty(&json, "unread", why_unread ? why_unread : "");
-    write_unless_empty(&json, "archive", file_image_archive(job->input->file, job->index));
+    write_unless_empty(&json, "unread", container->why_unread ? container->why_unread : "");
+    write_unless_empty(&json, "archive", image->archive);
     write_unless_empty(&json, "member", container->member);
     write_unless_empty(&json, "version", version);
     write_unless_empty(&json, "source", image->source);

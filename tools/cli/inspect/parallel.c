@@ -1,7 +1,6 @@
 /* Does a job for each image of a file, on several threads, with the output in order. */
 #include "tools/cli/inspect/parallel.h"
 
-#include "fatbin/inspect/file.h"
 #include "fatbin/inspect/thread_pool.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/progress.h"
@@ -38,10 +37,10 @@ bool job_failed(const struct image_job *job) {
 }
 
 bool report_unread(const struct input *input, const char *severity) {
-    const struct found_container *container = NULL;
+    const fatrt_container *container = NULL;
     bool has_any = false;
-    for (size_t i = 0; (container = file_container(input->file, i)); i++) {
-        const char *member = container->info.member;
+    for (size_t i = 0; (container = fatrt_file_container(input->file, i)); i++) {
+        const char *member = container->member;
         has_any |= container->why_unread != NULL;
         if (container->why_unread)
             report(severity, "%s%s%s%s: %s", input->path, member[0] ? "(" : "", member,

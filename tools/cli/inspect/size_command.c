@@ -1,5 +1,4 @@
 /* `fatrt size`: adds up the bytes of GPU code by target, kernel or file. */
-#include "fatbin/inspect/file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/json.h"
@@ -61,7 +60,7 @@ static bool apply_option(void *data, int option) {
 
 /* An image in a kpack archive counts for its library, unless the archive is an input too. */
 static bool is_counted(const struct request *request, const struct input *input, size_t image) {
-    const char *archive = file_image_archive(input->file, image);
+    const char *archive = fatrt_file_image(input->file, image)->archive;
     return !archive[0] || !inputs_contain(&request->search, &request->inputs, archive);
 }
 
@@ -118,7 +117,7 @@ static bool add_file(struct command_search *search, const struct input *input) {
     for (size_t i = 0; (image = fatrt_file_image(input->file, i)); i++) {
         if (!is_counted(request, input, i))
             continue;
-        request->file_bytes += file_image_archive(input->file, i)[0] ? image->stored_size : 0;
+        request->file_bytes += image->archive[0] ? image->stored_size : 0;
         all.count++;
         all.size += image->size;
         all.stored_size += image->stored_size;
