@@ -317,6 +317,12 @@ TEST_WITH(image_is_judged_by_its_last_version_of_a_file, PLAIN, 2, "PYTHON") {
     SHOWS(1, "old.tar", shell("$FATRT check --gpu sm_90 old.tar"));
 }
 
+TEST_WITH(image_without_gpu_code_fails_however_it_is_named, PLAIN, 1, "PYTHON") {
+    QUIETLY(PREPARE "package oci i a=text && mkdir d && tar -xf i -C d");
+    ENDS(shell("for image in i d d/; do $FATRT check --gpu sm_90 $image k >out; echo $?; done"), 0,
+         "1\n1\n1\n");
+}
+
 TEST_WITH(what_lies_beside_an_image_is_read_but_not_a_stale_blob, PLAIN, 1, "PYTHON") {
     QUIETLY(PREPARE
             "package oci i a=k && mkdir d && tar -xf i -C d && package tar d/extra.tar b=k && "

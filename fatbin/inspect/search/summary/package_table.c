@@ -46,7 +46,8 @@ static struct package *package_at_path(struct package_table *table, const char *
     table->out_of_memory |= !name;
     free(name);
     struct package *package = find_or_add(table, wanted);
-    if (package && strcmp(package->name, table->root) == 0)
+    const char *rest = package ? after_prefix(table->root, package->name) : NULL;
+    if (rest && !rest[strspn(rest, "/")]) /* an image's directory is named without its slash */
         package->was_named = true;
     return package;
 }
