@@ -173,14 +173,14 @@ static bool read_tile_ir(struct span bytes) {
     return start;
 }
 
-/* Zeros after the cubin make it large enough for this reader. */
+/* Text after the cubin makes it large enough for this reader. */
 static bool read_cubin_start(struct span bytes) {
     static char cubin[(128 << 10) + 1];
     static char room[LZ4_COMPRESSBOUND(sizeof cubin)];
     if (format_of(bytes) != FORMAT_CUBIN || bytes.size > sizeof cubin)
         return false;
     memcpy(cubin, bytes.data, bytes.size);
-    memset(cubin + bytes.size, 0, sizeof cubin - bytes.size);
+    memset(cubin + bytes.size, 'x', sizeof cubin - bytes.size);
     struct image image = {
         .kind = IMAGE_CUBIN,
         .compression = COMPRESSION_LZ4,

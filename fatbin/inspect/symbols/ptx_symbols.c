@@ -35,9 +35,11 @@ static bool at_any_mark(const struct parser *parser, const char *marks) {
 static void skip_to(struct parser *parser, const char *marks) {
     for (size_t depth = 0; parser->token.size && (depth || !at_any_mark(parser, marks));
          advance(parser)) {
-        if (at_any_mark(parser, "({["))
+        if (at(parser, "{")) /* an initializer may have megabytes */
+            ptx_skip_block(&parser->cursor);
+        else if (at_any_mark(parser, "(["))
             depth++;
-        else if (depth && at_any_mark(parser, ")}]"))
+        else if (depth && at_any_mark(parser, ")]"))
             depth--;
     }
 }
