@@ -94,7 +94,7 @@ bool reader_load(fatrt_reader *reader, size_t index, struct image *plain, struct
 
 static fatrt_status refuse_image(const fatrt_reader *reader, size_t index, struct text *why) {
     const struct found_image *found = file_image(reader->file, index);
-    bool lacks_memory = reader->storage.failed || reader->decompressor.storage.failed;
+    bool lacks_memory = reader->storage.failed || after_prefix(why->chars, "out of memory");
     if (file_container(reader->file, found->info.container)->info.why_unread)
         return failure(FATRT_ERROR_UNSUPPORTED, "%s", why->chars);
     text_add(why, " (");

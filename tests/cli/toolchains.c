@@ -193,6 +193,20 @@ TEST(cache_passes_for_each_gpu_that_it_has_met, PLAIN) {
     SHOWS(1, "FAILS on sm_90", shell("$FATRT check --strict --gpu sm_90 cupy"));
 }
 
+TEST(damage_in_relocatable_code_that_is_never_loaded_is_not_taken_for_a_lack_of_memory, PLAIN) {
+    struct blob copy = {0};
+    blob_append(&copy, read_file(source("tests/data/images/rdc_linked.exe")));
+    uint8_t *frame = NULL;
+    for (uint8_t *at = copy.data;
+         (frame = memmem(at, copy.size - (size_t)(at - copy.data), "\x28\xb5\x2f\xfd", 4));
+         at = frame + 1)
+        frame[5] ^= 1; /* the size of its contents */
+    write_file("damaged", blob_span(&copy));
+    SHOWS(2, "its compressed data is damaged", shell("$FATRT list --kernels damaged"));
+    SHOWS(0, "on sm_80: all", shell("$FATRT check --gpu sm_80 damaged"));
+    blob_free(&copy);
+}
+
 #define HIDDEN "it was built with the host's LTO, which hides its GPU code"
 
 TEST(lto_object_is_unread_and_never_without_gpu_code, PLAIN) {

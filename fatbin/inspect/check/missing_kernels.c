@@ -9,7 +9,8 @@ static int compare_names(const void *left, const void *right) {
 
 size_t check_read_kernels(fatrt_check *check, fatrt_reader *reader, size_t image) {
     size_t count = 0;
-    check->out_of_memory |= fatrt_reader_symbols(reader, image, &count) != FATRT_OK;
+    check->out_of_memory |=
+        fatrt_reader_symbols(reader, image, &count) == FATRT_ERROR_OUT_OF_MEMORY;
     while (count && fatrt_reader_symbol(reader, count - 1)->kind != FATRT_SYMBOL_KERNEL)
         count--;
     return count;

@@ -10,13 +10,14 @@
 /* Triton lists the files of a kernel NAME in __grp__NAME.json, beside them. */
 static bool is_in_triton_cache(const fatrt_file *file) {
     enum file_format format = format_of(file->mapping.bytes);
-    const char *name = file->path ? path_basename(file->path) : "";
+    const char *path = file->path ? file->path : "";
+    const char *name = path_basename(path);
     const char *suffix = strrchr(name, '.');
     char group[PATH_MAX];
     return suffix &&
            (format == FORMAT_CUBIN || format == FORMAT_PTX || format == FORMAT_CODE_OBJECT) &&
-           snprintf(group, sizeof group, "%.*s__grp__%.*s.json", (int)(name - file->path),
-                    file->path, (int)(suffix - name), name) < PATH_MAX &&
+           snprintf(group, sizeof group, "%.*s__grp__%.*s.json", (int)(name - path), path,
+                    (int)(suffix - name), name) < PATH_MAX &&
            access(group, F_OK) == 0;
 }
 

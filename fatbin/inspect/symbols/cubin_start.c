@@ -243,7 +243,7 @@ static bool read_params(struct cubin_start *cubin, const struct symbol_list *ker
 static bool read_start(struct cubin_start *cubin, struct symbols *symbols) {
     Elf64_Ehdr header;
     struct span first = take(cubin, sizeof header);
-    if (format_of(first) != FORMAT_CUBIN)
+    if (!first.data || format_of(first) != FORMAT_CUBIN)
         return false;
     memcpy(&header, first.data, sizeof header);
     if (header.e_type != ET_EXEC || header.e_shnum == 0 || header.e_shstrndx != 1 ||
