@@ -224,8 +224,9 @@ typedef struct fatrt_check_options {
     uint64_t strict; /* with 1, missing code fails even if it was left out on purpose */
     /* As CUDA_DISABLE_PTX_JIT=1 and CUDA_FORCE_PTX_JIT=1 have it. The library reads no variable. */
     uint32_t jit_is_disabled, jit_is_forced;
-    /* With 1, kernels are compared only where that can change `passes`, which is faster. The
-     * coverage may then be "all" though an #if has left kernels out. */
+    /* With 1, kernels are compared only where that can change `passes`, and few images of a
+     * vendor's library are decompressed. The coverage may then be "all" though an #if has left
+     * kernels out. */
     uint64_t quick;
 } fatrt_check_options;
 

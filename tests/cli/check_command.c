@@ -218,8 +218,22 @@ TEST(vendor_s_library_does_not_pass_on_its_ptx_where_its_cubins_are_too_new, PLA
     SHOWS(0, "on sm_80: all", shell(CHECK_ON "80 --driver 13.0 libcufft.so.12"));
     SHOWS(1, "Use a driver for CUDA 13.0, or an older release of this library.",
           shell(CHECK_ON "80 --driver 12.4 libcufft.so.12"));
+    SHOWS(1, "FAILS on sm_80",
+          shell("mkdir env && cp *.12 env && " CHECK_ON "80 --driver 12.4 env"));
     SHOWS(1, "Install a release of this library that supports sm_70.",
           shell(CHECK_ON "70 libcufft.so.12"));
+}
+
+/* cuFFT has hundreds of cubins from an older toolkit before one from its own. */
+TEST(one_newer_cubin_among_a_vendor_s_is_found_in_a_directory, PLAIN) {
+    QUIETLY(TOOLS
+            "$FATRT pack -o old $IMAGES/cu124_sm90a.cubin && cp $IMAGES/basic_sm90a.cubin bare && "
+            "$FATRT pack -o packed bare && for new in packed bare; do mkdir with_$new && "
+            "library libcufft.so.12 $(seq 20 | sed s/.*/.rodata:old/) .rodata:$new && "
+            "mv libcufft.so.12 with_$new; done");
+    SHOWS(1, "its cubin is from CUDA 13", shell(CHECK_ON "90 --driver 12.8 with_packed"));
+    SHOWS(1, "its cubin is from CUDA 13", shell(CHECK_ON "90 --driver 12.8 with_bare"));
+    SHOWS(0, "for sm_90: CUDA 13.0", shell(CHECK_ON "90 with_packed"));
 }
 
 TEST(variables_that_turn_the_jit_off_or_force_it_count, PLAIN) {
@@ -229,8 +243,9 @@ TEST(variables_that_turn_the_jit_off_or_force_it_count, PLAIN) {
     SHOWS(1, "the JIT, which is turned off",
           shell("CUDA_DISABLE_JIT=1 " CHECK_ON "90 $IMAGES/basic.ptx"));
     SHOWS(0, "by cubin", shell("CUDA_DISABLE_PTX_JIT=1 " CHECK_ON "80 $IMAGES/basic_sm80.cubin"));
-    SHOWS(1, "ignore cubins",
-          shell("CUDA_FORCE_PTX_JIT=1 " CHECK_ON "80 $IMAGES/basic_sm80.cubin"));
+    QUIETLY("$FATRT pack -o fatbin $IMAGES/basic_sm80.cubin");
+    SHOWS(1, "ignore cubins", shell("CUDA_FORCE_PTX_JIT=1 " CHECK_ON "80 fatbin"));
+    SHOWS(0, "by cubin", shell("CUDA_FORCE_PTX_JIT=1 " CHECK_ON "80 $IMAGES/basic_sm80.cubin"));
     SHOWS(0, "on gfx942: all",
           shell("CUDA_FORCE_JIT=1 " CHECK_ON "gfx942 $IMAGES/hip_gfx942.hsaco"));
 }
@@ -285,6 +300,9 @@ TEST_WITH(code_that_its_device_link_lacks_fails, COMPILERS, 1, "NVCC") {
     SHOWS(1, "it was made for other targets\n      apply(int*)\n", shell(CHECK_ON "90 other.so"));
     SHOWS(1, "apply(int*)", shell(CHECK_ON "80 other.so"));
     SHOWS(1, "never device-linked", shell(CHECK_ON "90 alone.so"));
+    QUIETLY(
+        "echo '__global__ void k() {}' >whole.cu && $NVCC -arch=sm_90 -rdc=true -cubin whole.cu");
+    SHOWS(0, "on sm_90: all", shell(CHECK_ON "90 whole.cubin"));
     SHOWS(1, "it is a relocatable cubin, and needs _Z4gaini", shell(CHECK_ON "90 apply.cubin"));
 }
 

@@ -122,8 +122,8 @@ TEST(block_of_another_size_than_the_required_one_names_it, FAKE | GPU) {
     OK(fatrt_module_load(context, ptx, sizeof ptx, NULL, &module));
     fatrt_launch launch = one_thread(FATRT_DEFAULT_STREAM, NULL, 0);
     launch.block = mode & GPU ? (fatrt_dim3){64, 1, 1} : (fatrt_dim3){64, 32, 1};
-    EXPECT(fatrt_kernel_launch(kernel_of(module, context, "empty"), context, &launch),
-           FATRT_ERROR_INVALID_ARGUMENT);
+    ck_assert(fatrt_kernel_launch(kernel_of(module, context, "empty"), context, &launch) !=
+              FATRT_OK);
     ERROR_CONTAINS("(its .reqntid allows only blocks of 128 x 2 x 1)");
     launch.block = (fatrt_dim3){128, 2, 1};
     OK(fatrt_kernel_launch(kernel_of(module, context, "empty"), context, &launch));

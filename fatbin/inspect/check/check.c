@@ -40,23 +40,48 @@ static void choose_containers(const struct check_state *state) {
     }
 }
 
+/* Of a vendor's gigabytes, a quick check reads only the cubins that may need a newer driver than
+ * the file is known to need, or may have a suffix that keeps them from this GPU. It also reads the
+ * first, in case the toolkit is newer than this release. */
+static bool must_be_read(struct check_state *state, size_t image) {
+    const struct found_image *found = file_image(state->file, image);
+    if (!state->is_vendor_library || !state->options.quick || state->options.strict)
+        return true;
+    return found->image.kind == IMAGE_CUBIN &&
+           (state->cubin_count++ == 0 || driver_need_at_most(&found->image) > state->known_need ||
+            (found->suffix_is_unread && found->image.target.number != state->gpu.number));
+}
+
+static void find_known_need(struct check_state *state) {
+    const fatrt_verdict *verdict = NULL;
+    for (size_t i = 0; state->is_vendor_library && (verdict = verdict_at(state->check, i)); i++) {
+        size_t chosen =
+            choice_of_driver(state, fatrt_file_container(state->file, verdict->container));
+        if (chosen == SIZE_MAX || file_image(state->file, chosen)->image.kind != IMAGE_CUBIN)
+            continue;
+        uint32_t need = driver_need_of(state, chosen).version;
+        state->known_need = need > state->known_need ? need : state->known_need;
+    }
+}
+
 /* All of a container's images are read, so that their kernels can be compared. That is of no use
- * where they may differ on purpose: in a vendor's library, whose images fill gigabytes, and for a
- * quick check in what a compiler has built from one source. There we read only the image that would
- * be loaded, or one that may be empty. */
-static void choose_images_to_read(const struct check_state *state, size_t index) {
+ * where they may differ on purpose: in a vendor's library, and for a quick check in what a compiler
+ * has built from one source. There we read only the image that would be loaded, or one that may be
+ * empty. */
+static void choose_images_to_read(struct check_state *state, size_t index) {
     const struct found_container *found = file_container(state->file, index);
     const fatrt_container *container = &found->info;
     size_t chosen = choice_of_driver(state, container);
     bool reads_all =
         !state->is_vendor_library && (!state->options.quick || state->options.strict ||
                                       !found->is_from_one_source || chosen == SIZE_MAX);
+    bool may_be_empty = chosen == SIZE_MAX && !(found->is_program_data && state->options.quick);
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image *image = &file_image(state->file, i)->image;
         state->digested[i] = image->target.vendor == state->gpu.vendor &&
                              symbols_are_readable(image) &&
-                             (reads_all || i == chosen ||
-                              (chosen == SIZE_MAX && i + 1 == end_of_images(container) &&
+                             (reads_all || (i == chosen && must_be_read(state, i)) ||
+                              (may_be_empty && i + 1 == end_of_images(container) &&
                                image->size <= MAX_EMPTY_IMAGE_SIZE));
     }
 }
@@ -156,6 +181,7 @@ static bool run_check(struct check_state *state, bool is_optional) {
     if (state->is_vendor_library && !state->options.strict) /* the user's list did not build it */
         state->required = (struct requirement){0};
     choose_containers(state);
+    find_known_need(state);
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++)
         choose_images_to_read(state, verdict->container);
     if (state->check->verdicts.failed || !digests_read(state->file, state->digested))

@@ -21,6 +21,9 @@ struct check_state {
     struct requirement required;
     struct linkage linkage;
     bool is_vendor_library;
+    /* In such a library: the driver that it needs by its headers alone, and its cubins so far. */
+    uint32_t known_need;
+    size_t cubin_count;
     bool *digested;       /* for each image, whether this check reads it */
     bool *lacks_required; /* for each container, whether it runs and only falls short of that */
     fatrt_check *check;
@@ -86,6 +89,8 @@ void advice_add_target(const struct check_state *state, const fatrt_container *c
 
 /* driver_need.c: the oldest driver that runs this image on the GPU. */
 struct driver_need driver_need_of(const struct check_state *state, size_t image);
+/* The newest driver that the contents of this cubin can call for. */
+uint32_t driver_need_at_most(const struct image *cubin);
 
 /* evidence.c. The first returns whether the file is one of NVIDIA's or AMD's own libraries. The
  * second sets `evidence` in each verdict whose missing code was left out on purpose. */

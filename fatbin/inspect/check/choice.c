@@ -35,8 +35,10 @@ bool has_linkable_image(const struct check_state *state, const fatrt_container *
     return false;
 }
 
+/* CUDA_FORCE_PTX_JIT does not affect a cubin that is in no fatbin. */
 static bool is_candidate(const struct check_state *state, const struct image *image) {
-    return runs(state, image) && (!state->options.jit_is_forced || image->kind != IMAGE_CUBIN);
+    return runs(state, image) &&
+           (!state->options.jit_is_forced || image->kind != IMAGE_CUBIN || !image->entry.size);
 }
 
 size_t choice_of_driver(const struct check_state *state, const fatrt_container *container) {

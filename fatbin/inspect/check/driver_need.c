@@ -34,6 +34,21 @@ static void require_for_cubin(struct driver_need *need, uint32_t toolkit) {
         require(need, toolkit / 10 * 1000, "its cubin is from CUDA %u", toolkit / 10);
 }
 
+/* A cubin's entry states its ABI. Below sm_100, ABI 8 came with CUDA 13. */
+static bool has_cubin_of_cuda_13(const fatrt_file *file, const fatrt_container *container) {
+    for (size_t i = container->first_image; i < end_of_images(container); i++) {
+        const struct image *image = &file_image(file, i)->image;
+        if (image->kind == IMAGE_CUBIN && image->entry.size && image->version_minor == 8 &&
+            image->target.number < 100)
+            return true;
+    }
+    return false;
+}
+
+uint32_t driver_need_at_most(const struct image *cubin) {
+    return cubin->entry.size && cubin->version_minor == 7 ? 12000 : 13000;
+}
+
 struct driver_need driver_need_of(const struct check_state *state, size_t image) {
     const struct found_image *found = file_image(state->file, image);
     const struct image *code = &found->image;
@@ -51,6 +66,10 @@ struct driver_need driver_need_of(const struct check_state *state, size_t image)
             linkage->static_cudart);
     if (digest)
         require_for_cubin(&need, digest->toolkit);
+    else if (code->kind == IMAGE_CUBIN &&
+             has_cubin_of_cuda_13(state->file,
+                                  fatrt_file_container(state->file, found->info.container)))
+        require_for_cubin(&need, 130);
     if (code->kind == IMAGE_TILEIR)
         require(&need, 1000U * code->version_major + 10U * code->version_minor,
                 "its Tile IR has version %u.%u", code->version_major, code->version_minor);

@@ -137,6 +137,7 @@ static bool check_functions(struct span text, struct text *why) {
            refuse(why, "it calls %.*s, which it does not define", (int)missing.size, missing.data);
 }
 
+/* The driver loads a relocatable cubin that needs nothing from another. */
 static bool check_cubin(struct span bytes, struct text *why) {
     struct elf_file file = {0};
     GElf_Sym symbol;
@@ -144,17 +145,15 @@ static bool check_cubin(struct span bytes, struct text *why) {
         return true;
     struct elf_table table = elf_file_open(bytes, &file, why) ? elf_file_table(&file, SHT_SYMTAB)
                                                               : (struct elf_table){0};
-    text_add(why, "it is a relocatable cubin");
-    for (size_t i = 1; elf_table_symbol(&table, i, &symbol); i++) {
+    bool is_whole = true;
+    for (size_t i = 1; is_whole && elf_table_symbol(&table, i, &symbol); i++) {
         const char *name = elf_table_name(&table, symbol.st_name);
         if (symbol.st_shndx == SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL &&
-            !is_provided_by_driver(span_of_string(name))) {
-            text_add(why, ", and needs %.200s", name);
-            break;
-        }
+            !is_provided_by_driver(span_of_string(name)))
+            is_whole = refuse(why, "it is a relocatable cubin, and needs %.200s", name);
     }
     elf_end(file.elf);
-    return false;
+    return is_whole;
 }
 
 enum flaw flaw_of(const struct image *plain, struct text *why) {

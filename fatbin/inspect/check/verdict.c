@@ -24,7 +24,7 @@ static const char *rule_for(const struct check_state *state, const struct image 
         return "it has an image of an unknown kind or target";
     if (image->kind == IMAGE_TILEIR)
         return "Tile IR is compiled for sm_80 and any later GPU";
-    if (image->kind == IMAGE_CUBIN && state->options.jit_is_forced)
+    if (image->kind == IMAGE_CUBIN && image->entry.size && state->options.jit_is_forced)
         return "CUDA_FORCE_PTX_JIT makes the driver ignore cubins";
     if (image->kind == IMAGE_SPIRV)
         return target_is_amd_spirv(target)
