@@ -92,8 +92,12 @@ static void allocators(void) {
 static void unwatched_allocator(void) {
     hipMalloc_type *allocate = dlvsym(dlopen("libamdhip64.so", RTLD_NOW), "hipMalloc", "hip_4.2");
     void *again = NULL;
-    MUST(!allocate || CALL(hipMalloc, &buffer, SIZE) || CALL(hipFree, buffer));
-    MUST(allocate(&again, SIZE) || again != buffer || CALL(hipFree, again));
+    /* One of HIP's threads may map memory in between, and so take the address. */
+    for (int tries = 0; !again || again != buffer; tries++) {
+        MUST(tries == 20 || !allocate || CALL(hipMalloc, &buffer, SIZE) || CALL(hipFree, buffer));
+        MUST(allocate(&again, SIZE));
+    }
+    MUST(CALL(hipFree, again));
     if (wrong)
         CALL(hipFree, again);
 }
