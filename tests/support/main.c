@@ -117,7 +117,7 @@ static struct skipped add_tests(SRunner *runner, bool has_device) {
             continue;
         }
         if (strcmp(file, test->file) != 0) {
-            static char names[64][32];
+            static char names[256][32];
             static size_t count;
             file = test->file;
             sscanf(strrchr(file, '/') + 1, "%31[^.]", names[count]);

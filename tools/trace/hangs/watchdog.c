@@ -36,7 +36,7 @@ static struct {
 
 /* These are the watchdog's own. A report waits one look, for a query that is made without the lock.
  */
-static bool wants_query, has_queried, is_held;
+static bool wants_query, has_queried, has_held_launch;
 static struct held_launch held;
 
 /* The longest that a call from each site has taken and yet returned. A later one is logged only
@@ -97,8 +97,8 @@ static bool look_at_call(struct thread_record *thread, const struct loader_waite
             wants_query = true;
             return true;
         }
-        hang_in_call(&copy, &site, copy.id == exiting_thread, has_queried && is_held ? &held : NULL,
-                     occasion);
+        hang_in_call(&copy, &site, copy.id == exiting_thread,
+                     has_queried && has_held_launch ? &held : NULL, occasion);
         note_said(&thread->standstill, occasion);
     }
     return sequence;
@@ -177,7 +177,7 @@ static void *watch(void *unused) {
             look();
         output_unlock();
         has_queried = wants_query;
-        is_held = wants_query && queued_loads_find(&held);
+        has_held_launch = wants_query && queued_loads_find(&held);
         wants_query = false;
     }
     return unused;

@@ -66,7 +66,8 @@ static bool take_oldest(struct pool *pool, const struct generation *generation, 
 static size_t shrink(const struct traced_call *call, enum kind kind, bool all) {
     const struct generation *generation = can_give_back(kind) ? context_table_current(call) : NULL;
     size_t count = 0;
-    for (struct kept oldest; generation && take_oldest(&pools[kind], generation, all, &oldest);)
+    for (struct kept oldest = {0};
+         generation && take_oldest(&pools[kind], generation, all, &oldest);)
         if (!oldest.generation->lost) {
             give_back(call->route.runtime, (struct handle){kind, oldest.address});
             count++;
