@@ -196,7 +196,10 @@ sanitize-address:
 	$(MAKE) B=$(B)/variant-address CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
 		MODES='plain fake fake-hip host' check
 
+# These files test programs of one thread, but for the tests that have "thread" in their names.
+ONE_THREAD_SUITES := trace_rules trace_failures trace_hip doctor_driver doctor_subject model limits
 sanitize-thread:
+	CK_EXCLUDE_TAGS='$(ONE_THREAD_SUITES)' \
 	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g1 -fsanitize=thread' MODES='fake fake-hip host' check
 
 # The lines that the tests without a GPU reach. It fails if a directory is below 90%.

@@ -100,6 +100,8 @@ static struct skipped add_tests(SRunner *runner, bool has_device) {
     struct skipped skipped = {0};
     const char *file = "";
     Suite *suite = NULL;
+    static char names[256][32];
+    size_t count = 0;
     for (const struct test *test = first_test; test; test = test->next) {
         const char *tool = test->needs ? getenv(test->needs) : "none";
         const char *unserved = real_hip_skips((*test->body)->name);
@@ -117,14 +119,14 @@ static struct skipped add_tests(SRunner *runner, bool has_device) {
             continue;
         }
         if (strcmp(file, test->file) != 0) {
-            static char names[256][32];
-            static size_t count;
             file = test->file;
             sscanf(strrchr(file, '/') + 1, "%31[^.]", names[count]);
             suite = suite_create(names[count++]);
             srunner_add_suite(runner, suite);
         }
         TCase *group = tcase_create((*test->body)->name);
+        if (!strstr((*test->body)->name, "thread")) /* for CK_EXCLUDE_TAGS under TSan */
+            tcase_set_tags(group, names[count - 1]);
         tcase_set_timeout(group, TIME_LIMIT_SECONDS);
         tcase_add_checked_fixture(group, set_up, check_for_leaks);
         tcase_add_loop_test(group, *test->body, 0, test->cases);
