@@ -5,6 +5,7 @@
 #include "tools/preload/vendor_runtime.h"
 #include "tools/trace/output/summary.h"
 #include "tools/trace/state/session.h"
+#include "util/process/deadline.h"
 #include "util/process/lock.h"
 
 #include <search.h>
@@ -181,10 +182,19 @@ static bool copy_and_unlock(const struct record *record, struct facts *facts) {
     return record;
 }
 
+/* Another thread holds the lock only briefly. A thread that has crashed may hold it itself, so all
+ * its attempts share one deadline. */
 static bool lock_unless_in_haste(void) {
-    if (session_in_haste)
-        return state_try_lock();
-    state_lock();
+    static PER_THREAD int64_t deadline;
+    if (!session_in_haste) {
+        state_lock();
+        return true;
+    }
+    for (unsigned pauses = 0; !state_try_lock();) {
+        deadline = deadline ? deadline : clock_now() + 200 * MILLISECOND;
+        if (!pause_before(deadline, &pauses))
+            return false;
+    }
     return true;
 }
 

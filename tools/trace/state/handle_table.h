@@ -69,7 +69,7 @@ bool handle_table_find_around(uintptr_t address, struct facts *facts);
 bool handle_table_find_stub(uintptr_t address, struct facts *facts);
 
 /* The next registered fat binary after `serial`, which starts at 0. In a signal handler it fails if
- * the state lock is taken. */
+ * the state lock stays taken. */
 bool handle_table_next_binary(uint64_t *serial, struct facts *facts);
 
 void handle_table_note_holding(const struct runtime *runtime, struct handle handle,

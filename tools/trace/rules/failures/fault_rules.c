@@ -8,6 +8,7 @@
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
+#include "util/process/deadline.h"
 
 /* Under the output lock. */
 static struct suspects suspects;
@@ -110,7 +111,20 @@ static void report_first_fault(struct traced_call *call, fatrt_backend backend,
     output_unlock();
 }
 
+static bool any_launch_is_in_call(void) {
+    struct suspects with_calls;
+    struct suspects without;
+    suspects_find(FATRT_BACKEND_HIP, NULL, true, &with_calls);
+    suspects_find(FATRT_BACKEND_HIP, NULL, false, &without);
+    return with_calls.total && !without.total;
+}
+
+/* A short kernel can fault before its launch has returned, and only then is its place recorded. */
 void rules_hip_aborted_for_fault(void) {
+    int64_t deadline = clock_now() + 500 * MILLISECOND;
+    for (unsigned pauses = 0; session_records_launches && !launches_block(FATRT_BACKEND_HIP) &&
+                              any_launch_is_in_call() && pause_before(deadline, &pauses);) {
+    }
     report_first_fault(NULL, FATRT_BACKEND_HIP, NULL);
 }
 
