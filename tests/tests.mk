@@ -182,10 +182,11 @@ check-libraries: $(FATRT)
 	@$(TEST_ENV) $(PYTHON) tests/programs/compare_with_vendors.py $(LIBRARIES)
 
 # Tools and libraries that are fetched from conda-forge. The call takes a prefix and a package.
+# The lock keeps parallel jobs from unpacking into the package cache at the same time.
 CONDA_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fatrt-ci
 conda_create = @command -v micromamba >/dev/null || \
 	{ echo "Install micromamba, or put conda-forge's $(2) in $(1)." >&2; exit 1; }; \
-	micromamba create --quiet --yes --prefix $(1) -c conda-forge $(2)
+	mkdir -p $(CONDA_CACHE) && flock $(CONDA_CACHE) micromamba create --quiet --yes --prefix $(1) -c conda-forge $(2)
 
 include tests/standin/standin.mk tests/data/image_sources/images.mk tests/data/trace/python/python.mk
 
