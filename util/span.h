@@ -71,6 +71,13 @@ static inline bool span_equals(struct span left, struct span right) {
     return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
 }
 
+/* An order for sorting and searching, in which the shorter span comes first. */
+static inline int span_compare(struct span left, struct span right) {
+    if (left.size != right.size)
+        return left.size < right.size ? -1 : 1;
+    return left.size ? memcmp(left.data, right.data, left.size) : 0;
+}
+
 static inline bool span_is(struct span bytes, const char *word) {
     return bytes.size == strlen(word) && span_starts_with(bytes, word);
 }

@@ -11,8 +11,6 @@
 #include "fatbin/format/nvidia/ptx.h"
 #include "fatbin/format/nvidia/tile_ir.h"
 
-#define BITCODE_MAGIC "BC\xc0\xde"
-
 enum file_format format_of(struct span bytes) {
     struct cursor cursor = cursor_at(bytes, 0);
     if (cursor_u32(&cursor) == CONTAINER_MAGIC)

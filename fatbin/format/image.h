@@ -6,8 +6,10 @@
 #include "fatbin/format/target.h"
 #include "util/text.h"
 
+#define BITCODE_MAGIC "BC\xc0\xde"
 #define KPACK_MAGIC "KPAK"
 #define OFFLOAD_MAGIC "\x10\xff\x10\xad"
+#define THIN_MAGIC "!<thin>\n" /* of a static library that only names its members */
 
 enum file_format {
     FORMAT_UNKNOWN,

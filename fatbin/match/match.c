@@ -1,13 +1,10 @@
 /* Chooses the image that runs on a GPU, and builds the message for when none does. */
 #include "fatbin/match/match.h"
 
-enum {
-    FIRST_SM_OF_CUDA_13 = 75
-};
-
 #include "fatbin/format/image_reader.h"
 
 enum {
+    FIRST_SM_OF_CUDA_13 = 75,
     OLDEST_TILE_GPU = 80,
     THOR = 110,
     THOR_IN_CUDA_12 = 101 /* despite its number, it is not of the family of sm_100 */

@@ -1,10 +1,10 @@
 /* Tests the commands on ROCm's kpack archives, and on libraries that refer to them. */
+#include "tests/cli/check_support.h"
 #include "tests/support/test.h"
 
 #define DATA "$ROOT/tests/data/toolchains/"
 #define LIBRARY "'r[o]*m/lib/libsample.so'"
 #define ARCHIVES "'r[o]*m/.kpack/'"
-#define CHECK_ON "$FATRT check --gpu "
 
 /* The directory's name must not be taken for a pattern. */
 static void install(void) {

@@ -7,6 +7,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The directory below /usr/lib in which Debian keeps this machine's libraries. */
+#ifdef __aarch64__
+#define MULTIARCH "aarch64-linux-gnu"
+#else
+#define MULTIARCH "x86_64-linux-gnu"
+#endif
+
 struct search_path {
     const char *rest;  /* the entries that are left, or null */
     const char *owner; /* the file whose directory $ORIGIN stands for */

@@ -122,8 +122,7 @@ static void decide(const struct check_state *state) {
     size_t unexplained = 0;
     size_t arch_specific = 0;
     for (size_t i = 0; (verdict = verdict_at(state->check, i)); i++) {
-        bool is_unexplained = !verdict->evidence[0] && (verdict_misses_code(verdict) ||
-                                                        verdict->outcome == FATRT_RUNS_UNKNOWN);
+        bool is_unexplained = !verdict->evidence[0] && verdict_may_miss_code(verdict);
         info->on_purpose += verdict->evidence[0] != '\0';
         unexplained += is_unexplained;
         arch_specific += is_unexplained && verdict->outcome == FATRT_RUNS_NOT &&

@@ -4,6 +4,7 @@
 
 #include "fatbin/inspect/check/digest.h"
 #include "fatbin/inspect/check/gpu.h"
+#include "fatbin/inspect/check/verdict.h"
 #include "fatbin/inspect/elf/linkage.h"
 #include "util/string_set.h"
 
@@ -46,6 +47,11 @@ static inline const struct image_digest *digest_of(const struct check_state *sta
 
 static inline fatrt_verdict *verdict_at(const fatrt_check *check, size_t index) {
     return blob_item(&check->verdicts, index, sizeof(fatrt_verdict));
+}
+
+static inline const struct found_container *container_of(const struct check_state *state,
+                                                         const fatrt_verdict *verdict) {
+    return file_container(state->file, verdict->container);
 }
 
 /* A copy that lasts as long as the check. */
@@ -103,13 +109,5 @@ bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verd
 
 /* variants.c: sets `evidence` where the program picks among several builds. */
 void variants_find_evidence(const struct check_state *state);
-
-static inline bool verdict_runs(const fatrt_verdict *verdict) {
-    return verdict->outcome == FATRT_RUNS_NATIVE || verdict->outcome == FATRT_RUNS_JIT;
-}
-
-static inline bool verdict_misses_code(const fatrt_verdict *verdict) {
-    return verdict->outcome == FATRT_RUNS_NOT ? !verdict->is_empty : verdict->missing_count > 0;
-}
 
 #endif

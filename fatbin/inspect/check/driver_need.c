@@ -1,5 +1,6 @@
 /* Finds the oldest NVIDIA driver that runs an image. Within a major version, a driver accepts a
  * newer cudart or cubin (minor version compatibility), but not newer PTX. */
+#include "fatbin/format/nvidia/container.h"
 #include "fatbin/format/nvidia/cubin.h"
 #include "fatbin/inspect/check/check_state.h"
 
@@ -8,8 +9,7 @@
 enum {
     FIRST_DRIVER_WITH_ZSTD = 12040,
     FIRST_DRIVER_WITH_CUBIN_ABI_8 = 12080,
-    FIRST_NVLINK_WITH_CONCATENATION = 13020,
-    FIRST_NVCC_WITH_CONCATENATION = 13040
+    FIRST_NVLINK_WITH_CONCATENATION = 13020
 };
 
 static void require(struct driver_need *need, uint32_t version, const char *format, ...)
@@ -82,8 +82,8 @@ struct driver_need driver_need_of(const struct check_state *state, size_t image)
         need.remedy = "build with --compress-mode=speed";
     }
     uint32_t certain = need.version;
-    if (code->is_concatenated && certain < FIRST_NVCC_WITH_CONCATENATION) {
-        require(&need, FIRST_NVCC_WITH_CONCATENATION, "its images are concatenated");
+    if (code->is_concatenated && certain < FIRST_CUDA_WITH_CONCATENATION) {
+        require(&need, FIRST_CUDA_WITH_CONCATENATION, "its images are concatenated");
         need.doubtful_from =
             certain > FIRST_NVLINK_WITH_CONCATENATION ? certain : FIRST_NVLINK_WITH_CONCATENATION;
         need.remedy = "build without --concat";

@@ -40,11 +40,6 @@ bool evidence_names_vendor_library(const struct check_state *state) {
     return matches;
 }
 
-static const struct found_container *container_of(const struct check_state *state,
-                                                  const fatrt_verdict *verdict) {
-    return file_container(state->file, verdict->container);
-}
-
 /* A library may hold a few kernels that happen to run on a GPU which it does not support. The
  * containers that nvcc built for a list of targets show which GPUs it does support. */
 static bool vendor_supports_gpu(const struct check_state *state) {

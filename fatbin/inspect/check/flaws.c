@@ -65,10 +65,8 @@ struct function {
 };
 
 static int compare_functions(const void *left, const void *right) {
-    struct span first = ((const struct function *)left)->name;
-    struct span second = ((const struct function *)right)->name;
-    return first.size != second.size ? (first.size < second.size ? -1 : 1)
-                                     : memcmp(first.data, second.data, first.size);
+    return span_compare(((const struct function *)left)->name,
+                        ((const struct function *)right)->name);
 }
 
 /* After `.func`: attributes, the results, the name and the parameters, up to the body or the

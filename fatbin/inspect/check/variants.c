@@ -20,11 +20,6 @@ struct group {
     const struct variant *first, *end;
 };
 
-static const struct found_container *container_of(const struct check_state *state,
-                                                  const fatrt_verdict *verdict) {
-    return file_container(state->file, verdict->container);
-}
-
 static bool lacks_image(const struct check_state *state, const fatrt_verdict *verdict) {
     return verdict->outcome == FATRT_RUNS_NOT && !verdict->evidence[0] &&
            !state->options.jit_is_forced &&

@@ -79,15 +79,17 @@ static fatrt_outcome ask_driver(const struct check_state *state, size_t image,
                                 struct explanation *out) {
     uint32_t driver = state->options.driver_version;
     uint32_t last = capability_of(state->gpu.number).last_driver;
-    struct driver_need need = driver_need_of(state, image);
-    bool is_beyond = need.version == FATRT_DRIVER_UNKNOWN;
-    if (driver && last && driver > last) {
+    if (driver == 0)
+        return FATRT_RUNS_NATIVE;
+    if (last && driver > last) {
         text_add(&out->rule, "a driver for CUDA %s no longer supports sm_%u",
                  cuda_version_name(driver).chars, state->gpu.number);
         text_add(&out->fix, "Use a driver for CUDA %s or earlier.", cuda_version_name(last).chars);
         return FATRT_RUNS_NOT;
     }
-    if (!driver || need.version <= driver)
+    struct driver_need need = driver_need_of(state, image);
+    bool is_beyond = need.version == FATRT_DRIVER_UNKNOWN;
+    if (need.version <= driver)
         return FATRT_RUNS_NATIVE;
     if (driver >= need.doubtful_from) {
         text_add(&out->rule, "%s, and fatrt cannot tell whether a driver for CUDA %s knows that",
@@ -109,7 +111,7 @@ static fatrt_outcome ask_driver(const struct check_state *state, size_t image,
 /* An object's user links it, and a program may link what it keeps in its data. */
 static bool explain_flaw(const struct check_state *state, const fatrt_verdict *verdict,
                          struct explanation *out) {
-    const struct found_container *container = file_container(state->file, verdict->container);
+    const struct found_container *container = container_of(state, verdict);
     const struct image_digest *digest = digest_of(state, verdict->image);
     enum flaw flaw = digest ? digest->flaw : FLAW_NONE;
     bool is_linked_later = container->is_program_data ||
@@ -200,7 +202,7 @@ static bool is_empty(const struct check_state *state, const fatrt_container *con
 }
 
 void verdict_decide(const struct check_state *state, fatrt_verdict *verdict) {
-    const struct found_container *found = file_container(state->file, verdict->container);
+    const struct found_container *found = container_of(state, verdict);
     const fatrt_container *container = &found->info;
     size_t chosen = choice_of_driver(state, container);
     struct explanation explanation;

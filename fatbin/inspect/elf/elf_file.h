@@ -28,6 +28,11 @@ struct elf_section elf_file_section(const struct elf_file *file, Elf_Scn *descri
 Elf_Scn *elf_file_find_type(const struct elf_file *file, uint32_t type);
 Elf_Scn *elf_file_find_name(const struct elf_file *file, const char *name);
 
+/* The bytes of the first section of that name, which are empty if there is none. */
+static inline struct span elf_file_contents(const struct elf_file *file, const char *name) {
+    return elf_file_section(file, elf_file_find_name(file, name)).bytes;
+}
+
 /* A table of symbols, which is empty if the file has none of that type. */
 struct elf_table {
     Elf_Data *data;

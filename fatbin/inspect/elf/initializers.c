@@ -209,7 +209,7 @@ static void find_iostream_initializers(const struct elf_file *file, uint16_t mac
 
 /* The wrapper that `nvcc -dlink` adds has version 2, and no constructor of its own. */
 static size_t count_in_section(const struct elf_file *file, const char *name, uint32_t magic) {
-    struct span bytes = elf_file_section(file, elf_file_find_name(file, name)).bytes;
+    struct span bytes = elf_file_contents(file, name);
     size_t count = 0;
     for (struct cursor cursor = cursor_at(bytes, 0); cursor_more(&cursor);)
         count += cursor_u64(&cursor) == (UINT64_C(1) << 32 | magic);

@@ -56,10 +56,6 @@ static bool lacks_device_link(const struct elf_file *file) {
     return false;
 }
 
-static struct span section_named(const struct elf_file *file, const char *name) {
-    return elf_file_section(file, elf_file_find_name(file, name)).bytes;
-}
-
 struct linkage linkage_read(struct mapped_file *mapping) {
     struct span bytes = mapping->bytes;
     struct linkage linkage = {.soname = ""};
@@ -71,12 +67,12 @@ struct linkage linkage_read(struct mapped_file *mapping) {
     if (format_of(bytes) == FORMAT_HOST_ELF && elf_file_open(bytes, &file, &ignored) &&
         gelf_getehdr(file.elf, &header)) {
         linkage = linkage_read_dynamic(&file);
-        linkage.static_cudart = static_cudart_in(mapping, section_named(&file, ".rodata"));
+        linkage.static_cudart = static_cudart_in(mapping, elf_file_contents(&file, ".rodata"));
         linkage.is_link_input = header.e_type == ET_REL;
         linkage.is_linked = !linkage.is_link_input;
         linkage.lacks_device_link = lacks_device_link(&file);
-        linkage.host_references[0] = section_named(&file, ".nvHRKE");
-        linkage.host_references[1] = section_named(&file, ".nvHRKI");
+        linkage.host_references[0] = elf_file_contents(&file, ".nvHRKE");
+        linkage.host_references[1] = elf_file_contents(&file, ".nvHRKI");
     }
     elf_end(file.elf);
     return linkage;

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define THIN_MAGIC "!<thin>\n"
-
 enum {
     MAX_NAME_LENGTH = 4096
 };

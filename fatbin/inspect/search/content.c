@@ -11,7 +11,6 @@
 #include <strings.h>
 
 enum {
-    TAR_BLOCK = 512,
     TAR_CHECKSUM_AT = 148,
     TAR_CHECKSUM_SIZE = 8,
     TAR_MAGIC_AT = 257,

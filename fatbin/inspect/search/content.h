@@ -5,7 +5,8 @@
 #include "util/span.h"
 
 enum {
-    START_SIZE = 64 << 10
+    START_SIZE = 64 << 10,
+    TAR_BLOCK = 512
 };
 
 enum content_kind {

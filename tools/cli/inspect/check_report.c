@@ -2,6 +2,7 @@
 #include "tools/cli/inspect/check_report.h"
 
 #include "fatbin/inspect/check/gpu.h"
+#include "fatbin/inspect/check/verdict.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/progress.h"
@@ -25,10 +26,6 @@ const char *coverage_name(fatrt_coverage coverage) {
     return names[coverage];
 }
 
-static bool runs(const fatrt_verdict *verdict) {
-    return verdict->outcome == FATRT_RUNS_NATIVE || verdict->outcome == FATRT_RUNS_JIT;
-}
-
 static void add_image_name(struct text *out, const fatrt_image *image,
                            const fatrt_image *previous) {
     static const char *const kinds[] = {"unknown image", "cubin",       "PTX",
@@ -50,7 +47,7 @@ static void describe_images(const struct checked *checked, const fatrt_verdict *
     for (size_t i = container->first_image; i < container->first_image + container->image_count;
          i++) {
         const fatrt_image *image = fatrt_file_image(file, i);
-        if (image->kind == FATRT_IMAGE_HOST || (runs(verdict) && i != verdict->image))
+        if (image->kind == FATRT_IMAGE_HOST || (verdict_runs(verdict) && i != verdict->image))
             continue;
         add_image_name(out, image, previous);
         previous = image;
@@ -58,7 +55,7 @@ static void describe_images(const struct checked *checked, const fatrt_verdict *
 }
 
 static bool has_missing_kernels(const fatrt_verdict *verdict) {
-    return !runs(verdict) || verdict->missing_count;
+    return !verdict_runs(verdict) || verdict->missing_count;
 }
 
 /* Prepares the reader for missing_kernel. */
@@ -66,7 +63,8 @@ static bool read_kernels(const struct checked *checked, const fatrt_verdict *ver
                          fatrt_reader *reader) {
     size_t count = 0;
     progress_show(checked->input->path, verdict->container, checked->input->info->container_count);
-    return runs(verdict) || fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
+    return verdict_runs(verdict) ||
+           fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
            verdict->is_damaged ||
            image_failed(checked->input, verdict->container, fatrt_inspect_error());
 }
@@ -74,7 +72,7 @@ static bool read_kernels(const struct checked *checked, const fatrt_verdict *ver
 /* Null past the last. */
 static const char *missing_kernel(const fatrt_verdict *verdict, const fatrt_reader *reader,
                                   size_t index) {
-    if (runs(verdict))
+    if (verdict_runs(verdict))
         return index < verdict->missing_count ? verdict->missing[index] : NULL;
     const fatrt_symbol *symbol = fatrt_reader_symbol(reader, index);
     return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
@@ -121,7 +119,7 @@ bool verdicts_write(const struct checked *checked, struct json *json) {
         json_number(json, "container", verdict->container);
         json_string(json, "verdict", outcomes[verdict->outcome]);
         json_string(json, "rule", verdict->rule);
-        if (runs(verdict)) {
+        if (verdict_runs(verdict)) {
             json_number(json, "image", verdict->image);
             json_string(json, "runs", images.chars);
         } else {
@@ -214,7 +212,7 @@ static void print_group(const struct checked *checked, const struct sum *group, 
     } else {
         printf("%" PRIu64 " container%s", group->count, plural(group->count));
     }
-    fputs(!runs(verdict) ? ", built as " : ", by ", stdout);
+    fputs(!verdict_runs(verdict) ? ", built as " : ", by ", stdout);
     display_name(stdout, images.chars);
     fputs("\n    ", stdout);
     display_name(stdout, verdict->missing_count ? "it lacks kernels that other images there have"

@@ -2,7 +2,7 @@
 #ifndef FATBIN_INSPECT_SEARCH_LAYOUT_LAYERS_H
 #define FATBIN_INSPECT_SEARCH_LAYOUT_LAYERS_H
 
-#include "fatbin/inspect/search/layout/path_map.h"
+#include "fatbin/inspect/search/path_map.h"
 #include "fatbin/inspect/search/unpack/members.h"
 
 /* Starts zeroed. */

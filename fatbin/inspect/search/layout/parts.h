@@ -3,7 +3,7 @@
 #ifndef FATBIN_INSPECT_SEARCH_LAYOUT_PARTS_H
 #define FATBIN_INSPECT_SEARCH_LAYOUT_PARTS_H
 
-#include "fatbin/inspect/search/layout/path_map.h"
+#include "fatbin/inspect/search/path_map.h"
 #include "fatbin/inspect/search/unpack/members.h"
 #include "fatbin/inspect/search/unpack/package.h"
 #include "fatbin/inspect/search/unpack/scratch.h"

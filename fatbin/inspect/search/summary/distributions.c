@@ -6,8 +6,6 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
-#include <search.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -16,7 +14,8 @@ enum {
 };
 
 struct installed_file {
-    const char *path, *distribution;
+    struct path_key key;
+    const char *distribution;
 };
 
 /* A line of RECORD is CSV: the path, in quotes if it has a comma, and then its hash and size. */
@@ -40,24 +39,19 @@ static const struct record_kind {
 } record_kinds[] = {{"", "*-*.dist-info", "/RECORD", path_in_wheel_record},
                     {"conda-meta/", "*-*-*.json", "", path_in_conda_record}};
 
-static int compare_files(const void *left, const void *right) {
-    return strcmp(((const struct installed_file *)left)->path,
-                  ((const struct installed_file *)right)->path);
-}
-
 static void add_file(struct distributions *all, const char *directory, struct span relative,
                      const char *distribution) {
-    size_t size = strlen(directory) + relative.size + 1;
-    struct installed_file *file = malloc(sizeof *file + size);
-    struct installed_file *const *found = NULL;
-    if (file) {
-        *file = (struct installed_file){(char *)(file + 1), distribution};
-        snprintf((char *)(file + 1), size, "%s%.*s", directory, (int)relative.size, relative.data);
-        found = tsearch(file, &all->files, compare_files);
-    }
-    all->out_of_memory |= !found;
-    if (!found || *found != file)
-        free(file);
+    struct blob path = {0};
+    blob_append(&path, span_of_string(directory));
+    blob_append(&path, relative);
+    struct installed_file *file =
+        path.failed
+            ? NULL
+            : (struct installed_file *)path_map_add(&all->files, blob_span(&path), sizeof *file);
+    all->out_of_memory |= !file;
+    if (file && !file->distribution)
+        file->distribution = distribution;
+    blob_free(&path);
 }
 
 /* "torch-2.9.0.dist-info" and "libtorch-2.9.0-cuda_0.json" give "torch 2.9.0" and "libtorch 2.9.0".
@@ -127,15 +121,15 @@ const char *distribution_of(struct distributions *all, const char *path) {
         read_records(all, "");
     free(directory);
     all->out_of_memory |= all->directories.failed || all->names.failed;
-    struct installed_file *const *found =
-        tfind(&(struct installed_file){.path = path}, &all->files, compare_files);
-    return found ? (*found)->distribution : NULL;
+    const struct installed_file *file =
+        (const struct installed_file *)path_map_find(&all->files, span_of_string(path));
+    return file ? file->distribution : NULL;
 }
 
 void distributions_free(struct distributions *all) {
     string_set_free(&all->directories);
     string_set_free(&all->names);
-    tdestroy(all->files, free);
+    path_map_free(&all->files);
 }
 
 size_t python_package_length(const char *path) {

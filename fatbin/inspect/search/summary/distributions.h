@@ -2,6 +2,7 @@
 #ifndef FATBIN_INSPECT_SEARCH_SUMMARY_DISTRIBUTIONS_H
 #define FATBIN_INSPECT_SEARCH_SUMMARY_DISTRIBUTIONS_H
 
+#include "fatbin/inspect/search/path_map.h"
 #include "util/blob.h"
 #include "util/string_set.h"
 
@@ -9,7 +10,7 @@
 struct distributions {
     struct string_set directories; /* whose records have been read */
     struct string_set names;
-    void *files; /* a tsearch tree of struct installed_file */
+    struct path_map files; /* of struct installed_file */
     bool out_of_memory;
 };
 

@@ -1,6 +1,7 @@
 /* Keeps what a package's verdict needs of each check, since the files are closed by then. */
 #include "fatbin/inspect/search/summary/package.h"
 
+#include "fatbin/inspect/check/verdict.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -36,19 +37,14 @@ static const char *variant_of(struct package_table *table, const char *path) {
     return has_word ? string_set_add(&table->strings, key.chars) : NULL;
 }
 
-static bool misses_code(const fatrt_verdict *verdict) {
-    return verdict->missing_count || verdict->outcome == FATRT_RUNS_UNKNOWN ||
-           (verdict->outcome == FATRT_RUNS_NOT && !verdict->is_empty);
-}
-
 /* The first with no evidence, or else the first that misses code; or null. */
 static const fatrt_verdict *worst_verdict(const fatrt_check *check) {
     const fatrt_verdict *first = NULL;
     const fatrt_verdict *verdict = NULL;
     for (size_t i = 0; (verdict = fatrt_check_verdict(check, i)); i++) {
-        if (misses_code(verdict) && !verdict->evidence[0])
+        if (verdict_may_miss_code(verdict) && !verdict->evidence[0])
             return verdict;
-        first = !first && misses_code(verdict) ? verdict : first;
+        first = !first && verdict_may_miss_code(verdict) ? verdict : first;
     }
     return first ? first : fatrt_check_verdict(check, 0);
 }

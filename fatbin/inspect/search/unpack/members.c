@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 enum {
-    TAR_BLOCK = 512,
     ZIP_NAME_LENGTH_AT = 26
 };
 

@@ -44,8 +44,7 @@ static uint32_t major_from_cubin(struct image image, uint64_t *budget) {
 /* The newest major version of CUDA that has built code in the file, or 0. One image speaks for its
  * container. */
 static uint32_t toolkit_of(const struct elf_file *file, const char *section, uint64_t budget) {
-    struct container_reader reader =
-        container_read(elf_file_section(file, elf_file_find_name(file, section)).bytes);
+    struct container_reader reader = container_read(elf_file_contents(file, section));
     struct image image;
     struct text why;
     uint32_t newest = 0;

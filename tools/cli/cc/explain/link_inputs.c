@@ -1,25 +1,19 @@
 /* Finds a link's inputs as the linker would, and visits each object and shared library. */
 #include "tools/cli/cc/explain/link_inputs.h"
 
+#include "fatbin/format/image.h"
 #include "fatbin/inspect/mapped_file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/display.h"
+#include "util/process/search_path.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define BITCODE_MAGIC "BC\xc0\xde"
-#define THIN_MAGIC "!<thin>\n"
 /* The start of the header of an archive's table of names. The size of the table follows. */
 #define NAME_TABLE "//                                              "
-
-#if defined(__aarch64__)
-#define MULTIARCH "aarch64-linux-gnu"
-#else
-#define MULTIARCH "x86_64-linux-gnu"
-#endif
 
 enum {
     MAX_NAMED = 8

@@ -13,7 +13,7 @@ const char *offload_entries_of(const struct elf_file *file) {
     static const char *const names[] = {"llvm_offload_entries", "cuda_offloading_entries",
                                         "hip_offloading_entries"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (elf_file_section(file, elf_file_find_name(file, names[i])).bytes.size)
+        if (elf_file_contents(file, names[i]).size)
             return names[i];
     return NULL;
 }

@@ -8,11 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef __aarch64__
-#define MULTIARCH "aarch64-linux-gnu"
-#else
-#define MULTIARCH "x86_64-linux-gnu"
-#endif
 /* Those of all the common distributions. */
 #define DEFAULT_DIRECTORIES                                                                        \
     "/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib"

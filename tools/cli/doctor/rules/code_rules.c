@@ -2,6 +2,7 @@
 #include "tools/cli/doctor/rules/rules.h"
 
 #include "fatbin/inspect/check/releases.h"
+#include "fatbin/inspect/check/verdict.h"
 #include "fatbin/inspect/file.h"
 #include "fatbin/match/hip_support.h"
 #include "tools/cli/common/command.h"
@@ -56,8 +57,7 @@ static void find_hip_obstacle(const char *path, const fatrt_file *file, const fa
     for (size_t i = 0; version && !finding->rule && (verdict = fatrt_check_verdict(check, i));
          i++) {
         const struct found_container *container = file_container(file, verdict->container);
-        if ((verdict->outcome != FATRT_RUNS_NATIVE && verdict->outcome != FATRT_RUNS_JIT) ||
-            container->is_program_data)
+        if (!verdict_runs(verdict) || container->is_program_data)
             continue;
         text_clear(&finding->message);
         text_add(&finding->message, "%s does not load: ", path);

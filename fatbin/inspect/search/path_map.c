@@ -1,5 +1,5 @@
-/* Keeps a record for each path inside an archive. */
-#include "fatbin/inspect/search/layout/path_map.h"
+/* Keeps a record for each path. */
+#include "fatbin/inspect/search/path_map.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -24,11 +24,8 @@ bool plain_path_add(struct plain_path *path, const char *name) {
 }
 
 static int compare_keys(const void *left, const void *right) {
-    struct span first = ((const struct path_key *)left)->path;
-    struct span second = ((const struct path_key *)right)->path;
-    if (first.size != second.size)
-        return first.size < second.size ? -1 : 1;
-    return memcmp(first.data, second.data, first.size);
+    return span_compare(((const struct path_key *)left)->path,
+                        ((const struct path_key *)right)->path);
 }
 
 struct path_key *path_map_find(const struct path_map *map, struct span path) {

@@ -1,6 +1,6 @@
-/* Keeps a record for each path inside an archive. */
-#ifndef FATBIN_INSPECT_SEARCH_LAYOUT_PATH_MAP_H
-#define FATBIN_INSPECT_SEARCH_LAYOUT_PATH_MAP_H
+/* Keeps a record for each path. */
+#ifndef FATBIN_INSPECT_SEARCH_PATH_MAP_H
+#define FATBIN_INSPECT_SEARCH_PATH_MAP_H
 
 #include "util/span.h"
 
