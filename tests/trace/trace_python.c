@@ -58,7 +58,7 @@ TEST_WITH(layouts_agree_with_each_interpreter_s_headers, UNSANITIZED(PLAIN), 1,
           "COMPLETE_PYTHONS") {
     expect_of_each("COMPLETE_PYTHONS",
                    "$CC -O0 -g0 -w -I$ROOT -I$($P " DATA "/installation.py headers) " DATA
-                   "/offsets.c $BUILD/obj/tools/trace/symbolize/python_layout.o -o offsets && "
+                   "/offsets.c $BUILD/obj/tools/trace/symbolize/python/layout.o -o offsets && "
                    "./offsets",
                    "");
 }

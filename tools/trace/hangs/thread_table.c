@@ -4,7 +4,7 @@
 #include "tools/trace/hangs/watchdog.h"
 #include "tools/trace/output/message.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 #include "tools/trace/symbolize/stack.h"
 
 #include <errno.h>

@@ -17,7 +17,7 @@
 #include "tools/trace/state/handle_table.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 #include "tools/trace/symbolize/stack.h"
 #include "util/attributes.h"
 #include "util/process/deadline.h"

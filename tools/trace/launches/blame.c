@@ -5,7 +5,7 @@
 #include "tools/trace/output/summary.h"
 #include "tools/trace/state/context_table.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 #include "util/process/lock.h"
 
 #include <errno.h>

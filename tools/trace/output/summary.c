@@ -8,7 +8,7 @@
 #include "tools/trace/rules/rules.h"
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 
 static struct text blind_spots; /* as the summary's lines */
 static bool ended;

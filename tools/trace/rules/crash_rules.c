@@ -9,7 +9,7 @@
 #include "tools/trace/state/history.h"
 #include "tools/trace/state/session.h"
 #include "tools/trace/symbolize/closed_files.h"
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 #include "tools/trace/symbolize/stack.h"
 
 #include <signal.h>

@@ -3,7 +3,7 @@
 
 #include "tools/trace/symbolize/closed_files.h"
 #include "tools/trace/symbolize/place_list.h"
-#include "tools/trace/symbolize/python_frames.h"
+#include "tools/trace/symbolize/python/frames.h"
 
 enum {
     MAX_NATIVE_FRAMES = 5,

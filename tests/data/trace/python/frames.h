@@ -2,7 +2,7 @@
 #ifndef TESTS_DATA_TRACE_PYTHON_FRAMES_H
 #define TESTS_DATA_TRACE_PYTHON_FRAMES_H
 
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 
 #include <stdint.h>
 

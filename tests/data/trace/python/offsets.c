@@ -10,7 +10,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#include "tools/trace/symbolize/python_layout.h"
+#include "tools/trace/symbolize/python/layout.h"
 
 #include <stddef.h>
 

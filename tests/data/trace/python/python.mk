@@ -7,7 +7,7 @@ TEST_ENV += PYTHONS='$(or $(PYTHONS),$(PYTHON))' COMPLETE_PYTHONS='$(or $(PYTHON
 test-programs: $(T)/trace/libframes.so $(T)/trace/embedder
 
 $(T)/trace/libframes.so: $(call objects,tests/data/trace/python/frames.c tools/preload/loaded_objects.c \
-		$(wildcard tools/trace/symbolize/python_*.c) util/process/loader.c util/text.c)
+		$(wildcard tools/trace/symbolize/python/*.c) util/process/loader.c util/text.c)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@ -Wl,-z,now $(RUNTIME_LIBS)
 

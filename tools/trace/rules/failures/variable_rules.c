@@ -3,7 +3,7 @@
 #include "tools/trace/rules/failures/failures.h"
 
 #include "tools/trace/state/context_table.h"
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 #include "tools/trace/symbolize/stack.h"
 
 #include <stdio.h>

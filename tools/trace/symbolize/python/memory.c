@@ -1,5 +1,5 @@
 /* Finds out whether memory can be read, without a fault. */
-#include "tools/trace/symbolize/python_memory.h"
+#include "tools/trace/symbolize/python/memory.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

@@ -1,7 +1,7 @@
 /* Decodes the three formats that CPython's line tables have had since 3.9. */
-#include "tools/trace/symbolize/python_line_table.h"
+#include "tools/trace/symbolize/python/line_table.h"
 
-#include "tools/trace/symbolize/python_layout.h"
+#include "tools/trace/symbolize/python/layout.h"
 
 /* In 3.9, each pair of bytes steps to the address where a line starts, and to that line. */
 static struct python_line from_starts(struct span table, int64_t line, size_t address) {

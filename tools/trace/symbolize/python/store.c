@@ -1,5 +1,5 @@
 /* A hash set that only grows, in one mapping whose pages are touched as they are needed. */
-#include "tools/trace/symbolize/python_store.h"
+#include "tools/trace/symbolize/python/store.h"
 
 #include <errno.h>
 #include <stdatomic.h>

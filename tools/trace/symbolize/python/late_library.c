@@ -1,8 +1,8 @@
 /* Watches the loader's list for an interpreter. An entry may be freed at any time, so each is
  * probed before it is read. */
-#include "tools/trace/symbolize/python_late_library.h"
+#include "tools/trace/symbolize/python/late_library.h"
 
-#include "tools/trace/symbolize/python_memory.h"
+#include "tools/trace/symbolize/python/memory.h"
 #include "util/process/dynamic_section.h"
 
 #include <time.h>

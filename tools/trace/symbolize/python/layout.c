@@ -1,5 +1,5 @@
 /* The table of CPython's layouts. A test compares each row with that version's headers. */
-#include "tools/trace/symbolize/python_layout.h"
+#include "tools/trace/symbolize/python/layout.h"
 
 #include "util/span.h"
 

@@ -1,7 +1,7 @@
 /* Identifies an interpreter's version and build by what it exports. */
-#include "tools/trace/symbolize/python_interpreter.h"
+#include "tools/trace/symbolize/python/interpreter.h"
 
-#include "tools/trace/symbolize/python_store.h"
+#include "tools/trace/symbolize/python/store.h"
 #include "util/process/loader.h"
 
 #include <stdatomic.h>

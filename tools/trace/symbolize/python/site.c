@@ -1,11 +1,11 @@
 /* Copies and recognizes the places where Python code runs. Nothing tells us when a code object is
  * freed, and the next one often gets the same address, as do its names and its line table. So an
  * address only suggests a site, and the contents decide. */
-#include "tools/trace/symbolize/python_site.h"
+#include "tools/trace/symbolize/python/site.h"
 
-#include "tools/trace/symbolize/python_line_table.h"
-#include "tools/trace/symbolize/python_memory.h"
-#include "tools/trace/symbolize/python_store.h"
+#include "tools/trace/symbolize/python/line_table.h"
+#include "tools/trace/symbolize/python/memory.h"
+#include "tools/trace/symbolize/python/store.h"
 
 enum {
     HINT_BITS = 15,

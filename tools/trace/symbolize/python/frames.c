@@ -1,5 +1,5 @@
 /* Chooses the Python frames that a finding shows. */
-#include "tools/trace/symbolize/python_frames.h"
+#include "tools/trace/symbolize/python/frames.h"
 
 enum {
     MAX_SHOWN = 8

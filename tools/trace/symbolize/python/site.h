@@ -2,7 +2,7 @@
 #ifndef TOOLS_TRACE_SYMBOLIZE_PYTHON_SITE_H
 #define TOOLS_TRACE_SYMBOLIZE_PYTHON_SITE_H
 
-#include "tools/trace/symbolize/python_layout.h"
+#include "tools/trace/symbolize/python/layout.h"
 #include "util/text.h"
 
 /* Never changed or freed. */

@@ -1,13 +1,13 @@
 /* Reads the calling thread's Python frames. Only a thread itself changes them, and they keep their
  * code objects alive, so the interpreter's lock is not needed. A signal may arrive while a frame is
  * half linked, so each pointer is probed before its first use. */
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 
-#include "tools/trace/symbolize/python_interpreter.h"
-#include "tools/trace/symbolize/python_line_table.h"
-#include "tools/trace/symbolize/python_memory.h"
-#include "tools/trace/symbolize/python_site.h"
-#include "tools/trace/symbolize/python_store.h"
+#include "tools/trace/symbolize/python/interpreter.h"
+#include "tools/trace/symbolize/python/line_table.h"
+#include "tools/trace/symbolize/python/memory.h"
+#include "tools/trace/symbolize/python/site.h"
+#include "tools/trace/symbolize/python/store.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

@@ -2,8 +2,8 @@
 #ifndef TOOLS_TRACE_SYMBOLIZE_PYTHON_INTERPRETER_H
 #define TOOLS_TRACE_SYMBOLIZE_PYTHON_INTERPRETER_H
 
-#include "tools/trace/symbolize/python_late_library.h"
-#include "tools/trace/symbolize/python_layout.h"
+#include "tools/trace/symbolize/python/late_library.h"
+#include "tools/trace/symbolize/python/layout.h"
 
 struct python_thread_state;
 

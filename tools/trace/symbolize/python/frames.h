@@ -2,7 +2,7 @@
 #ifndef TOOLS_TRACE_SYMBOLIZE_PYTHON_FRAMES_H
 #define TOOLS_TRACE_SYMBOLIZE_PYTHON_FRAMES_H
 
-#include "tools/trace/symbolize/python_stack.h"
+#include "tools/trace/symbolize/python/stack.h"
 #include "tools/trace/symbolize/symbolize.h"
 #include "util/span.h"
 
