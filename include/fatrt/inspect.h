@@ -1,5 +1,5 @@
-/* libfatrt-inspect: finds the GPU code in a file, reads it, says where it runs, and packs it. It
- * needs no GPU, no toolkit and not the runtime.
+/* libfatrt-inspect: finds the GPU code in a file, reads it, says where it runs, packs it and prunes
+ * it. It needs no GPU, no toolkit and not the runtime.
  *
  * A call that can fail returns a fatrt_status, and fatrt_inspect_error() then says why. A null
  * pointer or an index out of range gives FATRT_ERROR_INVALID_ARGUMENT, and a failed allocation
@@ -397,6 +397,65 @@ FATRT_INSPECT_API fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file
  * pack is empty. */
 FATRT_INSPECT_API fatrt_status fatrt_pack_bytes(fatrt_pack *pack, fatrt_compression compression,
                                                 const void **data, size_t *size);
+
+/* Pruning, which rewrites a file with only the code that some GPUs load. */
+
+typedef struct fatrt_prune fatrt_prune;
+
+typedef struct fatrt_prune_options {
+    size_t struct_size;
+    /* As fatrt_gpu_parse takes them. The code of a vendor that has no GPU here is all kept. */
+    const char *const *gpus;
+    size_t gpu_count;
+    const char *name;  /* the file's path, or null; it helps to identify NVIDIA's libraries */
+    const char *ptxas; /* compiles the PTX that the GPUs would have to JIT; or null to leave it */
+    uint32_t keep_ptx; /* 1 also keeps all PTX, Tile IR and SPIR-V, for later GPUs */
+    uint32_t vendor;   /* 1 rewrites NVIDIA's own libraries too */
+    /* With 1, the images that are kept get `compression`. With 0, each keeps its own. */
+    uint32_t recompress;
+    fatrt_compression compression;
+} fatrt_prune_options;
+
+typedef enum fatrt_prune_outcome {
+    FATRT_PRUNE_CHANGED = 1,
+    FATRT_PRUNE_UNCHANGED = 2, /* there is nothing to drop, compile or recompress */
+    FATRT_PRUNE_VENDOR = 3,    /* it is NVIDIA's; the figures say what `vendor` would give */
+    FATRT_PRUNE_NO_MATCH = 4   /* it has code of the GPUs' vendor, and none of it is for them */
+} fatrt_prune_outcome;
+
+typedef struct fatrt_prune_info {
+    fatrt_prune_outcome outcome;
+    uint64_t size; /* of the result */
+    /* Images. The last are PTX that `ptxas` was given for, and that had to stay as it is. */
+    size_t dropped, recompressed, compiled, uncompiled;
+    /* Containers that were shrunk where they lie, since they cannot be shown safe to move. */
+    size_t shrunk_in_place;
+    uint64_t zeroed_size; /* the bytes that were freed, and are still in the file as zeros */
+    /* Set by fatrt_prune_write: the CUDA version of the oldest driver that runs the result, as
+     * fatrt_check_info has it, and the oldest HIP that reads it, such as 603 for 6.3. Each is 0 if
+     * any will do. */
+    uint32_t oldest_driver, oldest_hip;
+    const char *driver_reason; /* for people, or "" */
+} fatrt_prune_info;
+
+/* Plans the result, and compiles and compresses its images on up to four threads. What it has
+ * prepared above 32 MiB is kept in TMPDIR. FATRT_ERROR_INVALID_IMAGE if the file is damaged or
+ * ptxas refuses its PTX, and FATRT_ERROR_UNSUPPORTED for a thin archive or for zlib. Close it
+ * before the file. */
+FATRT_INSPECT_API fatrt_status fatrt_prune_open(const fatrt_file *file,
+                                                const fatrt_prune_options *options,
+                                                fatrt_prune **prune);
+FATRT_INSPECT_API void fatrt_prune_close(fatrt_prune *prune);
+FATRT_INSPECT_API const fatrt_prune_info *fatrt_prune_describe(const fatrt_prune *prune);
+
+/* For people: what was left as it is or shrunk in place, and why. Null past the last. */
+FATRT_INSPECT_API const char *fatrt_prune_note(const fatrt_prune *prune, size_t index);
+
+/* Writes the result into an empty regular file that is open for reading and writing, and reads it
+ * back to verify that each GPU has the same verdict and loads the same bytes. The outcome must be
+ * FATRT_PRUNE_CHANGED. FATRT_ERROR_IO if it cannot write, and FATRT_ERROR_INVALID_IMAGE if the
+ * verification fails. After any failure, discard what was written. */
+FATRT_INSPECT_API fatrt_status fatrt_prune_write(fatrt_prune *prune, int descriptor);
 
 #ifdef __cplusplus
 }
