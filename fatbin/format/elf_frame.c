@@ -1,6 +1,8 @@
 /* Checks the structure of an ELF file, with libc alone. */
 #include "fatbin/format/elf_frame.h"
 
+#include "util/order.h"
+
 #include <inttypes.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
@@ -20,6 +22,23 @@ Elf64_Shdr elf_frame_section_at(const struct elf_frame *frame, uint64_t index) {
     read_header(frame->bytes, frame->header.e_shoff + index * sizeof section, &section,
                 sizeof section);
     return section;
+}
+
+Elf64_Phdr elf_frame_segment_at(const struct elf_frame *frame, uint64_t index) {
+    Elf64_Phdr segment;
+    read_header(frame->bytes, frame->header.e_phoff + index * sizeof segment, &segment,
+                sizeof segment);
+    return segment;
+}
+
+struct span elf_frame_bytes_at(const struct elf_frame *frame, uint64_t address) {
+    for (uint64_t i = 0; i < frame->header.e_phnum; i++) {
+        Elf64_Phdr segment = elf_frame_segment_at(frame, i);
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+            return span_from(span_slice(frame->bytes, segment.p_offset, segment.p_filesz),
+                             address - segment.p_vaddr);
+    }
+    return (struct span){0};
 }
 
 static bool table_fits(struct span bytes, uint64_t offset, uint64_t count, size_t entry_size) {
@@ -74,7 +93,7 @@ static bool check_segments(const struct elf_frame *frame, struct text *why) {
                       " do not fit in its %zu bytes",
                       header->e_phoff, frame->bytes.size);
     for (unsigned i = 0; i < header->e_phnum; i++) {
-        read_header(frame->bytes, header->e_phoff + i * sizeof segment, &segment, sizeof segment);
+        segment = elf_frame_segment_at(frame, i);
         /* A cubin's program headers come last in the file, and each has a nonzero alignment. */
         if (header->e_machine == EM_CUDA && segment.p_align == 0)
             return refuse(why, "it is cut short: program header %u is blank", i);
@@ -105,10 +124,6 @@ const char *elf_frame_section_name(const struct elf_frame *frame, const Elf64_Sh
     return name ? name : "";
 }
 
-static uint64_t larger(uint64_t left, uint64_t right) {
-    return left > right ? left : right;
-}
-
 uint64_t elf_frame_table_bytes(const struct elf_frame *frame) {
     uint64_t fitting = frame->bytes.size / sizeof(Elf64_Shdr);
     return (frame->section_count > fitting ? 0 : frame->section_count) * sizeof(Elf64_Shdr) +
@@ -120,8 +135,7 @@ uint64_t elf_frame_extent(const struct elf_frame *frame) {
     uint64_t end =
         larger(sizeof *header, header->e_shoff + frame->section_count * sizeof(Elf64_Shdr));
     for (unsigned i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment;
-        read_header(frame->bytes, header->e_phoff + i * sizeof segment, &segment, sizeof segment);
+        Elf64_Phdr segment = elf_frame_segment_at(frame, i);
         end = larger(end, header->e_phoff + (i + 1) * sizeof segment);
         end = larger(end, segment.p_filesz ? segment.p_offset + segment.p_filesz : 0);
     }
@@ -133,13 +147,19 @@ uint64_t elf_frame_extent(const struct elf_frame *frame) {
     return end;
 }
 
-struct span elf_frame_section(const struct elf_frame *frame, const char *name) {
-    for (uint64_t i = 1; i < frame->section_count; i++) {
-        Elf64_Shdr section = elf_frame_section_at(frame, i);
+struct span elf_frame_next_section(const struct elf_frame *frame, const char *name,
+                                   uint64_t *index) {
+    while (++*index < frame->section_count) {
+        Elf64_Shdr section = elf_frame_section_at(frame, *index);
         if (strcmp(elf_frame_section_name(frame, &section), name) == 0)
             return span_slice(frame->bytes, section.sh_offset, section.sh_size);
     }
     return (struct span){0};
+}
+
+struct span elf_frame_section(const struct elf_frame *frame, const char *name) {
+    uint64_t index = 0;
+    return elf_frame_next_section(frame, name, &index);
 }
 
 bool elf_check_shared_object(struct span bytes, uint16_t *machine, struct text *why) {

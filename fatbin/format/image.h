@@ -21,14 +21,6 @@ enum file_format {
     FORMAT_HOST_ELF /* any other ELF file */
 };
 
-/* The first word of the wrapper, the struct through which a compiler's host code points to its
- * fatbin. */
-enum {
-    CUDA_WRAPPER_MAGIC = 0x466243b1,
-    HIP_WRAPPER_MAGIC = 0x48495046,
-    KPACK_WRAPPER_MAGIC = 0x4b504948 /* it points to the names of kpack archives */
-};
-
 enum image_kind {
     IMAGE_UNKNOWN,
     IMAGE_CUBIN,

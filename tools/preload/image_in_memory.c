@@ -1,6 +1,7 @@
 /* Finds the extent of an image that a program passes to a driver by its address alone. */
 #include "tools/preload/image_in_memory.h"
 
+#include "fatbin/format/host_sections.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/format/nvidia/container_layout.h"
 #include "registration/hooks/hooks.h"

@@ -2,6 +2,7 @@
 #include "tools/warm/search.h"
 
 #include "fatbin/format/elf_frame.h"
+#include "fatbin/format/host_sections.h"
 #include "fatbin/format/image_reader.h"
 #include "registration/hooks/hooks.h"
 #include "tools/preload/image_in_memory.h"
@@ -60,7 +61,7 @@ static struct span wrappers_of(const struct loaded_object *object) {
                                      : 0;
          i < count; i++) {
         Elf64_Shdr section = elf_frame_section_at(&file, i);
-        if (strcmp(elf_frame_section_name(&file, &section), ".nvFatBinSegment") == 0)
+        if (strcmp(elf_frame_section_name(&file, &section), CUDA_WRAPPER_SECTION) == 0)
             wrappers = object_bytes(object, section.sh_addr, section.sh_size);
     }
     mapping_close(bytes);

@@ -221,6 +221,7 @@ fatrt_status fatrt_check_open(const fatrt_file *file, const fatrt_check_options 
     state.digested = calloc(file->info.image_count + 1, sizeof *state.digested);
     bool done =
         state.check && state.digested && state.lacks_required && run_check(&state, gpu.is_optional);
+    blob_free(&state.linkage.device_links);
     free(state.lacks_required);
     free(state.digested);
     status = fatrt_file_verify(file);

@@ -1,8 +1,7 @@
 /* Looks for evidence that a container is one of several builds, among which the program picks to
  * suit the GPU. */
 #include "fatbin/inspect/check/check_state.h"
-
-#include <stdlib.h>
+#include "util/order.h"
 
 #define VARIANT_RUNS "the program loads it itself, and has another build of it for this GPU"
 #define VARIANT_IS_SPECIFIC                                                                        \
@@ -74,12 +73,6 @@ static void explain_instances(const struct check_state *state, struct group grou
     }
 }
 
-static int compare_variants(const void *left, const void *right) {
-    uint64_t first = ((const struct variant *)left)->hash;
-    uint64_t second = ((const struct variant *)right)->hash;
-    return (first > second) - (first < second);
-}
-
 static void explain_groups(const struct check_state *state, bool in_program_data) {
     struct blob list = {0};
     fatrt_verdict *verdict = NULL;
@@ -97,9 +90,7 @@ static void explain_groups(const struct check_state *state, bool in_program_data
             blob_append(&list, SPAN_OF(&variant));
     }
     struct variant *variants = blob_item(&list, 0, sizeof *variants);
-    size_t count = list.size / sizeof *variants;
-    if (count)
-        qsort(variants, count, sizeof *variants, compare_variants);
+    size_t count = sort_by_first_u64(&list, sizeof *variants);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && variants[end].hash == variants[first].hash)
             end++;

@@ -1,7 +1,7 @@
 /* Finds the direct calls in a function of a linked file, which need not have a symbol. */
 #include "fatbin/inspect/elf/function_calls.h"
 
-#include <stdlib.h>
+#include "util/order.h"
 
 /* .eh_frame_hdr as every linker writes it: version 1, and a sorted table of 32-bit offsets. */
 #define UNWIND_INDEX_START "\x01\x1b\x03\x3b"
@@ -19,12 +19,6 @@ enum {
 struct machine_code machine_code_of(const struct elf_file *file, uint16_t machine) {
     return (struct machine_code){machine, elf_file_section(file, elf_file_find_name(file, ".text")),
                                  elf_file_section(file, elf_file_find_name(file, ".eh_frame_hdr"))};
-}
-
-int compare_addresses(const void *left, const void *right) {
-    uint64_t first = *(const uint64_t *)left;
-    uint64_t second = *(const uint64_t *)right;
-    return (first > second) - (first < second);
 }
 
 static uint64_t start_of_row(const struct elf_section *index, size_t row) {
@@ -74,7 +68,7 @@ bool function_calls_any(const struct machine_code *code, uint64_t function, cons
     struct span bytes = count ? bytes_of_function(code, function) : (struct span){0};
     for (size_t at = 0; at < bytes.size; at++) {
         uint64_t target = call_target(code->machine, bytes, at, function);
-        if (target && bsearch(&target, targets, count, sizeof target, compare_addresses))
+        if (target && bsearch(&target, targets, count, sizeof target, compare_u64))
             return true;
     }
     return false;

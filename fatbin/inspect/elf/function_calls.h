@@ -20,6 +20,4 @@ bool function_calls_any(const struct machine_code *code, uint64_t function, cons
  * count may be too high. */
 size_t function_count_calls(const struct machine_code *code, uint64_t function, uint64_t *last);
 
-int compare_addresses(const void *left, const void *right);
-
 #endif

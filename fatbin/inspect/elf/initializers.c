@@ -1,14 +1,13 @@
 /* Reads a linked file's .init_array, and classifies the function in each slot. */
 #include "fatbin/inspect/elf/initializers.h"
 
-#include "fatbin/format/image.h"
 #include "fatbin/inspect/elf/function_calls.h"
+#include "util/order.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 
 enum {
-    SLOT_SIZE = 8,
     MAX_KNOWN_NAME = 128
 };
 
@@ -45,48 +44,29 @@ enum initializer_role initializer_role_of(const char *name) {
     return INITIALIZER_PROGRAM;
 }
 
-static void apply_relocations(const struct elf_file *file, Elf_Scn *section,
-                              const struct elf_table *dynamic, struct initializers *all) {
-    uint64_t table_at = elf_file_section(file, section).header.sh_offset;
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Rela entry;
-    for (int i = 0; data && i < INT32_MAX && gelf_getrela(data, i, &entry); i++) {
-        struct initializer *slot = initializer_at(all, (entry.r_offset - all->address) / SLOT_SIZE);
-        GElf_Sym symbol;
-        if (!slot)
-            continue;
-        slot->relocation_at = table_at + (uint64_t)i * sizeof(Elf64_Rela);
-        slot->is_symbolic = GELF_R_TYPE(entry.r_info) != all->relative_type;
-        slot->function = slot->is_symbolic ? 0 : (uint64_t)entry.r_addend;
-        if (slot->is_symbolic && elf_table_symbol(dynamic, GELF_R_SYM(entry.r_info), &symbol)) {
-            slot->name = elf_table_name(dynamic, symbol.st_name);
-            if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-                slot->function = symbol.st_value + (uint64_t)entry.r_addend;
-        }
-    }
-}
-
-/* A slot holds the function's address itself (without PIE, or with RELR) unless it has a RELA
- * relocation. */
-static void read_slots(const struct elf_file *file, struct initializers *all) {
-    struct elf_section array = elf_file_section(file, elf_file_find_type(file, SHT_INIT_ARRAY));
-    struct elf_table dynamic = elf_file_table(file, SHT_DYNSYM);
+static void read_slots(const struct host_file *file, struct initializers *all) {
+    struct elf_section array =
+        elf_file_section(&file->elf, elf_file_find_type(&file->elf, SHT_INIT_ARRAY));
+    struct blob words = {0};
     all->address = array.header.sh_addr;
     all->offset = array.header.sh_offset;
     for (struct cursor cursor = cursor_at(array.bytes, 0); cursor_more(&cursor);) {
-        struct initializer *slot = blob_add_item(&all->slots, sizeof *slot);
-        if (!slot)
-            return;
-        *slot = (struct initializer){.name = "", .function = cursor_u64(&cursor)};
+        struct host_pointer word = {.address = all->address + cursor.at, .name = ""};
+        word.target = cursor_u64(&cursor);
+        blob_append(&words, SPAN_OF(&word));
     }
-    uint64_t budget = file->bytes.size; /* bounds the work if tables overlap */
-    for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
-        GElf_Shdr header = elf_file_section(file, next).header;
-        if (header.sh_type != SHT_RELA || !(header.sh_flags & SHF_ALLOC) || header.sh_size > budget)
-            continue;
-        budget -= header.sh_size;
-        apply_relocations(file, next, &dynamic, all);
+    struct host_pointer *word = blob_item(&words, 0, sizeof *word);
+    host_file_resolve(file, word, words.size / sizeof *word, sizeof *word);
+    for (size_t i = 0; (word = blob_item(&words, i, sizeof *word)); i++) {
+        bool is_function = !word->is_symbolic || ELF64_ST_TYPE(word->symbol.st_info) == STT_FUNC;
+        struct initializer slot = {.name = word->name,
+                                   .function = is_function ? word->target : 0,
+                                   .relocation_at = word->relocation_at,
+                                   .is_symbolic = word->is_symbolic};
+        blob_append(&all->slots, SPAN_OF(&slot));
     }
+    all->slots.failed |= words.failed;
+    blob_free(&words);
 }
 
 /* The name of a function that one or more slots run. */
@@ -95,12 +75,6 @@ struct naming {
     const char *name;
     enum initializer_role role;
 };
-
-static int compare_functions(const void *left, const void *right) {
-    uint64_t first = ((const struct naming *)left)->function;
-    uint64_t second = ((const struct naming *)right)->function;
-    return (first > second) - (first < second);
-}
 
 /* Makes one pass over the symbols, of which there may be millions. bsearch finds the same row for
  * equal keys. */
@@ -112,11 +86,11 @@ static bool name_slots(const struct elf_table *table, struct initializers *all) 
         return false;
     for (size_t i = 0; i < count; i++)
         namings[i].function = initializer_at(all, i)->function;
-    qsort(namings, count, sizeof *namings, compare_functions);
+    qsort(namings, count, sizeof *namings, compare_u64);
     for (size_t i = 1; elf_table_symbol(table, i, &symbol); i++) {
         struct naming key = {.function = symbol.st_value};
         struct naming *found = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value
-                                   ? bsearch(&key, namings, count, sizeof key, compare_functions)
+                                   ? bsearch(&key, namings, count, sizeof key, compare_u64)
                                    : NULL;
         if (found && found->role == INITIALIZER_PROGRAM) { /* an alias may be one that we know */
             found->name = elf_table_name(table, symbol.st_name);
@@ -127,7 +101,7 @@ static bool name_slots(const struct elf_table *table, struct initializers *all) 
     for (size_t i = count; i-- > 0;) {
         struct initializer *slot = initializer_at(all, i);
         struct naming key = {.function = slot->function};
-        const struct naming *found = bsearch(&key, namings, count, sizeof key, compare_functions);
+        const struct naming *found = bsearch(&key, namings, count, sizeof key, compare_u64);
         slot->name = found && found->name ? found->name : slot->name;
         slot->role = found ? found->role : INITIALIZER_PROGRAM;
         if (marked && slot->role == INITIALIZER_PROGRAM)
@@ -156,9 +130,7 @@ static bool find_unnamed_registrations(const struct elf_file *file, uint16_t mac
     for (size_t i = 1; elf_table_symbol(table, i, &symbol); i++)
         if (symbol.st_value && is_registration_call(elf_table_name(table, symbol.st_name)))
             blob_append(&calls, SPAN_OF(&symbol.st_value));
-    size_t count = calls.size / sizeof(uint64_t);
-    if (count)
-        qsort(calls.data, count, sizeof(uint64_t), compare_addresses);
+    size_t count = sort_by_first_u64(&calls, sizeof(uint64_t));
     for (size_t i = 0; (slot = initializer_at(all, i)); i++)
         if (slot->role == INITIALIZER_PROGRAM && !strstr(slot->name, "_sub_I") &&
             function_calls_any(&code, slot->function, (const void *)calls.data, count))
@@ -207,49 +179,31 @@ static void find_iostream_initializers(const struct elf_file *file, uint16_t mac
     }
 }
 
-/* The wrapper that `nvcc -dlink` adds has version 2, and no constructor of its own. */
-static size_t count_in_section(const struct elf_file *file, const char *name, uint32_t magic) {
-    struct span bytes = elf_file_contents(file, name);
-    size_t count = 0;
-    for (struct cursor cursor = cursor_at(bytes, 0); cursor_more(&cursor);)
-        count += cursor_u64(&cursor) == (UINT64_C(1) << 32 | magic);
-    return count;
-}
-
-size_t count_wrappers(const struct elf_file *file) {
-    return count_in_section(file, ".nvFatBinSegment", CUDA_WRAPPER_MAGIC) +
-           count_in_section(file, ".hipFatBinSegment", HIP_WRAPPER_MAGIC);
-}
-
-static bool read_linked(const struct elf_file *file, const GElf_Ehdr *header,
-                        struct initializers *all, struct text *why) {
+static bool read_linked(const struct host_file *host, struct initializers *all, struct text *why) {
+    const struct elf_file *file = &host->elf;
+    uint16_t machine = host->frame.header.e_machine;
     all->wrapper_count = count_wrappers(file);
-    all->relative_type = header->e_machine == EM_X86_64    ? R_X86_64_RELATIVE
-                         : header->e_machine == EM_AARCH64 ? R_AARCH64_RELATIVE
-                                                           : 0;
-    if (!all->relative_type || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        header->e_ident[EI_DATA] != ELFDATA2LSB)
+    all->relative_type = host->relative_type;
+    if (!all->relative_type)
         return refuse(why, "it is not for x86-64 or AArch64");
     struct elf_table symbols = elf_file_table(file, SHT_SYMTAB);
     all->has_symbols = symbols.data;
     if (all->has_symbols)
-        read_slots(file, all);
-    find_iostream_initializers(file, header->e_machine, &symbols, all);
+        read_slots(host, all);
+    find_iostream_initializers(file, machine, &symbols, all);
     return (!all->slots.failed && name_slots(&symbols, all) &&
             (!initializers_count(all, INITIALIZER_MARKER) ||
              initializers_count(all, INITIALIZER_REGISTRATION) >= all->wrapper_count ||
-             find_unnamed_registrations(file, header->e_machine, &symbols, all))) ||
+             find_unnamed_registrations(file, machine, &symbols, all))) ||
            refuse(why, "out of memory");
 }
 
 bool initializers_read(struct span bytes, struct initializers *initializers, struct text *why) {
-    struct elf_file file;
-    GElf_Ehdr header;
+    struct host_file file;
     *initializers = (struct initializers){0};
-    bool read = elf_file_open(bytes, &file, why) &&
-                (gelf_getehdr(file.elf, &header) || refuse(why, "it is not an ELF file")) &&
-                (header.e_type == ET_REL || read_linked(&file, &header, initializers, why));
-    elf_end(file.elf);
+    bool read = host_file_open(bytes, &file, why) &&
+                (host_file_is_object(&file) || read_linked(&file, initializers, why));
+    host_file_close(&file);
     return read;
 }
 

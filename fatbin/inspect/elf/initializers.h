@@ -2,8 +2,7 @@
 #ifndef FATBIN_INSPECT_ELF_INITIALIZERS_H
 #define FATBIN_INSPECT_ELF_INITIALIZERS_H
 
-#include "fatbin/inspect/elf/elf_file.h"
-#include "util/blob.h"
+#include "fatbin/inspect/elf/host_file.h"
 
 enum initializer_role {
     INITIALIZER_PROGRAM,   /* the program's own, or one that has no symbol */
@@ -38,9 +37,6 @@ bool initializers_read(struct span bytes, struct initializers *initializers, str
 static inline struct initializer *initializer_at(const struct initializers *all, size_t index) {
     return blob_item(&all->slots, index, sizeof(struct initializer));
 }
-
-/* The number of fatbin wrappers that have a constructor. The file may be an object. */
-size_t count_wrappers(const struct elf_file *file);
 
 /* Classifies an initializer by its function's name. */
 enum initializer_role initializer_role_of(const char *name);

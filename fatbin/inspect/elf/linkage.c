@@ -1,7 +1,9 @@
 /* Reads how a host file was linked: its soname, its version of cudart and its device link. */
 #include "fatbin/inspect/elf/linkage.h"
 
+#include "fatbin/format/host_sections.h"
 #include "fatbin/format/image.h"
+#include "util/order.h"
 
 /* A static cudart has no version string, but even stripped it keeps this message, and shortly
  * before it the names of the driver calls that it looks up. */
@@ -21,6 +23,14 @@ static uint32_t static_cudart_in(struct mapped_file *mapping, struct span data) 
     return span_find(names, "cuMemDiscardBatchAsync") ? 13
            : span_find(names, "cuLibraryLoadData")    ? 12
                                                       : 0;
+}
+
+uint32_t linkage_static_cudart(struct mapped_file *mapping, const struct elf_frame *frame) {
+    struct span data;
+    uint32_t version = 0;
+    for (uint64_t i = 0; !version && (data = elf_frame_next_section(frame, ".rodata", &i)).size;)
+        version = static_cudart_in(mapping, data);
+    return version;
 }
 
 /* auditwheel renames a library that it copies, as in libcudart-9335f6a2.so.12.1.105. */
@@ -56,24 +66,44 @@ static bool lacks_device_link(const struct elf_file *file) {
     return false;
 }
 
+/* Without relocatable code, there is only the empty one that nvcc adds to most links. */
+static void find_device_links(const struct host_file *file, struct blob *offsets) {
+    struct blob wrappers = {0};
+    const struct wrapper *wrapper = NULL;
+    if (elf_frame_section(&file->frame, CUDA_RELOCATABLE_SECTION).size)
+        host_file_read_wrappers(file, &wrappers);
+    for (size_t i = 0; (wrapper = wrapper_at(&wrappers, i)); i++)
+        if (wrapper->kind == WRAPPER_DEVICE_LINK)
+            blob_append(offsets, SPAN_OF(&wrapper->container_at));
+    sort_by_first_u64(offsets, sizeof(uint64_t));
+    offsets->failed |= wrappers.failed;
+    blob_free(&wrappers);
+}
+
+bool linkage_has_device_link_at(const struct linkage *linkage, uint64_t offset) {
+    const struct blob *offsets = &linkage->device_links;
+    return offsets->size && bsearch(&offset, offsets->data, offsets->size / sizeof offset,
+                                    sizeof offset, compare_u64);
+}
+
 struct linkage linkage_read(struct mapped_file *mapping) {
     struct span bytes = mapping->bytes;
     struct linkage linkage = {.soname = ""};
-    struct elf_file file = {0};
+    struct host_file file = {0};
     struct text ignored;
     text_clear(&ignored);
-    GElf_Ehdr header;
     linkage.is_link_input = span_starts_with(bytes, "!<");
-    if (format_of(bytes) == FORMAT_HOST_ELF && elf_file_open(bytes, &file, &ignored) &&
-        gelf_getehdr(file.elf, &header)) {
-        linkage = linkage_read_dynamic(&file);
-        linkage.static_cudart = static_cudart_in(mapping, elf_file_contents(&file, ".rodata"));
-        linkage.is_link_input = header.e_type == ET_REL;
+    if (format_of(bytes) == FORMAT_HOST_ELF && host_file_open(bytes, &file, &ignored)) {
+        linkage = linkage_read_dynamic(&file.elf);
+        linkage.static_cudart = linkage_static_cudart(mapping, &file.frame);
+        linkage.is_link_input = host_file_is_object(&file);
         linkage.is_linked = !linkage.is_link_input;
-        linkage.lacks_device_link = lacks_device_link(&file);
-        linkage.host_references[0] = elf_file_contents(&file, ".nvHRKE");
-        linkage.host_references[1] = elf_file_contents(&file, ".nvHRKI");
+        linkage.lacks_device_link = lacks_device_link(&file.elf);
+        linkage.host_references[0] = elf_frame_section(&file.frame, ".nvHRKE");
+        linkage.host_references[1] = elf_frame_section(&file.frame, ".nvHRKI");
+        if (linkage.is_linked)
+            find_device_links(&file, &linkage.device_links);
     }
-    elf_end(file.elf);
+    host_file_close(&file);
     return linkage;
 }

@@ -2,7 +2,7 @@
 #ifndef FATBIN_INSPECT_ELF_LINKAGE_H
 #define FATBIN_INSPECT_ELF_LINKAGE_H
 
-#include "fatbin/inspect/elf/elf_file.h"
+#include "fatbin/inspect/elf/host_file.h"
 #include "fatbin/inspect/mapped_file.h"
 
 struct linkage {
@@ -14,10 +14,17 @@ struct linkage {
     bool lacks_device_link; /* it needs a function that nvcc -dlink would have defined */
     /* The names of the relocatable kernels, external and static, that its host code refers to. */
     struct span host_references[2];
+    struct blob device_links; /* the sorted file offsets of the containers that nvcc -dlink made */
 };
 
-/* All fields are empty for a file of GPU code alone. */
+/* All fields are empty for a file of GPU code alone. The caller frees `device_links`. */
 struct linkage linkage_read(struct mapped_file *mapping);
+
+/* Whether a device link made the container at that offset. */
+bool linkage_has_device_link_at(const struct linkage *linkage, uint64_t offset);
+
+/* Only `static_cudart`. */
+uint32_t linkage_static_cudart(struct mapped_file *mapping, const struct elf_frame *frame);
 
 /* Only `soname` and `shared_cudart`. */
 struct linkage linkage_read_dynamic(const struct elf_file *file);

@@ -2,22 +2,17 @@
 #include "fatbin/format/amd/bundle.h"
 #include "fatbin/format/amd/kpack.h"
 #include "fatbin/format/elf_frame.h"
+#include "fatbin/format/host_sections.h"
 #include "fatbin/inspect/scan/walk.h"
-
-#include <stdlib.h>
+#include "util/order.h"
 
 #define SHF_LARGE_MODEL 0x10000000 /* on x86-64 */
 
 struct section {
+    uint64_t offset;
     Elf64_Shdr header;
     const char *name;
 };
-
-static int compare_sections(const void *left, const void *right) {
-    uint64_t first = ((const struct section *)left)->header.sh_offset;
-    uint64_t second = ((const struct section *)right)->header.sh_offset;
-    return (first > second) - (first < second);
-}
 
 /* Lists the sections that have contents, in file order. */
 static void list_sections(const struct elf_frame *frame, struct blob *list) {
@@ -28,16 +23,13 @@ static void list_sections(const struct elf_frame *frame, struct blob *list) {
         const char *name = elf_frame_section_name(frame, &header);
         struct section *section = blob_add_item(list, sizeof *section);
         if (section)
-            *section = (struct section){header, name};
+            *section = (struct section){header.sh_offset, header, name};
     }
-    if (list->size)
-        qsort(list->data, list->size / sizeof(struct section), sizeof(struct section),
-              compare_sections);
+    sort_by_first_u64(list, sizeof(struct section));
 }
 
-static bool is_gpu_code_section(struct span name) {
-    return span_is(name, ".nv_fatbin") || span_is(name, "__nv_relfatbin") ||
-           span_is(name, ".hip_fatbin") || span_is(name, ".llvm.offloading");
+static bool is_gpu_code_section(const char *name) {
+    return is_container_section(name) || strcmp(name, OFFLOADING_SECTION) == 0;
 }
 
 /* With -fgpu-rdc, each entry of the object's one bundle is a section. */
@@ -64,11 +56,11 @@ static bool counts_for_linking(const struct elf_frame *frame, const struct secti
 /* Compilers put a wrapper beside each container. `fatrt embed` and a device link make one container
  * from several sources. */
 static bool has_only_compiled_containers(const struct elf_frame *frame) {
-    bool is_device_linked = elf_frame_section(frame, "__nv_relfatbin").size &&
-                            elf_frame_section(frame, ".nv_fatbin").size;
-    return (elf_frame_section(frame, ".nvFatBinSegment").size ||
-            elf_frame_section(frame, ".hipFatBinSegment").size) &&
-           !elf_frame_section(frame, ".fatrt_manifest").size && !is_device_linked;
+    bool is_device_linked = elf_frame_section(frame, CUDA_RELOCATABLE_SECTION).size &&
+                            elf_frame_section(frame, CUDA_CODE_SECTION).size;
+    return (elf_frame_section(frame, CUDA_WRAPPER_SECTION).size ||
+            elf_frame_section(frame, HIP_WRAPPER_SECTION).size) &&
+           !elf_frame_section(frame, MANIFEST_SECTION).size && !is_device_linked;
 }
 
 static struct span contents_of(const struct elf_frame *frame, const struct section *section) {
@@ -97,7 +89,7 @@ static bool is_slim_lto_object(const struct region *region, const struct elf_fra
  * kernels to register, or the wrapper of the missing bundle. */
 static bool has_lost_its_code(const struct elf_frame *frame, const struct blob *list) {
     static const char *const remains[] = {"llvm_offload_entries", "cuda_offloading_entries",
-                                          "hip_offloading_entries", ".hipFatBinSegment"};
+                                          "hip_offloading_entries", HIP_WRAPPER_SECTION};
     for (size_t i = 0; frame->header.e_type != ET_REL && i < COUNT_OF(remains); i++)
         if (find_contents(frame, list, remains[i]).size)
             return true;
@@ -119,7 +111,7 @@ static void walk_sections(const struct region *outer, uint64_t start,
     bool is_slim = is_slim_lto_object(outer, frame, &list);
     bool uses_kpack =
         walk_kpack_library(outer, find_contents(frame, &list, KPACK_REFERENCE_SECTION),
-                           find_contents(frame, &list, ".hipFatBinSegment"));
+                           find_contents(frame, &list, HIP_WRAPPER_SECTION));
     for (size_t i = 0; (section = blob_item(&list, i, sizeof *section)); i++) {
         struct span name = span_of_string(section->name);
         struct region region = *outer;
@@ -129,19 +121,19 @@ static void walk_sections(const struct region *outer, uint64_t start,
         region.end = done = offset + section->header.sh_size;
         region.section = section->name;
         region.is_program_data =
-            !is_gpu_code_section(name) && !span_starts_with(name, BUNDLE_MAGIC);
+            !is_gpu_code_section(section->name) && !span_starts_with(name, BUNDLE_MAGIC);
         region.is_from_one_source = is_compiled && !region.is_program_data;
-        region.relocatable = span_is(name, "__nv_relfatbin") ||
-                             (span_is(name, ".llvm.offloading") && frame->header.e_type == ET_REL);
+        region.relocatable = span_is(name, CUDA_RELOCATABLE_SECTION) ||
+                             (span_is(name, OFFLOADING_SECTION) && frame->header.e_type == ET_REL);
         if (!counts_for_linking(frame, section) && outer->mapping == &outer->file->mapping)
             outer->file->info.linked_size -= section->header.sh_size;
-        if (uses_kpack && span_is(name, ".hip_fatbin")) /* what is left of it is not used */
+        if (uses_kpack && span_is(name, HIP_CODE_SECTION)) /* what is left of it is not used */
             continue;
         if (is_slim && span_starts_with(name, ".gnu.lto_.symtab"))
             walk_lto_symbols(outer, offset, contents_of(frame, section));
         else if (span_starts_with(name, BUNDLE_MAGIC))
             add_bundle_section(&region, offset, &bundle);
-        else if (is_gpu_code_section(name))
+        else if (is_gpu_code_section(section->name))
             walk_sequence(&region, offset);
         else if (!span_starts_with(name, ".debug_"))
             walk_search(&region, offset);

@@ -1,6 +1,7 @@
 /* Finds the kpack archives of a library where HIP would, and adds their images to the library's. */
 #include "fatbin/format/amd/kpack.h"
 #include "fatbin/format/amd/msgpack.h"
+#include "fatbin/format/host_sections.h"
 #include "fatbin/inspect/scan/walk.h"
 
 #include <errno.h>

@@ -4,6 +4,7 @@
 #define TOOLS_CLI_EMBED_SKELETON_H
 
 #include "fatbin/format/amd/bundle.h"
+#include "fatbin/format/host_sections.h"
 #include "tools/cli/embed/payload.h"
 
 #include <stdio.h>
@@ -11,14 +12,11 @@
 /* The first line of a generated C file or header. */
 #define SKELETON_MARK "/* Written by `fatrt embed`; changes will be lost. */"
 
-#define SECTION_CUDA ".nv_fatbin"
-#define SECTION_HIP ".hip_fatbin"
-#define SECTION_HOST ".fatrt_host"
-#define SECTION_MANIFEST ".fatrt_manifest"
+#define HOST_CODE_SECTION ".fatrt_host"
 
 /* Tools look for the bundles of a section at multiples of 4096. */
 static inline unsigned section_alignment(const char *name) {
-    return strcmp(name, SECTION_HIP) == 0 ? BUNDLE_ALIGNMENT : 8;
+    return strcmp(name, HIP_CODE_SECTION) == 0 ? BUNDLE_ALIGNMENT : 8;
 }
 
 enum {

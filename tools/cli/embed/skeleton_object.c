@@ -168,13 +168,13 @@ bool skeleton_write_object(const struct skeleton *skeleton, int file, struct tex
     builder.descriptor = add_local_data(&builder, ".descriptor", builder.data, sizeof descriptor);
     struct span name = {(const uint8_t *)skeleton->name, strlen(skeleton->name) + 1};
     add_bytes(&builder, ".rodata", ".name", name, offsetof(fatrt_embedded, name));
-    add_bytes(&builder, SECTION_MANIFEST, ".manifest", blob_span(&payload->manifest),
+    add_bytes(&builder, MANIFEST_SECTION, ".manifest", blob_span(&payload->manifest),
               offsetof(fatrt_embedded, manifest));
-    add_bytes(&builder, SECTION_CUDA, ".cuda_image", blob_span(&payload->cuda),
+    add_bytes(&builder, CUDA_CODE_SECTION, ".cuda_image", blob_span(&payload->cuda),
               offsetof(fatrt_embedded, cuda));
-    add_bytes(&builder, SECTION_HIP, ".hip_image", blob_span(&payload->hip),
+    add_bytes(&builder, HIP_CODE_SECTION, ".hip_image", blob_span(&payload->hip),
               offsetof(fatrt_embedded, hip));
-    add_bytes(&builder, SECTION_HOST, ".host_image", blob_span(&payload->host),
+    add_bytes(&builder, HOST_CODE_SECTION, ".host_image", blob_span(&payload->host),
               offsetof(fatrt_embedded, host));
 
     add_functions(&builder);

@@ -102,10 +102,10 @@ void skeleton_write_source(const struct skeleton *skeleton, FILE *out) {
               "/* This object's own atexit, which dlclose honours, and not a sanitizer's. */\n"
               "__asm__(\".hidden atexit\");\n",
               out);
-    write_array("manifest", SECTION_MANIFEST, &payload->manifest, out);
-    write_array("cuda_image", SECTION_CUDA, &payload->cuda, out);
-    write_array("hip_image", SECTION_HIP, &payload->hip, out);
-    write_array("host_image", SECTION_HOST, &payload->host, out);
+    write_array("manifest", MANIFEST_SECTION, &payload->manifest, out);
+    write_array("cuda_image", CUDA_CODE_SECTION, &payload->cuda, out);
+    write_array("hip_image", HIP_CODE_SECTION, &payload->hip, out);
+    write_array("host_image", HOST_CODE_SECTION, &payload->host, out);
     if (skeleton->uses_atexit)
         fputs("\nstatic int install_destructor(void);\n", out);
     write_template(skeleton,

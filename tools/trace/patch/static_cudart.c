@@ -150,15 +150,22 @@ void static_cudart_patch(const struct loaded_object *object) {
     mapping_close(file.bytes);
 }
 
+static bool has_constant(const struct elf_frame *file, const char *text) {
+    struct span data;
+    for (uint64_t i = 0; (data = elf_frame_next_section(file, ".rodata", &i)).size;)
+        if (span_find(data, text))
+            return true;
+    return false;
+}
+
 /* Its table of error names is there with or without symbols. */
 bool static_cudart_note_if_hidden(const struct loaded_object *object) {
     struct elf_frame file;
     struct cudart_symbols symbols;
     if (!is_program_s_file(object) || runtime_static_in(object) || !open_candidate(object, &file))
         return false;
-    struct span constants = elf_frame_section(&file, ".rodata");
-    bool has_cudart = span_find(constants, "cudaErrorCudartUnloading") &&
-                      span_find(constants, "libcuda.so.1") &&
+    bool has_cudart = has_constant(&file, "cudaErrorCudartUnloading") &&
+                      has_constant(&file, "libcuda.so.1") &&
                       !object_mentions(object, "cudaGetErrorString");
     if (has_cudart)
         summary_add_blind_spot(

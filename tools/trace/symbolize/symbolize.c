@@ -3,6 +3,7 @@
 #include "tools/trace/symbolize/symbolize.h"
 
 #include "fatbin/format/elf_frame.h"
+#include "fatbin/format/host_sections.h"
 #include "tools/preload/loaded_objects.h"
 #include "tools/preload/mapping.h"
 #include "tools/trace/symbolize/closed_files.h"
@@ -194,7 +195,7 @@ bool file_has_private_runtime(const char *path) {
     if (!open_file(path, &file))
         return false;
     struct span imports = elf_frame_section(&file, ".dynstr");
-    bool has = elf_frame_section(&file, ".nvFatBinSegment").size && imports.size &&
+    bool has = elf_frame_section(&file, CUDA_WRAPPER_SECTION).size && imports.size &&
                !memmem(imports.data, imports.size, call, sizeof call);
     mapping_close(file.bytes);
     return has;

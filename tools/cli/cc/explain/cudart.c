@@ -87,8 +87,9 @@ static void scan_input(void *data, const struct link_input *input) {
             span_take_number(&digits, &major);
         scan->runtime = scan->runtime ? scan->runtime : (uint32_t)major;
     } else if (input->kind == INPUT_OBJECT && elf_file_find_name(file, CUDA_WRAPPER_SECTION)) {
-        const char *section =
-            elf_file_find_name(file, "__nv_relfatbin") ? "__nv_relfatbin" : ".nv_fatbin";
+        const char *section = elf_file_find_name(file, CUDA_RELOCATABLE_SECTION)
+                                  ? CUDA_RELOCATABLE_SECTION
+                                  : CUDA_CODE_SECTION;
         uint32_t toolkit = toolkit_of(file, section, DECOMPRESSED_SIZE_LIMIT);
         if (toolkit > scan->toolkit) {
             scan->toolkit = toolkit;
@@ -133,12 +134,12 @@ static void scan_free(struct scan *scan) {
  * So the inputs have the last word. */
 static void warn_of_older_runtime(const struct link_line *line, const struct elf_file *file,
                                   uint32_t runtime, bool is_shared) {
-    uint32_t toolkit = toolkit_of(file, ".nv_fatbin", MAX_DECOMPRESSED);
+    uint32_t toolkit = toolkit_of(file, CUDA_CODE_SECTION, MAX_DECOMPRESSED);
     struct scan scan = {0};
     if (toolkit <= runtime)
         return;
     link_inputs_visit(line, scan_input, &scan);
-    if (scan.toolkit <= runtime && !elf_file_find_name(file, ".fatrt_manifest")) {
+    if (scan.toolkit <= runtime && !elf_file_find_name(file, MANIFEST_SECTION)) {
         scan.toolkit = toolkit;
         string_list_truncate(&scan.objects, 0);
         string_list_add_all(&scan.objects, &line->gpu_sources);

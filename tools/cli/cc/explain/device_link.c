@@ -208,7 +208,7 @@ bool check_device_link(const struct link_line *line, const struct linked_output 
         if (symbol.st_shndx == SHN_UNDEF)
             blob_append_string(&undefined, elf_table_name(&table, symbol.st_name));
     bool works = check_symbols(line, blob_span(&undefined)) &&
-                 (line->is_nvcc || !elf_file_find_name(&output->file, "__nv_relfatbin") ||
+                 (line->is_nvcc || !elf_file_find_name(&output->file, CUDA_RELOCATABLE_SECTION) ||
                   check_is_current(line));
     if (elf_file_find_name(&output->file, HIP_WRAPPER_SECTION) &&
         has_symbol(&output->file, HIP_FATBIN))

@@ -2,13 +2,9 @@
 #ifndef TOOLS_CLI_CC_EXPLAIN_LINK_INPUTS_H
 #define TOOLS_CLI_CC_EXPLAIN_LINK_INPUTS_H
 
+#include "fatbin/format/host_sections.h"
 #include "fatbin/inspect/elf/elf_file.h"
 #include "tools/cli/cc/link_line.h"
-
-#define CUDA_WRAPPER_SECTION ".nvFatBinSegment"
-#define HIP_WRAPPER_SECTION ".hipFatBinSegment"
-/* Where clang's new offload driver keeps device code until it links. */
-#define OFFLOADING_SECTION ".llvm.offloading"
 
 enum input_kind {
     INPUT_OBJECT,

@@ -29,7 +29,7 @@ static void add_sizes(void *data, const struct link_input *input) {
         uint64_t flags = section.header.sh_flags;
         if (!(flags & SHF_ALLOC) || (flags & SHF_LARGE_MODEL))
             continue;
-        if (is_one_of(section.name, ".nv_fatbin __nv_relfatbin .hip_fatbin"))
+        if (is_container_section(section.name))
             gpu += section.header.sh_size;
         else
             scan->host += section.header.sh_size;

@@ -5,30 +5,11 @@ enum {
     MAX_STRING_SIZE = 64 << 10
 };
 
-static Elf64_Phdr segment_at(const struct elf_frame *frame, uint64_t index) {
-    Elf64_Phdr segment = {0};
-    struct span bytes =
-        span_slice(frame->bytes, frame->header.e_phoff + index * sizeof segment, sizeof segment);
-    if (bytes.size)
-        memcpy(&segment, bytes.data, bytes.size);
-    return segment;
-}
-
 static struct span segment_bytes(const struct elf_frame *frame, uint32_t type) {
     for (uint64_t i = 0; i < frame->header.e_phnum; i++) {
-        Elf64_Phdr segment = segment_at(frame, i);
+        Elf64_Phdr segment = elf_frame_segment_at(frame, i);
         if (segment.p_type == type)
             return span_slice(frame->bytes, segment.p_offset, segment.p_filesz);
-    }
-    return (struct span){0};
-}
-
-static struct span bytes_at_address(const struct elf_frame *frame, uint64_t address) {
-    for (uint64_t i = 0; i < frame->header.e_phnum; i++) {
-        Elf64_Phdr segment = segment_at(frame, i);
-        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-            return span_from(span_slice(frame->bytes, segment.p_offset, segment.p_filesz),
-                             address - segment.p_vaddr);
     }
     return (struct span){0};
 }
@@ -45,7 +26,7 @@ struct dynamic_segment dynamic_segment_of(const struct elf_frame *frame) {
     uint64_t value = 0;
     for (struct cursor at = segment.entries; tag != DT_STRTAB && next_entry(&at, &tag, &value);)
         if (tag == DT_STRTAB)
-            segment.strings = bytes_at_address(frame, value);
+            segment.strings = elf_frame_bytes_at(frame, value);
     return segment;
 }
 

@@ -2,6 +2,7 @@
  */
 #include "tools/cli/doctor/loader/linked_file.h"
 
+#include "fatbin/format/host_sections.h"
 #include "fatbin/inspect/elf/linkage.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/doctor/loader/dynamic_segment.h"
@@ -45,8 +46,8 @@ static void read_file(const char *path, struct linked_file *file) {
                         (frame.header.e_type == ET_DYN || frame.header.e_type == ET_EXEC);
     if (file->is_loadable) {
         file->is_program = frame.header.e_type == ET_EXEC || has_interpreter(&frame);
-        file->code_vendors = (elf_frame_section(&frame, ".nv_fatbin").size ? NVIDIA_BIT : 0) |
-                             (elf_frame_section(&frame, ".hip_fatbin").size ? AMD_BIT : 0);
+        file->code_vendors = (elf_frame_section(&frame, CUDA_CODE_SECTION).size ? NVIDIA_BIT : 0) |
+                             (elf_frame_section(&frame, HIP_CODE_SECTION).size ? AMD_BIT : 0);
         read_dynamic(&frame, file);
     }
     mapped_file_close(&mapping);
@@ -92,17 +93,25 @@ void linked_file_symbols(const char *path, bool defined, struct string_list *set
     mapped_file_close(&mapping);
 }
 
+static bool has_constant(struct mapped_file *mapping, const struct elf_frame *frame,
+                         const char *text) {
+    struct span data;
+    for (uint64_t i = 0; (data = elf_frame_next_section(frame, ".rodata", &i)).size;)
+        if (mapped_file_find(mapping, data, text))
+            return true;
+    return false;
+}
+
 struct driver_mentions linked_file_mentions(const char *path) {
     struct driver_mentions mentions = {0};
     struct mapped_file mapping = {0};
     struct elf_frame frame;
     if (open_frame(path, &mapping, &frame)) {
-        struct span data = elf_frame_section(&frame, ".rodata");
-        if (mapped_file_find(&mapping, data, "libcuda.so")) {
+        if (has_constant(&mapping, &frame, "libcuda.so")) {
             mentions.vendors = NVIDIA_BIT;
-            mentions.static_cudart = linkage_read(&mapping).static_cudart;
+            mentions.static_cudart = linkage_static_cudart(&mapping, &frame);
         }
-        if (!mentions.static_cudart && mapped_file_find(&mapping, data, "libamdhip64.so"))
+        if (!mentions.static_cudart && has_constant(&mapping, &frame, "libamdhip64.so"))
             mentions.vendors |= AMD_BIT;
     }
     mapped_file_close(&mapping);
