@@ -83,7 +83,7 @@ $(B)/%/util/process/unwind_guard.o: override CFLAGS += -fasynchronous-unwind-tab
 SEARCH_SOURCES := $(call sources,fatbin/inspect/search)
 $(B)/obj/merged/runtime.o: $(call objects,$(RUNTIME_SOURCES))
 $(B)/obj/merged/inspect.o: $(call objects,$(filter-out $(SEARCH_SOURCES),$(INSPECT_SOURCES)))
-$(B)/obj/merged/search.o: $(call objects,$(SEARCH_SOURCES) $(wildcard util/*.c))
+$(B)/obj/merged/search.o: $(call objects,$(SEARCH_SOURCES) fatbin/inspect/scratch.c $(wildcard util/*.c))
 $(B)/obj/merged/%.o:
 	@mkdir -p $(@D)
 	$(CC) -r -nostdlib $^ -o $@

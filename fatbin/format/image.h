@@ -61,6 +61,7 @@ struct image {
     struct span entry;      /* the whole container entry; empty for a standalone image */
     size_t header_size;     /* of that entry */
     struct span source, options; /* the file name and compiler options in its header */
+    struct span record;          /* the prune record in its header, or in a host entry */
     struct span id;              /* its ID in a bundle */
 };
 

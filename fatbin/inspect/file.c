@@ -3,6 +3,7 @@
 
 #include "fatbin/inspect/inspect_error.h"
 #include "fatbin/inspect/scan/walk.h"
+#include "fatbin/format/prune_record.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -30,6 +31,17 @@ const char *file_keep_string(fatrt_file *file, struct span text) {
         return *slot = copy;
     free(copy);
     return "";
+}
+
+struct span file_add_record(fatrt_file *file, struct span record) {
+    struct span copy = span_of_string(file_keep_string(file, record));
+    bool is_of_file = false;
+    for (enum prune_field field = PRUNED_EMPTIED; field < PRUNE_FIELD_COUNT; field++)
+        is_of_file |= prune_record_list(copy, field).size > 0;
+    if (is_of_file)
+        blob_append(&file->records, SPAN_OF(&copy));
+    file->out_of_memory |= file->records.failed;
+    return copy;
 }
 
 struct found_container *file_add_container(const struct region *region, uint64_t offset) {
@@ -78,6 +90,8 @@ struct found_image *file_add_image(const struct region *region, const struct ima
     bool has_version = image->kind == IMAGE_PTX || image->kind == IMAGE_TILEIR;
     file->info.image_count++;
     container->info.image_count++;
+    if (image->record.size)
+        container->record = file_add_record(file, image->record);
     found->image = *image;
     found->mapping = region->mapping;
     found->info =
@@ -250,6 +264,7 @@ void fatrt_file_close(fatrt_file *file) {
         file_drop_mapping(file);
     mapped_file_close(&file->mapping);
     blob_free(&file->strings);
+    blob_free(&file->records);
     blob_free(&file->problems);
     blob_free(&file->containers);
     blob_free(&file->images);

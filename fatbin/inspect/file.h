@@ -26,6 +26,8 @@ struct found_container {
     fatrt_container info;
     struct mapped_file *mapping;
     struct image compressed; /* of the kind IMAGE_COMPRESSED_BUNDLE if it is one */
+    uint64_t size;           /* of a whole fatbin container or bundle that stands alone; else 0 */
+    struct span record;      /* its prune record, as long as the file lasts */
     bool is_ptx_file;        /* a PTX file, not yet normalized */
     bool is_program_data;    /* no compiler's constructor registers it */
     bool is_from_one_source; /* a compiler built all its images from one translation unit */
@@ -37,7 +39,7 @@ struct fatrt_file {
     uint32_t flags;
     const char *path;           /* null for memory */
     struct mapped_file mapping; /* heads the list of the other files that its images lie in */
-    struct blob images, containers, problems, strings; /* arrays */
+    struct blob images, containers, problems, strings, records; /* arrays */
     struct decompressor decompressor;                  /* while the file is being opened */
     uint64_t wasted; /* bytes read for matches of a magic number that proved false */
     bool out_of_memory;
@@ -86,6 +88,14 @@ fatrt_status file_open_view(const struct mapped_file *mapping, fatrt_file **file
 /* Null past the last. */
 struct found_image *file_image(const fatrt_file *file, size_t index);
 struct found_container *file_container(const fatrt_file *file, size_t index);
+
+/* The prune records that say something of the whole file. Null past the last. */
+static inline const struct span *file_record(const fatrt_file *file, size_t index) {
+    return blob_item(&file->records, index, sizeof(struct span));
+}
+
+/* Notes a prune record, if `record` is not empty, and returns a copy. */
+struct span file_add_record(fatrt_file *file, struct span record);
 
 /* A copy that lasts as long as the file. */
 const char *file_keep_string(fatrt_file *file, struct span text);

@@ -2,6 +2,7 @@
 #include "fatbin/match/match.h"
 
 #include "fatbin/format/image_reader.h"
+#include "fatbin/format/prune_record.h"
 
 enum {
     FIRST_SM_OF_CUDA_13 = 75,
@@ -105,6 +106,32 @@ void match_link_remedy(const struct target *gpu, struct text *out) {
                                           : "hipcc -fgpu-rdc --hip-link");
 }
 
+struct span match_find_pruning(struct span code, const struct target *gpu) {
+    struct image_reader reader = images_read(code);
+    struct text ignored;
+    text_clear(&ignored);
+    for (struct image image; images_next(&reader, &image, &ignored);) {
+        struct span list = prune_record_list(image.record, PRUNED_DROPPED);
+        for (struct image dropped; prune_list_next(&list, &dropped);)
+            if (image_runs_on(&dropped, gpu))
+                return image.record;
+    }
+    return (struct span){0};
+}
+
+void match_name_pruning(struct span record, struct text *out) {
+    struct span list = prune_record_list(record, PRUNED_FOR);
+    const char *separator = " for ";
+    text_add(out, "pruned");
+    for (struct image gpu; prune_list_next(&list, &gpu); separator = ", ")
+        text_add(out, "%s%s", separator, target_name(&gpu.target).chars);
+}
+
+void match_prune_remedy(const struct target *gpu, struct text *out) {
+    text_add(out, "Use the file from before it was pruned, or prune that with --gpu %s too.",
+             target_name(gpu).chars);
+}
+
 void match_list_images(struct span code, enum vendor vendor, struct text *out) {
     enum {
         MAX_LISTED = 24
@@ -112,7 +139,9 @@ void match_list_images(struct span code, enum vendor vendor, struct text *out) {
     struct image_reader reader = images_read(code);
     size_t count = 0;
     bool lacks_ptx = vendor == VENDOR_NVIDIA;
+    struct span record = {0};
     for (struct image image; images_next(&reader, &image, out);) {
+        record = image.record.size ? image.record : record;
         lacks_ptx = lacks_ptx && image.kind != IMAGE_PTX;
         if (image.kind != IMAGE_HOST && count++ < MAX_LISTED) {
             text_add(out, "%s", count > 1 ? ", " : "");
@@ -122,6 +151,11 @@ void match_list_images(struct span code, enum vendor vendor, struct text *out) {
     if (count > MAX_LISTED)
         text_add(out, ", %zu more", count - MAX_LISTED);
     text_add(out, "%s", lacks_ptx ? " and no PTX" : "");
+    if (record.size) {
+        text_add(out, "%s(", count ? " " : "no image ");
+        match_name_pruning(record, out);
+        text_add(out, ")");
+    }
 }
 
 void match_explain_none(struct span code, const struct target *gpu, struct text *out) {
@@ -134,5 +168,5 @@ void match_explain_none(struct span code, const struct target *gpu, struct text 
             match_link_remedy(gpu, out);
             return;
         }
-    match_remedy(gpu, out);
+    (match_find_pruning(code, gpu).size ? match_prune_remedy : match_remedy)(gpu, out);
 }

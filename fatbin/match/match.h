@@ -19,11 +19,18 @@ bool match_choose(struct span code, const struct target *gpu, struct image *chos
 /* The same, but failing that it chooses a compressed bundle, whose images only HIP can see. */
 bool match_choose_for_hip(struct span code, const struct target *gpu, struct image *chosen);
 
-/* "cubin sm_80, cubin sm_86 and no PTX" */
+/* "cubin sm_80, cubin sm_86 and no PTX", and then " (pruned for sm_80, sm_86)" if it was */
 void match_list_images(struct span code, enum vendor vendor, struct text *out);
 
 /* "it has cubin sm_80, cubin sm_86 and no PTX.\nAdd -gencode arch=compute_90,code=sm_90." */
 void match_explain_none(struct span code, const struct target *gpu, struct text *out);
+
+/* The prune record of `code`, if it has lost an image that runs on the GPU; else an empty span. */
+struct span match_find_pruning(struct span code, const struct target *gpu);
+/* "pruned for sm_80, sm_90" */
+void match_name_pruning(struct span record, struct text *out);
+/* "Use the file from before it was pruned, or prune that with --gpu sm_90 too." */
+void match_prune_remedy(const struct target *gpu, struct text *out);
 
 /* "Add -gencode arch=compute_90,code=sm_90." */
 void match_remedy(const struct target *gpu, struct text *out);

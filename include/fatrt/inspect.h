@@ -269,7 +269,9 @@ typedef enum fatrt_outcome {
 
 typedef struct fatrt_verdict {
     size_t container;
-    size_t image; /* that runs; if none does, one that lists the kernels affected */
+    /* The one that runs; if none does, one that lists the kernels affected. In a pruned file, one
+     * last verdict may stand for the kernels that are gone, and has SIZE_MAX here. */
+    size_t image;
     fatrt_outcome outcome;
     uint32_t is_empty;    /* it does not run, but has no kernel or variable to miss */
     const char *rule;     /* for people; its wording may change */

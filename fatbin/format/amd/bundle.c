@@ -2,6 +2,7 @@
 #include "fatbin/format/amd/bundle.h"
 
 #include "fatbin/format/amd/code_object.h"
+#include "fatbin/format/prune_record.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ struct image bundle_entry(struct span id, struct span payload) {
         if (arch.size && arch.size < sizeof image.target.processor)
             memcpy(image.target.processor, arch.data, arch.size);
         image.kind = IMAGE_HOST;
+        image.record = prune_record_at(payload);
         return image;
     }
     image.kind = image_kind_of(payload);
@@ -147,35 +149,46 @@ static void add_row(struct bundle_writer *writer, struct span id, struct span pa
     writer->count++;
 }
 
+void bundle_add_host(struct bundle_writer *writer, struct span id, struct span record) {
+    char native[64];
+    snprintf(native, sizeof native, "host-%s-unknown-linux-gnu-", host_machine_native()->name);
+    add_row(writer, id.size ? id : span_of_string(native), (struct span){0});
+    blob_append(&writer->record, record);
+}
+
 void bundle_add(struct bundle_writer *writer, const struct image *image) {
     char id[128];
-    if (writer->count == 0) { /* LLVM's tools want a host entry, even an empty one */
-        snprintf(id, sizeof id, "host-%s-unknown-linux-gnu-", host_machine_native()->name);
-        add_row(writer, span_of_string(id), (struct span){0});
-    }
+    if (writer->count == 0) /* LLVM's tools want a host entry, even an empty one */
+        bundle_add_host(writer, (struct span){0}, (struct span){0});
     snprintf(id, sizeof id, "%s-amdgcn-amd-amdhsa--%s", image->version_major > 3 ? "hipv4" : "hip",
              target_name(&image->target).chars);
     add_row(writer, image->id.size ? image->id : span_of_string(id), image->payload);
 }
 
+/* A record lies in the padding after the table. */
 void bundle_write(const struct bundle_writer *writer, struct blob *out) {
-    uint64_t first = round_up(BUNDLE_HEADER_SIZE + writer->table.size, BUNDLE_ALIGNMENT);
-    out->failed |= writer->table.failed || writer->payloads.failed;
+    struct span record = blob_span(&writer->record);
+    uint64_t record_at = BUNDLE_HEADER_SIZE + writer->table.size;
+    uint64_t first = round_up(record_at + record.size, writer->count > 1 ? BUNDLE_ALIGNMENT : 1);
+    out->failed |= writer->table.failed || writer->payloads.failed || writer->record.failed;
     if (writer->count == 0 || out->failed)
         return;
     blob_append(out, span_of_string(BUNDLE_MAGIC));
     blob_append_uint(out, writer->count, 8);
     for (struct cursor table = cursor_at(blob_span(&writer->table), 0); cursor_more(&table);) {
+        bool has_record = table.at == 0 && record.size;
         struct bundle_row row = bundle_take_row(&table);
         row.offset += first;
-        put_row(out, row);
+        put_row(out, has_record ? (struct bundle_row){record_at, record.size, row.id} : row);
     }
-    blob_pad(out, BUNDLE_ALIGNMENT);
+    blob_append(out, record);
+    blob_append_zeros(out, first - record_at - record.size);
     blob_append(out, blob_span(&writer->payloads));
 }
 
 void bundle_writer_free(struct bundle_writer *writer) {
     blob_free(&writer->table);
     blob_free(&writer->payloads);
+    blob_free(&writer->record);
     writer->count = 0;
 }

@@ -59,9 +59,13 @@ struct image bundle_entry(struct span id, struct span payload);
 
 /* Starts zeroed. */
 struct bundle_writer {
-    struct blob table, payloads;
+    struct blob table, payloads, record;
     uint64_t count;
 };
+
+/* Starts the bundle with a host entry that holds a prune record or nothing. With an empty ID, or
+ * without this call, the entry is for this machine. */
+void bundle_add_host(struct bundle_writer *writer, struct span id, struct span record);
 
 /* Copies an entry of a bundle, or a standalone code object. */
 void bundle_add(struct bundle_writer *writer, const struct image *image);

@@ -3,6 +3,7 @@
 
 #include "fatbin/format/nvidia/container_layout.h"
 #include "fatbin/format/nvidia/cubin.h"
+#include "fatbin/format/prune_record.h"
 
 #include <inttypes.h>
 
@@ -137,6 +138,14 @@ static const char *read_part(struct container_reader *reader, uint32_t table_at,
     return NULL;
 }
 
+/* A prune record follows all that the header's fields point to. */
+static struct span record_in(struct span header) {
+    const uint8_t *start = span_find(span_from(header, ENTRY_HEADER_SIZE), PRUNE_RECORD_MAGIC);
+    struct span rest = span_from(header, start ? (size_t)(start - header.data) : header.size);
+    struct span record = prune_record_at(rest);
+    return round_up(record.size + 1, 8) == rest.size ? record : (struct span){0};
+}
+
 /* Returns what is wrong with the entry at the reader's position, or null. */
 static const char *read_entry(struct container_reader *reader, struct image *image) {
     struct span rest = span_slice(reader->bytes, reader->at, reader->container_end - reader->at);
@@ -161,7 +170,8 @@ static const char *read_entry(struct container_reader *reader, struct image *ima
                               compression ? header.compressed_size : header.padded_size),
         .size = compression ? header.full_size : header.padded_size,
         .entry = span_slice(rest, 0, header.size + header.padded_size),
-        .header_size = header.size};
+        .header_size = header.size,
+        .record = record_in(bytes)};
     describe(bytes, &header, image);
     /* nvcc concatenates only what it compresses. Any other such entry is of an unknown kind. */
     return header.kind == KIND_CONCATENATED && compression && !image->opaque

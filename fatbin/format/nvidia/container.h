@@ -35,6 +35,13 @@ bool container_open(struct container_reader *reader, struct text *why);
 /* Returns false at the end. On malformed data it also sets `failed` and adds to `why`. */
 bool container_next(struct container_reader *reader, struct image *image, struct text *why);
 
+/* Starts a container, whose entries will take `size` bytes. */
+void container_add_header(struct blob *out, uint64_t size);
+
+/* Appends the header of an entry that is not concatenated, with `record` in place of any prune
+ * record that it has. The entry's payload must follow. */
+void container_add_entry_header(struct blob *out, const struct image *image, struct span record);
+
 /* Checks the contents of a fatbin, cubin or PTX file, and adds its images to the container in
  * `out`, which may be empty. After a failure `out` can only be freed. */
 bool container_add_file(struct blob *out, struct span bytes, struct text *why);

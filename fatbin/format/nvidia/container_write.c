@@ -46,14 +46,26 @@ static void write_entry_header(struct blob *out, const struct image *image) {
     blob_pad(out, 8);
 }
 
+void container_add_header(struct blob *out, uint64_t size) {
+    blob_append_uint(out, CONTAINER_MAGIC, 4);
+    blob_append_uint(out, 1, 2);
+    blob_append_uint(out, CONTAINER_HEADER_SIZE, 2);
+    blob_append_uint(out, size, 8);
+}
+
+void container_add_entry_header(struct blob *out, const struct image *image, struct span record) {
+    size_t entry_at = out->size;
+    blob_append(out, span_slice(image->entry, 0,
+                                image->record.size ? (size_t)(image->record.data - image->entry.data)
+                                                   : image->header_size));
+    blob_append(out, record);
+    blob_patch_uint(out, entry_at + ENTRY_HEADER_SIZE_AT, out->size - entry_at, 4);
+}
+
 /* Returns where the entry starts. */
 static size_t begin_entry(struct blob *out) {
-    if (out->size == 0) {
-        blob_append_uint(out, CONTAINER_MAGIC, 4);
-        blob_append_uint(out, 1, 2);
-        blob_append_uint(out, CONTAINER_HEADER_SIZE, 2);
-        blob_append_zeros(out, 8);
-    }
+    if (out->size == 0)
+        container_add_header(out, 0);
     return out->size;
 }
 

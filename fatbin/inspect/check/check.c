@@ -3,6 +3,7 @@
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/options.h"
 #include "fatbin/inspect/symbols/symbols.h"
+#include "fatbin/inspect/check/vendor_library.h"
 
 #include <stdlib.h>
 
@@ -24,8 +25,9 @@ static bool is_relevant(const struct check_state *state, const fatrt_container *
     return has_unknown && !has_vendor;
 }
 
-/* In a linked file the relocatable containers are copies that nothing loads. In an archive they
- * count, but its LTO-IR may be the input of a device link that is there too. */
+/* In a linked file the relocatable containers are copies that nothing loads, unless the driver must
+ * link them again. In an archive they count, but its LTO-IR may be the input of a device link that
+ * is there too. */
 static void choose_containers(const struct check_state *state) {
     const fatrt_container *container = NULL;
     bool has_finished_code = false;
@@ -35,7 +37,10 @@ static void choose_containers(const struct check_state *state) {
         bool is_copy = state->linkage.is_link_input
                            ? has_finished_code && has_linkable_image(state, container)
                            : has_finished_code || state->linkage.lacks_device_link;
-        if (is_relevant(state, container) && !(container->is_relocatable && is_copy))
+        bool is_unused = state->links_at_load
+                             ? linkage_has_device_link_at(&state->linkage, container->offset)
+                             : container->is_relocatable && is_copy;
+        if (is_relevant(state, container) && !is_unused)
             blob_append(&state->check->verdicts, SPAN_OF(&(fatrt_verdict){.container = i}));
     }
 }
@@ -176,7 +181,8 @@ static bool run_check(struct check_state *state, bool is_optional) {
     fatrt_verdict *verdict = NULL;
     if (state->file->info.container_count)
         state->linkage = linkage_read(file_mapping(state->file));
-    state->is_vendor_library = evidence_names_vendor_library(state);
+    state->is_vendor_library = library_picks_its_kernels(linkage_name(&state->linkage, state->options.name), &state->check->out_of_memory);
+    state->links_at_load = device_link_is_redone_at_load(state);
     if (state->is_vendor_library && !state->options.strict) /* the user's list did not build it */
         state->required = (struct requirement){0};
     choose_containers(state);
@@ -194,8 +200,10 @@ static bool run_check(struct check_state *state, bool is_optional) {
         device_link_add_verdicts(state);
     count_outcomes(state);
     evidence_gather(state);
+    pruned_explain_verdicts(state);
     decide(state);
     find_oldest_driver(state);
+    pruned_add_verdict(state);
     return !state->check->out_of_memory && !state->check->strings.failed &&
            !state->check->verdicts.failed;
 }

@@ -22,6 +22,7 @@ struct check_state {
     struct requirement required;
     struct linkage linkage;
     bool is_vendor_library;
+    bool links_at_load; /* the driver will link its relocatable code for this GPU */
     /* In such a library: the driver that it needs by its headers alone, and its cubins so far. */
     uint32_t known_need;
     size_t cubin_count;
@@ -61,8 +62,15 @@ static inline const char *check_keep_string(fatrt_check *check, const char *stri
 
 /* choice.c: the image, with the suffix that only its contents may show. */
 struct image image_at(const struct check_state *state, size_t index);
-/* Whether it has LTO-IR or bitcode from which a link makes code for the GPU. */
-bool has_linkable_image(const struct check_state *state, const fatrt_container *container);
+bool choice_runs(const struct check_state *state, const struct image *image);
+/* The closest LTO-IR or bitcode from which a link makes code for the GPU, or SIZE_MAX. */
+size_t choice_of_linker(const struct check_state *state, const fatrt_container *container);
+
+static inline bool has_linkable_image(const struct check_state *state,
+                                      const fatrt_container *container) {
+    return choice_of_linker(state, container) != SIZE_MAX;
+}
+
 /* The image that the driver would take, and one of that kind as `required` asks for it; or
  * SIZE_MAX.
  */
@@ -86,6 +94,15 @@ size_t check_read_kernels(fatrt_check *check, fatrt_reader *reader, size_t image
  */
 bool device_link_is_checked(const struct check_state *state);
 void device_link_add_verdicts(const struct check_state *state);
+/* Whether no device link has an image for the GPU, and each relocatable container has one. The
+ * driver then compiles and links those when it loads the file. */
+bool device_link_is_redone_at_load(const struct check_state *state);
+
+/* pruned.c. The first says whether an image in a prune record's list would run. The second corrects
+ * the verdicts that have their evidence, and the third adds one for the kernels that are gone. */
+bool pruned_list_runs(const struct check_state *state, struct span list);
+void pruned_explain_verdicts(const struct check_state *state);
+void pruned_add_verdict(const struct check_state *state);
 
 /* advice.c. The first gives the CUDA version that built a container, or 0. The second appends how
  * to add a cubin or PTX for the GPU. */
@@ -98,9 +115,7 @@ struct driver_need driver_need_of(const struct check_state *state, size_t image)
 /* The newest driver that the contents of this cubin can call for. */
 uint32_t driver_need_at_most(const struct image *cubin);
 
-/* evidence.c. The first returns whether the file is one of NVIDIA's or AMD's own libraries. The
- * second sets `evidence` in each verdict whose missing code was left out on purpose. */
-bool evidence_names_vendor_library(const struct check_state *state);
+/* evidence.c: sets `evidence` in each verdict whose missing code was left out on purpose. */
 void evidence_gather(const struct check_state *state);
 /* For a kpack archive or a file of a kernel cache. Otherwise null. */
 const char *evidence_of_per_gpu_file(const fatrt_file *file);

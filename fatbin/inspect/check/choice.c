@@ -20,24 +20,27 @@ static struct target gpu_for(const struct check_state *state, const struct image
     return gpu;
 }
 
-static bool runs(const struct check_state *state, const struct image *image) {
+bool choice_runs(const struct check_state *state, const struct image *image) {
     struct target gpu = gpu_for(state, image);
     return image_runs_on(image, &gpu);
 }
 
-bool has_linkable_image(const struct check_state *state, const fatrt_container *container) {
+size_t choice_of_linker(const struct check_state *state, const fatrt_container *container) {
+    size_t chosen = SIZE_MAX;
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image *image = &file_image(state->file, i)->image;
         struct target gpu = gpu_for(state, image);
-        if (image_runs_once_linked(image, &gpu))
-            return true;
+        if (image_runs_once_linked(image, &gpu) &&
+            (chosen == SIZE_MAX ||
+             image_is_preferred(image, &file_image(state->file, chosen)->image)))
+            chosen = i;
     }
-    return false;
+    return chosen;
 }
 
 /* CUDA_FORCE_PTX_JIT does not affect a cubin that is in no fatbin. */
 static bool is_candidate(const struct check_state *state, const struct image *image) {
-    return runs(state, image) &&
+    return choice_runs(state, image) &&
            (!state->options.jit_is_forced || image->kind != IMAGE_CUBIN || !image->entry.size);
 }
 
@@ -68,7 +71,7 @@ size_t choice_of_kind(const struct check_state *state, const fatrt_container *co
                       enum image_kind kind) {
     for (size_t i = end_of_images(container); i-- > container->first_image;) {
         struct image image = image_at(state, i);
-        if (image.kind == kind && runs(state, &image) &&
+        if (image.kind == kind && choice_runs(state, &image) &&
             has_required_suffix(&image, state->required.suffix) &&
             (!state->options.strict || image.target.number == state->gpu.number))
             return i;

@@ -91,6 +91,22 @@ bool device_link_is_checked(const struct check_state *state) {
            has_relocatable_code(state);
 }
 
+bool device_link_is_redone_at_load(const struct check_state *state) {
+    const struct found_container *container = NULL;
+    bool has_link = false;
+    bool has_input = false;
+    for (size_t i = 0; state->linkage.device_links.size && (container = file_container(state->file, i)); i++) {
+        bool is_link = linkage_has_device_link_at(&state->linkage, container->info.offset);
+        bool is_input = container->info.is_relocatable && !container->is_program_data;
+        if ((is_link || is_input) &&
+            (choice_of_driver(state, &container->info) != SIZE_MAX) != is_input)
+            return false;
+        has_link |= is_link;
+        has_input |= is_input;
+    }
+    return has_link && has_input;
+}
+
 void device_link_add_verdicts(const struct check_state *state) {
     struct linked_kernels linked = {0};
     const fatrt_container *container = NULL;

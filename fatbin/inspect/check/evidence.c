@@ -1,8 +1,7 @@
 /* Looks for evidence that the code which a GPU cannot run was left out on purpose. */
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/symbols/symbols.h"
-
-#include <regex.h>
+#include "fatbin/format/prune_record.h"
 
 #define VENDOR_LIBRARY "this library of the GPU's vendor picks its kernels at run time"
 #define ARCH_SPECIFIC "it is built only for architecture-specific targets"
@@ -11,34 +10,6 @@
 #define LINKED_AT_RUN_TIME "the program keeps it in its data, to link it at run time"
 #define PROFILER "only a profiler loads its kernels"
 #define ONE_SOURCE "one source was compiled for each target, so its own #if leaves them out"
-
-/* The libraries that hold different kernels for different GPUs. auditwheel puts a hash after the
- * name of one that it copies. */
-static const char vendor_libraries[] =
-    "^lib(checkpoint|cublas(Lt|Mp)?|cudnn(_[a-z_]+)?|cudss|cufft(w|Mp)?|cufile|cupti|curand|"
-    "cusolver(Mg|Mp)?|cusparse(Lt)?|cutensor(Mg)?|nccl|npp(c|s|i[a-z]+)|nvinfer(_[a-z_]+)?|nvjpeg|"
-    "nvperf_(host|target)|nvshmem_(host|device)|hipblaslt|hipsparselt|MIOpen|rccl|"
-    "roc(blas|fft|rand|solver|sparse))(_static[_a-z0-9]*)?([-.][0-9a-f]{8})?[.](a|so[.0-9]*)$";
-
-static const char *name_of(const struct check_state *state) {
-    return state->linkage.soname[0] ? state->linkage.soname
-           : state->options.name    ? path_basename(state->options.name)
-                                    : "";
-}
-
-bool evidence_names_vendor_library(const struct check_state *state) {
-    const char *name = name_of(state);
-    regex_t pattern;
-    if (!after_prefix(name, "lib"))
-        return false;
-    if (regcomp(&pattern, vendor_libraries, REG_EXTENDED | REG_NOSUB) != 0) {
-        state->check->out_of_memory = true;
-        return false;
-    }
-    bool matches = regexec(&pattern, name, 0, NULL, 0) == 0;
-    regfree(&pattern);
-    return matches;
-}
 
 /* A library may hold a few kernels that happen to run on a GPU which it does not support. The
  * containers that nvcc built for a list of targets show which GPUs it does support. */
@@ -57,7 +28,8 @@ static bool vendor_supports_gpu(const struct check_state *state) {
 }
 
 /* nvcc -arch=sm_90a adds PTX for plain compute_90, so PTX counts only where there is no cubin. */
-static bool is_arch_specific(const struct check_state *state, const fatrt_container *container) {
+static bool is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict) {
+    const fatrt_container *container = &container_of(state, verdict)->info;
     bool has_cubin = false;
     bool plain_cubin = false;
     bool plain_other = false;
@@ -66,6 +38,11 @@ static bool is_arch_specific(const struct check_state *state, const fatrt_contai
         has_cubin |= is_cubin;
         *(is_cubin ? &plain_cubin : &plain_other) |= !image_at(state, i).target.suffix;
     }
+    struct span dropped = prune_record_list(container_of(state, verdict)->record, PRUNED_DROPPED);
+    if (pruned_list_runs(state, dropped))
+        return false;
+    for (struct image image; prune_list_next(&dropped, &image);)
+        plain_cubin |= image.kind == IMAGE_CUBIN && !image.target.suffix;
     return has_cubin ? !plain_cubin : !plain_other;
 }
 
@@ -89,14 +66,14 @@ static bool extra_kernels_are_arch_specific(const struct check_state *state,
 bool evidence_is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict) {
     const fatrt_container *container = &container_of(state, verdict)->info;
     return choice_of_driver(state, container) == SIZE_MAX && !state->options.jit_is_forced &&
-           is_arch_specific(state, container) &&
+           is_arch_specific(state, verdict) &&
            symbols_are_readable(&file_image(state->file, verdict->image)->image);
 }
 
 /* A build gives a target with a suffix to the sources that need it, and no PTX for later GPUs. */
 static bool has_own_list(const struct check_state *state, const fatrt_verdict *verdict) {
     return state->lacks_required[verdict->container] &&
-           (state->required.suffix || is_arch_specific(state, &container_of(state, verdict)->info));
+           (state->required.suffix || is_arch_specific(state, verdict));
 }
 
 static const char *evidence_in_container(const struct check_state *state,
@@ -114,7 +91,7 @@ static const char *evidence_in_container(const struct check_state *state,
  * only code that needs a link. */
 static bool is_for_a_linker(const struct check_state *state) {
     bool is_library = !state->linkage.is_linked && !state->linkage.is_link_input &&
-                      after_prefix(name_of(state), "lib");
+                      after_prefix(linkage_name(&state->linkage, state->options.name), "lib");
     const struct found_image *found = NULL;
     for (size_t i = 0; is_library && (found = file_image(state->file, i)); i++)
         is_library = found->image.kind == IMAGE_LTOIR || found->image.kind == IMAGE_TILEIR ||
@@ -128,7 +105,7 @@ static const char *evidence_for_file(const struct check_state *state) {
     if (is_for_a_linker(state))
         return FOR_A_LINKER;
     return state->is_vendor_library && !vendor_supports_gpu(state) &&
-                   span_starts_with_any(span_of_string(name_of(state)), profilers,
+                   span_starts_with_any(span_of_string(linkage_name(&state->linkage, state->options.name)), profilers,
                                         COUNT_OF(profilers))
                ? PROFILER
                : evidence_of_per_gpu_file(state->file);

@@ -115,7 +115,7 @@ static bool explain_flaw(const struct check_state *state, const fatrt_verdict *v
     const struct image_digest *digest = digest_of(state, verdict->image);
     enum flaw flaw = digest ? digest->flaw : FLAW_NONE;
     bool is_linked_later = container->is_program_data ||
-                           (state->linkage.is_link_input && container->info.is_relocatable);
+                           ((state->linkage.is_link_input || state->links_at_load) && container->info.is_relocatable);
     if (container->flaw) {
         text_add(&out->rule, "%s", container->flaw);
         text_add(&out->fix,
@@ -163,6 +163,8 @@ static fatrt_outcome judge_image(const struct check_state *state, fatrt_verdict 
     if (outcome != FATRT_RUNS_NATIVE)
         return outcome;
     text_add(&out->rule, "%s", rule_for(state, &image));
+    if (state->links_at_load && container_of(state, verdict)->info.is_relocatable)
+        text_add(&out->rule, "; the driver links it, since the device link has no cubin for this GPU");
     return needs_jit ? FATRT_RUNS_JIT : FATRT_RUNS_NATIVE;
 }
 

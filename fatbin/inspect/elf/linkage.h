@@ -20,6 +20,11 @@ struct linkage {
 /* All fields are empty for a file of GPU code alone. The caller frees `device_links`. */
 struct linkage linkage_read(struct mapped_file *mapping);
 
+/* Its soname, or else the name of the file at `path`, which may be null. */
+static inline const char *linkage_name(const struct linkage *linkage, const char *path) {
+    return linkage->soname[0] ? linkage->soname : path ? path_basename(path) : "";
+}
+
 /* Whether a device link made the container at that offset. */
 bool linkage_has_device_link_at(const struct linkage *linkage, uint64_t offset);
 

@@ -102,7 +102,10 @@ static bool add_image(const struct region *region, uint64_t binary_at, const str
         struct region inner = *region;
         uint64_t start = region_offset(region, image->payload);
         inner.end = start + image->payload.size;
+        size_t index = region->file->info.container_count;
         walk_container(&inner, &start);
+        if (file_container(region->file, index))
+            file_container(region->file, index)->size = 0;
         return false;
     }
     if (!is_open || last_container_has(region->file, &image->target))

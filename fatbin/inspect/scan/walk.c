@@ -8,6 +8,7 @@
 #include "fatbin/format/nvidia/cubin.h"
 #include "fatbin/format/nvidia/ptx.h"
 #include "fatbin/format/nvidia/tile_ir.h"
+#include "fatbin/format/prune_record.h"
 
 enum {
     FIRST_SM_WITH_SUFFIX = 90
@@ -52,9 +53,11 @@ void walk_add_checked(const struct region *region, const struct image *image) {
 
 /* The intact part of a damaged container is kept, unless the magic number may have matched by
  * chance. */
-static bool end_container(const struct region *region, bool whole) {
+static bool end_container(const struct region *region, uint64_t end, bool whole) {
     fatrt_file *file = region->file;
-    const struct found_container *last = file_container(file, file->info.container_count - 1);
+    struct found_container *last = file_container(file, file->info.container_count - 1);
+    if (last && whole)
+        last->size = end - last->info.offset;
     if (last && (last->info.image_count == 0 || (!whole && region->searching)))
         file_drop_container(file);
     return whole;
@@ -76,7 +79,9 @@ bool walk_container(const struct region *region, uint64_t *offset) {
     if (reader.failed && whole)
         whole = file_add_problem(region, reader.at, "%s", why.chars);
     *offset = reader.at;
-    return end_container(region, whole);
+    if (reader.at == start + CONTAINER_HEADER_SIZE) /* it has no entry to hold a record */
+        file_add_record(region->file, prune_record_at(region_from(region, reader.at)));
+    return end_container(region, reader.at, whole);
 }
 
 bool walk_bundle(const struct region *region, uint64_t *offset) {
@@ -99,7 +104,7 @@ bool walk_bundle(const struct region *region, uint64_t *offset) {
     region->file->wasted += reader.failed ? total : 0;
     uint64_t damage_at = reader.at > *offset ? reader.at : *offset;
     *offset = reader.failed ? damage_at + 1 : reader.end;
-    return end_container(region,
+    return end_container(region, reader.end,
                          !reader.failed || file_add_problem(region, damage_at, "%s", why.chars));
 }
 

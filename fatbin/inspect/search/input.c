@@ -2,7 +2,7 @@
 #include "fatbin/inspect/mapped_file.h"
 #include "fatbin/inspect/search/content.h"
 #include "fatbin/inspect/search/unpack/package.h"
-#include "fatbin/inspect/search/unpack/scratch.h"
+#include "fatbin/inspect/search/unpack/scratch_stream.h"
 
 #include <errno.h>
 #include <fcntl.h>

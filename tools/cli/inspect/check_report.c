@@ -44,6 +44,10 @@ static void describe_images(const struct checked *checked, const fatrt_verdict *
     const fatrt_container *container = fatrt_file_container(file, verdict->container);
     const fatrt_image *previous = NULL;
     text_clear(out);
+    if (verdict->image == SIZE_MAX) {
+        text_add(out, "images that were pruned");
+        return;
+    }
     for (size_t i = container->first_image; i < container->first_image + container->image_count;
          i++) {
         const fatrt_image *image = fatrt_file_image(file, i);
@@ -63,7 +67,7 @@ static bool read_kernels(const struct checked *checked, const fatrt_verdict *ver
                          fatrt_reader *reader) {
     size_t count = 0;
     progress_show(checked->input->path, verdict->container, checked->input->info->container_count);
-    return verdict_runs(verdict) ||
+    return verdict_runs(verdict) || verdict->image == SIZE_MAX ||
            fatrt_reader_symbols(reader, verdict->image, &count) == FATRT_OK ||
            verdict->is_damaged ||
            image_failed(checked->input, verdict->container, fatrt_inspect_error());
@@ -74,7 +78,7 @@ static const char *missing_kernel(const fatrt_verdict *verdict, const fatrt_read
                                   size_t index) {
     if (verdict_runs(verdict))
         return index < verdict->missing_count ? verdict->missing[index] : NULL;
-    const fatrt_symbol *symbol = fatrt_reader_symbol(reader, index);
+    const fatrt_symbol *symbol = verdict->image == SIZE_MAX ? NULL : fatrt_reader_symbol(reader, index);
     return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
 }
 

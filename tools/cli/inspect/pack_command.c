@@ -1,5 +1,5 @@
 /* `fatrt pack`: joins images into a fatbin or an offload bundle. */
-#include "fatbin/format/image.h"
+#include "fatbin/inspect/file.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/output.h"
 #include "tools/cli/inspect/forgotten_output.h"
@@ -53,7 +53,8 @@ static bool add_file(fatrt_pack *pack, const char *path) {
         (fatrt_file_open(path, 0, &file) == FATRT_OK && fatrt_pack_add(pack, file) == FATRT_OK) ||
         print_error("%s: %s", path, fatrt_inspect_error());
     for (size_t i = 0; added && (image = fatrt_file_image(file, i)); i++)
-        if (image->kind == FATRT_IMAGE_HOST && image->size > 1)
+        if (image->kind == FATRT_IMAGE_HOST && image->size > 1 &&
+ !file_image(file, i)->image.record.size)
             print_warning("%s: the host code in its bundle is left out", path);
     fatrt_file_close(file);
     return added;

@@ -19,6 +19,7 @@ struct origin {
     bool in_file;                  /* otherwise `file` generated or read the image, and loaded it */
     const void *image;             /* only for a fat binary, while it is registered */
     bool runs_from_ptx;            /* on the device that was current when it was loaded */
+    bool lost_its_image;           /* for that device, when it was pruned */
     uint16_t ptx_major, ptx_minor; /* of the newest PTX; 0 if it has none */
 };
 

@@ -6,7 +6,7 @@
 #include "fatbin/inspect/search/path_map.h"
 #include "fatbin/inspect/search/unpack/members.h"
 #include "fatbin/inspect/search/unpack/package.h"
-#include "fatbin/inspect/search/unpack/scratch.h"
+#include "fatbin/inspect/search/unpack/scratch_stream.h"
 
 /* Starts zeroed. */
 struct parts {

@@ -71,7 +71,7 @@ static void explain(const fatrt_file *file, const fatrt_verdict *verdict, struct
              verdict->missing_count
                  ? "its image for this GPU lacks kernels that its other images have"
                  : verdict->rule);
-    if (verdict->outcome != FATRT_RUNS_NOT)
+    if (verdict->outcome != FATRT_RUNS_NOT || verdict->image == SIZE_MAX)
         return;
     text_add(rule, " (it has ");
     list_images(file, fatrt_file_container(file, verdict->container), rule);

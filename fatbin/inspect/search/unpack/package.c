@@ -4,7 +4,7 @@
 #include "fatbin/inspect/search/layout/layers.h"
 #include "fatbin/inspect/search/layout/parts.h"
 #include "fatbin/inspect/search/unpack/filter.h"
-#include "fatbin/inspect/search/unpack/scratch.h"
+#include "fatbin/inspect/search/unpack/scratch_stream.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

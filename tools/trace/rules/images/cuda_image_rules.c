@@ -17,7 +17,7 @@ static bool read_registered(const struct target *gpu, struct facts *facts) {
     image_facts_open(facts->item.origin.image, NULL, &image);
     image_source_note(&image, NULL, facts);
     return gpu && image.list.length &&
-           !image_facts_run_on(&image, gpu, &facts->item.origin.runs_from_ptx);
+           !image_source_runs_on(&image, gpu, &facts->item.origin);
 }
 
 /* Finds the module or kernel of the failed call. Returns false if the failure has nothing to do
@@ -83,7 +83,7 @@ void rules_blame_cuda_image(struct traced_call *call) {
                                                    call, (uintptr_t)file);
     if (!builder)
         return;
-    builder->is_note = builder->quiet = file && is_vendor_file(file->path);
+    builder->is_note = builder->quiet = file && is_vendor_file(file->path) && !facts.item.origin.lost_its_image;
     describe_source(&facts, &builder->message);
     text_add(&builder->message, " has %s device %d (%s)",
              too_new  ? "only PTX that is too new for the driver of"
@@ -97,6 +97,8 @@ void rules_blame_cuda_image(struct traced_call *call) {
         describe_disabled(call->code, builder);
     if (builder->is_note)
         text_add(&builder->remedy, REMEDY_FOR_VENDOR_LIBRARY);
+    else if (has_gpu && facts.item.origin.lost_its_image)
+        match_prune_remedy(&gpu, &builder->remedy);
     else if (has_gpu && !too_new && !no_jit && strstr(builder->cause.chars, "LTO-IR"))
         match_link_remedy(&gpu, &builder->remedy);
     else if (has_gpu)

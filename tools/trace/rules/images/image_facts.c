@@ -20,7 +20,8 @@ static bool first_image(struct image_reader *reader, struct span bytes, struct i
                : images_next(reader, image, why);
 }
 
-static void note_ptx(const struct image *image, struct image_facts *facts) {
+static void note_image(const struct image *image, struct image_facts *facts) {
+    facts->is_pruned |= image->record.size > 0;
     if (image->kind == IMAGE_PTX && (image->version_major << 16 | image->version_minor) >
                                         (facts->ptx_major << 16 | facts->ptx_minor)) {
         facts->ptx_major = image->version_major;
@@ -35,17 +36,20 @@ static void read_bytes(struct image_facts *facts) {
     bool any = first_image(&reader, facts->bytes, &image, &facts->list);
     for (bool more = any; more;
          more = !is_standalone(reader.format) && images_next(&reader, &image, &facts->list))
-        note_ptx(&image, facts);
+        note_image(&image, facts);
     text_clear(&facts->list);
     if (any && is_standalone(reader.format))
         image_name(&image, &facts->list);
     else if (any)
         match_list_images(facts->bytes, is_amd_format(reader.format) ? VENDOR_AMD : VENDOR_NVIDIA,
                           &facts->list);
+    else if (reader.format == FORMAT_FATBIN && facts->bytes.size == CONTAINER_HEADER_SIZE)
+        text_add(&facts->list, "no image, so it was probably pruned for other GPUs");
 }
 
 void image_facts_open(const void *image, const char *path, struct image_facts *facts) {
     facts->ptx_major = facts->ptx_minor = 0;
+    facts->is_pruned = false;
     facts->is_mapped = path;
     text_clear(&facts->list);
     facts->bytes = path ? mapping_open(path) : image_in_memory(image);

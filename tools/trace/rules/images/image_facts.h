@@ -7,7 +7,7 @@
 
 struct image_facts {
     struct span bytes; /* of the image itself, if it came in a compiler's wrapper */
-    bool is_mapped;
+    bool is_mapped, is_pruned;
     struct text list;              /* "cubin sm_80 and no PTX"; empty if it cannot be read */
     uint16_t ptx_major, ptx_minor; /* of the newest PTX; 0 if it has none */
 };

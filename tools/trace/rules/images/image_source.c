@@ -2,6 +2,7 @@
 #include "tools/trace/rules/images/image_source.h"
 
 #include "tools/preload/vendor_runtime.h"
+#include "fatbin/match/match.h"
 
 #include <stdio.h>
 
@@ -18,6 +19,12 @@ void image_source_note(const struct image_facts *image, const char *path, struct
              path ? path : "");
 }
 
+bool image_source_runs_on(const struct image_facts *image, const struct target *gpu,
+                          struct origin *origin) {
+    origin->lost_its_image = image->is_pruned && match_find_pruning(image->bytes, gpu).size;
+    return image_facts_run_on(image, gpu, &origin->runs_from_ptx);
+}
+
 void image_source_of_load(const struct traced_call *call, struct facts *facts) {
     struct image_facts image;
     struct target gpu;
@@ -27,9 +34,9 @@ void image_source_of_load(const struct traced_call *call, struct facts *facts) {
         image_source_origin(path ? NULL : image.bytes.data, call->outermost.caller);
     facts->name[0] = '\0';
     image_source_note(&image, path, facts);
-    if (image.ptx_major &&
+    if ((image.ptx_major || image.is_pruned) &&
         runtime_target(call->route.runtime, runtime_device(call->route.runtime), &gpu))
-        image_facts_run_on(&image, &gpu, &facts->item.origin.runs_from_ptx);
+        image_source_runs_on(&image, &gpu, &facts->item.origin);
     image_facts_close(&image);
 }
 

@@ -18,7 +18,11 @@ struct origin image_source_origin(const void *image, const void *caller);
 /* Records the images, and the path unless that is null. */
 void image_source_note(const struct image_facts *image, const char *path, struct facts *facts);
 
-/* Does both for the image that the call loads. */
+/* Whether an image runs on the GPU. It also records what `origin` says of a device. */
+bool image_source_runs_on(const struct image_facts *image, const struct target *gpu,
+                          struct origin *origin);
+
+/* Does all that for the image that the call loads. */
 void image_source_of_load(const struct traced_call *call, struct facts *facts);
 
 /* "kernel fill in /usr/lib/libfill.so" */

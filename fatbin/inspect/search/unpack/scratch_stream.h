@@ -1,16 +1,10 @@
-/* A scratch file has no name, and takes what must be unpacked before it can be read. */
-#ifndef FATBIN_INSPECT_SEARCH_UNPACK_SCRATCH_H
-#define FATBIN_INSPECT_SEARCH_UNPACK_SCRATCH_H
+/* Unpacks a stream into a scratch file, for what cannot be read as a stream. */
+#ifndef FATBIN_INSPECT_SEARCH_UNPACK_SCRATCH_STREAM_H
+#define FATBIN_INSPECT_SEARCH_UNPACK_SCRATCH_STREAM_H
 
 #include "fatbin/inspect/search/search.h"
 #include "fatbin/inspect/search/unpack/stream.h"
-
-/* Starts zeroed. It is in memory while it is small, and in TMPDIR after that. */
-struct scratch {
-    int file;
-    uint64_t size;
-    bool is_open, is_on_disk;
-};
+#include "fatbin/inspect/scratch.h"
 
 enum {
     MAX_MEMBER_GIB = 8,
@@ -21,6 +15,5 @@ enum {
  * cannot, or if that has more than `max_gib`. */
 bool scratch_append(struct scratch *scratch, struct stream *stream, unsigned max_gib,
                     const struct search *search, const char *path, struct extent *extent);
-void scratch_close(struct scratch *scratch);
 
 #endif
