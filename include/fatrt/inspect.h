@@ -155,6 +155,10 @@ typedef struct fatrt_search_options {
     void (*on_package)(void *user, const char *path);
     /* Gets each file, directory or member that a glob has kept from being read. */
     void (*on_excluded)(void *user, const char *path);
+    /* With 1, a file is read once however many of the paths lead to it. The files that are named
+     * then come first, the symbolic links to files next, and the directories last. A summary
+     * ignores this. */
+    uint64_t each_file_once;
 } fatrt_search_options;
 
 /* Reads each path: a file, a pipe, or a directory with all below it, in the order of the names. A

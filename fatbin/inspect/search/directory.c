@@ -1,4 +1,4 @@
-/* Walks a directory tree for a search, and reads each file in it once. */
+/* Walks directory trees for a search, and reads each file in them once. */
 #include "fatbin/inspect/search/search.h"
 
 #include "fatbin/inspect/search/content.h"
@@ -44,16 +44,19 @@ static bool is_new(struct directory_walk *walk, const char *path, const struct s
     return false;
 }
 
+static bool is_symbolic_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 static void enqueue(struct directory_walk *walk, const char *directory, const char *name) {
     const char *slash = directory[0] && directory[strlen(directory) - 1] != '/' ? "/" : "";
-    struct stat status;
     char *path = NULL;
     char **slot = NULL;
     if (asprintf(&path, "%s%s%s", directory, slash, name) < 0)
         path = NULL;
     else
-        slot = blob_add_item(&walk->queues[lstat(path, &status) == 0 && S_ISLNK(status.st_mode)],
-                             sizeof path);
+        slot = blob_add_item(&walk->queues[is_symbolic_link(path)], sizeof path);
     if (slot) {
         *slot = path;
         return;
@@ -160,14 +163,57 @@ static void read_path(struct directory_walk *walk, const char *path, bool is_lin
         search_file(walk->search, path, &status, false);
 }
 
+static void read_tree(struct directory_walk *walk, const char *root) {
+    bool is_link = false;
+    enqueue(walk, "", root);
+    for (char *path; (path = next_path(walk, &is_link)); free(path))
+        if (!walk->search->is_stopped)
+            read_path(walk, path, is_link);
+}
+
+static void end_walk(struct directory_walk *walk) {
+    tdestroy(walk->seen, free);
+    blob_free(&walk->queues[0]);
+    blob_free(&walk->queues[1]);
+}
+
 void search_directory(struct search *search, const char *root) {
     struct directory_walk walk = {.search = search};
-    bool is_link = false;
-    enqueue(&walk, "", root);
-    for (char *path; (path = next_path(&walk, &is_link)); free(path))
-        if (!search->is_stopped)
-            read_path(&walk, path, is_link);
-    tdestroy(walk.seen, free);
-    blob_free(&walk.queues[0]);
-    blob_free(&walk.queues[1]);
+    read_tree(&walk, root);
+    end_walk(&walk);
+}
+
+/* In the order in which they are read. Directories are last, since a walk skips a file without GPU
+ * code, and one that was named must be reported. */
+enum root_kind {
+    ROOT_FILE,
+    ROOT_LINK,
+    ROOT_DIRECTORY
+};
+
+static void read_root_if(enum root_kind wanted, struct directory_walk *walk, const char *path) {
+    struct stat status = {0};
+    bool exists = stat(path, &status) == 0;
+    enum root_kind kind = S_ISDIR(status.st_mode)  ? ROOT_DIRECTORY
+                          : is_symbolic_link(path) ? ROOT_LINK
+                                                   : ROOT_FILE;
+    if (kind != wanted)
+        return;
+    if (fatrt_search_excludes(&walk->search->options, path)) {
+        if (exists && kind == ROOT_FILE) /* as in a directory, its links are excluded with it */
+            is_new(walk, path, &status);
+        search_excluded(walk->search, path);
+    } else if (kind == ROOT_DIRECTORY) {
+        read_tree(walk, path);
+    } else if (!exists || is_new(walk, path, &status)) {
+        search_file(walk->search, path, &status, true);
+    }
+}
+
+void search_each_file_once(struct search *search, const char *const *paths, size_t count) {
+    struct directory_walk walk = {.search = search};
+    for (enum root_kind kind = ROOT_FILE; kind <= ROOT_DIRECTORY; kind++)
+        for (size_t i = 0; i < count && !search->is_stopped; i++)
+            read_root_if(kind, &walk, paths[i]);
+    end_walk(&walk);
 }

@@ -139,6 +139,6 @@ fatrt_status fatrt_search(const char *const *paths, size_t count,
     fatrt_status status = search_begin(&search, paths, count, options);
     if (status != FATRT_OK)
         return status;
-    search_run(&search, paths, count);
+    (search.options.each_file_once ? search_each_file_once : search_run)(&search, paths, count);
     return search.error_count ? failure(FATRT_ERROR_IO, "%s", search.first_error.chars) : FATRT_OK;
 }

@@ -41,5 +41,7 @@ void search_plain_file(struct search *search, const char *location, const char *
 void search_bytes(struct search *search, struct span bytes, const char *path);
 
 void search_directory(struct search *search, const char *root);
+/* As search_run, with one record of the files that have been read for all the paths. */
+void search_each_file_once(struct search *search, const char *const *paths, size_t count);
 
 #endif
