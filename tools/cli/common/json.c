@@ -46,6 +46,11 @@ void json_number(struct json *json, const char *key, uint64_t value) {
     fprintf(json->out, "%" PRIu64, value);
 }
 
+void json_difference(struct json *json, const char *key, uint64_t from, uint64_t to) {
+    begin_item(json, key, " ");
+    fprintf(json->out, "%s%" PRIu64, to < from ? "-" : "", to < from ? from - to : to - from);
+}
+
 void json_thousandths(struct json *json, const char *key, uint64_t value) {
     json_number(json, key, value / 1000);
     fprintf(json->out, ".%03" PRIu64, value % 1000);

@@ -15,6 +15,8 @@ struct json {
 /* `key` is null inside an array. A byte that is not UTF-8 becomes U+FFFD. */
 void json_string(struct json *json, const char *key, const char *value);
 void json_number(struct json *json, const char *key, uint64_t value);
+/* Writes `to` minus `from`, which may be negative. */
+void json_difference(struct json *json, const char *key, uint64_t from, uint64_t to);
 /* 1500 becomes 1.500. */
 void json_thousandths(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);

@@ -10,6 +10,7 @@ struct sum {
     const char *name;
     uint64_t count, size, stored_size;
     size_t first; /* the caller's index of the first thing that was added */
+    uint64_t file_size;
 };
 
 /* Starts zeroed. */

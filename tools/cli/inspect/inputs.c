@@ -130,7 +130,8 @@ const fatrt_search_options *inputs_prepare(struct command_search *search) {
                                .on_error = print_search_error,
                                .on_progress = show_progress,
                                .user = search,
-                               .on_excluded = note_excluded};
+                               .on_excluded = note_excluded,
+                               .each_file_once = search->options.each_file_once};
     return &search->options;
 }
 
