@@ -1,4 +1,6 @@
 /* Walks the members of an ar archive. libelf cannot read thin ones. */
+#include "fatbin/inspect/scan/archive.h"
+
 #include "fatbin/inspect/scan/walk.h"
 
 #include <ar.h>
@@ -8,13 +10,6 @@
 
 enum {
     MAX_NAME_LENGTH = 4096
-};
-
-struct member {
-    struct span name;
-    uint64_t start, size;
-    uint64_t origin; /* for a thin member inside another archive, its header's offset there */
-    bool is_table;   /* of symbols or names, which even a thin archive holds itself */
 };
 
 bool is_archive(struct span bytes) {
@@ -28,11 +23,12 @@ static bool read_decimal(struct span field, uint64_t *number) {
 
 /* GNU ends a name with a slash, and writes "/N" for one in the table. BSD writes "#1/N" for one of
  * N bytes that comes first in the data. */
-static bool read_member(struct cursor *cursor, struct span long_names, struct member *member) {
+bool archive_read_member(struct cursor *cursor, struct span long_names,
+                         struct archive_member *member) {
     struct span header = cursor_take(cursor, sizeof(struct ar_hdr));
     struct span name = span_slice(header, 0, sizeof((struct ar_hdr){0}.ar_name));
     uint64_t number = 0;
-    *member = (struct member){.start = cursor->at};
+    *member = (struct archive_member){.start = cursor->at};
     if (!span_is(span_from(header, offsetof(struct ar_hdr, ar_fmag)), ARFMAG) ||
         !read_decimal(span_slice(header, offsetof(struct ar_hdr, ar_size),
                                  sizeof((struct ar_hdr){0}.ar_size)),
@@ -60,8 +56,8 @@ static bool read_member(struct cursor *cursor, struct span long_names, struct me
 
 static void walk_external_member(struct region *region, uint64_t origin) {
     struct cursor cursor = cursor_at(region_bytes(region), origin);
-    struct member member = {.size = region->end};
-    if (origin && (!read_member(&cursor, (struct span){0}, &member) ||
+    struct archive_member member = {.size = region->end};
+    if (origin && (!archive_read_member(&cursor, (struct span){0}, &member) ||
                    !span_holds(cursor.bytes, member.start, member.size))) {
         file_add_problem(region, origin, "it has changed since the thin archive was made");
         return;
@@ -110,8 +106,8 @@ void walk_archive(const struct region *outer, uint64_t offset) {
     }
     for (uint64_t at = offset + SARMAG; at < outer->end && !outer->file->out_of_memory;) {
         struct cursor cursor = cursor_at(region_bytes(outer), at);
-        struct member member;
-        if (!read_member(&cursor, long_names, &member)) {
+        struct archive_member member;
+        if (!archive_read_member(&cursor, long_names, &member)) {
             file_add_problem(outer, at, "the header of an archive member is cut short or damaged");
             walk_search(outer, at);
             return;

@@ -1,20 +1,14 @@
 /* Packs images into a fatbin or an offload bundle. */
 #include "fatbin/format/nvidia/container.h"
+#include "fatbin/inspect/codec/compress.h"
 #include "fatbin/inspect/codec/decompress.h"
-#include "fatbin/inspect/codec/md5.h"
 #include "fatbin/inspect/file.h"
 #include "fatbin/inspect/inspect_error.h"
 #include "fatbin/inspect/scan/walk.h"
 #include "fatbin/inspect/write/image_set.h"
 
 #include <inttypes.h>
-#include <lz4hc.h>
 #include <stdlib.h>
-#include <zstd.h>
-
-enum {
-    ZSTD_LEVEL = 15
-};
 
 struct fatrt_pack {
     struct image_set images;
@@ -67,42 +61,16 @@ fatrt_status fatrt_pack_add(fatrt_pack *pack, const fatrt_file *file) {
                    "%s", why.chars);
 }
 
-/* Appends the compressed bytes. The caller has checked that the input's size is within the
- * limit. */
-static void compress_into(struct blob *out, struct span plain, enum compression compression) {
-    size_t room = compression == COMPRESSION_ZSTD ? ZSTD_compressBound(plain.size)
-                                                  : (size_t)LZ4_compressBound((int)plain.size);
-    uint8_t *start = blob_extend(out, room);
-    if (!start)
-        return;
-    size_t size = compression == COMPRESSION_ZSTD
-                      ? ZSTD_compress(start, room, plain.data, plain.size, ZSTD_LEVEL)
-                      : (size_t)LZ4_compress_HC((const char *)plain.data, (char *)start,
-                                                (int)plain.size, (int)room, LZ4HC_CLEVEL_DEFAULT);
-    out->failed |= size == 0 || size > room;
-    out->size -= out->failed ? 0 : room - size;
-}
-
 static bool repack_entry(fatrt_pack *pack, const struct image *image, enum compression compression,
                          struct text *why) {
     struct decompressor *decompressor = &pack->images.agreement.decompressor;
-    struct blob *out = &pack->result;
-    struct blob compressed = {0};
-    struct image stored = *image;
+    struct image plain = *image;
     bool usable =
-        image->opaque || (decompress(decompressor, &stored, why) && image_check(&stored, why) &&
-                          (!compression || decompress_check_size(stored.size, why)));
-    if (usable && compression && !image->opaque) {
-        if (stored.kind == IMAGE_PTX && span_string(stored.payload, 0)) /* without its padding */
-            stored.size = stored.payload.size = strlen((const char *)stored.payload.data) + 1;
-        compress_into(&compressed, stored.payload, compression);
-        stored.payload = blob_span(&compressed);
-        stored.compression = compression;
-    }
+        image->opaque || (decompress(decompressor, &plain, why) && image_check(&plain, why) &&
+                          (!compression || decompress_check_size(plain.size, why)));
     if (usable)
-        container_add_recompressed(out, image, &stored);
-    out->failed |= decompressor->storage.failed || compressed.failed;
-    blob_free(&compressed);
+        compress_entry(&pack->result, image, &plain, compression);
+    pack->result.failed |= decompressor->storage.failed;
     return usable;
 }
 
@@ -125,17 +93,12 @@ static fatrt_status write_bundle(fatrt_pack *pack, enum compression compression)
     if (compression == COMPRESSION_LZ4)
         return failure(FATRT_ERROR_UNSUPPORTED, "an offload bundle cannot use LZ4; use zstd");
     bundle_write(&pack->images.bundle, compression ? &plain : out);
-    bool fits = ZSTD_compressBound(plain.size) < UINT32_MAX - VERSION_2_HEADER_SIZE;
-    if (compression && fits) {
-        bundle_append_version_2_header(compression, 0, plain.size, md5_prefix(blob_span(&plain)),
-                                       out);
-        compress_into(out, blob_span(&plain), compression);
-        blob_patch_uint(out, 8, out->size, 4);
-    }
+    struct text why;
+    text_clear(&why);
+    bool fits = !compression || compress_bundle(out, blob_span(&plain), compression, &why);
     out->failed |= plain.failed;
     blob_free(&plain);
-    return fits ? FATRT_OK
-                : failure(FATRT_ERROR_UNSUPPORTED, "a compressed bundle may have up to 4 GiB");
+    return fits ? FATRT_OK : failure(FATRT_ERROR_UNSUPPORTED, "%s", why.chars);
 }
 
 fatrt_status fatrt_pack_bytes(fatrt_pack *pack, fatrt_compression compression, const void **data,
