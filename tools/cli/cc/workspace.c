@@ -152,22 +152,13 @@ static bool move_side_files(struct workspace *workspace) {
     return moved;
 }
 
-/* The new output must stay executable even if the old one was not, as a file from mktemp is not. */
-static void keep_permissions(const struct workspace *workspace, int file, mode_t linked_mode) {
-    struct stat kept;
-    if (!copy_permissions(workspace->output, file))
-        fchmod(file, linked_mode & ACCESSPERMS);
-    else if (fstat(file, &kept) == 0 && (linked_mode & ~kept.st_mode & S_IXUSR))
-        fchmod(file, kept.st_mode | (kept.st_mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
-}
-
 static bool rename_output(const struct workspace *workspace) {
     struct stat linked;
     int file = open(workspace->linked, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return cannot_read(workspace->output, errno);
     if (fstat(file, &linked) == 0)
-        keep_permissions(workspace, file, linked.st_mode);
+        keep_permissions(workspace->output, file, linked.st_mode);
     close(file);
     return rename(workspace->linked, workspace->output) == 0 ||
            cannot_write(workspace->output, errno);
@@ -182,7 +173,7 @@ static bool copy_output(const struct workspace *workspace) {
     if (error)
         cannot_read(workspace->output, error);
     if (copied) {
-        keep_permissions(workspace, fileno(output.file), linked.status.st_mode);
+        keep_permissions(workspace->output, fileno(output.file), linked.status.st_mode);
         fwrite(linked.bytes.data, 1, linked.bytes.size, output.file);
     }
     copied = copied && output_close(&output) && output_commit(&output);

@@ -1,4 +1,4 @@
-/* Writes output files atomically: through a temporary file that is then renamed. */
+/* Writes output files atomically: through a temporary file that gets its name once it is whole. */
 #include "tools/cli/common/output.h"
 
 #include "fatbin/inspect/mapped_file.h"
@@ -88,6 +88,14 @@ bool copy_permissions(const char *path, int file) {
         fremovexattr(file, ACL_ATTRIBUTE); /* inherited from the directory */
     fchmod(file, mode);                    /* some file systems have no modes */
     return true;
+}
+
+void keep_permissions(const char *path, int file, mode_t mode) {
+    struct stat kept;
+    if (!copy_permissions(path, file))
+        fchmod(file, mode & ACCESSPERMS);
+    else if (fstat(file, &kept) == 0 && (mode & ~kept.st_mode & S_IXUSR))
+        fchmod(file, kept.st_mode | (kept.st_mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
 }
 
 /* Unlike realpath, this takes a link to a file that does not exist yet. Null, with errno set. */

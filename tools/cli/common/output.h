@@ -1,4 +1,4 @@
-/* Writes output files atomically: through a temporary file that is then renamed. */
+/* Writes output files atomically: through a temporary file that gets its name once it is whole. */
 #ifndef TOOLS_CLI_COMMON_OUTPUT_H
 #define TOOLS_CLI_COMMON_OUTPUT_H
 
@@ -34,6 +34,10 @@ bool output_may_replace(const char *path, const struct file_kind *kind, char *co
 /* Gives the open file the owner, the mode and the ACL of the file at `path`, as far as we may.
  * False if there is none. */
 bool copy_permissions(const char *path, int file);
+
+/* The same, but the file gets `mode` if there is none. If `mode` is executable the file is too,
+ * even if the old one was not, as a file from mktemp is not. */
+void keep_permissions(const char *path, int file, mode_t mode);
 
 /* A symbolic link is followed, and a file that is replaced keeps its permissions. */
 bool output_open(struct output *output, const char *path);

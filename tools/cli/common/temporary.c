@@ -8,14 +8,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct temporary_file {
     struct list node; /* in `files` while the path exists */
+    int nameless;     /* an O_PATH descriptor of a file that has no path; else -1 */
     char path[];
 };
 
@@ -89,26 +92,82 @@ void temporaries_watch(void) {
     atexit(on_exit_call);
 }
 
+struct descriptor_path descriptor_path(int file) {
+    struct descriptor_path path;
+    snprintf(path.chars, sizeof path.chars, "/proc/self/fd/%d", file);
+    return path;
+}
+
+/* It can be linked only through /proc. The second descriptor proves that this is mounted, and lets
+ * the caller close the first, since a program cannot start while it is open for writing. */
+static int open_nameless(struct temporary_file *temporary) {
+    int file =
+        open(temporary->path[0] ? temporary->path : ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    temporary->nameless = file < 0 ? -1 : open(descriptor_path(file).chars, O_PATH | O_CLOEXEC);
+    if (file >= 0 && temporary->nameless < 0)
+        close(file);
+    return temporary->nameless < 0 ? -1 : file;
+}
+
+static int open_named(struct temporary_file *temporary) {
+    sigset_t mask;
+    interrupts_defer(&mask);
+    int file = mkostemp(temporary->path, O_CLOEXEC);
+    if (file >= 0)
+        list_append(&files, &temporary->node);
+    interrupts_allow(&mask);
+    return file;
+}
+
 struct temporary_file *temporary_file_open(const char *beside, int *file) {
     static const char name[] = TEMPORARY_PREFIX "XXXXXX";
     size_t length = (size_t)(path_basename(beside) - beside);
-    struct temporary_file *temporary = malloc(sizeof *temporary + length + sizeof name);
-    sigset_t mask;
+    struct temporary_file *temporary = calloc(1, sizeof *temporary + length + sizeof name);
     if (!temporary)
         return NULL;
-    memcpy(mempcpy(temporary->path, beside, length), name, sizeof name);
-    interrupts_defer(&mask);
-    *file = mkostemp(temporary->path, O_CLOEXEC);
-    if (*file >= 0)
-        list_append(&files, &temporary->node);
-    interrupts_allow(&mask);
-    if (*file >= 0)
+    temporary->node = (struct list)LIST_EMPTY(temporary->node);
+    memcpy(temporary->path, beside, length);
+    *file = open_nameless(temporary);
+    memcpy(temporary->path + length, name, sizeof name);
+    if (*file >= 0 || (*file = open_named(temporary)) >= 0)
         return temporary;
     free(temporary);
     return NULL;
 }
 
+int temporary_scratch_file(void) {
+    char beside[PATH_MAX];
+    int file = -1;
+    snprintf(beside, sizeof beside, "%s/", temporary_root());
+    temporary_file_discard(temporary_file_open(beside, &file));
+    if (file < 0)
+        cannot_write(temporary_root(), errno);
+    return file;
+}
+
+/* A link cannot replace a file, so it then gets another name first. */
+bool link_over(const char *existing, const char *path) {
+    char name[PATH_MAX + 32];
+    int result = linkat(AT_FDCWD, existing, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+    if (result == 0 || errno != EEXIST)
+        return result == 0;
+    for (unsigned number = 0; result != 0 && errno == EEXIST; number++) {
+        snprintf(name, sizeof name, "%.*s" TEMPORARY_PREFIX "%d-%u",
+                 (int)(path_basename(path) - path), path, getpid(), number);
+        result = linkat(AT_FDCWD, existing, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+    }
+    if (result != 0)
+        return false;
+    result = rename(name, path);
+    int error = errno;
+    unlink(name); /* rename also keeps it if both names are of one file */
+    errno = error;
+    return result == 0;
+}
+
 bool temporary_file_rename(struct temporary_file *temporary, const char *path) {
+    if (temporary->nameless >= 0)
+        return link_over(descriptor_path(temporary->nameless).chars, path);
     if (rename(temporary->path, path) != 0)
         return false;
     list_unlink(&temporary->node);
@@ -119,11 +178,15 @@ void temporary_file_discard(struct temporary_file *temporary) {
     sigset_t mask;
     if (!temporary)
         return;
-    interrupts_defer(&mask);
-    if (temporary->node.next != &temporary->node)
-        unlink(temporary->path);
-    list_unlink(&temporary->node);
-    interrupts_allow(&mask);
+    if (temporary->nameless >= 0) {
+        close(temporary->nameless);
+    } else {
+        interrupts_defer(&mask);
+        if (temporary->node.next != &temporary->node)
+            unlink(temporary->path);
+        list_unlink(&temporary->node);
+        interrupts_allow(&mask);
+    }
     free(temporary);
 }
 

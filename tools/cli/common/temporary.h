@@ -20,13 +20,26 @@ void temporaries_watch(void);
 void interrupts_defer(sigset_t *mask);
 void interrupts_allow(const sigset_t *mask);
 
-/* Creates a file in the directory of the file `beside`, and sets `file` to its descriptor. Null,
- * with errno set, on failure. */
+struct descriptor_path {
+    char chars[32];
+};
+
+/* A path that opens the descriptor's file, even if that has no name. */
+struct descriptor_path descriptor_path(int file);
+
+/* Creates a file in the directory of the file `beside`, and sets `file` to a descriptor for reading
+ * and writing. Where the file system allows, it has no name, so that not even SIGKILL leaves it
+ * behind. Null, with errno set, on failure. */
 struct temporary_file *temporary_file_open(const char *beside, int *file);
-/* Call this with interrupts deferred. False, with errno set, on failure. */
+/* These two replace `path` atomically, the second with a hard link. Call them with interrupts
+ * deferred. False, with errno set, on failure. */
 bool temporary_file_rename(struct temporary_file *temporary, const char *path);
+bool link_over(const char *existing, const char *path);
 /* Frees it, and removes the file unless it was renamed. Null is ignored. */
 void temporary_file_discard(struct temporary_file *temporary);
+
+/* Opens a file in $TMPDIR that never gets a name. On failure it prints an error and returns -1. */
+int temporary_scratch_file(void);
 
 /* Creates the command's one directory, which a child will use, so call this with the signals held.
  * It is in $TMPDIR if `beside` is null. Otherwise it is beside that file and is named after it, so
