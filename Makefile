@@ -25,7 +25,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 RUNTIME_LIBS := -ldl -pthread
 INSPECT_LIBS := -larchive -lelf -lzstd -llz4 -lz -pthread
 DEMANGLE_LIBS := -lsupc++ -lrt
-CLI_LIBS := -ldw -liberty $(DEMANGLE_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
+CLI_LIBS := -ldw -liberty -lnettle $(DEMANGLE_LIBS) $(INSPECT_LIBS) $(RUNTIME_LIBS)
 
 # Each product links whole directories. `sources` includes their subdirectories.
 sources = $(sort $(shell find $(1) -name '*.c'))

@@ -13,7 +13,7 @@ apt() {
 }
 apt update
 apt install --yes --download-only --no-install-recommends \
-    libelf-dev libdw-dev libiberty-dev libzstd-dev liblz4-dev zlib1g-dev libarchive-dev
+    libelf-dev libdw-dev libiberty-dev libzstd-dev liblz4-dev zlib1g-dev libarchive-dev nettle-dev
 for package in "$work"/archives/*.deb; do
     case ${package##*/} in
     libc6* | linux-libc* | libgcc*) ;; # the cross compiler has its own

@@ -1,12 +1,12 @@
 #!/bin/sh
 # Installs the Debian packages that building and testing need, and any named as arguments.
 set -eu
-packages="gcc g++ make libc6-dev binutils pkg-config libelf-dev libdw-dev libiberty-dev libzstd-dev liblz4-dev zlib1g-dev libarchive-dev check $*"
+packages="gcc g++ make libc6-dev binutils pkg-config libelf-dev libdw-dev libiberty-dev libzstd-dev liblz4-dev zlib1g-dev libarchive-dev nettle-dev check $*"
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     echo "This system has no apt. Install its equivalents of these Debian packages:"
     echo "  $packages"
-    echo "On Fedora: gcc gcc-c++ libstdc++-static make pkgconf elfutils-libelf-devel elfutils-devel binutils-devel libzstd-devel lz4-devel zlib-devel libarchive-devel check-devel"
+    echo "On Fedora: gcc gcc-c++ libstdc++-static make pkgconf elfutils-libelf-devel elfutils-devel binutils-devel libzstd-devel lz4-devel zlib-devel libarchive-devel nettle-devel check-devel"
     exit 0
 fi
 

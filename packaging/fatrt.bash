@@ -48,6 +48,7 @@ _fatrt() {
         return
     fi
     case $previous in
+    --budget) compopt +o default 2>/dev/null ;; # a size or a percentage
     --by) _fatrt_offer 'arch kernel file' "$word" ;;
     --compress) _fatrt_offer 'none lz4 zstd' "$word" ;;
     --kind) _fatrt_offer 'cubin ptx tileir ltoir amdgpu spirv bitcode host unknown' "$word" ;;

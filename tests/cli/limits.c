@@ -17,22 +17,50 @@ static void use_default_action(int number) {
     ck_assert(signal(number, SIG_DFL) != SIG_ERR);
 }
 
-TEST_EACH(interrupt_leaves_no_temporary_file, UNSANITIZED(PLAIN), 5) {
-    static const char *const commands[] = {
-        "embed --name k -o out/k.c $IMAGES/tiny.ptx", "pack -o out/k $IMAGES/tiny.ptx",
-        "extract -o out $IMAGES/multi.fatbin", "report --timeline out/k log",
-        "cc $CC main.c $IMAGES/tiny.ptx -o out/k"};
+/* The last also has a temporary directory. */
+static const char *const interrupted[] = {
+    "embed --name k -o out/k.c $IMAGES/tiny.ptx", "pack -o out/k $IMAGES/tiny.ptx",
+    "extract -o out $IMAGES/multi.fatbin",        "report --timeline out/k log",
+    "prune -o out/k $IMAGES/multi.fatbin",        "cc $CC main.c $IMAGES/tiny.ptx -o out/k"};
+
+TEST_EACH(interrupt_leaves_no_temporary_file, UNSANITIZED(PLAIN), COUNT_OF(interrupted)) {
     const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
                            SIGALRM, SIGUSR1, SIGXCPU, SIGRTMIN};
     build_hook();
     QUIETLY("mkdir out && cp " LOG " log && " MAIN);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         use_default_action(signals[i]);
-        ENDS(shell("export TMPDIR=$PWD; AT_FCHMOD='kill -%d $PPID' " HOOKED "exec $FATRT %s",
-                   signals[i], commands[_i]),
+        ENDS(shell("export TMPDIR=$PWD NO_LINKS=1; AT_FCHMOD='kill -%d $PPID' " HOOKED
+                   "exec $FATRT %s",
+                   signals[i], interrupted[_i]),
              128 + signals[i], "");
         QUIETLY("find . -name '.fatrt*'");
     }
+}
+
+TEST(sigkill_leaves_no_part_of_a_file, UNSANITIZED(PLAIN)) {
+    build_hook();
+    QUIETLY("mkdir out && cp " LOG " log");
+    for (size_t i = 0; i + 1 < COUNT_OF(interrupted); i++) {
+        ENDS(shell("AT_FCHMOD='kill -9 $PPID' " HOOKED "exec $FATRT %s", interrupted[i]),
+             128 + SIGKILL, "");
+        QUIETLY("ls -A out");
+    }
+}
+
+TEST(prune_copies_hard_links_where_it_can_make_none, UNSANITIZED(PLAIN)) {
+    build_hook();
+    QUIETLY("mkdir in && cp $IMAGES/mode_none.fatbin in/a && ln in/a in/b && NO_LINKS=1 " HOOKED
+            "$FATRT prune -o out in >log && cmp out/a out/b && ! cmp -s in/b out/b");
+    ENDS(shell("stat -c %%h out/a && ls -A out"), 0, "1\na\nb\n");
+}
+
+TEST(prune_keeps_a_file_that_was_replaced_while_it_worked, UNSANITIZED(PLAIN)) {
+    build_hook();
+    SHOWS(2, "k: it was cut short or changed",
+          shell("cp $IMAGES/mode_none.fatbin k && echo rebuilt >new && AT_FCHMOD='mv new k' " HOOKED
+                "$FATRT prune --in-place k"));
+    ENDS(shell("cat k"), 0, "rebuilt\n");
 }
 
 TEST(ignored_signal_stays_ignored, UNSANITIZED(PLAIN)) {

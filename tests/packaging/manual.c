@@ -103,7 +103,7 @@ TEST(every_command_has_an_example_and_a_page_with_its_options, PLAIN) {
                "sed -n '/^.SH OPTIONS/,/^.SH [^O]/{/^.TP/{n;s/\\\\-/-/g;p}}' "
                "$ROOT/docs/man/fatrt-$command.1 | "
                "grep -o -- '--[a-z-]*' | sort | diff in_help -; done; wc -l <commands"),
-         0, "12\n");
+         0, "13\n");
 }
 
 TEST_WITH(installed_pages_are_well_formed_and_cover_every_call, PACKAGES, 1, "MANDOC") {

@@ -21,6 +21,8 @@ static const struct {
     {"size", "say where the bytes of GPU code go", command_size},
     {"extract", "write each image to a file", command_extract},
     {"pack", "join images into a fatbin or an offload bundle", command_pack},
+    {"prune", "shrink files, wheels and directories to the code that some GPUs load",
+     command_prune},
     {"cc", "run a compiler, and register its GPU code before any global constructor", command_cc},
     {"repl", "start clang-repl for CUDA, with launches that work in any input", command_repl},
     {"trace", "watch a CUDA or HIP program, and name the cause of a failure", command_trace},

@@ -3,6 +3,7 @@
 
 #include "tools/cli/common/display.h"
 #include "tools/cli/common/progress.h"
+#include "util/span.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,4 +110,13 @@ int read_choice(const char *option, const char *const *choices, size_t count) {
     }
     print_error("%s takes %s, not \"%s\"", option, wanted.chars, optarg);
     return -1;
+}
+
+bool read_compression(fatrt_compression *compression) {
+    static const char *const names[] = {"none", "lz4", "zstd"};
+    static const fatrt_compression values[] = {FATRT_COMPRESSION_NONE, FATRT_COMPRESSION_LZ4,
+                                               FATRT_COMPRESSION_ZSTD};
+    int choice = read_choice("--compress", names, COUNT_OF(names));
+    *compression = values[choice < 0 ? 0 : choice];
+    return choice >= 0;
 }

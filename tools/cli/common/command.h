@@ -5,6 +5,8 @@
 
 #include "util/text.h"
 
+#include <fatrt/inspect.h>
+
 #include <getopt.h>
 
 enum {
@@ -42,10 +44,13 @@ bool read_options(const struct syntax *syntax, int argc, char **argv, void *requ
  * -1. */
 int read_choice(const char *option, const char *const *choices, size_t count);
 
+/* Reads the value of --compress. It prints an error for a bad one. */
+bool read_compression(fatrt_compression *compression);
+
 /* argv[0] is the command's name. Returns an exit status. */
 typedef int command_fn(int argc, char **argv);
 command_fn command_embed, command_list, command_check, command_doctor, command_size,
-    command_extract, command_pack, command_cc, command_repl, command_trace, command_warm,
-    command_report;
+    command_extract, command_pack, command_prune, command_cc, command_repl, command_trace,
+    command_warm, command_report;
 
 #endif

@@ -106,20 +106,6 @@ static bool end_file(struct command_search *search, const struct input *input) {
     return true;
 }
 
-static void print_driver(const fatrt_gpu_summary *summary) {
-    uint32_t version = summary->oldest_driver;
-    if (version == FATRT_DRIVER_UNKNOWN)
-        printf("newer than CUDA %s, the last that this fatrt knows",
-               cuda_version_name(newest_known_driver()).chars);
-    else
-        printf("CUDA %s", cuda_version_name(version).chars);
-    if (driver_branch(version))
-        printf(" (driver %u)", driver_branch(version));
-    fputs(", for ", stdout);
-    display_name(stdout, summary->driver_file);
-    printf(": %s\n", summary->driver_reason);
-}
-
 /* Neighbours in the list that need the same driver for the same file share a line. */
 static void print_oldest_drivers(const struct gpus *gpus, const fatrt_summary *summary) {
     bool starts_line = true;
@@ -134,7 +120,7 @@ static void print_oldest_drivers(const struct gpus *gpus, const fatrt_summary *s
                       strcmp(next->driver_reason, row->driver_reason) != 0;
         if (starts_line) {
             fputs(": ", stdout);
-            print_driver(row);
+            verdicts_print_driver(row->oldest_driver, row->driver_file, row->driver_reason);
         }
     }
 }

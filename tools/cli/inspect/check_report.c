@@ -93,6 +93,19 @@ void verdicts_write_gpu(struct json *json, const char *name) {
         json_string(json, "target", word);
 }
 
+void verdicts_print_driver(uint32_t version, const char *path, const char *reason) {
+    if (version == FATRT_DRIVER_UNKNOWN)
+        printf("newer than CUDA %s, the last that this fatrt knows",
+               cuda_version_name(newest_known_driver()).chars);
+    else
+        printf("CUDA %s", cuda_version_name(version).chars);
+    if (driver_branch(version))
+        printf(" (driver %u)", driver_branch(version));
+    fputs(", for ", stdout);
+    display_name(stdout, path);
+    printf(": %s\n", reason);
+}
+
 void verdicts_write_driver(struct json *json, uint32_t version) {
     if (version)
         json_string(json, "oldest_driver",

@@ -26,4 +26,7 @@ void verdicts_write_gpu(struct json *json, const char *name);
 /* The key "oldest_driver", unless the version is 0. */
 void verdicts_write_driver(struct json *json, uint32_t version);
 
+/* Ends a line with the oldest driver, the file that needs it, and why. */
+void verdicts_print_driver(uint32_t version, const char *path, const char *reason);
+
 #endif

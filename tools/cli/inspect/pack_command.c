@@ -25,17 +25,12 @@ struct request {
 };
 
 static bool apply_option(void *data, int option) {
-    static const char *const names[] = {"none", "lz4", "zstd"};
-    static const fatrt_compression values[] = {FATRT_COMPRESSION_NONE, FATRT_COMPRESSION_LZ4,
-                                               FATRT_COMPRESSION_ZSTD};
     struct request *request = data;
     if (option == 'o') {
         request->arg_after_output = request->argv[optind];
         return (request->output = optarg)[0] || print_error("-o needs a file");
     }
-    int choice = read_choice("--compress", names, COUNT_OF(names));
-    request->compression = values[choice < 0 ? 0 : choice];
-    return choice >= 0;
+    return read_compression(&request->compression);
 }
 
 static bool is_fatbin(struct span bytes) {
