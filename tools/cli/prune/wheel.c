@@ -2,7 +2,7 @@
 #include "tools/cli/prune/wheel.h"
 
 #include "fatbin/inspect/search/unpack/members.h"
-#include "fatbin/inspect/search/unpack/scratch.h"
+#include "fatbin/inspect/search/unpack/scratch_stream.h"
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/temporary.h"
 #include "tools/cli/prune/code.h"
