@@ -87,7 +87,7 @@ bool ptxas_compile(const char *ptxas, const struct image *ptx, bool is_relocatab
 /* layout/members.c: makes `result`, and sets each container's `result_at`. */
 bool members_write(fatrt_prune *prune);
 /* Whether each wrapper in the result points to the container that it did. */
-bool members_verify(fatrt_prune *prune, struct span result);
+bool members_verify(fatrt_prune *prune, const fatrt_file *result);
 void members_free(fatrt_prune *prune);
 
 /* verify.c: compares the written result with the file, and sets the versions that it needs. */

@@ -195,7 +195,7 @@ bool verify_result(fatrt_prune *prune, const fatrt_file *result) {
                     fatrt_reader_open(prune->file, &verifier.old_reader) == FATRT_OK &&
                     fatrt_reader_open(result, &verifier.new_reader) == FATRT_OK) ||
                    prune_lacks_memory(prune);
-    is_same = is_same && members_verify(prune, result->mapping.bytes) && verify_images(&verifier);
+    is_same = is_same && members_verify(prune, result) && verify_images(&verifier);
     fatrt_reader_close(verifier.old_reader);
     fatrt_reader_close(verifier.new_reader);
     for (size_t i = 0; is_same && i < prune->gpu_count; i++)

@@ -118,6 +118,7 @@ bool members_read(fatrt_prune *prune) {
             next++;
         if (next > first)
             read_member(prune, member, first);
+        mapped_file_touch(file_mapping(file), next > first ? member->size : 0);
         if (!give_room(prune, member))
             return false;
     }
@@ -159,6 +160,7 @@ static bool write_member(fatrt_prune *prune, const struct member *member, struct
         is_written =
             (host_file_is_object(&file) ? object_write : linked_write)(prune, &file, member, out);
     host_file_close(&file);
+    mapped_file_touch(file_mapping(prune->file), member->is_changed ? member->size : 0);
     return is_written;
 }
 
@@ -205,13 +207,15 @@ bool members_write(fatrt_prune *prune) {
     return is_written && (!is_in_archive || archive_finish(prune));
 }
 
-static void read_wrappers(struct span bytes, struct blob *wrappers) {
+static void read_wrappers(const fatrt_file *whole, uint64_t offset, uint64_t size,
+                          struct blob *wrappers) {
     struct host_file file;
     struct text ignored;
     text_clear(&ignored);
-    if (host_file_open(bytes, &file, &ignored))
+    if (host_file_open(span_slice(whole->mapping.bytes, offset, size), &file, &ignored))
         host_file_read_wrappers(&file, wrappers);
     host_file_close(&file);
+    mapped_file_touch(file_mapping(whole), size);
 }
 
 static bool wrappers_agree(const struct member *member, const struct blob *before,
@@ -234,7 +238,7 @@ static bool wrappers_agree(const struct member *member, const struct blob *befor
     return agree;
 }
 
-bool members_verify(fatrt_prune *prune, struct span result) {
+bool members_verify(fatrt_prune *prune, const fatrt_file *result) {
     const struct member *member = NULL;
     bool agree = true;
     for (size_t i = 0; agree && (member = member_at(prune, i)); i++) {
@@ -242,8 +246,8 @@ bool members_verify(fatrt_prune *prune, struct span result) {
         struct blob after = {0};
         if (!member->is_changed)
             continue;
-        read_wrappers(member_bytes(prune, member), &before);
-        read_wrappers(span_slice(result, member->result_at, member->result_size), &after);
+        read_wrappers(prune->file, member->offset, member->size, &before);
+        read_wrappers(result, member->result_at, member->result_size, &after);
         agree = wrappers_agree(member, &before, &after);
         blob_free(&before);
         blob_free(&after);

@@ -64,16 +64,24 @@ static void visit_candidate(void *data, const struct host_pointer *pointer) {
         slot->is_pinned = true;
 }
 
-/* In an object, an instruction's relative reference has the size of its displacement taken off. */
+/* In an object, an instruction's relative reference has the size of its displacement taken off, so
+ * it may seem to lie before its symbol's section. */
 static void visit_relocation(void *data, const struct host_pointer *pointer) {
     const struct finder *finder = data;
+    const struct elf_frame *frame = &finder->file->frame;
+    bool is_object = host_file_is_object(finder->file);
+    Elf64_Shdr home =
+        is_object ? host_file_section(finder->file, pointer->symbol.st_shndx) : (Elf64_Shdr){0};
+    if (!pointer->target ||
+        (is_object && !is_container_section(elf_frame_section_name(frame, &home))))
+        return;
     if (slot_starting_at(finder->member, pointer->target)) {
         visit_candidate(data, pointer);
-    } else if (pointer->target) {
-        pin(finder, pointer->target);
-        if (host_file_is_object(finder->file))
-            pin(finder, pointer->target + DISPLACEMENT_SIZE);
+        return;
     }
+    pin(finder, pointer->target);
+    if (is_object)
+        pin(finder, pointer->target + DISPLACEMENT_SIZE);
 }
 
 /* Another file may use a symbol that this one exports. */
