@@ -147,8 +147,8 @@ TEST(nvidia_s_library_is_left_whole_unless_asked_for, PLAIN) {
 
 TEST(report_on_many_files_is_short_and_has_those_that_save_most, PLAIN) {
     QUIETLY(
-        "mkdir in && for i in $(seq 20); do cp $IMAGES/mode_size.fatbin in/$i; done && cp " FATBIN
-        " in/z && $FATRT prune --gpu sm_80,sm_90 --dry-run in >log && grep -q '^in/z: ' log && "
+        "mkdir in && for i in $(seq 20); do cp $IMAGES/mode_none.fatbin in/$i; done && cp " FATBIN
+        " in/z && $FATRT prune --dry-run in >log && grep -q '^in/z: ' log && "
         "grep -q 'json lists: 6 rewritten' log");
 }
 

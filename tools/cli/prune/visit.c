@@ -3,6 +3,7 @@
 
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/progress.h"
+#include "tools/cli/prune/copier.h"
 #include "tools/cli/prune/file.h"
 #include "tools/cli/prune/record.h"
 #include "tools/cli/prune/result.h"
@@ -16,14 +17,15 @@
 /* A file that has been visited under one of its names. */
 struct seen_file {
     struct path_key key;
-    const char *result; /* null if it has none */
-    bool is_changed;
+    bool is_visited;
+    const char *pruned, *first_copy; /* where it has been written, or null */
 };
 
 struct visit {
     struct job *job;
     const struct plan *plan;
     bool copies;
+    struct copier copier;
     struct path_map seen;    /* by device, inode and exclusion */
     struct path_map changes; /* by real path, for the RECORDs */
 };
@@ -40,31 +42,28 @@ static bool note_change(struct visit *visit, const struct entry *entry) {
 }
 
 /* A file that fails is copied whole, unless it is all that the output would be. */
-static bool visit_first_name(struct visit *visit, const struct entry *entry,
-                             struct seen_file *seen) {
-    enum outcome outcome = entry->is_excluded ? OUTCOME_UNCHANGED : file_prune(visit->job, entry);
-    visit->job->report.input_size += (uint64_t)entry->status.st_size;
-    seen->is_changed = outcome == OUTCOME_CHANGED;
-    if (outcome == OUTCOME_FAILED &&
-        ((entry->is_named && !visit->job->paths[1]) || access(entry->path, R_OK) != 0))
-        return false;
-    if (visit->copies && !seen->is_changed && !result_copy(visit->job, entry, entry->path))
-        return false;
-    seen->result = entry->destination;
-    return true;
+static bool visit_first_name(struct job *job, const struct entry *entry, struct seen_file *seen) {
+    enum outcome outcome = entry->is_excluded ? OUTCOME_UNCHANGED : file_prune(job, entry);
+    job->report.input_size += (uint64_t)entry->status.st_size;
+    seen->pruned = outcome == OUTCOME_CHANGED ? entry->destination : NULL;
+    seen->is_visited = outcome != OUTCOME_FAILED ||
+                       ((!entry->is_named || job->paths[1]) && access(entry->path, R_OK) == 0);
+    return seen->is_visited;
 }
 
 static bool visit_file(struct visit *visit, const struct entry *entry) {
-    const struct job *job = visit->job;
+    struct job *job = visit->job;
     const uint64_t key[] = {entry->status.st_dev, entry->status.st_ino, entry->is_excluded};
     struct seen_file *seen = or_exit(path_map_add(&visit->seen, SPAN_OF(&key), sizeof *seen));
-    bool is_first = !seen->result;
-    if (is_first && !visit_first_name(visit, entry, seen))
+    bool is_first = !seen->is_visited;
+    if (is_first && !visit_first_name(job, entry, seen))
         return false;
-    if (job->is_dry_run || !(visit->copies || seen->is_changed))
+    if (visit->copies && !seen->pruned)
+        copier_add(&visit->copier, entry, &seen->first_copy);
+    if (job->is_dry_run || !seen->pruned)
         return true;
-    return (is_first || result_link(job, entry, seen->result)) &&
-           (!seen->is_changed || !visit->plan->has_records || note_change(visit, entry));
+    return (is_first || result_link(job, entry, seen->pruned)) &&
+           (!visit->plan->has_records || note_change(visit, entry));
 }
 
 static bool write_record(const struct job *job, const struct entry *entry, struct span text) {
@@ -150,6 +149,7 @@ void visit_all(struct job *job, const struct plan *plan) {
         *has_failed = !cannot_write(job->output, errno);
         return;
     }
+    copier_start(&visit.copier, job, plan);
     for (; (entry = plan_entry(plan, count)); count++) {
         bool is_done = visit_entry(&visit, entry);
         *has_failed |= !is_done;
@@ -159,6 +159,7 @@ void visit_all(struct job *job, const struct plan *plan) {
     for (size_t i = 0; i < count && (entry = plan_entry(plan, i)); i++)
         if (entry_is_record(entry))
             *has_failed |= !visit_record(&visit, entry);
+    *has_failed |= !copier_finish(&visit.copier);
     while (visit.copies && (entry = plan_entry(plan, --count)))
         if (S_ISDIR(entry->status.st_mode))
             result_finish_directory(entry);
