@@ -52,6 +52,9 @@ $(addprefix $(BENCH)/,launch launch_cc teardown assertion units take_turns launc
 $(BENCH)/launch: $(B)/lib/libfatrt-mlir-cuda.so
 $(BENCH)/launch: WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,-rpath,$(abspath $(B))/lib
 
+NVPRUNE ?= $(firstword $(shell command -v nvprune) $(wildcard $(CUDA_HOME)/bin/nvprune))
+STATIC_LIBRARIES ?= $(wildcard $(foreach name,cublas cublasLt curand cusparse,$(CUDA_LIBDIR)/lib$(name)_static.a))
+
 .PHONY: bench bench-programs
 
 bench-programs: $(BENCH_PROGRAMS)
@@ -64,6 +67,8 @@ bench: bench-programs
 		$(foreach name,cublas curand cusolver cudnn_adv,$(firstword $(wildcard $(CUDA_LIBDIR)/lib$(name).so.*)))
 	@echo "Checking a Python environment (target: 2 times reading its files)"
 	@sh bench/check.sh $(FATRT) '$(TORCH_PYTHON)'
+	@echo "fatrt prune (target: 35% saved, in 2 times a copy and 500 MB; smaller and faster than nvprune)"
+	@$(or $(TORCH_PYTHON),$(PYTHON)) bench/prune.py $(FATRT) '$(NVPRUNE)' $(STATIC_LIBRARIES)
 	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
 	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
 		echo "  skipped: there is no CUDA toolkit")

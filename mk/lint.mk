@@ -52,7 +52,7 @@ TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -n
 tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \
 	'-D__global__=__attribute__((global))' -DNDEBUG
 tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/samples/early/%.cu tidy/samples/%_free.cu \
-		tidy/tests/data/warm/%.cu tidy/bench/launch_%.cu tidy/tests/scenario/%.cu tidy/tests/data/trace/%.cu: TIDY_LANGUAGE.cu := \
+		tidy/tests/data/warm/%.cu tidy/tests/data/prune/%.cu tidy/bench/launch_%.cu tidy/tests/scenario/%.cu tidy/tests/data/trace/%.cu: TIDY_LANGUAGE.cu := \
 	-x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) $(addprefix -isystem ,$(CUDA_INCLUDE)/cccl) -w
 TIDY_LANGUAGE.hip := -x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -DBIAS=1
 

@@ -198,7 +198,7 @@ fatrt_status fatrt_file_verify(const fatrt_file *file) {
 
 static fatrt_status read_contents(fatrt_file *file) {
     struct span bytes = file->mapping.bytes;
-    if (file->flags & ~(uint32_t)FATRT_OPEN_DEEP)
+    if (file->flags & ~(uint32_t)(FATRT_OPEN_DEEP | FATRT_OPEN_QUICK))
         return failure(FATRT_ERROR_UNSUPPORTED, "the flags %#x are unknown", file->flags);
     if (!walk_recognizes(bytes))
         return failure(FATRT_ERROR_UNSUPPORTED, "%s",

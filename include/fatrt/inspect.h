@@ -36,7 +36,10 @@ enum {
     /* Decompresses every cubin. Without this, the `arch` of a compressed one may lack its `a`
      * suffix, and fatrt_reader_symbols sees no damage in the code of a large one. Checks are exact
      * either way. */
-    FATRT_OPEN_DEEP = 1 << 0
+    FATRT_OPEN_DEEP = 1 << 0,
+    /* Does not look for damage in compressed images, which is most of the work with LZ4. A reader, a
+     * check and a prune still find it in the images that they read. Searches do not take it. */
+    FATRT_OPEN_QUICK = 1 << 1
 };
 
 typedef struct fatrt_file_info {

@@ -21,7 +21,7 @@ static void add_container(const struct check_state *state, struct linked_kernels
     const struct image_digest *last = NULL;
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image_digest *digest = digest_of(state, i);
-        if (digest && (!last || digest->kernel_hash != last->kernel_hash))
+        if (digest ? !last || digest->kernel_hash != last->kernel_hash : state->links_at_load)
             add_image(state, linked, i);
         last = digest ? digest : last;
     }
@@ -85,7 +85,18 @@ static bool has_relocatable_code(const struct check_state *state) {
     return false;
 }
 
+/* One that was given only PTX has no image at all, and leaves the whole link to the driver. */
+static bool has_device_link_with_images(const struct check_state *state) {
+    const fatrt_container *container = NULL;
+    for (size_t i = 0; (container = fatrt_file_container(state->file, i)); i++)
+        if (linkage_has_device_link_at(&state->linkage, container->offset))
+            return true;
+    return false;
+}
+
 bool device_link_is_checked(const struct check_state *state) {
+    if (state->links_at_load && !has_device_link_with_images(state))
+        return false;
     return state->linkage.is_linked && state->gpu.vendor == VENDOR_NVIDIA &&
            (!state->is_vendor_library || state->linkage.lacks_device_link) &&
            has_relocatable_code(state);
@@ -93,7 +104,6 @@ bool device_link_is_checked(const struct check_state *state) {
 
 bool device_link_is_redone_at_load(const struct check_state *state) {
     const struct found_container *container = NULL;
-    bool has_link = false;
     bool has_input = false;
     for (size_t i = 0; state->linkage.device_links.size && (container = file_container(state->file, i)); i++) {
         bool is_link = linkage_has_device_link_at(&state->linkage, container->info.offset);
@@ -101,10 +111,9 @@ bool device_link_is_redone_at_load(const struct check_state *state) {
         if ((is_link || is_input) &&
             (choice_of_driver(state, &container->info) != SIZE_MAX) != is_input)
             return false;
-        has_link |= is_link;
         has_input |= is_input;
     }
-    return has_link && has_input;
+    return has_input;
 }
 
 void device_link_add_verdicts(const struct check_state *state) {

@@ -26,6 +26,14 @@ bool prune_lacks_memory(fatrt_prune *prune) {
     return prune_fail(prune, FATRT_ERROR_OUT_OF_MEMORY, "out of memory");
 }
 
+bool prune_fail_at(fatrt_prune *prune, const struct found_image *image, const char *why) {
+    struct text name;
+    text_clear(&name);
+    image_name(&image->image, &name);
+    return prune_fail(prune, FATRT_ERROR_INVALID_IMAGE, "offset %" PRIu64 ": %s (%s)",
+                      image->info.offset, why, name.chars);
+}
+
 void prune_add_note(fatrt_prune *prune, const char *format, ...) {
     struct text note;
     va_list args;
@@ -42,6 +50,7 @@ void prune_add_note(fatrt_prune *prune, const char *format, ...) {
 bool prune_check_gpu(fatrt_prune *prune, const fatrt_file *file, struct pruned_gpu *gpu) {
     struct target_name name = target_name(&gpu->gpu.target);
     const fatrt_verdict *verdict = NULL;
+    const struct found_image *image = NULL;
     fatrt_check_options options =
         FATRT_STRUCT(fatrt_check_options, .gpu = name.chars, .name = prune->name,
                      .quick = library_picks_its_kernels(linkage_name(&prune->linkage, prune->name),
@@ -53,12 +62,12 @@ bool prune_check_gpu(fatrt_prune *prune, const fatrt_file *file, struct pruned_g
     fatrt_status status = fatrt_check_open(file, &options, &gpu->check);
     if (status != FATRT_OK)
         return prune_fail(prune, status, "%s", fatrt_inspect_error());
-    for (size_t i = 0; (verdict = fatrt_check_verdict(gpu->check, i)); i++) {
-        if (verdict->is_damaged)
-            return prune_fail(prune, FATRT_ERROR_INVALID_IMAGE, "%s", verdict->rule);
+    for (size_t i = 0; (verdict = fatrt_check_verdict(gpu->check, i)); i++)
         if (verdict->image != SIZE_MAX)
             gpu->verdicts[verdict->container] = verdict;
-    }
+    for (size_t i = 0; (image = file_image(file, i)); i++)
+        if (image->digest && image->digest->is_damaged)
+            return prune_fail_at(prune, image, image->digest->why);
     return true;
 }
 
@@ -235,7 +244,7 @@ fatrt_status fatrt_prune_write(fatrt_prune *prune, int descriptor) {
     prune->status = FATRT_OK;
     if (!splice_write(&prune->result, file_mapping(prune->file), &prune->scratch, descriptor))
         prune_fail(prune, FATRT_ERROR_IO, "cannot write the result: %s", error_text(errno));
-    else if (fatrt_file_open(path, prune->file->flags, &result) != FATRT_OK)
+    else if (fatrt_file_open(path, prune->file->flags & FATRT_OPEN_DEEP, &result) != FATRT_OK)
         prune_fail(prune, FATRT_ERROR_IO, "the result: %s", fatrt_inspect_error());
     else
         verify_result(prune, result);

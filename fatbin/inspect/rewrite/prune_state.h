@@ -55,14 +55,15 @@ struct fatrt_prune {
     struct text why;
 };
 
-/* These two return false. Any thread may call them. */
+/* These three return false. Any thread may call them. */
 bool prune_fail(fatrt_prune *prune, fatrt_status status, const char *format, ...) PRINTF_LIKE(3);
 bool prune_lacks_memory(fatrt_prune *prune);
+bool prune_fail_at(fatrt_prune *prune, const struct found_image *image, const char *why);
 
 void prune_add_note(fatrt_prune *prune, const char *format, ...) PRINTF_LIKE(2);
 
-/* Sets the GPU's `check` and `verdicts`, for the file or for the result. It fails if the image that
- * the GPU would load is damaged. */
+/* Sets the GPU's `check` and `verdicts`, for the file or for the result. It fails if an image that
+ * the check has read is damaged. */
 bool prune_check_gpu(fatrt_prune *prune, const fatrt_file *file, struct pruned_gpu *gpu);
 void pruned_gpu_free(const struct pruned_gpu *gpu);
 

@@ -7,7 +7,6 @@
 #include "util/tmpdir.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* One container, while a thread builds it. */
@@ -173,13 +172,12 @@ static void visit_image(struct image_visitor *self, fatrt_reader *reader, size_t
     struct building *building = rebuilder->buildings[found->info.container];
     struct text why;
     text_clear(&why);
-    if (!building || prune->status != FATRT_OK || (!reader && !prune_lacks_memory(prune)) ||
-        add_image(prune, building, reader, index, &why))
+    if (!building || prune->status != FATRT_OK)
         return;
-    text_add(&why, " (");
-    image_name(&found->image, &why);
-    prune_fail(prune, FATRT_ERROR_INVALID_IMAGE, "offset %" PRIu64 ": %s)", found->info.offset,
-               why.chars);
+    if (!reader)
+        prune_lacks_memory(prune);
+    else if (!add_image(prune, building, reader, index, &why))
+        prune_fail_at(prune, found, why.chars);
 }
 
 static void begin_container(struct image_visitor *self, size_t index) {

@@ -35,6 +35,7 @@ static void find_matches(fatrt_prune *prune) {
 /* Where a device link has no image for the GPU, the driver links the relocatable code again. */
 static bool device_links_run(const fatrt_prune *prune, const struct pruned_gpu *gpu) {
     const fatrt_container *container = NULL;
+    size_t count = 0;
     bool runs = false;
     for (size_t i = 0; (container = fatrt_file_container(prune->file, i)); i++) {
         const fatrt_verdict *verdict = gpu->verdicts[i];
@@ -43,8 +44,9 @@ static bool device_links_run(const fatrt_prune *prune, const struct pruned_gpu *
         if (!verdict || (verdict->outcome != FATRT_RUNS_NATIVE && !verdict->is_empty))
             return false;
         runs |= !verdict->is_empty;
+        count++;
     }
-    return runs;
+    return runs && count == prune->linkage.device_links.size / sizeof(uint64_t);
 }
 
 static bool is_unused_copy(const fatrt_prune *prune, const struct pruned_gpu *gpu,

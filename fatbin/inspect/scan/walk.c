@@ -41,6 +41,8 @@ void walk_add_checked(const struct region *region, const struct image *image) {
     if (!found)
         return;
     found->suffix_is_unread = !has_exact_target;
+    if (image->compression && (region->file->flags & FATRT_OPEN_QUICK))
+        return;
     mapped_file_touch(region->mapping, image->kind == IMAGE_CUBIN && !image->compression
                                            ? 0
                                            : found->info.stored_size);
