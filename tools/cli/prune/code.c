@@ -61,7 +61,7 @@ bool code_open(struct code *code, struct job *job, struct row *row, const char *
     options.name = row->path;
     *code = (struct code){.job = job, .row = row};
     row->outcome = OUTCOME_NO_CODE;
-    fatrt_status status = fatrt_file_open(location, 0, &code->file);
+    fatrt_status status = fatrt_file_open(location, FATRT_OPEN_QUICK, &code->file);
     if (status != FATRT_OK)
         return (status == FATRT_ERROR_UNSUPPORTED && !row->is_named) || library_failed(row->path);
     if (!is_undamaged(code))
