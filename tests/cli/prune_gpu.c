@@ -37,9 +37,10 @@ TEST_WITH(driver_links_relocatable_ptx_as_check_says_and_prune_keeps_it, GPU, 1,
 }
 
 TEST_WITH(trace_says_that_a_program_was_pruned_for_another_gpu, GPU, 2, "IS_SM_90") {
-    QUIETLY(MAIN "$NVCC -cudart %s -Xlinker -rpath=$CUDA_LIBDIR -gencode arch=compute_80,code=sm_80 "
-                 "-gencode arch=compute_90,code=sm_90 " DATA "sum.cu main.c -o app && "
-                 "$FATRT prune --gpu sm_80 --in-place app >/dev/null",
+    QUIETLY(MAIN
+            "$NVCC -cudart %s -Xlinker -rpath=$CUDA_LIBDIR -gencode arch=compute_80,code=sm_80 "
+            "-gencode arch=compute_90,code=sm_90 " DATA "sum.cu main.c -o app && "
+            "$FATRT prune --gpu sm_80 --in-place app >/dev/null",
             _i ? "shared" : "static");
     const char *said = shell("$FATRT trace -- ./app")->output;
     CONTAINS(said, "(pruned for sm_80)");

@@ -40,3 +40,12 @@ TEST_EACH(stored_pack_loads, CUDA, 2) {
                               NULL, &module));
     ck_assert(kernel_of(module, primary(), "saxpy").id);
 }
+
+TEST(stored_pruned_files_still_say_what_they_lost, PLAIN) {
+    QUIETLY(
+        "cp $ROOT/tests/data/stored/0.2/pruned* . && $FATRT check --gpu 80 pruned.fatbin >said && "
+        "grep -q 'on purpose' said && $FATRT check --gpu gfx1100 pruned.hipfb >said");
+    SHOWS(1, "it was pruned for sm_80", shell("$FATRT check --gpu 75 pruned.fatbin"));
+    SHOWS(1, "it was pruned for sm_80", shell("$FATRT check --gpu 90 pruned.fatbin"));
+    SHOWS(1, "it was pruned for gfx1100", shell("$FATRT check --gpu gfx90a pruned.hipfb"));
+}

@@ -1,7 +1,7 @@
 /* Looks for evidence that the code which a GPU cannot run was left out on purpose. */
+#include "fatbin/format/prune_record.h"
 #include "fatbin/inspect/check/check_state.h"
 #include "fatbin/inspect/symbols/symbols.h"
-#include "fatbin/format/prune_record.h"
 
 #define VENDOR_LIBRARY "this library of the GPU's vendor picks its kernels at run time"
 #define ARCH_SPECIFIC "it is built only for architecture-specific targets"
@@ -27,23 +27,32 @@ static bool vendor_supports_gpu(const struct check_state *state) {
     return state->is_vendor_library && !has_list;
 }
 
-/* nvcc -arch=sm_90a adds PTX for plain compute_90, so PTX counts only where there is no cubin. */
+struct plain_targets {
+    bool has_cubin, in_cubin, in_other;
+};
+
+static void note_target(struct plain_targets *plain, const struct image *image) {
+    bool is_cubin = image->kind == IMAGE_CUBIN;
+    plain->has_cubin |= is_cubin;
+    *(is_cubin ? &plain->in_cubin : &plain->in_other) |= !image->target.suffix;
+}
+
+/* nvcc -arch=sm_90a adds PTX for plain compute_90, so PTX counts only where there is no cubin. The
+ * images that pruning has dropped count too. */
 static bool is_arch_specific(const struct check_state *state, const fatrt_verdict *verdict) {
-    const fatrt_container *container = &container_of(state, verdict)->info;
-    bool has_cubin = false;
-    bool plain_cubin = false;
-    bool plain_other = false;
-    for (size_t i = container->first_image; i < end_of_images(container); i++) {
-        bool is_cubin = file_image(state->file, i)->image.kind == IMAGE_CUBIN;
-        has_cubin |= is_cubin;
-        *(is_cubin ? &plain_cubin : &plain_other) |= !image_at(state, i).target.suffix;
-    }
-    struct span dropped = prune_record_list(container_of(state, verdict)->record, PRUNED_DROPPED);
+    const struct found_container *container = container_of(state, verdict);
+    struct span dropped = prune_record_list(container->record, PRUNED_DROPPED);
+    struct plain_targets plain = {0};
+    struct image image;
     if (pruned_list_runs(state, dropped))
         return false;
-    for (struct image image; prune_list_next(&dropped, &image);)
-        plain_cubin |= image.kind == IMAGE_CUBIN && !image.target.suffix;
-    return has_cubin ? !plain_cubin : !plain_other;
+    for (size_t i = container->info.first_image; i < end_of_images(&container->info); i++) {
+        image = image_at(state, i);
+        note_target(&plain, &image);
+    }
+    while (prune_list_next(&dropped, &image))
+        note_target(&plain, &image);
+    return plain.has_cubin ? !plain.in_cubin : !plain.in_other;
 }
 
 /* Whether the images that have more kernels than the one that runs are all architecture-specific.
@@ -105,8 +114,9 @@ static const char *evidence_for_file(const struct check_state *state) {
     if (is_for_a_linker(state))
         return FOR_A_LINKER;
     return state->is_vendor_library && !vendor_supports_gpu(state) &&
-                   span_starts_with_any(span_of_string(linkage_name(&state->linkage, state->options.name)), profilers,
-                                        COUNT_OF(profilers))
+                   span_starts_with_any(
+                       span_of_string(linkage_name(&state->linkage, state->options.name)),
+                       profilers, COUNT_OF(profilers))
                ? PROFILER
                : evidence_of_per_gpu_file(state->file);
 }

@@ -19,9 +19,10 @@ struct group {
     const struct variant *first, *end;
 };
 
+/* What is left of a pruned container does not show what it was built for. */
 static bool lacks_image(const struct check_state *state, const fatrt_verdict *verdict) {
     return verdict->outcome == FATRT_RUNS_NOT && !verdict->evidence[0] &&
-           !state->options.jit_is_forced &&
+           !container_of(state, verdict)->record.size && !state->options.jit_is_forced &&
            choice_of_driver(state, &container_of(state, verdict)->info) == SIZE_MAX;
 }
 

@@ -2,6 +2,7 @@
  * would have said. */
 #include "fatbin/format/nvidia/container.h"
 #include "fatbin/inspect/rewrite/prune_state.h"
+#include "util/order.h"
 
 struct losses {
     uint64_t stored_size;
@@ -18,7 +19,11 @@ static struct losses losses_of(const fatrt_prune *prune, size_t index) {
         losses.keeps_code |=
             (plan->is_kept || plan->is_compiled) && image->kind != FATRT_IMAGE_HOST;
         losses.count += !plan->is_kept;
-        losses.stored_size += plan->is_kept || plan->is_compiled ? 0 : image->stored_size;
+        losses.stored_size +=
+            plan->is_kept || plan->is_compiled
+                ? 0
+                : larger(image->stored_size,
+                         image->is_concatenated ? 0 : file_image(prune->file, i)->image.entry.size);
     }
     return losses;
 }

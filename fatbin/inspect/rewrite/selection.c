@@ -182,8 +182,7 @@ bool selection_make(fatrt_prune *prune) {
             left.unexplained, plural(left.unexplained));
     if (left.unwritable)
         prune_add_note(prune,
-                       "%zu image%s stayed, since only those in a fatbin container or an offload "
-                       "bundle can be dropped or compiled",
+                       "%zu image%s stayed unchanged, outside any container that fatrt can rewrite",
                        left.unwritable, plural(left.unwritable));
     return true;
 }
