@@ -68,7 +68,7 @@ bench: bench-programs
 	@echo "Checking a Python environment (target: 2 times reading its files)"
 	@sh bench/check.sh $(FATRT) '$(TORCH_PYTHON)'
 	@echo "fatrt prune (target: 35% saved, in 2 times a copy and 500 MB; smaller and faster than nvprune)"
-	@$(or $(TORCH_PYTHON),$(PYTHON)) bench/prune.py $(FATRT) '$(NVPRUNE)' $(STATIC_LIBRARIES)
+	@$(or $(TORCH_PYTHON),$(PYTHON)) bench/prune.py $(FATRT) '$(NVCC)' '$(NVPRUNE)' $(STATIC_LIBRARIES)
 	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
 	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
 		echo "  skipped: there is no CUDA toolkit")

@@ -1,7 +1,7 @@
 """Measures `fatrt prune` on a PyTorch environment, beside `cp -a`, and on static archives, beside
 nvprune. docs/performance.md has the method.
 
-usage: prune.py FATRT NVPRUNE [ARCHIVE...], where NVPRUNE may be empty"""
+usage: prune.py FATRT NVCC NVPRUNE [ARCHIVE...], where NVCC and NVPRUNE may be empty"""
 
 import importlib.util
 import json
@@ -90,10 +90,29 @@ def measure_archive(fatrt: str, nvprune: str, archive: str, work: Path) -> None:
     )
 
 
+def measure_compiled_ptx(fatrt: str, nvcc: str, work: Path) -> None:
+    """Times a program's first start, when the driver has nothing in its cache."""
+    source = Path(__file__).parent.parent / "tests/data/prune/sum.cu"
+    main, jit, compiled = work / "main.c", work / "jit", work / "compiled"
+    main.write_text("int print_sum(void); int main(void) { return print_sum(); }")
+    build = [nvcc, "-DSLOW_TO_COMPILE", "-arch=compute_75", str(source), str(main), "-o", str(jit)]
+    prune = [fatrt, "prune", "--gpu", "native", "--compile-ptx", "-o", str(compiled), str(jit)]
+    if not nvcc or any(subprocess.run(c, capture_output=True).returncode for c in (build, prune)):
+        print("  --compile-ptx: skipped, it needs nvcc and an NVIDIA GPU")
+        return
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    before, after = take_turns([str(jit)], work / "none", [str(compiled)], work / "none")
+    print(
+        f"  first start with --compile-ptx {after.seconds:.2f} s   with the JIT"
+        f" {before.seconds:.2f} s   {after.seconds / before.seconds:.2f}"
+    )
+
+
 def main() -> None:
-    fatrt, nvprune, *archives = sys.argv[1:]
+    fatrt, nvcc, nvprune, *archives = sys.argv[1:]
     with tempfile.TemporaryDirectory() as work:
         measure_environment(fatrt, Path(work))
+        measure_compiled_ptx(fatrt, nvcc, Path(work))
         for archive in archives if nvprune else []:
             measure_archive(fatrt, nvprune, archive, Path(work))
     if not nvprune or not archives:

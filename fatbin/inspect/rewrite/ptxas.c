@@ -12,7 +12,7 @@
 
 enum {
     MAX_OPTIONS = 64,
-    MAX_MESSAGE_SIZE = 600
+    MAX_MESSAGES_SIZE = 16 << 10
 };
 
 /* nvcc records the options of ptxas beside the PTX, for the JIT. They come from the file, so only
@@ -87,13 +87,17 @@ static int run(const char *ptxas, char *const *argv, const int streams[3], int *
     return error;
 }
 
+/* Its first error is the cause, and warnings may come before that. */
 static bool explain_failure(int messages, const struct target *gpu, struct text *why) {
-    char text[MAX_MESSAGE_SIZE];
+    uint8_t text[MAX_MESSAGES_SIZE];
     ssize_t size = pread(messages, text, sizeof text, 0);
-    struct span message =
-        span_trim((struct span){(const uint8_t *)text, size > 0 ? (size_t)size : 0});
-    return refuse(why, "ptxas cannot compile it for %s: %.*s", target_name(gpu).chars,
-                  (int)message.size, (const char *)message.data);
+    struct span rest = {text, size > 0 ? (size_t)size : 0};
+    struct span line = span_of_string("it gave no message");
+    while (rest.size && !span_find(line, "error ") && !span_find(line, "fatal "))
+        line = span_cut(&rest, '\n');
+    return refuse(why, "ptxas cannot compile it for %s: %.*s%s", target_name(gpu).chars,
+                  (int)line.size, (const char *)line.data,
+                  span_find(line, "Unsupported .version") ? "; use a later toolkit's ptxas" : "");
 }
 
 static bool compile(const char *ptxas, char *const *argv, struct span text,

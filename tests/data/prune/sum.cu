@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #ifdef SLOW_TO_COMPILE
-constexpr int kernel_count = 24, rounds = 600;
+constexpr int kernel_count = 24, rounds = 1500;
 #else
 constexpr int kernel_count = 2, rounds = 4;
 #endif
