@@ -94,8 +94,9 @@ static bool has_device_link_with_images(const struct check_state *state) {
     return false;
 }
 
+/* What the driver links at load runs, so only a strict check asks what the device link has lost. */
 bool device_link_is_checked(const struct check_state *state) {
-    if (state->links_at_load && !has_device_link_with_images(state))
+    if (state->links_at_load && !(state->options.strict && has_device_link_with_images(state)))
         return false;
     return state->linkage.is_linked && state->gpu.vendor == VENDOR_NVIDIA &&
            (!state->is_vendor_library || state->linkage.lacks_device_link) &&

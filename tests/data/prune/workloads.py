@@ -91,7 +91,7 @@ def cupy_arrays():
     yield from (torch.from_dlpack(cupy.ascontiguousarray(result)) for result in results)
 
 
-torch.use_deterministic_algorithms(True)
+torch.use_deterministic_algorithms(True, warn_only=True)  # or cuDNN's attention is refused
 works = [products, convolutions, attention, fft, linear_algebra, random_numbers, training]
 for work in works + [cupy_arrays] * bool(importlib.util.find_spec("cupy")):
     torch.manual_seed(0)
