@@ -30,12 +30,12 @@ struct visit {
     struct path_map changes; /* by real path, for the RECORDs */
 };
 
-static bool note_change(struct visit *visit, const struct entry *entry) {
+static bool note_change(struct visit *visit, const char *path, const char *pruned) {
     char real[PATH_MAX];
-    int file = open(entry->destination, O_RDONLY | O_CLOEXEC);
-    bool is_noted = file >= 0 && realpath(entry->path, real)
+    int file = open(pruned, O_RDONLY | O_CLOEXEC);
+    bool is_noted = file >= 0 && realpath(path, real)
                         ? record_note_change(&visit->changes, real, file)
-                        : cannot_read(entry->destination, errno);
+                        : cannot_read(pruned, errno);
     if (file >= 0)
         close(file);
     return is_noted;
@@ -63,7 +63,7 @@ static bool visit_file(struct visit *visit, const struct entry *entry) {
     if (job->is_dry_run || !seen->pruned)
         return true;
     return (is_first || result_link(job, entry, seen->pruned)) &&
-           (!visit->plan->has_records || note_change(visit, entry));
+           (!visit->plan->has_records || note_change(visit, entry->path, seen->pruned));
 }
 
 static bool write_record(const struct job *job, const struct entry *entry, struct span text) {
