@@ -1,9 +1,9 @@
 /* Opens and closes a fatrt_file, and keeps the lists of what was found in it. */
 #include "fatbin/inspect/file.h"
 
+#include "fatbin/format/prune_record.h"
 #include "fatbin/inspect/inspect_error.h"
 #include "fatbin/inspect/scan/walk.h"
-#include "fatbin/format/prune_record.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -258,8 +258,10 @@ void fatrt_file_close(fatrt_file *file) {
     char **string = NULL;
     for (size_t i = 0; (string = blob_item(&file->strings, i, sizeof *string)); i++)
         free(*string);
-    for (size_t i = 0; i < file->info.image_count; i++)
+    for (size_t i = 0; i < file->info.image_count; i++) {
         free(file_image(file, i)->digest);
+        free(file_image(file, i)->symbols_digest);
+    }
     while (file->mapping.next)
         file_drop_mapping(file);
     mapped_file_close(&file->mapping);

@@ -19,7 +19,7 @@ struct found_image {
     struct mapped_file *mapping; /* its container's, unless it lies in a kpack archive */
     uint64_t offset_in_bundle; /* its offset in its compressed bundle, once that is decompressed */
     bool suffix_is_unread;     /* it was not decompressed, so its target may lack an `a` */
-    struct image_digest *_Atomic digest; /* once a check has read it */
+    struct image_digest *_Atomic digest, *_Atomic symbols_digest; /* once a check has read it */
 };
 
 struct found_container {
@@ -40,7 +40,7 @@ struct fatrt_file {
     const char *path;           /* null for memory */
     struct mapped_file mapping; /* heads the list of the other files that its images lie in */
     struct blob images, containers, problems, strings, records; /* arrays */
-    struct decompressor decompressor;                  /* while the file is being opened */
+    struct decompressor decompressor;                           /* while the file is being opened */
     uint64_t wasted; /* bytes read for matches of a magic number that proved false */
     bool out_of_memory;
 };

@@ -168,19 +168,25 @@ static bool read_symbols_from_start(fatrt_reader *reader, const struct found_ima
     return is_read;
 }
 
+const struct symbols *reader_load_symbols(fatrt_reader *reader, size_t index, struct text *why) {
+    struct image plain;
+    clear_image(reader);
+    bool is_read = read_symbols_from_start(reader, file_image(reader->file, index)) ||
+                   (reader_load(reader, index, &plain, why) &&
+                    symbols_read_image(&plain, &reader->symbols, why));
+    return is_read ? &reader->symbols : NULL;
+}
+
 fatrt_status fatrt_reader_symbols(fatrt_reader *reader, size_t image, size_t *count) {
     NEED_OUTPUT(count);
     NEED(reader != NULL && image < reader->file->info.image_count);
-    struct image plain;
     struct text why;
     text_clear(&why);
     clear_image(reader);
     if (!symbols_are_readable(&file_image(reader->file, image)->image))
         return FATRT_OK;
-    bool is_read = read_symbols_from_start(reader, file_image(reader->file, image)) ||
-                   (reader_load(reader, image, &plain, &why) &&
-                    symbols_read_image(&plain, &reader->symbols, &why));
-    fatrt_status status = conclude_read(reader, image, is_read, &why);
+    fatrt_status status =
+        conclude_read(reader, image, reader_load_symbols(reader, image, &why), &why);
     if (status != FATRT_OK)
         return status;
     list_symbols(&reader->symbols.kernels, &reader->listed);

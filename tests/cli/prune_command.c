@@ -167,3 +167,17 @@ TEST(file_size_limit_leaves_no_part_of_a_file, PLAIN) {
     expect_no_change(2, "File too large", "ulimit -f 1 && " PRUNE "--in-place k");
     expect_no_change(2, "File too large", "ulimit -f 1 && " PRUNE "-o new small");
 }
+
+/* From 1 MiB on, files are pruned on other threads while the walk goes on. */
+TEST(large_files_keep_their_links_their_order_and_their_failures_across_threads, PLAIN) {
+    QUIETLY("mkdir in && for n in a b c d e; do cp $IMAGES/multi.fatbin in/$n || exit; done && "
+            "cp $IMAGES/no_gpu.so in/plain && head -c 20000 in/e >in/f && truncate -s 2M "
+            "in/[abdef] in/plain && "
+            "ln in/a in/z && ln in/plain in/plain2");
+    SHOWS(2, "in/f: offset", shell("$FATRT prune --gpu 90 --json -o out in 2>&1 >report"));
+    ENDS(shell("for n in b c d e z; do cmp out/a out/$n; done; cmp in/f out/f; cmp in/plain "
+               "out/plain2; "
+               "stat -c %%h out/z out/plain; test $(stat -c %%s out/a) -lt 20000 && "
+               "grep -o '\"path\": \"in/[a-z]*' report | cut -d/ -f2 | xargs"),
+         0, "2\n2\na b c d e f\n");
+}

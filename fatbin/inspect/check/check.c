@@ -1,9 +1,9 @@
 /* Checks a file against one GPU: picks the containers that count, and decides whether the file
  * passes. */
 #include "fatbin/inspect/check/check_state.h"
+#include "fatbin/inspect/check/vendor_library.h"
 #include "fatbin/inspect/options.h"
 #include "fatbin/inspect/symbols/symbols.h"
-#include "fatbin/inspect/check/vendor_library.h"
 
 #include <stdlib.h>
 
@@ -83,11 +83,16 @@ static void choose_images_to_read(struct check_state *state, size_t index) {
     bool may_be_empty = chosen == SIZE_MAX && !(found->is_program_data && state->options.quick);
     for (size_t i = container->first_image; i < end_of_images(container); i++) {
         const struct image *image = &file_image(state->file, i)->image;
-        state->digested[i] = image->target.vendor == state->gpu.vendor &&
-                             symbols_are_readable(image) &&
-                             (reads_all || (i == chosen && must_be_read(state, i)) ||
-                              (may_be_empty && i + 1 == end_of_images(container) &&
-                               image->size <= MAX_EMPTY_IMAGE_SIZE));
+        bool is_read = image->target.vendor == state->gpu.vendor && symbols_are_readable(image) &&
+                       (reads_all || (i == chosen && must_be_read(state, i)) ||
+                        (may_be_empty && i + 1 == end_of_images(container) &&
+                         image->size <= MAX_EMPTY_IMAGE_SIZE));
+        bool is_only_compared = found->is_from_one_source && chosen != SIZE_MAX &&
+                                file_image(state->file, chosen)->image.kind == IMAGE_CUBIN &&
+                                !choice_runs(state, image);
+        state->digested[i] = !is_read           ? DIGEST_NONE
+                             : is_only_compared ? DIGEST_SYMBOLS
+                                                : DIGEST_WHOLE;
     }
 }
 
@@ -181,7 +186,8 @@ static bool run_check(struct check_state *state, bool is_optional) {
     fatrt_verdict *verdict = NULL;
     if (state->file->info.container_count)
         state->linkage = linkage_read(file_mapping(state->file));
-    state->is_vendor_library = library_picks_its_kernels(linkage_name(&state->linkage, state->options.name), &state->check->out_of_memory);
+    state->is_vendor_library = library_picks_its_kernels(
+        linkage_name(&state->linkage, state->options.name), &state->check->out_of_memory);
     state->links_at_load = device_link_is_redone_at_load(state);
     if (state->is_vendor_library && !state->options.strict) /* the user's list did not build it */
         state->required = (struct requirement){0};

@@ -26,7 +26,7 @@ struct check_state {
     /* In such a library: the driver that it needs by its headers alone, and its cubins so far. */
     uint32_t known_need;
     size_t cubin_count;
-    bool *digested;       /* for each image, whether this check reads it; or null for none */
+    enum digest_depth *digested; /* for each image, how far this check reads it; or null */
     bool *lacks_required; /* for each container, whether it runs and only falls short of that */
     fatrt_check *check;
 };
@@ -42,7 +42,8 @@ struct driver_need {
 /* Null unless this check has read the image and found it undamaged. */
 static inline const struct image_digest *digest_of(const struct check_state *state, size_t image) {
     const struct image_digest *digest =
-        state->digested && state->digested[image] ? file_image(state->file, image)->digest : NULL;
+        state->digested ? digest_to_depth(file_image(state->file, image), state->digested[image])
+                        : NULL;
     return digest && !digest->is_damaged ? digest : NULL;
 }
 

@@ -12,7 +12,7 @@
 struct digester {
     struct image_visitor visitor;
     const fatrt_file *file;
-    const bool *wanted;
+    const enum digest_depth *wanted;
     atomic_bool out_of_memory;
 };
 
@@ -61,7 +61,31 @@ static bool all_name_target(const struct symbol_list *list, const struct target 
     return target->vendor == VENDOR_NVIDIA;
 }
 
-static struct image_digest *read_digest(fatrt_reader *reader, size_t index) {
+/* `target` is null for an image that is damaged. */
+static struct image_digest *make_digest(const struct symbols *symbols, const struct target *target,
+                                        const struct text *why) {
+    struct image_digest *digest = calloc(1, sizeof *digest + why->length + 1);
+    if (digest) {
+        digest->is_damaged = !target;
+        memcpy(digest->why, why->chars, why->length);
+        digest->kernel_hash = hash_names(&symbols->kernels);
+        digest->template_hash = hash_templates(&symbols->kernels);
+        digest->names_its_target = target && all_name_target(&symbols->kernels, target);
+        digest->kernel_count = symbols->kernels.count;
+        digest->variable_count = symbols->variables.count;
+    }
+    return digest;
+}
+
+static struct image_digest *read_symbols(fatrt_reader *reader, size_t index,
+                                         const struct target *target) {
+    struct text why;
+    text_clear(&why);
+    const struct symbols *symbols = reader_load_symbols(reader, index, &why);
+    return make_digest(symbols ? symbols : &(struct symbols){0}, symbols ? target : NULL, &why);
+}
+
+static struct image_digest *read_whole(fatrt_reader *reader, size_t index) {
     struct symbols symbols = {0};
     struct image plain;
     struct image described = {0};
@@ -70,17 +94,9 @@ static struct image_digest *read_digest(fatrt_reader *reader, size_t index) {
     bool read =
         reader_load(reader, index, &plain, &why) && symbols_read_image(&plain, &symbols, &why);
     enum flaw flaw = read ? flaw_of(&plain, &why) : FLAW_NONE;
-    struct image_digest *digest = calloc(1, sizeof *digest + why.length + 1);
-    if (digest) {
-        digest->is_damaged = !read;
+    struct image_digest *digest = make_digest(&symbols, read ? &plain.target : NULL, &why);
+    if (digest)
         digest->flaw = flaw;
-        memcpy(digest->why, why.chars, why.length);
-        digest->kernel_hash = hash_names(&symbols.kernels);
-        digest->template_hash = hash_templates(&symbols.kernels);
-        digest->names_its_target = read && all_name_target(&symbols.kernels, &plain.target);
-        digest->kernel_count = symbols.kernels.count;
-        digest->variable_count = symbols.variables.count;
-    }
     if (digest && read && plain.kind == IMAGE_CUBIN &&
         cubin_describe(plain.payload, &described, &why)) {
         digest->toolkit = cubin_toolkit(plain.payload);
@@ -94,17 +110,22 @@ static struct image_digest *read_digest(fatrt_reader *reader, size_t index) {
 static void digest_image(struct image_visitor *self, fatrt_reader *reader, size_t index) {
     struct digester *digester = (struct digester *)self;
     struct found_image *found = file_image(digester->file, index);
-    if (!digester->wanted[index] || found->digest)
+    enum digest_depth depth = digester->wanted[index];
+    bool is_whole = depth == DIGEST_WHOLE;
+    if (depth == DIGEST_NONE || digest_to_depth(found, depth))
         return;
-    struct image_digest *digest = reader ? read_digest(reader, index) : NULL;
+    struct image_digest *digest = !reader    ? NULL
+                                  : is_whole ? read_whole(reader, index)
+                                             : read_symbols(reader, index, &found->image.target);
     struct image_digest *none = NULL;
     if (!digest)
         digester->out_of_memory = true;
-    else if (!atomic_compare_exchange_strong(&found->digest, &none, digest))
+    else if (!atomic_compare_exchange_strong(is_whole ? &found->digest : &found->symbols_digest,
+                                             &none, digest))
         free(digest);
 }
 
-bool digests_read(const fatrt_file *file, const bool *wanted) {
+bool digests_read(const fatrt_file *file, const enum digest_depth *wanted) {
     struct digester digester = {{.visit = digest_image}, file, wanted, false};
     visit_images(file, &digester.visitor);
     return !digester.out_of_memory;

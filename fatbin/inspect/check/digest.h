@@ -18,8 +18,22 @@ struct image_digest {
     char why[]; /* it is damaged or has the flaw */
 };
 
-/* Reads each image for which `wanted` is set, unless an earlier call has. False if memory ran out.
- */
-bool digests_read(const fatrt_file *file, const bool *wanted);
+enum digest_depth {
+    DIGEST_NONE,
+    DIGEST_SYMBOLS, /* of a large cubin only the start is read, so it has no toolkit, suffix or flaw
+                     */
+    DIGEST_WHOLE
+};
+
+/* Null if it has not been read that far. */
+static inline const struct image_digest *digest_to_depth(const struct found_image *image,
+                                                         enum digest_depth depth) {
+    return depth == DIGEST_WHOLE     ? image->digest
+           : depth == DIGEST_SYMBOLS ? image->symbols_digest
+                                     : NULL;
+}
+
+/* Reads each image as far as it is wanted, unless an earlier call has. False if memory ran out. */
+bool digests_read(const fatrt_file *file, const enum digest_depth *wanted);
 
 #endif

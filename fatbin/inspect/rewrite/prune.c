@@ -66,8 +66,11 @@ bool prune_check_gpu(fatrt_prune *prune, const fatrt_file *file, struct pruned_g
         if (verdict->image != SIZE_MAX)
             gpu->verdicts[verdict->container] = verdict;
     for (size_t i = 0; (image = file_image(file, i)); i++)
-        if (image->digest && image->digest->is_damaged)
-            return prune_fail_at(prune, image, image->digest->why);
+        for (enum digest_depth depth = DIGEST_SYMBOLS; depth <= DIGEST_WHOLE; depth++) {
+            const struct image_digest *digest = digest_to_depth(image, depth);
+            if (digest && digest->is_damaged)
+                return prune_fail_at(prune, image, digest->why);
+        }
     return true;
 }
 

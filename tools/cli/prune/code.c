@@ -37,7 +37,7 @@ static void take_work(const struct code *code) {
     fatrt_prune_info *work = &code->row->work;
     const char *note = NULL;
     *work = *fatrt_prune_describe(code->prune);
-    work->driver_reason = string_list_add(&code->job->report.strings, work->driver_reason);
+    work->driver_reason = string_list_add(&code->row->strings, work->driver_reason);
     for (size_t i = 0; (note = fatrt_prune_note(code->prune, i)); i++)
         string_list_add_once(&code->row->notes, note);
 }
@@ -56,10 +56,10 @@ static void take_outcome(const struct code *code) {
         row->vendor_saving = row->size_before - info->size;
 }
 
-bool code_open(struct code *code, struct job *job, struct row *row, const char *location) {
+bool code_open(struct code *code, const struct job *job, struct row *row, const char *location) {
     fatrt_prune_options options = job->options;
     options.name = row->path;
-    *code = (struct code){.job = job, .row = row};
+    *code = (struct code){.row = row};
     row->outcome = OUTCOME_NO_CODE;
     fatrt_status status = fatrt_file_open(location, FATRT_OPEN_QUICK, &code->file);
     if (status != FATRT_OK)

@@ -12,7 +12,15 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-static bool prune_code(struct job *job, const struct entry *entry, struct row *row) {
+enum {
+    MIN_QUEUED_SIZE = 1 << 20
+};
+
+static void prune_code(struct task *self) {
+    const struct file_task *task = (const struct file_task *)self;
+    const struct job *job = task->job;
+    const struct entry *entry = task->entry;
+    struct row *row = task->row;
     struct code code;
     struct result result = {0};
     bool is_done = code_open(&code, job, row, entry->path) &&
@@ -21,7 +29,8 @@ static bool prune_code(struct job *job, const struct entry *entry, struct row *r
                      code_write(&code, result.file, result.name) && result_commit(&result)));
     result_close(&result);
     code_close(&code);
-    return is_done;
+    if (!is_done)
+        row_fail(row);
 }
 
 static bool prune_wheel(struct job *job, const struct entry *entry, struct row *row, int file) {
@@ -56,14 +65,12 @@ static bool matters(const struct entry *entry, struct content content) {
     return content_is_packed(content) && has_name(entry, "*.@(whl|conda|deb|rpm|tar|tar.*|tgz)");
 }
 
-static bool prune_content(struct job *job, const struct entry *entry, struct row *row, int file,
-                          struct content content) {
+static bool prune_packed(struct job *job, const struct entry *entry, struct row *row, int file,
+                         struct content content) {
     if (is_wheel(entry, content))
         return prune_wheel(job, entry, row, file);
     if (content.kind == CONTENT_UNREADABLE)
         return print_error("%s: %s", entry->path, content.why);
-    if (!content_is_packed(content))
-        return prune_code(job, entry, row);
     row->outcome = OUTCOME_OTHER_PACKAGE;
     return !entry->is_named ||
            print_error("%s: it is a package or a compressed file, and only wheels are rewritten; "
@@ -71,24 +78,36 @@ static bool prune_content(struct job *job, const struct entry *entry, struct row
                        entry->path);
 }
 
-enum outcome file_prune(struct job *job, const struct entry *entry) {
+void file_prune(struct job *job, const struct entry *entry, struct task_queue *queue,
+                struct file_task *task) {
     uint8_t start[START_SIZE];
     int file = open(entry->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     ssize_t count = file < 0 ? -1 : pread(file, start, sizeof start, 0);
     bool is_read = count >= 0 || cannot_read(entry->path, errno);
     struct content content =
         content_of((struct span){start, is_read ? (size_t)count : 0}, entry->path, false);
-    enum outcome outcome = OUTCOME_NO_CODE;
+    bool is_plain = is_read && !content_is_packed(content) && content.kind != CONTENT_UNREADABLE;
+    *task = (struct file_task){.task.run = prune_code, .job = job, .entry = entry};
     if (!is_read || matters(entry, content)) {
         struct row *row = report_add(&job->report, entry->path, (uint64_t)entry->status.st_size);
         row->is_named = entry->is_named;
         row->output = job->output ? entry->destination : NULL;
-        if (!is_read || !prune_content(job, entry, row, file, content))
+        task->row = row;
+        task->is_queued = is_plain && !entry->is_named && row->size_before >= MIN_QUEUED_SIZE;
+        if (task->is_queued)
+            task_queue_add(queue, &task->task);
+        else if (is_plain)
+            prune_code(&task->task);
+        else if (!is_read || !prune_packed(job, entry, row, file, content))
             report_fail(&job->report, row);
-        outcome = row->outcome;
-        report_trim(&job->report);
     }
     if (file >= 0)
         close(file);
-    return outcome;
+}
+
+enum outcome file_outcome(struct file_task *task) {
+    if (task->is_queued)
+        task_wait(&task->task);
+    task->is_queued = false;
+    return task->row ? task->row->outcome : OUTCOME_NO_CODE;
 }

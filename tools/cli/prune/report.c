@@ -9,8 +9,8 @@
 struct row *report_add(struct report *report, const char *path, uint64_t size) {
     struct row **slot = or_exit(blob_add_item(&report->rows, sizeof(struct row *)));
     *slot = or_exit(malloc(sizeof **slot));
-    **slot = (struct row){
-        .path = string_list_add(&report->strings, path), .size_before = size, .size_after = size};
+    **slot = (struct row){.size_before = size, .size_after = size};
+    (*slot)->path = string_list_add(&(*slot)->strings, path);
     return *slot;
 }
 
@@ -21,18 +21,23 @@ struct row *report_row(const struct report *report, size_t index) {
 
 static void free_row(struct row *row) {
     string_list_free(&row->notes);
+    string_list_free(&row->strings);
     free(row);
 }
 
 void report_trim(struct report *report) {
-    struct row *last = report_row(report, report->rows.size / sizeof(struct row *) - 1);
-    if (last && last->outcome == OUTCOME_NO_CODE && !last->is_named) {
-        free_row(last);
-        report->rows.size -= sizeof(struct row *);
-    }
+    struct blob kept = {0};
+    struct row *row = NULL;
+    for (size_t i = 0; (row = report_row(report, i)); i++)
+        if (row->outcome == OUTCOME_NO_CODE && !row->is_named)
+            free_row(row);
+        else
+            *(struct row **)or_exit(blob_add_item(&kept, sizeof(struct row *))) = row;
+    blob_free(&report->rows);
+    report->rows = kept;
 }
 
-static void mark_failed(struct row *row) {
+void row_fail(struct row *row) {
     row->outcome = OUTCOME_FAILED;
     row->size_after = row->size_before;
     row->work = (fatrt_prune_info){0};
@@ -43,8 +48,8 @@ void report_fail(struct report *report, struct row *row) {
     struct row *member = NULL;
     for (size_t i = 0; (member = report_row(report, i)); i++)
         if (member->wheel == row->path && member->outcome == OUTCOME_CHANGED)
-            mark_failed(member);
-    mark_failed(row);
+            row_fail(member);
+    row_fail(row);
 }
 
 void report_free(struct report *report) {
@@ -52,7 +57,6 @@ void report_free(struct report *report) {
     for (size_t i = 0; (row = report_row(report, i)); i++)
         free_row(row);
     blob_free(&report->rows);
-    string_list_free(&report->strings);
 }
 
 static void add_row(struct totals *totals, const struct row *row) {

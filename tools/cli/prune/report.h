@@ -19,7 +19,6 @@ enum outcome {
     OUTCOME_COUNT
 };
 
-/* The report owns its strings. */
 struct row {
     const char *path;
     const char *output; /* null without -o, and for a member */
@@ -30,24 +29,24 @@ struct row {
     uint64_t size_before, size_after;
     uint64_t vendor_saving;
     fatrt_prune_info work; /* zeros for a wheel */
-    struct string_list notes;
+    struct string_list notes, strings;
 };
 
 /* Starts zeroed. */
 struct report {
     struct blob rows;    /* of struct row *; a wheel's members follow it */
     uint64_t input_size; /* of all files, each counted once */
-    struct string_list strings;
-    bool has_failed; /* for a cause that has no row */
+    bool has_failed;     /* for a cause that has no row */
 };
 
 /* Its outcome is a failure until it gets another. */
 struct row *report_add(struct report *report, const char *path, uint64_t size);
 /* Null past the last. */
 struct row *report_row(const struct report *report, size_t index);
-/* Removes the last row if it is about nothing that matters. */
+/* Removes the rows that are about nothing that matters. */
 void report_trim(struct report *report);
-/* Marks a row as failed, and with it what was changed in its members. */
+void row_fail(struct row *row);
+/* Does that for a wheel, and for the members of it that were changed. */
 void report_fail(struct report *report, struct row *row);
 void report_free(struct report *report);
 

@@ -3,7 +3,6 @@
 
 #include "tools/cli/common/command.h"
 #include "tools/cli/common/progress.h"
-#include "tools/cli/prune/copier.h"
 #include "tools/cli/prune/file.h"
 #include "tools/cli/prune/record.h"
 #include "tools/cli/prune/result.h"
@@ -14,18 +13,34 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    PRUNING_THREADS = 3 /* more would not stay within 500 MB */
+};
+
 /* A file that has been visited under one of its names. */
 struct seen_file {
     struct path_key key;
-    bool is_visited;
-    const char *pruned, *first_copy; /* where it has been written, or null */
+    struct file_task first;
+    const char *first_copy; /* where it has been copied whole, or null */
 };
 
+/* One name of a file. */
+struct name {
+    struct task copy;
+    const struct job *job;
+    const struct entry *entry;
+    struct seen_file *file;
+    bool is_waiting; /* for its file to be pruned */
+    bool has_failed;
+};
+
+/* Small files are copied while large ones are pruned. */
 struct visit {
     struct job *job;
     const struct plan *plan;
     bool copies;
-    struct copier copier;
+    struct name *names; /* for each entry of the plan */
+    struct task_queue pruning, copying;
     struct path_map seen;    /* by device, inode and exclusion */
     struct path_map changes; /* by real path, for the RECORDs */
 };
@@ -41,29 +56,60 @@ static bool note_change(struct visit *visit, const char *path, const char *prune
     return is_noted;
 }
 
+/* The later names of a file become hard links. */
+static void copy_whole(struct task *self) {
+    struct name *name = (struct name *)self;
+    const char **first_copy = &name->file->first_copy;
+    name->has_failed = *first_copy ? !result_link(name->job, name->entry, *first_copy)
+                                   : !result_copy(name->job, name->entry, name->entry->path);
+    if (!*first_copy && !name->has_failed)
+        *first_copy = name->entry->destination;
+}
+
 /* A file that fails is copied whole, unless it is all that the output would be. */
-static bool visit_first_name(struct job *job, const struct entry *entry, struct seen_file *seen) {
-    enum outcome outcome = entry->is_excluded ? OUTCOME_UNCHANGED : file_prune(job, entry);
-    job->report.input_size += (uint64_t)entry->status.st_size;
-    seen->pruned = outcome == OUTCOME_CHANGED ? entry->destination : NULL;
-    seen->is_visited = outcome != OUTCOME_FAILED ||
-                       ((!entry->is_named || job->paths[1]) && access(entry->path, R_OK) == 0);
-    return seen->is_visited;
+static bool finish_name(struct visit *visit, struct name *name) {
+    const struct job *job = visit->job;
+    const struct entry *entry = name->entry;
+    const struct entry *first = name->file->first.entry;
+    enum outcome outcome = file_outcome(&name->file->first);
+    if (outcome == OUTCOME_FAILED &&
+        ((entry->is_named && !job->paths[1]) || access(entry->path, R_OK) != 0))
+        return false;
+    if (visit->copies && outcome != OUTCOME_CHANGED)
+        task_queue_add(&visit->copying, &name->copy);
+    if (job->is_dry_run || outcome != OUTCOME_CHANGED)
+        return true;
+    return (entry == first || result_link(job, entry, first->destination)) &&
+           (!visit->plan->has_records || note_change(visit, entry->path, first->destination));
 }
 
 static bool visit_file(struct visit *visit, const struct entry *entry) {
-    struct job *job = visit->job;
     const uint64_t key[] = {entry->status.st_dev, entry->status.st_ino, entry->is_excluded};
     struct seen_file *seen = or_exit(path_map_add(&visit->seen, SPAN_OF(&key), sizeof *seen));
-    bool is_first = !seen->is_visited;
-    if (is_first && !visit_first_name(job, entry, seen))
-        return false;
-    if (visit->copies && !seen->pruned)
-        copier_add(&visit->copier, entry, &seen->first_copy);
-    if (job->is_dry_run || !seen->pruned)
-        return true;
-    return (is_first || result_link(job, entry, seen->pruned)) &&
-           (!visit->plan->has_records || note_change(visit, entry->path, seen->pruned));
+    struct name *name = &visit->names[entry - plan_entry(visit->plan, 0)];
+    if (!seen->first.entry) {
+        seen->first.entry = entry;
+        visit->job->report.input_size += (uint64_t)entry->status.st_size;
+        if (!entry->is_excluded)
+            file_prune(visit->job, entry, &visit->pruning, &seen->first);
+    }
+    *name = (struct name){.copy.run = copy_whole,
+                          .job = visit->job,
+                          .entry = entry,
+                          .file = seen,
+                          .is_waiting = seen->first.is_queued};
+    return name->is_waiting || finish_name(visit, name);
+}
+
+static bool finish_waiting_names(struct visit *visit, size_t count) {
+    bool is_done = true;
+    for (struct name *name = visit->names; name < visit->names + count; name++)
+        if (name->is_waiting) {
+            progress_show(name->entry->path, 0, 0);
+            name->is_waiting = false;
+            is_done &= finish_name(visit, name);
+        }
+    return is_done;
 }
 
 static bool write_record(const struct job *job, const struct entry *entry, struct span text) {
@@ -149,20 +195,30 @@ void visit_all(struct job *job, const struct plan *plan) {
         *has_failed = !cannot_write(job->output, errno);
         return;
     }
-    copier_start(&visit.copier, job, plan);
+    size_t capacity = plan->entries.size / sizeof *entry;
+    visit.names = or_exit(calloc(capacity + 1, sizeof *visit.names));
+    task_queue_start(&visit.pruning, capacity, PRUNING_THREADS);
+    task_queue_start(&visit.copying, capacity, 1);
     for (; (entry = plan_entry(plan, count)); count++) {
         bool is_done = visit_entry(&visit, entry);
         *has_failed |= !is_done;
         if (!is_done && entry->is_named && !job->paths[1])
             break;
     }
+    *has_failed |= !finish_waiting_names(&visit, count);
     for (size_t i = 0; i < count && (entry = plan_entry(plan, i)); i++)
         if (entry_is_record(entry))
             *has_failed |= !visit_record(&visit, entry);
-    *has_failed |= !copier_finish(&visit.copier);
+    *has_failed |= !finish_waiting_names(&visit, count);
+    task_queue_finish(&visit.pruning);
+    task_queue_finish(&visit.copying);
+    for (size_t i = 0; i < count; i++)
+        *has_failed |= visit.names[i].has_failed;
+    report_trim(&job->report);
     while (visit.copies && (entry = plan_entry(plan, --count)))
         if (S_ISDIR(entry->status.st_mode))
             result_finish_directory(entry);
+    free(visit.names);
     path_map_free(&visit.seen);
     path_map_free(&visit.changes);
 }

@@ -71,7 +71,6 @@ static bool prune_member(struct wheel *wheel, const char *path, struct stream *s
     bool is_done = prune_code(wheel, row, stream, member, name);
     wheel->has_code |= row->outcome != OUTCOME_NO_CODE;
     wheel->row->has_match |= row->has_match;
-    report_trim(report);
     return is_done;
 }
 
