@@ -1,5 +1,5 @@
 /* Reads and writes a prune record, the text that `fatrt prune` leaves in place of the images that
- * it drops. docs/formats.md has the syntax, and says where a record lies. */
+ * it drops. docs/prune.md has the syntax, and says where a record lies. */
 #ifndef FATBIN_FORMAT_PRUNE_RECORD_H
 #define FATBIN_FORMAT_PRUNE_RECORD_H
 

@@ -68,7 +68,7 @@ static void run_example(const char *page, const char *title) {
     QUIETLY(README "'%s' docs/%s.md && test -s expected", title, page);
 }
 
-TEST_EACH(manual_s_examples_give_what_they_show, HOST, 13) {
+TEST_EACH(manual_s_examples_give_what_they_show, HOST, 14) {
     static const char *const sections[][2] = {{"assertions", "Device assertions"},
                                               {"concurrency", "Concurrency"},
                                               {"embed", "Embedding images"},
@@ -80,6 +80,7 @@ TEST_EACH(manual_s_examples_give_what_they_show, HOST, 13) {
                                               {"inspect", "Searches and summaries"},
                                               {"lifecycle", "The lifecycle"},
                                               {"packages", "Packages and container images"},
+                                              {"prune", "Shrinking and repairing linked files"},
                                               {"repl", "Units"},
                                               {"runtime", "The runtime"}};
     run_example(sections[_i][0], sections[_i][1]);

@@ -22,7 +22,8 @@ static void find_matches(fatrt_prune *prune) {
         struct pruned_gpu *gpu = &prune->gpus[i];
         const fatrt_check_info *info = &gpu->check->info;
         gpu->has_match = has_match[gpu->gpu.target.vendor];
-        if (info->none == info->empty || has_code_for(prune, gpu))
+        if (info->none == info->empty || has_code_for(prune, gpu) ||
+            image_kind_of(prune->file->mapping.bytes) == IMAGE_BITCODE) /* it names no GPU */
             continue;
         misses_code = true;
         if (has_match[VENDOR_NVIDIA] || has_match[VENDOR_AMD])
