@@ -8,6 +8,10 @@ CUOBJDUMP ?= $(firstword $(shell command -v cuobjdump) $(wildcard $(CUDA_HOME)/b
 CLANG ?= $(firstword $(foreach name,clang-22 clang,$(shell command -v $(name))))
 LLD ?= $(firstword $(foreach name,ld.lld-22 ld.lld,$(shell command -v $(name))))
 LLVM_OBJDUMP ?= $(firstword $(foreach name,llvm-objdump-22 llvm-objdump,$(shell command -v $(name))))
+LLVM_STRIP ?= $(firstword $(foreach name,llvm-strip-22 llvm-strip,$(shell command -v $(name))))
+PATCHELF ?= $(shell command -v patchelf)
+GDB ?= $(shell command -v gdb)
+ELFLINT ?= $(shell command -v eu-elflint)
 HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword \
 	$(wildcard /usr/include/hip/hip_runtime_api.h /opt/rocm/include/hip/hip_runtime_api.h)))
 OFFLOAD_BUNDLER ?= $(firstword \
@@ -149,12 +153,15 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	ADOPTION_AND_DPKG='$(and $(CMAKE),$(PKG_CONFIG),$(DPKG_SHLIBDEPS))' \
 	AARCH64_CC='$(AARCH64_CC)' QEMU='$(QEMU)' AARCH64_ROOT='$(and $(AARCH64_CC),$(QEMU),$(AARCH64_ROOT))' \
 	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' UNSHARE='$(UNSHARE)' PACKERS='$(PACKERS)' \
+	LLVM_STRIP='$(LLVM_STRIP)' PATCHELF='$(PATCHELF)' GDB='$(GDB)' ELFLINT='$(ELFLINT)' \
+	ELF_EDITORS='$(and $(LLD),$(LLVM_STRIP),$(PATCHELF))' \
+	ELF_EDITORS_AND_QEMU='$(and $(LLD),$(LLVM_STRIP),$(PATCHELF),$(AARCH64_CC),$(QEMU))' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
 LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 COMMON_MODES := packages compilers plain host fake fake-hip
 MODES ?= $(MORE_MODES) hip $(COMMON_MODES)
 
-.PHONY: test-programs check check-gpu check-model check-libraries sanitize sanitize-address sanitize-thread \
+.PHONY: test-programs check check-gpu check-model check-prune check-libraries sanitize sanitize-address sanitize-thread \
 	coverage check-abi abi-baseline
 
 test-programs: all $(TEST_FILES)
@@ -175,6 +182,11 @@ check-gpu: test-programs $(if $(NVCC),$(SAMPLES)/with_cudart_static $(SAMPLES)/w
 check-model: test-programs
 	@FATRT_TEST_OPERATIONS=10000000 CK_TIMEOUT_MULTIPLIER=30 CK_RUN_SUITE=model \
 		$(MAKE) --no-print-directory check MODES='fake fake-hip'
+
+# The long run of the test that prunes generated programs.
+check-prune: test-programs
+	@FATRT_TEST_PROGRAMS=$${FATRT_TEST_PROGRAMS:-2000} CK_TIMEOUT_MULTIPLIER=60 CK_RUN_SUITE=prune_property \
+		$(MAKE) --no-print-directory check MODES=fake
 
 # Holds the reader against the vendors' tools on whole libraries.
 LIBRARIES ?= $(shell find $(CUDA_LIBDIR)/ -maxdepth 1 -type f -name 'lib*' | sort)

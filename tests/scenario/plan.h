@@ -2,8 +2,9 @@
 #ifndef TESTS_SCENARIO_PLAN_H
 #define TESTS_SCENARIO_PLAN_H
 
+#include "tests/support/draw.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 enum job {
     JOB_LAUNCH,    /* allocates, launches on a stream, checks the result and releases, repeatedly */
@@ -50,11 +51,6 @@ struct plan {
     /* These three mean something to fatrt alone. */
     bool shared_runtime, shared_in_plugin, early_start;
 };
-
-static inline unsigned draw(uint64_t *state, unsigned limit) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (unsigned)((*state ^ *state >> 29) * 0xbf58476d1ce4e5b9U >> 40) % limit;
-}
 
 static inline bool ends_by_signal(const struct plan *plan) {
     return plan->ending >= END_SIGNAL_WHILE_IDLE && plan->ending <= END_SIGNAL_IN_MALLOC;
