@@ -37,6 +37,7 @@ struct trial {
     const struct shape *shape;
     unsigned gpus[3], gpu_count; /* the first is the device */
     bool must_keep_size;         /* no byte of the file may move */
+    bool is_patched;             /* by patchelf, which fills the start of a program without PIE */
     struct text steps;           /* the commands so far */
     struct text output;          /* of the program before it was pruned */
 };
@@ -160,6 +161,7 @@ static bool edit_with_tool(struct trial *trial) {
     unsigned tool = draw(&trial->random, trial->shape->is_linked && !trial->shape->is_static ? 3 : 2);
     if (!has_tool(tools[tool][0]))
         return false;
+    trial->is_patched |= tool == 2;
     const struct outcome *outcome = attempt(trial, tools[tool][1]);
     struct outcome first = *outcome;
     if (!first.status && !first.output[0])
@@ -196,6 +198,10 @@ static void build(struct trial *trial, const char *compile) {
     step(trial, "cp subject original");
 }
 
+static bool may_lack_room(const struct trial *trial) {
+    return trial->shape->is_static || (trial->is_patched && strstr(trial->shape->build, "-no-pie"));
+}
+
 /* The same input gives the same bytes, and a second pruning changes nothing. */
 static void prune(struct trial *trial, const char *option) {
     struct text command;
@@ -205,7 +211,8 @@ static void prune(struct trial *trial, const char *option) {
         text_add(&command, " --gpu sm_%u", trial->gpus[i]);
     text_add(&command, " \"$@\"; }; prune -o same subject >log && prune --in-place subject >log && "
                        "cmp same subject && prune --in-place same >again && cmp same subject");
-    step(trial, command.chars);
+    const struct outcome *outcome = attempt(trial, command.chars);
+    HOLDS(trial, outcome->status == 0 || (may_lack_room(trial) && strstr(outcome->output, "would grow, and it has no room")), "%.400s", outcome->output);
 }
 
 /* What cannot be cut out: a page at each end of the gap, and the new headers. */
@@ -217,7 +224,7 @@ static void expect_size(const struct trial *trial, long freed) {
         is_usual &= trial->program.containers[i].reach == BY_WRAPPER;
     if (trial->must_keep_size)
         HOLDS(trial, saved == 0, "%ld", saved);
-    else if (is_usual && freed > 0 && !trial->shape->is_static)
+    else if (is_usual && freed > 0 && !may_lack_room(trial))
         HOLDS(trial, saved >= freed - slack, "%ld of %ld", saved, freed);
 }
 

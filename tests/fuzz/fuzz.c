@@ -11,6 +11,7 @@
 #include "fatbin/match/match.h"
 #include "lifecycle/fault/assert_record.h"
 #include "tests/fuzz/packages.h"
+#include "tests/fuzz/rewriter.h"
 
 #include <lz4.h>
 #include <stdio.h>
@@ -222,6 +223,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         fuzz_saved_image(bytes);
     else if (strcmp(target, "package") == 0)
         return fuzz_package(bytes) ? 0 : -1;
+    else if (strcmp(target, "rewriter") == 0)
+        return fuzz_rewriter(bytes) ? 0 : -1;
     else if (strcmp(target, "spirv") == 0)
         return read_spirv(bytes) ? 0 : -1;
     else if (strcmp(target, "tile_ir") == 0)

@@ -2,7 +2,7 @@
 # FUZZ_LIMIT=-max_total_time=600 a long one. An input that fails is saved under the build directory.
 FUZZ := $(B)/fuzz
 FUZZ_TARGETS := fatbin cubin ptx code_object bundle compressed_bundle offload_binary host_elf \
-	archive spirv kpack cupy_cache tile_ir cubin_start small package saved_image loader
+	archive spirv kpack cupy_cache tile_ir cubin_start small package saved_image loader rewriter
 FUZZ_LIMIT ?= -seed=1 -runs=10000
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
@@ -10,8 +10,8 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 
 fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
 
-$(FUZZ)/fuzz: tests/fuzz/fuzz.c tests/fuzz/packages.c tests/fuzz/packages.h lifecycle/fault/assert_record.c $(INSPECT_SOURCES) \
-		$(shell find util fatbin -name '*.h')
+$(FUZZ)/fuzz: $(filter-out %/loader.c,$(wildcard tests/fuzz/*.[ch])) lifecycle/fault/assert_record.c \
+		$(INSPECT_SOURCES) $(shell find util fatbin -name '*.h')
 	@mkdir -p $(@D)
 	$(CLANG) -std=gnu11 $(OUR_CPPFLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(INSPECT_LIBS)
 
@@ -31,6 +31,10 @@ fuzz-package: FUZZ_SEEDS = $(FUZZ)/packages
 fuzz-package: | $(FUZZ)/packages
 $(FUZZ)/packages: tests/programs/make_packages.sh tests/programs/make_package.py
 	rm -rf $@ $@.new && sh $< $@.new tests/data/images/tiny.ptx && mv $@.new $@
+fuzz-rewriter: FUZZ_SEEDS += $(FUZZ)/linked
+fuzz-rewriter: | $(FUZZ)/linked
+$(FUZZ)/linked: tests/programs/make_linked_seeds.sh | $(FATRT)
+	rm -rf $@ $@.new && CC='$(CC)' LLD='$(LLD)' FATRT='$(abspath $(FATRT))' sh $< $@.new && mv $@.new $@
 
 # An xz header may ask for a dictionary of 4 GiB, which is allocated and never touched.
 $(addprefix fuzz-,$(FUZZ_TARGETS)): fuzz-%:

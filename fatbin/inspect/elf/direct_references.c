@@ -3,10 +3,6 @@
 
 #include "fatbin/format/host_sections.h"
 
-#ifndef SHT_RELR
-#define SHT_RELR 19
-#endif
-
 enum {
     STEP = 1 << 20,
     X86_LEA = 0x8d,
@@ -17,11 +13,13 @@ enum {
     AARCH64_ADR_MASK = 0x1f000000, /* for adr and adrp alike */
     AARCH64_ADR = 0x10000000,
     AARCH64_PAGE = 4096,
-    AARCH64_REACH = 1024 /* the bytes after an adrp in which its add is looked for */
+    AARCH64_REACH = 1024 /* the bytes after an adrp in which its use is looked for */
 };
 
-#define AARCH64_ADD_MASK 0xffc003e0U /* with the source register */
+#define AARCH64_ADD_MASK 0xffc00000U
 #define AARCH64_ADD 0x91000000U
+#define AARCH64_LOAD_MASK 0x3f000000U /* with an offset in units of what it loads */
+#define AARCH64_LOAD 0x39000000U
 
 /* A part of a section. An instruction that starts before `size` may end in the rest of `bytes`. */
 struct step {
@@ -64,6 +62,17 @@ static void search_x86(const struct reference_search *search, struct step step, 
         offer(search, 0, u32_at(step.bytes, at));
 }
 
+/* What adds the rest of an address to the page that an adrp has put in a register. */
+static void search_aarch64_uses(const struct reference_search *search, struct span code,
+                                uint64_t page, uint32_t base) {
+    for (size_t at = 4; at < AARCH64_REACH; at += 4) {
+        uint32_t word = u32_at(code, at);
+        bool is_load = (word & AARCH64_LOAD_MASK) == AARCH64_LOAD;
+        if ((word >> 5 & 31) == base && (is_load || (word & AARCH64_ADD_MASK) == AARCH64_ADD))
+            offer(search, 0, page + ((word >> 10 & 0xfff) << (is_load ? word >> 30 : 0)));
+    }
+}
+
 static void search_aarch64(const struct reference_search *search, struct step step) {
     for (size_t at = 0; at < step.size; at += 4) {
         uint32_t word = u32_at(step.bytes, at);
@@ -75,10 +84,7 @@ static void search_aarch64(const struct reference_search *search, struct step st
         if (!(word >> 31))
             offer(search, 0, step.address + at + distance);
         else if (page + AARCH64_PAGE > search->start && page < search->end)
-            for (size_t next = at + 4; next < at + AARCH64_REACH; next += 4)
-                if ((u32_at(step.bytes, next) & AARCH64_ADD_MASK) ==
-                    (AARCH64_ADD | (word & 31) << 5))
-                    offer(search, 0, page + (u32_at(step.bytes, next) >> 10 & 0xfff));
+            search_aarch64_uses(search, span_from(step.bytes, at), page, word & 31);
     }
 }
 
@@ -95,14 +101,12 @@ void direct_references_find(const struct host_file *file, struct mapped_file *ma
                             const struct reference_search *search) {
     const struct elf_frame *frame = &file->frame;
     bool is_fixed = frame->header.e_type == ET_EXEC;
-    bool has_relr = elf_file_find_type(&file->elf, SHT_RELR);
     uint64_t budget = frame->bytes.size; /* bounds the work if sections overlap */
     for (uint64_t i = 1; i < frame->section_count; i++) {
         Elf64_Shdr section = host_file_section(file, i);
         bool is_code = section.sh_flags & SHF_EXECINSTR;
         if (section.sh_type != SHT_PROGBITS || !(section.sh_flags & SHF_ALLOC) ||
-            section.sh_size > budget ||
-            !(is_code || is_fixed || (has_relr && (section.sh_flags & SHF_WRITE))) ||
+            section.sh_size > budget || !(is_code || is_fixed) ||
             is_container_section(elf_frame_section_name(frame, &section)))
             continue;
         budget -= section.sh_size;
@@ -114,7 +118,7 @@ void direct_references_find(const struct host_file *file, struct mapped_file *ma
                 search_x86(search, step, is_fixed);
             else if (is_code)
                 search_aarch64(search, step);
-            if (!is_code || is_fixed) /* AArch64 keeps constants among its instructions */
+            if (is_fixed) /* AArch64 keeps constants among its instructions */
                 search_words(search, step);
             mapped_file_advance(mapping, step.size);
         }

@@ -4,8 +4,13 @@
 #include "fatbin/format/host_sections.h"
 #include "util/order.h"
 
+#ifndef SHT_RELR
+#define SHT_RELR 19
+#endif
+
 enum {
-    WORD_SIZE = 8
+    WORD_SIZE = 8,
+    WORDS_IN_BITMAP = 63
 };
 
 bool host_file_open(struct span bytes, struct host_file *file, struct text *why) {
@@ -70,17 +75,39 @@ static void visit_table(const struct host_file *file, const Elf64_Shdr *table,
     }
 }
 
+/* An even entry is the address of a word. An odd one has a bit for each of the words that follow. */
+static void visit_packed_table(const struct host_file *file, struct span table,
+                               host_pointer_fn *visit, void *data) {
+    uint64_t next = 0;
+    for (struct cursor entries = cursor_at(table, 0); cursor_more(&entries);) {
+        uint64_t entry = cursor_u64(&entries);
+        struct host_pointer pointer = {.address = entry & 1 ? next : entry, .name = ""};
+        struct cursor words = cursor_at(elf_frame_bytes_at(&file->frame, pointer.address), 0);
+        next = pointer.address + WORD_SIZE * (entry & 1 ? (uint64_t)WORDS_IN_BITMAP : 1);
+        for (uint64_t bits = entry & 1 ? entry >> 1 : 1; bits; bits >>= 1) {
+            pointer.target = cursor_u64(&words);
+            if (bits & 1)
+                visit(data, &pointer);
+            pointer.address += WORD_SIZE;
+        }
+    }
+}
+
 void host_file_visit_relocations(const struct host_file *file, host_pointer_fn *visit, void *data) {
     bool is_object = host_file_is_object(file);
     struct elf_table symbols = elf_file_table(&file->elf, is_object ? SHT_SYMTAB : SHT_DYNSYM);
     uint64_t budget = file->frame.bytes.size; /* bounds the work if tables overlap */
     for (uint64_t i = 1; i < file->frame.section_count; i++) {
         Elf64_Shdr table = host_file_section(file, i);
-        if (table.sh_type != SHT_RELA || table.sh_size > budget ||
+        bool is_packed = table.sh_type == SHT_RELR && !is_object;
+        if ((table.sh_type != SHT_RELA && !is_packed) || table.sh_size > budget ||
             !((is_object ? host_file_section(file, table.sh_info) : table).sh_flags & SHF_ALLOC))
             continue;
         budget -= table.sh_size;
-        visit_table(file, &table, &symbols, visit, data);
+        if (is_packed)
+            visit_packed_table(file, span_slice(file->frame.bytes, table.sh_offset, table.sh_size), visit, data);
+        else
+            visit_table(file, &table, &symbols, visit, data);
     }
 }
 

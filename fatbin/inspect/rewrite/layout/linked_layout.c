@@ -99,15 +99,22 @@ static size_t find_cuts(struct linked_layout *layout) {
     return count;
 }
 
+/* Other notes, such as those of HWASan and Crashpad, may hold offsets from their own address. */
+static bool is_known_note(struct span name) {
+    return span_starts_with(name, ".note.gnu.") || span_is(name, ".note.ABI-tag") ||
+           span_is(name, ".note.package") || span_is(name, ".note.go.buildid");
+}
+
 /* Only program headers and the dynamic section say where these are. ldconfig before glibc 2.31
  * misreads a file whose .dynstr has moved. */
 static bool can_move(const struct elf_frame *frame, const Elf64_Shdr *section) {
+    struct span name = span_of_string(elf_frame_section_name(frame, section));
     uint32_t type = section->sh_type;
     return (section->sh_flags & ~(uint64_t)SHF_ALLOC) == 0 && section->sh_flags &&
            section->sh_addralign <= MOVED_ALIGNMENT &&
-           (type == SHT_NOTE || type == SHT_HASH || type == SHT_GNU_HASH || type == SHT_DYNSYM ||
+           (is_known_note(name) || type == SHT_HASH || type == SHT_GNU_HASH || type == SHT_DYNSYM ||
             type == SHT_GNU_versym || type == SHT_GNU_verneed || type == SHT_GNU_verdef ||
-            strcmp(elf_frame_section_name(frame, section), ".interp") == 0);
+            span_is(name, ".interp"));
 }
 
 /* Whether the sections in that range can move without splitting a segment, such as one of notes. */
@@ -237,6 +244,7 @@ bool layout_make(fatrt_prune *prune, struct linked_layout *layout) {
     uint64_t limit = extents.is_program ? MAX_PROGRAM_SEGMENTS : PN_XNUM - 1;
     make_room(layout, &extents.first, smaller(old_count + count, limit - 1), has_grown);
     bool has_tail = has_grown || layout->moved_end;
+    layout->lacks_room = count && table_end(old_count + 1 + has_tail) > layout->table_room;
     while (count && (table_end(old_count + count + has_tail) > layout->table_room ||
                      old_count + count + has_tail > limit))
         count--;

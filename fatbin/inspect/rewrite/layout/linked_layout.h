@@ -19,6 +19,7 @@ struct linked_layout {
     const struct member *member;
     uint64_t page_size;
     struct blob cuts; /* by offset */
+    bool lacks_room;  /* for the program header of even one cut */
     uint64_t data_end;
     uint64_t table_room;             /* the offset up to which the program headers may reach */
     uint64_t moved_start, moved_end; /* the offsets of the sections that make way for them */

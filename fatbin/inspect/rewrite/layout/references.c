@@ -1,13 +1,14 @@
 /* Finds what refers to each container. One is safe to move if only pointers that we can change
  * reach it, and we know all that those say of it. */
 #include "fatbin/format/host_sections.h"
+#include "fatbin/format/nvidia/container.h"
 #include "fatbin/inspect/elf/direct_references.h"
 #include "fatbin/inspect/rewrite/layout/member.h"
 #include "util/order.h"
 
 enum {
     WORD_SIZE = 8,
-    DISPLACEMENT_SIZE = 4
+    MAX_INSTRUCTION_REST = 8 /* a displacement and an immediate */
 };
 
 struct finder {
@@ -53,18 +54,27 @@ static bool is_in_descriptor(const struct finder *finder, const struct host_poin
            cursor_u64(&size) == slot->size;
 }
 
-static void visit_candidate(void *data, const struct host_pointer *pointer) {
-    const struct finder *finder = data;
+static void visit_pointer(const struct finder *finder, const struct host_pointer *pointer) {
     struct slot *slot = slot_starting_at(finder->member, pointer->target);
-    if (!slot || is_in_wrapper(finder, pointer))
+    if (is_in_wrapper(finder, pointer))
         return;
-    if (is_in_descriptor(finder, pointer, slot))
+    if (slot && is_in_descriptor(finder, pointer, slot))
         add_reference(finder, pointer, slot, true);
     else
-        slot->is_pinned = true;
+        pin(finder, pointer->target);
 }
 
-/* In an object, an instruction's relative reference has the size of its displacement taken off, so
+/* In much code, chance makes instructions that seem to reach some byte of every large container. So
+ * one counts only if it reaches the header. */
+static void visit_candidate(void *data, const struct host_pointer *pointer) {
+    const struct finder *finder = data;
+    const struct gpu_section *section = NULL;
+    const struct slot *slot = slot_at_address(finder->member, pointer->target, &section);
+    if (slot && (pointer->address || pointer->target - section->address - (slot->offset - section->offset) < CONTAINER_HEADER_SIZE))
+        visit_pointer(finder, pointer);
+}
+
+/* In an object, an instruction's relative reference has the size of the instruction's rest taken off, so
  * it may seem to lie before its symbol's section. */
 static void visit_relocation(void *data, const struct host_pointer *pointer) {
     const struct finder *finder = data;
@@ -75,13 +85,9 @@ static void visit_relocation(void *data, const struct host_pointer *pointer) {
     if (!pointer->target ||
         (is_object && !is_container_section(elf_frame_section_name(frame, &home))))
         return;
-    if (slot_starting_at(finder->member, pointer->target)) {
-        visit_candidate(data, pointer);
-        return;
-    }
-    pin(finder, pointer->target);
-    if (is_object)
-        pin(finder, pointer->target + DISPLACEMENT_SIZE);
+    visit_pointer(finder, pointer);
+    if (is_object && !slot_starting_at(finder->member, pointer->target))
+        pin(finder, pointer->target + MAX_INSTRUCTION_REST);
 }
 
 /* Another file may use a symbol that this one exports. */

@@ -48,12 +48,16 @@ static void add_zeros(const struct builder *builder, Elf64_Shdr header, uint32_t
     add_part(builder, header, start, end);
 }
 
-/* Of a section of GPU code, only what has containers keeps the name. */
+/* Of a section of GPU code, only what starts with a container keeps the name. The zeros before
+ * that may still be read as the end of an earlier one, so a later pruning must leave them. */
 static void add_contents(const struct builder *builder, const struct gpu_section *section,
                          const Elf64_Shdr *header, uint64_t start, uint64_t end) {
-    uint64_t used = !section->holds_only_code    ? start
-                    : start >= section->used_end ? end
-                                                 : smaller(larger(start, section->used_start), end);
+    uint64_t used = section->holds_only_code ? end : start;
+    for (size_t i = section->first_slot; i < section->slot_end; i++) {
+        const struct slot *slot = slot_at(builder->layout->member, i);
+        if (!slot->is_appended && slot->position >= start)
+            used = smaller(used, slot->position);
+    }
     add_zeros(builder, *header, SHT_PROGBITS, start, used);
     add_part(builder, *header, used, end);
 }
