@@ -130,7 +130,7 @@ $(T)/order/%.o: tests/data/order/kernel.cu
 	@mkdir -p $(@D)
 	$(ORDER_COMPILE_$*) -c $< -o $@
 
-include tests/data/trace/trace.mk tests/scenario/scenario.mk
+include tests/data/trace/trace.mk tests/scenario/scenario.mk tests/data/prune/prune.mk
 
 TEST_FILES := $(TRACED) $(SCENARIO_PROGRAMS) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so \
 	$(T)/extras.so $(T)/asserts.so $(T)/throw.so $(SAMPLES)/saxpy $(SAMPLES)/assert \
@@ -154,6 +154,8 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	AARCH64_CC='$(AARCH64_CC)' QEMU='$(QEMU)' AARCH64_ROOT='$(and $(AARCH64_CC),$(QEMU),$(AARCH64_ROOT))' \
 	GLIBC_2_28_ROOT='$(GLIBC_2_28_ROOT)' B='$(B)' UNSHARE='$(UNSHARE)' PACKERS='$(PACKERS)' \
 	LLVM_STRIP='$(LLVM_STRIP)' PATCHELF='$(PATCHELF)' GDB='$(GDB)' ELFLINT='$(ELFLINT)' \
+	PRUNE_MATRIX='$(abspath $(PRUNE_MATRIX))' \
+	PRUNE_TOOLS='$(and $(PRUNE_MATRIX),$(LLD),$(LLVM_STRIP),$(PATCHELF),$(GDB),$(ELFLINT),$(CUOBJDUMP))' \
 	ELF_EDITORS='$(and $(LLD),$(LLVM_STRIP),$(PATCHELF))' \
 	ELF_EDITORS_AND_QEMU='$(and $(LLD),$(LLVM_STRIP),$(PATCHELF),$(AARCH64_CC),$(QEMU))' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'

@@ -23,7 +23,7 @@ END
 $CC -fPIC -c seed.c '-DPLACE=".nv_fatbin"' -o code.o
 $CC -fPIC -c seed.c '-DPLACE=".rodata"' -o data.o
 "$FATRT" embed --name embedded -o embedded.o small.fatbin
-$LLD -shared --build-id -z pack-relative-relocs code.o embedded.o -o packed.so
+$LLD -shared --build-id --defsym atexit=_start -z pack-relative-relocs code.o embedded.o -o packed.so
 $CC -nostdlib -shared -Wl,-z,noseparate-code data.o -o data.so
 $CC -nostdlib -no-pie -Wl,-z,noseparate-code code.o -o fixed.exe
 ar rcs both.a code.o embedded.o

@@ -20,10 +20,10 @@ $(CONDA_CACHE)/hip-%/lib/libamdhip64.so:
 
 ON_STANDIN = STANDIN='$(abspath $(STANDIN))' LD_PRELOAD='$(abspath $(STANDIN))' $(TEST_ENV) $(T)/check_fatrt hip
 
-check/hip: test-programs $(STANDIN)
+check/hip: test-programs $(STANDIN) $(PRUNE_HIP_OBJECTS)
 	@$(ON_STANDIN)
 
-check/hip-%: test-programs $(STANDIN) $(CONDA_CACHE)/hip-%/lib/libamdhip64.so
+check/hip-%: test-programs $(STANDIN) $(PRUNE_HIP_OBJECTS) $(CONDA_CACHE)/hip-%/lib/libamdhip64.so
 	@$(call LIBRARY_ENV,$(CONDA_CACHE)/hip-$*/lib) $(ON_STANDIN)
 
 .PHONY: check-hip

@@ -3,6 +3,10 @@
 #include "fatbin/format/amd/bundle.h"
 #include "util/order.h"
 
+#ifndef PT_GNU_PROPERTY
+#define PT_GNU_PROPERTY 0x6474e553
+#endif
+
 enum {
     X86_64_PAGE_SIZE = 4 << 10,
     AARCH64_PAGE_SIZE = 64 << 10, /* the largest that its kernels use */
@@ -114,15 +118,16 @@ static bool can_move(const struct elf_frame *frame, const Elf64_Shdr *section) {
            section->sh_addralign <= MOVED_ALIGNMENT &&
            (is_known_note(name) || type == SHT_HASH || type == SHT_GNU_HASH || type == SHT_DYNSYM ||
             type == SHT_GNU_versym || type == SHT_GNU_verneed || type == SHT_GNU_verdef ||
-            span_is(name, ".interp"));
+            span_is(name, ".interp") || span_is(name, ZEROS_SECTION));
 }
 
-/* Whether the sections in that range can move without splitting a segment, such as one of notes. */
+/* Whether the sections in that range can move without splitting a segment, such as one of notes.
+ * PT_GNU_PROPERTY has one section, or none where patchelf 0.14 has moved that and left it behind. */
 static bool moves_whole_segments(const struct linked_layout *layout, uint64_t start, uint64_t end,
                                  uint64_t room) {
     for (uint64_t i = 0; i < layout->file->frame.header.e_phnum; i++) {
         Elf64_Phdr segment = segment_at(layout, i);
-        if (segment.p_type != PT_LOAD && segment.p_type != PT_PHDR && overlaps(&segment, 0, room) &&
+        if (segment.p_type != PT_LOAD && segment.p_type != PT_PHDR && segment.p_type != PT_GNU_PROPERTY && overlaps(&segment, 0, room) &&
             (segment.p_offset < start || segment.p_offset + segment.p_filesz > end))
             return false;
     }
@@ -251,6 +256,8 @@ bool layout_make(fatrt_prune *prune, struct linked_layout *layout) {
     if (has_grown && (table_end(old_count + 1) > layout->table_room || old_count >= limit))
         return prune_fail(prune, FATRT_ERROR_UNSUPPORTED,
                           "its GPU code would grow, and it has no room for another program header");
+    layout->table_end = table_end(old_count + count + has_tail);
+    layout->first_address = extents.first.p_vaddr;
     keep_cuts(layout, count, has_grown);
     place_tail(layout, extents.address_end);
     return !(layout->cuts.failed || layout->appended_at.failed) || prune_lacks_memory(prune);

@@ -7,6 +7,9 @@
 
 #include "fatbin/inspect/rewrite/layout/member.h"
 
+/* What pruning has freed and could not unmap. */
+#define ZEROS_SECTION ".fatrt_zeros"
+
 /* Pages that leave the file. */
 struct cut {
     uint64_t offset, size, address;
@@ -22,6 +25,8 @@ struct linked_layout {
     bool lacks_room;  /* for the program header of even one cut */
     uint64_t data_end;
     uint64_t table_room;             /* the offset up to which the program headers may reach */
+    uint64_t table_end; /* and one that they do not pass */
+    uint64_t first_address; /* of the first segment */
     uint64_t moved_start, moved_end; /* the offsets of the sections that make way for them */
     /* The new last segment, if it has a size. The moved sections are first in it. */
     uint64_t tail_offset, tail_address, tail_size;

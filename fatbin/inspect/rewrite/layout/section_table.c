@@ -4,9 +4,6 @@
 #include "fatbin/inspect/rewrite/layout/linked_layout.h"
 #include "util/order.h"
 
-/* What pruning has freed and could not unmap. */
-#define ZEROS_SECTION ".fatrt_zeros"
-
 /* Where an old section's parts are in the new table. */
 struct parts {
     uint64_t first, end;
@@ -85,6 +82,15 @@ static const struct gpu_section *gpu_section_of(const struct member *member,
     return section && section->index == index ? section : NULL;
 }
 
+/* If patchelf 0.14 finds free room at the start of a program without PIE, it puts the dynamic
+ * section there and leaves it read-only. So what the moved sections have left gets a section. */
+static void add_filler(const struct builder *builder) {
+    const struct linked_layout *layout = builder->layout;
+    Elf64_Shdr header = {.sh_flags = SHF_ALLOC, .sh_addr = layout->first_address};
+    if (layout->moved_end && layout->file->frame.header.e_type == ET_EXEC)
+        add_zeros(builder, header, SHT_PROGBITS, layout->table_end, layout->table_room);
+}
+
 static void add_old_sections(const struct builder *builder, bool moved) {
     const struct linked_layout *layout = builder->layout;
     for (uint64_t i = 0; i < layout->file->frame.section_count; i++) {
@@ -103,6 +109,8 @@ static void add_old_sections(const struct builder *builder, bool moved) {
             blob_append(builder->table, SPAN_OF(&header));
         }
         builder->parts[i].end = count_of(builder);
+        if (i == 0)
+            add_filler(builder);
     }
 }
 

@@ -74,13 +74,10 @@ static void add_other(const struct linked_layout *layout, Elf64_Phdr segment, st
 
 void segment_table_write(const struct linked_layout *layout, struct blob *table) {
     const struct elf_frame *frame = &layout->file->frame;
-    uint64_t first_address = 0;
     uint64_t last_loaded = 0;
-    for (uint64_t i = frame->header.e_phnum; i-- > 0;)
-        if (elf_frame_segment_at(frame, i).p_type == PT_LOAD) {
-            first_address = elf_frame_segment_at(frame, i).p_vaddr;
-            last_loaded = last_loaded ? last_loaded : i;
-        }
+    for (uint64_t i = 0; i < frame->header.e_phnum; i++)
+        if (elf_frame_segment_at(frame, i).p_type == PT_LOAD)
+            last_loaded = i;
     for (uint64_t i = 0; i < frame->header.e_phnum; i++) {
         Elf64_Phdr segment = elf_frame_segment_at(frame, i);
         (segment.p_type == PT_LOAD ? add_loaded : add_other)(layout, segment, table);
@@ -91,7 +88,7 @@ void segment_table_write(const struct linked_layout *layout, struct blob *table)
     for (size_t i = 0; (segment = blob_item(table, i, sizeof *segment)); i++)
         if (segment->p_type == PT_PHDR) {
             segment->p_offset = sizeof(Elf64_Ehdr);
-            segment->p_vaddr = segment->p_paddr = first_address + sizeof(Elf64_Ehdr);
+            segment->p_vaddr = segment->p_paddr = layout->first_address + sizeof(Elf64_Ehdr);
             segment->p_filesz = segment->p_memsz = table->size;
         }
 }
