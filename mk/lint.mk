@@ -54,6 +54,7 @@ tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \
 tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/samples/early/%.cu tidy/samples/%_free.cu \
 		tidy/tests/data/warm/%.cu tidy/tests/data/prune/%.cu tidy/bench/launch_%.cu tidy/tests/scenario/%.cu tidy/tests/data/trace/%.cu: TIDY_LANGUAGE.cu := \
 	-x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) $(addprefix -isystem ,$(CUDA_INCLUDE)/cccl) -w
+tidy/tests/data/prune/part.cu: TIDY_LANGUAGE.cu := -x cuda --cuda-host-only -nogpuinc -DPART=first -DSEED=1 -w
 TIDY_LANGUAGE.hip := -x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -DBIAS=1
 
 $(TIDY_TARGETS): tidy/%: $(T)/kernels.c $(SAMPLES)/saxpy.c $(SAMPLES)/lookup.c

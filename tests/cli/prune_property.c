@@ -19,11 +19,12 @@ static const struct shape {
     {"-fPIE", LINK "-pie part*.o" REST "subject", "cp subject program", true, false},
     {"-fno-PIE", LINK "-no-pie part*.o" REST "subject", "cp subject program", true, false},
     {"-fno-PIE", LINK "-static part*.o" REST "subject", "cp subject program", true, true},
-    {"-fPIC", LINK "-shared part*.o -o subject && " LINK "user.o ./subject $REPORTER -o program", ":", true,
-     false},
-    {"-fPIC", LINK "-shared part*.o -o subject && " LINK "user.o ./subject $REPORTER -o program", ":", true,
-     false},
-    {"-fPIC", "mv $(ls part0.o part_m0.o 2>log | tail -n 1) subject && $HOST_CC -c -xc /dev/null -o part.o",
+    {"-fPIC", LINK "-shared part*.o -o subject && " LINK "user.o ./subject $REPORTER -o program",
+     ":", true, false},
+    {"-fPIC", LINK "-shared part*.o -o subject && " LINK "user.o ./subject $REPORTER -o program",
+     ":", true, false},
+    {"-fPIC",
+     "mv $(ls part0.o part_m0.o 2>log | tail -n 1) subject && $HOST_CC -c -xc /dev/null -o part.o",
      LINK "subject part*.o" REST "program", false, false},
     {"-fPIC -g", "$HOST_CC -B../ld ${LINK_FLAGS%% *} -r part*.o -o subject",
      LINK "subject" REST "program", false, false},
@@ -68,9 +69,13 @@ static long size_of(const char *path) {
 
 static void choose_link_flags(struct trial *trial) {
     static const char *const linkers[] = {"bfd", "gold", "lld"};
-    static const char *const options[] = {"-z,pack-relative-relocs", "-z,noseparate-code",
-                                          "-z,max-page-size=0x200000", "--gc-sections",
-                                          "--hash-style=both", "--export-dynamic", "-z,now",
+    static const char *const options[] = {"-z,pack-relative-relocs",
+                                          "-z,noseparate-code",
+                                          "-z,max-page-size=0x200000",
+                                          "--gc-sections",
+                                          "--hash-style=both",
+                                          "--export-dynamic",
+                                          "-z,now",
                                           "--build-id=none"};
     unsigned linker = draw(&trial->random, has_tool("LLD") ? 3 : 2);
     struct text flags;
@@ -158,7 +163,8 @@ static bool edit_with_tool(struct trial *trial) {
         {"HOST_CC", "${BINUTILS}strip --strip-unneeded subject"},
         {"LLVM_STRIP", "$LLVM_STRIP --strip-unneeded subject"},
         {"PATCHELF", "$PATCHELF --set-rpath $BUILD/lib:/$(seq -s : 200) subject"}};
-    unsigned tool = draw(&trial->random, trial->shape->is_linked && !trial->shape->is_static ? 3 : 2);
+    unsigned tool =
+        draw(&trial->random, trial->shape->is_linked && !trial->shape->is_static ? 3 : 2);
     if (!has_tool(tools[tool][0]))
         return false;
     trial->is_patched |= tool == 2;
@@ -212,7 +218,10 @@ static void prune(struct trial *trial, const char *option) {
     text_add(&command, " \"$@\"; }; prune -o same subject >log && prune --in-place subject >log && "
                        "cmp same subject && prune --in-place same >again && cmp same subject");
     const struct outcome *outcome = attempt(trial, command.chars);
-    HOLDS(trial, outcome->status == 0 || (may_lack_room(trial) && strstr(outcome->output, "would grow, and it has no room")), "%.400s", outcome->output);
+    HOLDS(trial,
+          outcome->status == 0 ||
+              (may_lack_room(trial) && strstr(outcome->output, "would grow, and it has no room")),
+          "%.400s", outcome->output);
 }
 
 /* What cannot be cut out: a page at each end of the gap, and the new headers. */
@@ -229,8 +238,8 @@ static void expect_size(const struct trial *trial, long freed) {
 }
 
 static void run_trial(struct trial *trial) {
-    static const char *const options[] = {"", "", "", "--compress none", "--compress none",
-                                          "--compress lz4", "--compress zstd"};
+    static const char *const options[] = {
+        "", "", "", "--compress none", "--compress none", "--compress lz4", "--compress zstd"};
     static const unsigned others[] = {75, 80, 86, 89, 100, 120};
     trial->gpu_count = 1 + draw(&trial->random, COUNT_OF(trial->gpus));
     for (unsigned i = 1; i < trial->gpu_count; i++)
@@ -274,8 +283,8 @@ static void run_trials(long count, bool is_native) {
 
 static void run_native_trials(long count) {
     setenv("HOST_CC", "cc", 1);
-    setenv("EMULATOR", shell("printf 'env LD_LIBRARY_PATH=%%s' $BUILD/lib:$LD_LIBRARY_PATH")->output,
-           1);
+    setenv("EMULATOR",
+           shell("printf 'env LD_LIBRARY_PATH=%%s' $BUILD/lib:$LD_LIBRARY_PATH")->output, 1);
     run_trials(count, true);
 }
 

@@ -15,7 +15,8 @@ static void prune_from_matrix(const char *name, const char *gpu) {
     if (strstr(name, ".so"))
         QUIETLY("cc ./whole -o launcher");
     QUIETLY("$FATRT prune --gpu %s -o pruned whole >said && " SMALLER
-            " || { echo %s; ! cat said; }", gpu, name);
+            " || { echo %s; ! cat said; }",
+            gpu, name);
 }
 
 TEST_WITH(every_link_starts_and_checks_alike, COMPILERS | GPU, 1, "PRUNE_MATRIX") {
@@ -37,10 +38,11 @@ static const char *const edited[] = {"whole-bfd-library.so", "rdc-lld-library.so
                                      "whole-lld-fixed", "rdc-bfd-packed"};
 
 TEST_WITH(result_survives_strip_and_patchelf, COMPILERS, COUNT_OF(edited), "PRUNE_TOOLS") {
-    static const char *const tools[] = {"strip", "$LLVM_STRIP",
-                                        "$PATCHELF --add-needed libm.so.6", "$PATCHELF --set-rpath '$ORIGIN/x'"};
+    static const char *const tools[] = {"strip", "$LLVM_STRIP", "$PATCHELF --add-needed libm.so.6",
+                                        "$PATCHELF --set-rpath '$ORIGIN/x'"};
     prune_from_matrix(edited[_i], "sm_90");
-    QUIETLY(START "start whole >before && $FATRT extract -o images pruned >log && cat images/* >all");
+    QUIETLY(START
+            "start whole >before && $FATRT extract -o images pruned >log && cat images/* >all");
     for (size_t i = 0; i < COUNT_OF(tools); i++)
         QUIETLY(START "rm -r images && cp pruned copy && %s copy && start copy | diff before - && "
                       "$FATRT extract -o images copy >log && cat images/* | cmp - all",
@@ -54,7 +56,8 @@ TEST_WITH(result_is_read_by_gdb_cuobjdump_elflint_and_ldconfig, COMPILERS, COUNT
             "$CUOBJDUMP -lelf pruned | grep -o 'sm_.*' | diff before - && "
             "$CUOBJDUMP -sass pruned | grep -q first_kernel");
     /* Where data lies in the executable segment, each part of that keeps its permissions. */
-    QUIETLY("lint() { $ELFLINT --gnu-ld $1 | grep -v 'no executable sections' | tr -d '0-9 ' | sort -u; }; "
+    QUIETLY("lint() { $ELFLINT --gnu-ld $1 | grep -v 'no executable sections' | tr -d '0-9 ' | "
+            "sort -u; }; "
             "lint whole >before && lint pruned | comm -13 before -");
     bool is_library = strstr(edited[_i], ".so");
     if (is_library)
@@ -63,7 +66,8 @@ TEST_WITH(result_is_read_by_gdb_cuobjdump_elflint_and_ldconfig, COMPILERS, COUNT
     const char *said = shell("LD_LIBRARY_PATH=lib $GDB -nx -batch -ex 'set breakpoint pending on' "
                              "-ex 'break thrower' -ex run -ex backtrace %s 2>&1 | grep -iv 'space "
                              "randomization'",
-                             is_library ? "launcher" : "pruned")->output;
+                             is_library ? "launcher" : "pruned")
+                           ->output;
     CONTAINS(said, "thrower (value=7) at tests/data/prune/parts_main.cpp:12");
     CONTAINS(said, "in main () at tests/data/prune/parts_main.cpp:20");
     CHECK(!strstr(said, "warning"), "%s", said);
@@ -73,18 +77,23 @@ TEST_WITH(result_is_read_by_gdb_cuobjdump_elflint_and_ldconfig, COMPILERS, COUNT
 
 /* As the libraries in a wheel are. The note of properties is one that patchelf moves. */
 TEST_WITH(library_shrinks_after_patchelf, COMPILERS, 1, "PRUNE_TOOLS") {
-    QUIETLY(START "c++ -shared -Wl,-z,shstk " OBJECT("main") OBJECT("nvcc") "-L$CUDA_LIBDIR "
-            "-lcudart_static -o whole && $PATCHELF --set-soname libparts.so.1 whole && "
-            "cc ./whole -o launcher && $FATRT prune --gpu sm_90 -o pruned whole >said && " SMALLER
-            " && start whole >before && start pruned | diff before -");
+    QUIETLY(START "c++ -shared -Wl,-z,shstk " OBJECT("main") OBJECT(
+        "nvcc") "-L$CUDA_LIBDIR "
+                "-lcudart_static -o whole && $PATCHELF --set-soname libparts.so.1 whole && "
+                "cc ./whole -o launcher && $FATRT prune --gpu sm_90 -o pruned whole >said "
+                "&& " SMALLER " && start whole >before && start pruned | diff before -");
 }
 
 TEST_WITH(pruned_objects_are_device_linked_and_linked, COMPILERS | GPU, 1, "NVCC") {
-    QUIETLY("ar rcs whole " OBJECT("nvcc") OBJECT("nvcc_rdc") "&& "
-            "$FATRT prune --gpu %s -o pruned whole >said && " SMALLER " && mv pruned libparts.a && "
-            "$NVCC -arch=%s -Xlinker -u,first,-u,second " OBJECT("main") "libparts.a -o program",
+    QUIETLY("ar rcs whole " OBJECT("nvcc")
+                OBJECT("nvcc_rdc") "&& "
+                                   "$FATRT prune --gpu %s -o pruned whole >said && " SMALLER
+                                   " && mv pruned libparts.a && "
+                                   "$NVCC -arch=%s -Xlinker -u,first,-u,second " OBJECT(
+                                       "main") "libparts.a -o program",
             mode == GPU ? "native" : "sm_90", mode == GPU ? "native" : "sm_90");
-    ENDS(shell("./program"), 0, mode == GPU ? "1 right\n2 right\ncaught 7\n" : "1 failed\n2 failed\ncaught 7\n");
+    ENDS(shell("./program"), 0,
+         mode == GPU ? "1 right\n2 right\ncaught 7\n" : "1 failed\n2 failed\ncaught 7\n");
     QUIETLY("test $($FATRT list --kernels program | grep -c second_kernel) -ge 2");
 }
 
@@ -95,9 +104,11 @@ static void expect_hip_to_run(const char *link, const char *options, const char 
     Dl_info hip;
     ck_assert(dladdr(__extension__(const void *) raw_hip.hipInit, &hip));
     QUIETLY("c++ %s %s -Wl,--allow-shlib-undefined -o whole && "
-            "$FATRT prune %s -o pruned whole >said", link, hip.dli_fname, options);
+            "$FATRT prune %s -o pruned whole >said",
+            link, hip.dli_fname, options);
     if (strstr(link, "-shared"))
-        QUIETLY("cp whole libparts.so.1 && cc -L. -l:libparts.so.1 -Wl,--allow-shlib-undefined -o launcher");
+        QUIETLY("cp whole libparts.so.1 && cc -L. -l:libparts.so.1 -Wl,--allow-shlib-undefined -o "
+                "launcher");
     ENDS(shell(START "start whole"), 0, output);
     ENDS(shell(START "start pruned"), 0, output);
 }

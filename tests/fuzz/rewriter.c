@@ -52,7 +52,8 @@ bool fuzz_rewriter(struct span bytes) {
         {.gpus = gpus, .gpu_count = 4, .keep_ptx = 1},
         {.recompress = 1, .compression = FATRT_COMPRESSION_LZ4}};
     fatrt_file *file = NULL;
-    bool has_code = succeeds(fatrt_file_open_memory(bytes.data, bytes.size, 0, &file)) && fatrt_file_image(file, 0);
+    bool has_code = succeeds(fatrt_file_open_memory(bytes.data, bytes.size, 0, &file)) &&
+                    fatrt_file_image(file, 0);
     for (size_t i = 0; has_code && i < COUNT_OF(sets); i++)
         if (!sets[i].recompress || unpacked_size(file) < LARGEST_RECOMPRESSED)
             prune_with(file, sets[i]);

@@ -98,7 +98,10 @@ static void write_use(const struct generated_container *container, unsigned n, F
                 "report(%u, pointer%u - %u, %zu);\n",
                 n, n, distance, 2 * n + 1, n, distance, container->size);
     else if (container->reach == BY_CODE_AT_HEADER)
-        fprintf(out, "require_equal(*(const long *)(code%u + 8), *(const long *)(wrapper%u.code + 8));\n", n, n);
+        fprintf(
+            out,
+            "require_equal(*(const long *)(code%u + 8), *(const long *)(wrapper%u.code + 8));\n", n,
+            n);
     else if (container->reach == BY_CODE || container->reach == IN_RODATA ||
              container->reach == IN_DATA)
         fprintf(out, "report(%u, code%u, %zu);\n", 2 * n + 1, n, container->size);
@@ -107,7 +110,8 @@ static void write_use(const struct generated_container *container, unsigned n, F
 static FILE *start_source(const char *name) {
     FILE *out = fopen(name, "w");
     CHECK(out, "cannot write %s", name);
-    fputs("void require(int), require_equal(long, long), report(int, const char *, unsigned long), report_module(void ());\n",
+    fputs("void require(int), require_equal(long, long), report(int, const char *, unsigned long), "
+          "report_module(void ());\n",
           out);
     return out;
 }

@@ -7,8 +7,8 @@
 
 struct reference_search {
     uint64_t start, end; /* only targets in this range are visited */
-    /* Gets each instruction that forms such an address, with an `address` of 0, and without PIE each word of
-     * data that may hold one. Other bytes can look like either by chance. */
+    /* Gets each instruction that forms such an address, with an `address` of 0, and without PIE
+     * each word of data that may hold one. Other bytes can look like either by chance. */
     host_pointer_fn *visit;
     void *data;
 };

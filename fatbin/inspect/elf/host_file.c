@@ -75,7 +75,8 @@ static void visit_table(const struct host_file *file, const Elf64_Shdr *table,
     }
 }
 
-/* An even entry is the address of a word. An odd one has a bit for each of the words that follow. */
+/* An even entry is the address of a word. An odd one has a bit for each of the words that follow.
+ */
 static void visit_packed_table(const struct host_file *file, struct span table,
                                host_pointer_fn *visit, void *data) {
     uint64_t next = 0;
@@ -105,7 +106,8 @@ void host_file_visit_relocations(const struct host_file *file, host_pointer_fn *
             continue;
         budget -= table.sh_size;
         if (is_packed)
-            visit_packed_table(file, span_slice(file->frame.bytes, table.sh_offset, table.sh_size), visit, data);
+            visit_packed_table(file, span_slice(file->frame.bytes, table.sh_offset, table.sh_size),
+                               visit, data);
         else
             visit_table(file, &table, &symbols, visit, data);
     }

@@ -47,8 +47,8 @@ struct host_pointer {
 
 typedef void host_pointer_fn(void *data, const struct host_pointer *pointer);
 
-/* Visits the RELA and RELR relocations that the loader applies, or in an object those of the sections that
- * will be loaded. */
+/* Visits the RELA and RELR relocations that the loader applies, or in an object those of the
+ * sections that will be loaded. */
 void host_file_visit_relocations(const struct host_file *file, host_pointer_fn *visit, void *data);
 
 /* Applies the relocations to `count` pointers, which are `stride` bytes apart and sorted by their

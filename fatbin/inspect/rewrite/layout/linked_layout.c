@@ -122,12 +122,14 @@ static bool can_move(const struct elf_frame *frame, const Elf64_Shdr *section) {
 }
 
 /* Whether the sections in that range can move without splitting a segment, such as one of notes.
- * PT_GNU_PROPERTY has one section, or none where patchelf 0.14 has moved that and left it behind. */
+ * PT_GNU_PROPERTY has one section, or none where patchelf 0.14 has moved that and left it behind.
+ */
 static bool moves_whole_segments(const struct linked_layout *layout, uint64_t start, uint64_t end,
                                  uint64_t room) {
     for (uint64_t i = 0; i < layout->file->frame.header.e_phnum; i++) {
         Elf64_Phdr segment = segment_at(layout, i);
-        if (segment.p_type != PT_LOAD && segment.p_type != PT_PHDR && segment.p_type != PT_GNU_PROPERTY && overlaps(&segment, 0, room) &&
+        if (segment.p_type != PT_LOAD && segment.p_type != PT_PHDR &&
+            segment.p_type != PT_GNU_PROPERTY && overlaps(&segment, 0, room) &&
             (segment.p_offset < start || segment.p_offset + segment.p_filesz > end))
             return false;
     }

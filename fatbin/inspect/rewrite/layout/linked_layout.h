@@ -25,8 +25,8 @@ struct linked_layout {
     bool lacks_room;  /* for the program header of even one cut */
     uint64_t data_end;
     uint64_t table_room;             /* the offset up to which the program headers may reach */
-    uint64_t table_end; /* and one that they do not pass */
-    uint64_t first_address; /* of the first segment */
+    uint64_t table_end;              /* and one that they do not pass */
+    uint64_t first_address;          /* of the first segment */
     uint64_t moved_start, moved_end; /* the offsets of the sections that make way for them */
     /* The new last segment, if it has a size. The moved sections are first in it. */
     uint64_t tail_offset, tail_address, tail_size;
@@ -54,8 +54,8 @@ static inline uint64_t layout_appended_at(const struct linked_layout *layout,
 bool layout_make(fatrt_prune *prune, struct linked_layout *layout);
 /* Where the byte at an old offset will be, unless it moves. */
 uint64_t layout_new_offset(const struct linked_layout *layout, uint64_t offset);
-/* An address_map. */
-uint64_t layout_new_address(const void *layout, uint64_t address);
+/* An address_map, whose `data` is the layout. */
+uint64_t layout_new_address(const void *data, uint64_t address);
 
 /* segment_table.c: appends the new program headers. */
 void segment_table_write(const struct linked_layout *layout, struct blob *table);

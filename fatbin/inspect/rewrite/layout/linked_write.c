@@ -111,7 +111,9 @@ bool linked_write(fatrt_prune *prune, const struct host_file *file, const struct
     if (is_laid_out && (layout.cuts.size || layout.tail_size)) {
         write_with_new_tables(prune, &layout, &edits, out);
     } else if (is_laid_out) {
-        prune_add_note(prune, "it is no shorter, since %s", layout.lacks_room ? "it has no room for another program header" : "no whole page could be cut out of it");
+        prune_add_note(prune, "it is no shorter, since %s",
+                       layout.lacks_room ? "it has no room for another program header"
+                                         : "no whole page could be cut out of it");
         section_table_move_symbols(&layout, &edits);
         edits_put_references(&edits, file, layout_new_address, &layout);
         edits_copy(&edits, 0, member->size, out);

@@ -13,14 +13,16 @@ static bool is_sequence(struct span bytes) {
     return format_of(bytes) == FORMAT_FATBIN || format_of(bytes) == FORMAT_BUNDLE;
 }
 
-static const char *why_fixed(const fatrt_prune *prune, const struct host_file *file, const struct member *member) {
+static const char *why_fixed(const fatrt_prune *prune, const struct host_file *file,
+                             const struct member *member) {
     const struct elf_frame *frame = &file->frame;
     if (!file->relative_type)
         return "it is not for x86-64 or AArch64";
     if (mapped_file_skip_zeros(file_mapping(prune->file), frame->bytes, elf_frame_extent(frame)) <
         frame->bytes.size)
         return "data follows the end of the ELF file";
-    if (frame->header.e_phnum > MAX_SEARCHED_HEADERS || gpu_section_at(member, MAX_SEARCHED_HEADERS))
+    if (frame->header.e_phnum > MAX_SEARCHED_HEADERS ||
+        gpu_section_at(member, MAX_SEARCHED_HEADERS))
         return "it has over 1024 segments, or sections with GPU code";
     if (host_file_is_object(file))
         return frame->header.e_phnum || elf_file_find_type(&file->elf, SHT_REL)

@@ -70,12 +70,14 @@ static void visit_candidate(void *data, const struct host_pointer *pointer) {
     const struct finder *finder = data;
     const struct gpu_section *section = NULL;
     const struct slot *slot = slot_at_address(finder->member, pointer->target, &section);
-    if (slot && (pointer->address || pointer->target - section->address - (slot->offset - section->offset) < CONTAINER_HEADER_SIZE))
+    if (slot &&
+        (pointer->address || pointer->target - section->address - (slot->offset - section->offset) <
+                                 CONTAINER_HEADER_SIZE))
         visit_pointer(finder, pointer);
 }
 
-/* In an object, an instruction's relative reference has the size of the instruction's rest taken off, so
- * it may seem to lie before its symbol's section. */
+/* In an object, an instruction's relative reference has the size of the instruction's rest taken
+ * off, so it may seem to lie before its symbol's section. */
 static void visit_relocation(void *data, const struct host_pointer *pointer) {
     const struct finder *finder = data;
     const struct elf_frame *frame = &finder->file->frame;
