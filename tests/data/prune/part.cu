@@ -23,7 +23,7 @@ extern "C" int printf(const char *, ...);
 // Each image takes several pages, even if it is compressed.
 struct Table {
     unsigned words[3000];
-    constexpr Table() : words() {
+    constexpr Table() noexcept : words() {
         unsigned word = SEED;
         for (unsigned &next : words)
             next = word = word * 1664525 + 1013904223;
