@@ -4,9 +4,6 @@
 #include "fatbin/inspect/rewrite/layout/linked_layout.h"
 #include "util/order.h"
 
-/* What pruning has freed and could not unmap. */
-#define ZEROS_SECTION ".fatrt_zeros"
-
 /* Where an old section's parts are in the new table. */
 struct parts {
     uint64_t first, end;
@@ -48,12 +45,16 @@ static void add_zeros(const struct builder *builder, Elf64_Shdr header, uint32_t
     add_part(builder, header, start, end);
 }
 
-/* Of a section of GPU code, only what has containers keeps the name. */
+/* Of a section of GPU code, only what starts with a container keeps the name. The zeros before
+ * that may still be read as the end of an earlier one, so a later pruning must leave them. */
 static void add_contents(const struct builder *builder, const struct gpu_section *section,
                          const Elf64_Shdr *header, uint64_t start, uint64_t end) {
-    uint64_t used = !section->holds_only_code    ? start
-                    : start >= section->used_end ? end
-                                                 : smaller(larger(start, section->used_start), end);
+    uint64_t used = section->holds_only_code ? end : start;
+    for (size_t i = section->first_slot; i < section->slot_end; i++) {
+        const struct slot *slot = slot_at(builder->layout->member, i);
+        if (!slot->is_appended && slot->position >= start)
+            used = smaller(used, slot->position);
+    }
     add_zeros(builder, *header, SHT_PROGBITS, start, used);
     add_part(builder, *header, used, end);
 }
@@ -81,6 +82,15 @@ static const struct gpu_section *gpu_section_of(const struct member *member,
     return section && section->index == index ? section : NULL;
 }
 
+/* If patchelf 0.14 finds free room at the start of a program without PIE, it puts the dynamic
+ * section there and leaves it read-only. So what the moved sections have left gets a section. */
+static void add_filler(const struct builder *builder) {
+    const struct linked_layout *layout = builder->layout;
+    Elf64_Shdr header = {.sh_flags = SHF_ALLOC, .sh_addr = layout->first_address};
+    if (layout->moved_end && layout->file->frame.header.e_type == ET_EXEC)
+        add_zeros(builder, header, SHT_PROGBITS, layout->table_end, layout->table_room);
+}
+
 static void add_old_sections(const struct builder *builder, bool moved) {
     const struct linked_layout *layout = builder->layout;
     for (uint64_t i = 0; i < layout->file->frame.section_count; i++) {
@@ -99,6 +109,8 @@ static void add_old_sections(const struct builder *builder, bool moved) {
             blob_append(builder->table, SPAN_OF(&header));
         }
         builder->parts[i].end = count_of(builder);
+        if (i == 0)
+            add_filler(builder);
     }
 }
 
