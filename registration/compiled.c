@@ -7,13 +7,13 @@
 
 #include <fatrt/compiled.h>
 
+#include <pthread.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-/* Growing by small steps would leave holes in the heap, which slow cudart's own malloc by 5%. This
- * is about the most that glibc serves from its small bins. */
 enum {
-    FIRST_CAPACITY = 120
+    MAX_PENDING = 256
 };
 
 struct names {
@@ -34,6 +34,16 @@ struct compiled {
 static void *by_handle;
 static struct compiled *latest;
 
+/* The state lock's fence makes cudart wait for its own cache misses, at each of many kernels. So
+ * the first thread that registers a module keeps the kernels of its latest one here, with no lock.
+ * Only that thread adds to them, and it takes the lock to move them into the record. */
+static struct {
+    _Atomic pthread_t thread;
+    _Atomic fatrt_vendor_handle handle; /* changed under the state lock; null for no module */
+    _Atomic uint32_t count;
+    const char *names[MAX_PENDING];
+} pending;
+
 static int compare_handles(const void *left, const void *right) {
     uintptr_t first = (uintptr_t)((const struct compiled *)left)->given.handle;
     uintptr_t second = (uintptr_t)((const struct compiled *)right)->given.handle;
@@ -50,7 +60,45 @@ static inline struct compiled *find(fatrt_vendor_handle handle) {
     return latest && latest->given.handle == handle ? latest : search(handle);
 }
 
+static uint32_t pending_count(const struct compiled *compiled, enum name_kind kind) {
+    return kind == NAME_KERNEL && compiled->in_tree && pending.handle == compiled->given.handle
+               ? pending.count
+               : 0;
+}
+
+/* The first growth is exact, since most modules never grow again. */
+static bool append(struct names *names, const char *const *more, uint32_t count) {
+    uint64_t needed = (uint64_t)names->count + count;
+    if (needed > names->capacity) {
+        uint64_t capacity = needed + names->count;
+        const char **items =
+            capacity <= UINT32_MAX
+                ? (const char **)reallocarray((void *)names->items, capacity, sizeof *items)
+                : NULL;
+        if (!items)
+            return false;
+        *names = (struct names){items, names->count, (uint32_t)capacity};
+    }
+    for (uint32_t i = 0; i < count; i++)
+        names->items[names->count++] = more[i];
+    return true;
+}
+
+/* Makes this the module whose kernels are pending, if this is the thread that has them. If memory
+ * is short, the earlier module's stay where they are. */
+static void make_pending(fatrt_vendor_handle handle) {
+    struct compiled *earlier = pending.handle ? find(pending.handle) : NULL;
+    if ((pending.thread && pending.thread != pthread_self()) ||
+        (earlier && !append(&earlier->names[NAME_KERNEL], pending.names, pending.count)))
+        return;
+    pending.thread = pthread_self();
+    pending.count = 0;
+    pending.handle = handle;
+}
+
 static void forget(struct compiled *compiled) {
+    if (compiled->in_tree && pending.handle == compiled->given.handle)
+        pending.handle = NULL;
     if (compiled->in_tree)
         tdelete(compiled, &by_handle, compare_handles);
     compiled->in_tree = false;
@@ -71,14 +119,17 @@ void compiled_free(struct compiled *compiled) {
 const char *compiled_name(const struct compiled *compiled, enum name_kind kind, size_t index) {
     state_lock();
     const struct names *names = &compiled->names[kind];
-    const char *name = index < names->count ? names->items[index] : NULL;
+    const char *name = index < names->count ? names->items[index]
+                       : index - names->count < pending_count(compiled, kind)
+                           ? pending.names[index - names->count]
+                           : NULL;
     state_unlock();
     return name;
 }
 
 uint32_t compiled_name_count(const struct compiled *compiled, enum name_kind kind) {
     state_lock();
-    uint32_t count = compiled->names[kind].count;
+    uint32_t count = compiled->names[kind].count + pending_count(compiled, kind);
     state_unlock();
     return count;
 }
@@ -98,6 +149,7 @@ static const struct compiled *publish(struct module *module) {
     if (holder == compiled) {
         compiled->module = registry_link(module);
         compiled->in_tree = true;
+        make_pending(compiled->given.handle);
         latest = compiled;
         holder = compiled->module.id ? compiled : NULL;
     }
@@ -130,25 +182,13 @@ fatrt_status fatrt_compiled_register(const fatrt_compiled *compiled) {
     return holder ? FATRT_OK : fail_no_memory(given.name);
 }
 
-static bool grow(struct names *names) {
-    uint32_t capacity = names->capacity ? 2 * names->capacity : FIRST_CAPACITY;
-    const char **items =
-        capacity > names->capacity
-            ? (const char **)reallocarray((void *)names->items, capacity, sizeof *items)
-            : NULL;
-    if (items)
-        *names = (struct names){items, names->count, capacity};
-    return items;
-}
-
-static inline fatrt_status add_name(const char *subject, fatrt_vendor_handle handle,
-                                    enum name_kind kind, const char *name) {
+static fatrt_status add_name(const char *subject, fatrt_vendor_handle handle, enum name_kind kind,
+                             const char *name) {
     state_lock();
     struct compiled *compiled = find(handle);
-    struct names *names = compiled ? &compiled->names[kind] : NULL;
-    bool has_room = names && (names->count < names->capacity || grow(names));
-    if (has_room)
-        names->items[names->count++] = name;
+    if (compiled && kind == NAME_KERNEL)
+        make_pending(handle);
+    bool has_room = compiled && append(&compiled->names[kind], &name, 1);
     state_unlock();
     return has_room   ? FATRT_OK
            : compiled ? fail_no_memory(subject)
@@ -157,7 +197,13 @@ static inline fatrt_status add_name(const char *subject, fatrt_vendor_handle han
 
 fatrt_status fatrt_compiled_add_kernel(fatrt_vendor_handle handle, const char *name) {
     REQUIRE(name);
-    return add_name(__func__, handle, NAME_KERNEL, name);
+    uint32_t count = pending.count;
+    if (pending.thread != pthread_self() || !handle || pending.handle != handle ||
+        count == MAX_PENDING)
+        return add_name(__func__, handle, NAME_KERNEL, name);
+    pending.names[count] = name;
+    atomic_store_explicit(&pending.count, count + 1, memory_order_release);
+    return FATRT_OK;
 }
 
 fatrt_status fatrt_compiled_add_variable(fatrt_vendor_handle handle, const char *name) {

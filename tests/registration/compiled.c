@@ -3,6 +3,8 @@
 
 #include <fatrt/compiled.h>
 
+#include <pthread.h>
+
 static void *slots[100];
 static int unregistered;
 
@@ -105,4 +107,42 @@ TEST(compiled_module_that_finds_no_memory_leaves_nothing, PLAIN) {
     allocation_countdown = 0;
     ck_assert_int_ge(failures, 3);
     OK(fatrt_compiled_unregister(&slots[0], 0));
+}
+
+static void *add_on_another_thread(void *unused) {
+    OK(add(2));
+    OK(fatrt_compiled_add_kernel(&slots[2], "theirs"));
+    OK(fatrt_compiled_add_kernel(&slots[1], "theirs"));
+    return unused;
+}
+
+static void expect_kernels(size_t index, const char *const *names, size_t count) {
+    fatrt_module modules[4];
+    const char *name = NULL;
+    size_t listed = 0;
+    OK(fatrt_module_list(modules, COUNT_OF(modules), &listed));
+    for (size_t i = 0; i < count; i++) {
+        OK(fatrt_module_kernel_name(modules[index], i, &name));
+        ck_assert_str_eq(name, names[i]);
+    }
+    EXPECT(fatrt_module_kernel_name(modules[index], count, &name), FATRT_ERROR_NOT_FOUND);
+}
+
+TEST(kernels_go_to_their_own_module_from_any_thread_and_in_any_order, HOST) {
+    pthread_t thread;
+    OK(add(0));
+    OK(fatrt_compiled_add_kernel(&slots[0], "a"));
+    OK(add(1));
+    ck_assert(!pthread_create(&thread, NULL, add_on_another_thread, NULL) &&
+              !pthread_join(thread, NULL));
+    OK(fatrt_compiled_add_kernel(&slots[1], "b"));
+    OK(fatrt_compiled_add_kernel(&slots[0], "c"));
+    OK(fatrt_compiled_add_kernel(&slots[0], "d"));
+    expect_kernels(1, (const char *[]){"a", "c", "d"}, 3);
+    expect_kernels(2, (const char *[]){"theirs", "b"}, 2);
+    expect_kernels(3, (const char *[]){"theirs"}, 1);
+    OK(fatrt_compiled_unregister(&slots[0], 0));
+    EXPECT(fatrt_compiled_add_kernel(&slots[0], "e"), FATRT_ERROR_NOT_FOUND);
+    OK(add(0));
+    expect_kernels(3, NULL, 0);
 }
