@@ -189,3 +189,10 @@ TEST_WITH(options_beside_the_ptx_reach_ptxas_unless_they_name_a_file, COMPILERS,
     SHOWS(2, "the option \"--options-file\"",
           shell("sed -i 's/--maxrregcount/--options-file/' a && " COMPILE "--gpu 90 -o other a"));
 }
+
+TEST(file_without_section_headers_is_shrunk_in_place, PLAIN) {
+    ENDS(shell(MORE_TOOLS PRUNE "--gpu 90 -o out $IMAGES/no_sections.exe && images out && "
+                                "grep -c 'since it has no section headers' said && "
+                                "test $(wc -c <out) = $(wc -c <$IMAGES/no_sections.exe)"),
+         0, "ptx sm_86\nptx sm_86\n1\n");
+}

@@ -46,24 +46,32 @@ static void choose_containers(const struct check_state *state) {
 }
 
 /* Of a vendor's gigabytes, a quick check reads only the cubins that may need a newer driver than
- * the file is known to need, or may have a suffix that keeps them from this GPU. It also reads the
- * first, in case the toolkit is newer than this release. */
-static bool must_be_read(struct check_state *state, size_t image) {
+ * the file is known to need, or may have a suffix that keeps them from this GPU. */
+static bool must_be_read(const struct check_state *state, size_t image) {
     const struct found_image *found = file_image(state->file, image);
-    if (!state->is_vendor_library || !state->options.quick || state->options.strict)
+    if (!state->is_vendor_library || !state->options.quick || state->options.strict ||
+        state->digested[image])
         return true;
     return found->image.kind == IMAGE_CUBIN &&
-           (state->cubin_count++ == 0 || driver_need_at_most(&found->image) > state->known_need ||
+           (driver_need_at_most(&found->image) > state->known_need ||
             (found->suffix_is_unread && found->image.target.number != state->gpu.number));
 }
 
+/* The first cubin is read now. Its toolkit is usually that of all the others, and may be newer than
+ * this release. */
 static void find_known_need(struct check_state *state) {
     const fatrt_verdict *verdict = NULL;
+    bool is_first = true;
     for (size_t i = 0; state->is_vendor_library && (verdict = verdict_at(state->check, i)); i++) {
         size_t chosen =
             choice_of_driver(state, fatrt_file_container(state->file, verdict->container));
         if (chosen == SIZE_MAX || file_image(state->file, chosen)->image.kind != IMAGE_CUBIN)
             continue;
+        if (is_first && symbols_are_readable(&file_image(state->file, chosen)->image)) {
+            state->digested[chosen] = DIGEST_WHOLE;
+            state->check->out_of_memory |= !digests_read(state->file, state->digested);
+            is_first = false;
+        }
         uint32_t need = driver_need_of(state, chosen).version;
         state->known_need = need > state->known_need ? need : state->known_need;
     }
@@ -73,7 +81,7 @@ static void find_known_need(struct check_state *state) {
  * where they may differ on purpose: in a vendor's library, and for a quick check in what a compiler
  * has built from one source. There we read only the image that would be loaded, or one that may be
  * empty. */
-static void choose_images_to_read(struct check_state *state, size_t index) {
+static void choose_images_to_read(const struct check_state *state, size_t index) {
     const struct found_container *found = file_container(state->file, index);
     const fatrt_container *container = &found->info;
     size_t chosen = choice_of_driver(state, container);

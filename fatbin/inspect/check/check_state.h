@@ -22,10 +22,8 @@ struct check_state {
     struct requirement required;
     struct linkage linkage;
     bool is_vendor_library;
-    bool links_at_load; /* the driver will link its relocatable code for this GPU */
-    /* In such a library: the driver that it needs by its headers alone, and its cubins so far. */
-    uint32_t known_need;
-    size_t cubin_count;
+    bool links_at_load;  /* the driver will link its relocatable code for this GPU */
+    uint32_t known_need; /* in such a library: the driver, by its headers and its first cubin */
     enum digest_depth *digested; /* for each image, how far this check reads it; or null */
     bool *lacks_required; /* for each container, whether it runs and only falls short of that */
     fatrt_check *check;

@@ -50,8 +50,10 @@ uint64_t host_file_symbol_address(const struct host_file *file, const Elf64_Sym 
         return 0;
     if (!host_file_is_object(file))
         return symbol->st_value;
-    uint64_t section = host_file_section(file, symbol->st_shndx).sh_addr;
-    return section ? section + symbol->st_value : 0;
+    Elf64_Shdr section = elf_frame_section_at(&file->frame, symbol->st_shndx);
+    return symbol->st_shndx < file->frame.section_count && section.sh_type != SHT_NOBITS
+               ? section.sh_offset + symbol->st_value
+               : 0;
 }
 
 static void visit_table(const struct host_file *file, const Elf64_Shdr *table,
@@ -161,7 +163,9 @@ static void list_all_wrappers(const struct elf_file *file, bool is_object, struc
     uint64_t budget = file->bytes.size;
     for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
         struct elf_section section = elf_file_section(file, next);
-        if (!strstr(section.name, "FatBinSegment") || section.bytes.size > budget)
+        if (!(after_prefix(section.name, CUDA_WRAPPER_SECTION) ||
+              after_prefix(section.name, HIP_WRAPPER_SECTION)) ||
+            section.bytes.size > budget)
             continue;
         budget -= section.bytes.size;
         list_wrappers(&section, is_object ? section.header.sh_offset : section.header.sh_addr,

@@ -1,6 +1,7 @@
 /* Reads where the containers of each member lie, and has the writer for its kind write it. */
 #include "fatbin/format/amd/bundle.h"
 #include "fatbin/format/host_sections.h"
+#include "fatbin/format/nvidia/container.h"
 #include "fatbin/inspect/rewrite/layout/member.h"
 #include "fatbin/inspect/scan/walk.h"
 #include "util/order.h"
@@ -16,6 +17,8 @@ static bool is_sequence(struct span bytes) {
 static const char *why_fixed(const fatrt_prune *prune, const struct host_file *file,
                              const struct member *member) {
     const struct elf_frame *frame = &file->frame;
+    if (!frame->section_count)
+        return "it has no section headers";
     if (!file->relative_type)
         return "it is not for x86-64 or AArch64";
     if (mapped_file_skip_zeros(file_mapping(prune->file), frame->bytes, elf_frame_extent(frame)) <
@@ -47,13 +50,17 @@ static void read_sections(const fatrt_prune *prune, const struct host_file *file
     uint64_t end = 0;
     for (uint64_t i = 1; i < file->frame.section_count; i++) {
         Elf64_Shdr header = host_file_section(file, i);
+        if (header.sh_type != SHT_PROGBITS || header.sh_size < CONTAINER_HEADER_SIZE ||
+            !(header.sh_flags & SHF_ALLOC))
+            continue;
         bool holds_only_code = is_container_section(elf_frame_section_name(&file->frame, &header));
-        if (header.sh_type == SHT_PROGBITS && header.sh_size && (header.sh_flags & SHF_ALLOC))
-            blob_append(
-                &sections,
-                SPAN_OF(&((struct gpu_section){header.sh_offset, header.sh_size, header.sh_addr, i,
-                                               .holds_only_code = holds_only_code})));
+        blob_append(&sections,
+                    SPAN_OF(&((struct gpu_section){header.sh_offset, header.sh_size, header.sh_addr,
+                                                   i, .holds_only_code = holds_only_code})));
     }
+    if (!file->frame.section_count)
+        blob_append(&sections,
+                    SPAN_OF(&(struct gpu_section){.size = elf_frame_extent(&file->frame)}));
     sort_by_first_u64(&sections, sizeof *section);
     for (size_t i = 0; (section = blob_item(&sections, i, sizeof *section)); i++) {
         if (section->offset < end)

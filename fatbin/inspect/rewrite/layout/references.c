@@ -76,16 +76,21 @@ static void visit_candidate(void *data, const struct host_pointer *pointer) {
         visit_pointer(finder, pointer);
 }
 
+static bool is_section_of_code(const struct member *member, uint64_t index) {
+    const struct gpu_section *section = NULL;
+    for (size_t i = 0; (section = gpu_section_at(member, i)); i++)
+        if (section->index == index)
+            return section->holds_only_code;
+    return false;
+}
+
 /* In an object, an instruction's relative reference has the size of the instruction's rest taken
  * off, so it may seem to lie before its symbol's section. */
 static void visit_relocation(void *data, const struct host_pointer *pointer) {
     const struct finder *finder = data;
-    const struct elf_frame *frame = &finder->file->frame;
     bool is_object = host_file_is_object(finder->file);
-    Elf64_Shdr home =
-        is_object ? host_file_section(finder->file, pointer->symbol.st_shndx) : (Elf64_Shdr){0};
     if (!pointer->target ||
-        (is_object && !is_container_section(elf_frame_section_name(frame, &home))))
+        (is_object && !is_section_of_code(finder->member, pointer->symbol.st_shndx)))
         return;
     visit_pointer(finder, pointer);
     if (is_object && !slot_starting_at(finder->member, pointer->target))
