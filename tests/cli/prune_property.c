@@ -39,6 +39,7 @@ struct trial {
     unsigned gpus[3], gpu_count; /* the first is the device */
     bool must_keep_size;         /* no byte of the file may move */
     bool is_patched;             /* by patchelf, which fills the start of a program without PIE */
+    bool is_pruned;              /* which may have used up the room for program headers */
     struct text steps;           /* the commands so far */
     struct text output;          /* of the program before it was pruned */
 };
@@ -205,7 +206,8 @@ static void build(struct trial *trial, const char *compile) {
 }
 
 static bool may_lack_room(const struct trial *trial) {
-    return trial->shape->is_static || (trial->is_patched && strstr(trial->shape->build, "-no-pie"));
+    return trial->shape->is_static || trial->is_pruned ||
+           (trial->is_patched && strstr(trial->shape->build, "-no-pie"));
 }
 
 /* The same input gives the same bytes, and a second pruning changes nothing. */
@@ -248,6 +250,7 @@ static void run_trial(struct trial *trial) {
     long before = expect_right_code(trial);
     prune(trial, PICK(trial, options));
     expect_size(trial, before - expect_right_code(trial));
+    trial->is_pruned = true;
     while (trial->gpu_count > 1) {
         if (!draw(&trial->random, 3) && !trial->must_keep_size)
             edit_with_tool(trial);
