@@ -9,7 +9,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
                "fatrt needs a 64-bit little-endian host");
 
 /* Copies a header out, since images are not aligned. One that is out of bounds reads as zeros. */
-static ALWAYS_INLINE void read_header(struct span bytes, uint64_t offset, void *header, size_t size) {
+static ALWAYS_INLINE void read_header(struct span bytes, uint64_t offset, void *header,
+                                      size_t size) {
     struct span source = span_slice(bytes, offset, size);
     if (source.size)
         memcpy(header, source.data, size);

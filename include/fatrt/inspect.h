@@ -37,8 +37,8 @@ enum {
      * suffix, and fatrt_reader_symbols sees no damage in the code of a large one. Checks are exact
      * either way. */
     FATRT_OPEN_DEEP = 1 << 0,
-    /* Does not look for damage in compressed images, which is most of the work with LZ4. A reader, a
-     * check and a prune still find it in the images that they read. Searches do not take it. */
+    /* Does not look for damage in compressed images, which is most of the work with LZ4. A reader,
+     * a check and a prune still find it in the images that they read. Searches do not take it. */
     FATRT_OPEN_QUICK = 1 << 1
 };
 

@@ -55,9 +55,10 @@ void container_add_header(struct blob *out, uint64_t size) {
 
 void container_add_entry_header(struct blob *out, const struct image *image, struct span record) {
     size_t entry_at = out->size;
-    blob_append(out, span_slice(image->entry, 0,
-                                image->record.size ? (size_t)(image->record.data - image->entry.data)
-                                                   : image->header_size));
+    blob_append(out,
+                span_slice(image->entry, 0,
+                           image->record.size ? (size_t)(image->record.data - image->entry.data)
+                                              : image->header_size));
     blob_append(out, record);
     blob_patch_uint(out, entry_at + ENTRY_HEADER_SIZE_AT, out->size - entry_at, 4);
 }

@@ -106,7 +106,8 @@ bool device_link_is_checked(const struct check_state *state) {
 bool device_link_is_redone_at_load(const struct check_state *state) {
     const struct found_container *container = NULL;
     bool has_input = false;
-    for (size_t i = 0; state->linkage.device_links.size && (container = file_container(state->file, i)); i++) {
+    for (size_t i = 0;
+         state->linkage.device_links.size && (container = file_container(state->file, i)); i++) {
         bool is_link = linkage_has_device_link_at(&state->linkage, container->info.offset);
         bool is_input = container->info.is_relocatable && !container->is_program_data;
         if ((is_link || is_input) &&

@@ -114,8 +114,9 @@ static bool explain_flaw(const struct check_state *state, const fatrt_verdict *v
     const struct found_container *container = container_of(state, verdict);
     const struct image_digest *digest = digest_of(state, verdict->image);
     enum flaw flaw = digest ? digest->flaw : FLAW_NONE;
-    bool is_linked_later = container->is_program_data ||
-                           ((state->linkage.is_link_input || state->links_at_load) && container->info.is_relocatable);
+    bool is_linked_later =
+        container->is_program_data ||
+        ((state->linkage.is_link_input || state->links_at_load) && container->info.is_relocatable);
     if (container->flaw) {
         text_add(&out->rule, "%s", container->flaw);
         text_add(&out->fix,
@@ -164,7 +165,8 @@ static fatrt_outcome judge_image(const struct check_state *state, fatrt_verdict 
         return outcome;
     text_add(&out->rule, "%s", rule_for(state, &image));
     if (state->links_at_load && container_of(state, verdict)->info.is_relocatable)
-        text_add(&out->rule, "; the driver links it, since the device link has no cubin for this GPU");
+        text_add(&out->rule,
+                 "; the driver links it, since the device link has no cubin for this GPU");
     return needs_jit ? FATRT_RUNS_JIT : FATRT_RUNS_NATIVE;
 }
 

@@ -1,10 +1,10 @@
 /* Walks what must be decompressed to be listed: compressed bundles, and bare zstd frames. */
 #include "fatbin/format/amd/bundle.h"
 #include "fatbin/format/nvidia/cubin.h"
+#include "fatbin/format/prune_record.h"
 #include "fatbin/inspect/codec/decompress.h"
 #include "fatbin/inspect/codec/decompress_stream.h"
 #include "fatbin/inspect/scan/walk.h"
-#include "fatbin/format/prune_record.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -52,8 +52,9 @@ static bool read_table(struct unbundling *bundle) {
 static bool add_entry(struct unbundling *bundle, struct bundle_row row) {
     const struct image *compressed = &bundle->compressed;
     uint8_t start[MAX_PRUNE_RECORD_SIZE];
-    struct span peek = span_at_most((struct span){start, row.size},
-                                    span_starts_with(row.id, "host") ? sizeof start : sizeof(Elf64_Ehdr));
+    struct span peek =
+        span_at_most((struct span){start, row.size},
+                     span_starts_with(row.id, "host") ? sizeof start : sizeof(Elf64_Ehdr));
     if (row.offset > compressed->size || row.size > compressed->size - row.offset ||
         (row.size && row.offset < bundle->decoder.produced))
         return refuse(&bundle->why, "an entry runs past its end, or the entries are out of order");
@@ -68,7 +69,8 @@ static bool add_entry(struct unbundling *bundle, struct bundle_row row) {
     image.size = row.size;
     struct found_image *found = file_add_image(bundle->region, &image);
     if (found) {
-        found->image.record = image.record.size ? file_container(file, found->info.container)->record : image.record;
+        found->image.record =
+            image.record.size ? file_container(file, found->info.container)->record : image.record;
         found->offset_in_bundle = row.offset;
         found->info.compression = (fatrt_compression)compressed->compression;
     }
@@ -109,7 +111,8 @@ bool walk_compressed_bundle(const struct region *region, uint64_t *offset) {
         *offset = bundle_is_unbounded(&bundle.compressed)
                       ? start + bundle.compressed.header_size + bundle.decoder.consumed
                       : reader.end;
-        file_container(region->file, region->file->info.container_count - 1)->size = *offset - start;
+        file_container(region->file, region->file->info.container_count - 1)->size =
+            *offset - start;
     } else {
         region->file->wasted += bundle.decoder.consumed;
     }

@@ -78,7 +78,8 @@ static const char *missing_kernel(const fatrt_verdict *verdict, const fatrt_read
                                   size_t index) {
     if (verdict_runs(verdict))
         return index < verdict->missing_count ? verdict->missing[index] : NULL;
-    const fatrt_symbol *symbol = verdict->image == SIZE_MAX ? NULL : fatrt_reader_symbol(reader, index);
+    const fatrt_symbol *symbol =
+        verdict->image == SIZE_MAX ? NULL : fatrt_reader_symbol(reader, index);
     return symbol && symbol->kind == FATRT_SYMBOL_KERNEL ? symbol->name : NULL;
 }
 

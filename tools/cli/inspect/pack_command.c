@@ -49,7 +49,7 @@ static bool add_file(fatrt_pack *pack, const char *path) {
         print_error("%s: %s", path, fatrt_inspect_error());
     for (size_t i = 0; added && (image = fatrt_file_image(file, i)); i++)
         if (image->kind == FATRT_IMAGE_HOST && image->size > 1 &&
- !file_image(file, i)->image.record.size)
+            !file_image(file, i)->image.record.size)
             print_warning("%s: the host code in its bundle is left out", path);
     fatrt_file_close(file);
     return added;

@@ -28,7 +28,8 @@ bool scratch_append(struct scratch *scratch, struct stream *stream, unsigned max
     if (stream->has_failed || !is_within_limits(stream, 0, declared, max_gib))
         return false;
     /* An earlier write that failed may have left a part behind. */
-    if (!scratch_make_room(scratch, declared) || lseek(scratch->file, (off_t)scratch->size, SEEK_SET) < 0)
+    if (!scratch_make_room(scratch, declared) ||
+        lseek(scratch->file, (off_t)scratch->size, SEEK_SET) < 0)
         return fail_to_write(stream);
     *extent = (struct extent){scratch->file, scratch->size, 0};
     for (struct span chunk; (chunk = stream_take(stream)).size;) {

@@ -2,9 +2,9 @@
 #ifndef FATBIN_INSPECT_SEARCH_UNPACK_SCRATCH_STREAM_H
 #define FATBIN_INSPECT_SEARCH_UNPACK_SCRATCH_STREAM_H
 
+#include "fatbin/inspect/scratch.h"
 #include "fatbin/inspect/search/search.h"
 #include "fatbin/inspect/search/unpack/stream.h"
-#include "fatbin/inspect/scratch.h"
 
 enum {
     MAX_MEMBER_GIB = 8,

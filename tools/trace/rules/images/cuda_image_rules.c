@@ -16,8 +16,7 @@ static bool read_registered(const struct target *gpu, struct facts *facts) {
     struct image_facts image;
     image_facts_open(facts->item.origin.image, NULL, &image);
     image_source_note(&image, NULL, facts);
-    return gpu && image.list.length &&
-           !image_source_runs_on(&image, gpu, &facts->item.origin);
+    return gpu && image.list.length && !image_source_runs_on(&image, gpu, &facts->item.origin);
 }
 
 /* Finds the module or kernel of the failed call. Returns false if the failure has nothing to do
@@ -83,7 +82,8 @@ void rules_blame_cuda_image(struct traced_call *call) {
                                                    call, (uintptr_t)file);
     if (!builder)
         return;
-    builder->is_note = builder->quiet = file && is_vendor_file(file->path) && !facts.item.origin.lost_its_image;
+    builder->is_note = builder->quiet =
+        file && is_vendor_file(file->path) && !facts.item.origin.lost_its_image;
     describe_source(&facts, &builder->message);
     text_add(&builder->message, " has %s device %d (%s)",
              too_new  ? "only PTX that is too new for the driver of"

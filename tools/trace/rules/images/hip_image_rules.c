@@ -59,7 +59,8 @@ static bool judge(struct span bytes, const struct target *gpu, uint32_t version,
                  image.kind == IMAGE_SPIRV
                      ? "its SPIR-V does not compile"
                      : "HIP finds none in its compressed bundle; `fatrt list` shows what that has");
-    (match_find_pruning(bytes, gpu).size ? match_prune_remedy : match_remedy)(gpu, &obstacle->remedy);
+    (match_find_pruning(bytes, gpu).size ? match_prune_remedy : match_remedy)(gpu,
+                                                                              &obstacle->remedy);
     return true;
 }
 

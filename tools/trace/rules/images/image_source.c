@@ -1,8 +1,8 @@
 /* Says where an image came from and what it has, for the findings about it. */
 #include "tools/trace/rules/images/image_source.h"
 
-#include "tools/preload/vendor_runtime.h"
 #include "fatbin/match/match.h"
+#include "tools/preload/vendor_runtime.h"
 
 #include <stdio.h>
 
