@@ -80,7 +80,8 @@ static void add_entry(fatrt_prune *prune, struct building *building, const struc
     building->entry_count++;
     if (is_in_file)
         splice_add(&building->entries, FROM_INPUT,
-                   (uint64_t)(payload.data - prune->file->mapping.bytes.data), payload.size);
+                   (uintptr_t)payload.data - (uintptr_t)prune->file->mapping.bytes.data,
+                   payload.size);
     else
         add_to_scratch(prune, payload, &building->entries);
     blob_free(&header);
