@@ -1,7 +1,7 @@
 /* Describes a module and lists its names, for the public calls and for the message of a failed
  * lookup. */
 #include "lifecycle/core/sized.h"
-#include "registration/module.h"
+#include "registration/kernel_names.h"
 
 typedef const char *name_reader(const struct manifest *manifest, size_t index);
 static name_reader *const name_readers[NAME_KINDS] = {manifest_kernel_name, manifest_variable_name};
@@ -16,7 +16,7 @@ static size_t list_names(const struct manifest *manifest, name_reader *name_at, 
     const char *name = NULL;
     for (size_t i = 0; (name = name_at(manifest, i)); i++)
         if (strstr(name, part) && count++ < MAX_LISTED)
-            text_add(out, "%s%s", count > 1 ? ", " : "", name);
+            text_add(out, "%s%s", count > 1 ? ", " : "It has ", name);
     if (count > MAX_LISTED)
         text_add(out, " and %zu more", count - MAX_LISTED);
     return count;
@@ -32,14 +32,16 @@ void module_report_missing(const struct call *call, const struct module *module,
     for (size_t i = 0; name_at(&manifest, i) && !elsewhere; i++)
         elsewhere = strcmp(name_at(&manifest, i), name) == 0;
     text_clear(&hint);
-    const char *lead = "A C++ name is mangled unless it is extern \"C\"";
+    if (kernel && !elsewhere)
+        kernel_names_suggest(&manifest, name, &hint);
+    name_reader *shown_at = kernel ? manifest_kernel_demangled : name_at;
     if (elsewhere)
-        lead = "Only other images of this module have it";
-    else if (list_names(&manifest, name_at, name, &hint) ||
-             list_names(&manifest, name_at, "", &hint))
-        lead = "It has ";
-    error_record(VENDOR_NOT_FOUND, module->name, "no %s \"%s\" is in the image for %s.\n%s%s.",
-                 kernel ? "kernel" : "variable", name, call->device->info.target, lead, hint.chars);
+        text_add(&hint, "Only other images of this module have it");
+    else if (!list_names(&manifest, shown_at, name, &hint) &&
+             !list_names(&manifest, shown_at, "", &hint))
+        text_add(&hint, "A C++ name is mangled unless it is extern \"C\"");
+    error_record(VENDOR_NOT_FOUND, module->name, "no %s \"%s\" is in the image for %s.\n%s.",
+                 kernel ? "kernel" : "variable", name, call->device->info.target, hint.chars);
 }
 
 fatrt_status fatrt_module_describe(fatrt_module module, fatrt_module_info *info) {

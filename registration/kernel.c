@@ -3,6 +3,7 @@
 
 #include "lifecycle/api/context.h"
 #include "lifecycle/shutdown/process.h"
+#include "registration/kernel_names.h"
 #include "registration/module_images.h"
 
 #include <stdlib.h>
@@ -56,15 +57,14 @@ static struct binding *reuse_binding(const struct call *call, const struct kerne
     return binding;
 }
 
+/* FATRT_ERROR_NOT_FOUND is left for the caller to report. */
 static fatrt_status bind(struct call *call, struct kernel *kernel, struct binding **bound) {
     struct native_kernel native = {.name = kernel->name};
     int shared_limit = 0;
     TRY(module_load(call, kernel->module, &native.module));
     vendor_code code = call->ops->kernel_find(&native);
-    if (code == VENDOR_NOT_FOUND) {
-        module_report_missing(call, kernel->module, true, kernel->name);
+    if (code == VENDOR_NOT_FOUND)
         return FATRT_ERROR_NOT_FOUND;
-    }
     if (code == VENDOR_OK)
         code = call->ops->attribute_get(native.function, FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
                                         &shared_limit);
@@ -99,7 +99,10 @@ static fatrt_status bind(struct call *call, struct kernel *kernel, struct bindin
 static fatrt_status find_binding(struct call *call, struct kernel *kernel,
                                  struct binding **binding) {
     *binding = kernel_binding(kernel, call->generation);
-    return *binding ? FATRT_OK : bind(call, kernel, binding);
+    fatrt_status status = *binding ? FATRT_OK : bind(call, kernel, binding);
+    if (status == FATRT_ERROR_NOT_FOUND)
+        module_report_missing(call, kernel->module, true, kernel->name);
+    return status;
 }
 
 fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,
@@ -134,6 +137,32 @@ static fatrt_status add_kernel(struct call *call, struct module *module, const c
     return status || *added ? status : fail_no_memory(module->name);
 }
 
+/* Like bind, it does not report FATRT_ERROR_NOT_FOUND. */
+static fatrt_status find_by_symbol(struct call *call, struct module *module, const char *symbol,
+                                   struct kernel **found) {
+    state_lock();
+    *found = (struct kernel *)symbol_lookup(&module->kernels, &(struct symbol_key){.name = symbol});
+    state_unlock();
+    if (!*found)
+        return add_kernel(call, module, symbol, found);
+    struct binding *binding = kernel_binding(*found, call->generation);
+    return binding ? FATRT_OK : bind(call, *found, &binding);
+}
+
+static fatrt_status find_by_demangled_name(struct call *call, struct module *module,
+                                           const char *name, struct kernel **found) {
+    struct blob resolved = {0};
+    fatrt_status status = kernel_names_resolve(call, module, name, &resolved);
+    if (status == FATRT_OK) {
+        const char *symbol = span_string(blob_span(&resolved), 0);
+        status = symbol ? find_by_symbol(call, module, symbol, found) : FATRT_ERROR_NOT_FOUND;
+        if (status == FATRT_ERROR_NOT_FOUND)
+            module_report_missing(call, module, true, symbol ? symbol : name);
+    }
+    blob_free(&resolved);
+    return status;
+}
+
 fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, const char *name,
                                  fatrt_kernel *kernel) {
     OUTPUT(kernel);
@@ -143,12 +172,10 @@ fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context, con
     if (!owner)
         return call_pin_error(&call);
     TRY(context_use(&call, context));
-    state_lock();
-    struct kernel *found =
-        (struct kernel *)symbol_lookup(&owner->kernels, &(struct symbol_key){.name = name});
-    state_unlock();
-    struct binding *binding = NULL;
-    TRY(found ? find_binding(&call, found, &binding) : add_kernel(&call, owner, name, &found));
+    struct kernel *found = NULL;
+    fatrt_status status = find_by_symbol(&call, owner, name, &found);
+    TRY(status == FATRT_ERROR_NOT_FOUND ? find_by_demangled_name(&call, owner, name, &found)
+                                        : status);
     kernel->id = found->key.id;
     return FATRT_OK;
 }

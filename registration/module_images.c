@@ -152,7 +152,7 @@ bool images_params(const struct call *call, const struct module *module, const c
     struct kernel_reader reader = code_object_kernels(image.payload);
     for (struct span name; code_object_next_kernel(&reader, &name);)
         if (span_is(name, kernel))
-            return code_object_params(&reader, sizes);
+            return code_object_params(&reader, sizes, NULL);
     return false;
 }
 

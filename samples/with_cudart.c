@@ -53,9 +53,8 @@ int main(void) {
     float a = 2;
     void *args[] = {&n, &a, (void *)&x, (void *)&y};
     void *native_kernel = NULL;
-    fatrt_launch launch = FATRT_STRUCT(fatrt_launch, .grid = {1, 1, 1}, .block = {COUNT, 1, 1},
-                                       .stream = stream, .args = args, .arg_count = 4);
-    check(fatrt_kernel_launch(kernel, context, &launch));
+    check(saxpy_launch_saxpy(context, FATRT_LAUNCH(.grid = {1}, .block = {COUNT}, .stream = stream),
+                             n, a, x, y));
     check(fatrt_kernel_native(kernel, context, &native_kernel));
     check_cudart(cudaLaunchKernel(native_kernel, (dim3){1, 1, 1}, (dim3){COUNT, 1, 1}, args, 0,
                                   native_stream));

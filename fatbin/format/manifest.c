@@ -16,12 +16,14 @@ bool manifest_open(struct span bytes, struct manifest *manifest, struct text *wh
     read.variable_count = cursor_u32(&cursor);
     uint64_t param_count = cursor_u32(&cursor);
     uint32_t strings_size = cursor_u32(&cursor);
+    uint64_t demangled_count = header_size >= MANIFEST_HEADER_SIZE ? cursor_u32(&cursor) : 0;
     cursor.at = header_size;
     read.kernels = cursor_take(&cursor, (uint64_t)read.kernel_count * MANIFEST_ROW_SIZE);
     read.variables = cursor_take(&cursor, (uint64_t)read.variable_count * MANIFEST_ROW_SIZE);
     read.params = cursor_take(&cursor, param_count * 4);
     read.strings = cursor_take(&cursor, strings_size);
-    if (magic != MANIFEST_MAGIC || header_size < MANIFEST_HEADER_SIZE || cursor.overrun)
+    read.demangled = cursor_take(&cursor, demangled_count * 4);
+    if (magic != MANIFEST_MAGIC || header_size < MANIFEST_LEAST_HEADER_SIZE || cursor.overrun)
         return refuse(why, "its tables are damaged");
     *manifest = read;
     return true;
@@ -36,6 +38,13 @@ static const char *row_name(const struct manifest *manifest, struct span rows, s
 
 const char *manifest_kernel_name(const struct manifest *manifest, size_t index) {
     return row_name(manifest, manifest->kernels, index);
+}
+
+const char *manifest_kernel_demangled(const struct manifest *manifest, size_t index) {
+    const char *symbol = manifest_kernel_name(manifest, index);
+    struct cursor row = cursor_at(manifest->demangled, index * 4);
+    const char *demangled = span_string(manifest->strings, cursor_u32(&row));
+    return symbol && demangled && !row.overrun ? demangled : symbol;
 }
 
 const char *manifest_variable_name(const struct manifest *manifest, size_t index) {

@@ -88,10 +88,17 @@ typedef struct fatrt_callback {
 #define FATRT_NO_MODULE FATRT_NULL(fatrt_module)
 
 /* A struct that starts with `struct_size` can grow. Zero it and set that field to its sizeof, or
- * use this initializer: `fatrt_launch launch = FATRT_STRUCT(fatrt_launch, .grid = {4, 1, 1});`.
+ * initialize or assign it like this: `launch = FATRT_STRUCT(fatrt_launch, .grid = {4, 1, 1});`.
  * Fields that your header lacks take their defaults. Fields that the library lacks must be zero
  * in an input, or the call gives FATRT_ERROR_UNSUPPORTED, and are zeroed in an output. */
+#ifdef __cplusplus
 #define FATRT_STRUCT(type, ...) {.struct_size = sizeof(type), __VA_ARGS__}
+#else
+#define FATRT_STRUCT(type, ...)                                                                    \
+    __extension__(type) {                                                                          \
+        .struct_size = sizeof(type), __VA_ARGS__                                                   \
+    }
+#endif
 
 /* Who releases a native object that is given to fatrt. */
 typedef enum fatrt_ownership {

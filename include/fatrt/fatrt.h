@@ -22,6 +22,7 @@
 #include "lifecycle.h"
 #include "module.h"
 #include "stream.h"
+#include "typed.h"
 #include "unit.h"
 
 #endif

@@ -86,9 +86,11 @@ FATRT_API fatrt_status fatrt_module_unload(fatrt_module module);
  * running kernels, and never return if one of them is waiting for it. */
 FATRT_API fatrt_status fatrt_module_preload(fatrt_module module, fatrt_context context);
 
-/* New work. Finds a kernel by its name in the image, which for C++ is the mangled one, and loads it
- * into `context`. The module owns the handle, which works in any context and outlives resets.
- * FATRT_ERROR_NOT_FOUND if there is no such kernel. */
+/* New work. Finds a kernel by its name in the image or by its C++ name, and loads it into
+ * `context`. The module owns the handle, which works in any context and outlives resets. An
+ * embedded module takes "scale", "ns::scale<float>" or "void ns::scale<float>(float*, int)". One
+ * that was loaded from an uncompressed image takes "ns::scale", without types.
+ * FATRT_ERROR_NOT_FOUND if no kernel has the name, or if several do. */
 FATRT_API fatrt_status fatrt_module_kernel(fatrt_module module, fatrt_context context,
                                            const char *name, fatrt_kernel *kernel);
 

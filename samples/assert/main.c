@@ -7,25 +7,19 @@ int main(void) {
     int data[] = {10, 20, 30, 40, /* the table; then the indexes: */ 3, 0, 7, 1};
     int size = 4;
     int *table = NULL;
-    int *indexes = NULL;
     fatrt_context context;
-    fatrt_kernel kernel;
     fatrt_buffer buffer;
-    fatrt_launch launch =
-        FATRT_STRUCT(fatrt_launch, .grid = {1, 1, 1}, .block = {4, 1, 1},
-                     .args = (void *[]){(void *)&table, &size, (void *)&indexes}, .arg_count = 3);
     if (fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context) ||
-        fatrt_module_kernel(lookup_module(), context, "lookup", &kernel) ||
         fatrt_buffer_alloc(context, FATRT_MEMORY_DEVICE, sizeof data, &buffer) ||
         fatrt_buffer_write(buffer, 0, data, sizeof data) ||
         fatrt_buffer_address(buffer, (void **)&table)) {
         fprintf(stderr, "%s\n", fatrt_error_message());
         return 1;
     }
-    indexes = table + size;
 
     /* On the host the launch itself fails. On a GPU, the next call that waits for it does. */
-    fatrt_status status = fatrt_kernel_launch(kernel, context, &launch);
+    fatrt_status status = lookup_launch_lookup(context, FATRT_LAUNCH(.grid = {1}, .block = {4}),
+                                               table, size, table + size);
     if (status == FATRT_OK)
         status = fatrt_buffer_read(buffer, 0, data, sizeof data);
     printf("%s: %s\n", fatrt_status_name(status), fatrt_error_message());

@@ -47,24 +47,18 @@ int main(void) {
 
     fatrt_device_info device = {.struct_size = sizeof device};
     fatrt_context context;
-    fatrt_kernel kernel;
     check(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &device));
     if (device.backend == FATRT_BACKEND_HOST && !getenv("FATRT_BACKEND"))
         print_why_no_gpu();
     check(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context));
-    check(fatrt_module_kernel(saxpy_module(), context, "saxpy", &kernel));
     printf("saxpy of %u values on %s (%s)\n", n, device.name, device.target);
 
     void *x_address = NULL;
     void *y_address = NULL;
     fatrt_buffer x_buffer = upload(context, x, &x_address);
     fatrt_buffer y_buffer = upload(context, y, &y_address);
-    void *args[] = {&n, &a, (void *)&x_address, (void *)&y_address};
-    const size_t sizes[] = {sizeof n, sizeof a, sizeof x_address, sizeof y_address};
-    fatrt_launch launch =
-        FATRT_STRUCT(fatrt_launch, .grid = {(n + BLOCK - 1) / BLOCK, 1, 1}, .block = {BLOCK, 1, 1},
-                     .args = args, .arg_count = 4, .arg_sizes = sizes);
-    check(fatrt_kernel_launch(kernel, context, &launch));
+    const fatrt_launch *launch = FATRT_LAUNCH(.grid = {(n + BLOCK - 1) / BLOCK}, .block = {BLOCK});
+    check(saxpy_launch_saxpy(context, launch, n, a, x_address, y_address));
     check(fatrt_buffer_read(y_buffer, 0, result, sizeof result));
     check(fatrt_buffer_free(x_buffer));
     check(fatrt_buffer_free(y_buffer));

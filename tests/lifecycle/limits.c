@@ -41,8 +41,8 @@ static void unload_modules_with_callbacks(size_t count) {
     static fatrt_module modules[COUNT_OF(handles) + 1];
     size_t listed = 0;
     for (size_t i = 0; i < count; i++)
-        OK(fatrt_compiled_register(&(fatrt_compiled)FATRT_STRUCT(
-            fatrt_compiled, .name = "m", .handle = &handles[i], .unregister = forget_handle)));
+        OK(fatrt_compiled_register(&FATRT_STRUCT(fatrt_compiled, .name = "m", .handle = &handles[i],
+                                                 .unregister = forget_handle)));
     OK(fatrt_module_list(modules, COUNT_OF(modules), &listed));
     for (size_t i = 0; i < listed; i++) {
         OK(fatrt_teardown_add(do_nothing, NULL, modules[i], NULL));
@@ -79,9 +79,9 @@ static void unregister_inherited(int unused) {
 /* A query searches all the object's symbols, which are more the more modules it has. */
 TEST(loader_is_asked_once_about_an_object_with_many_modules, PLAIN) {
     for (size_t i = 0; i < COUNT_OF(inherited); i++)
-        OK(fatrt_compiled_register(
-            &(fatrt_compiled)FATRT_STRUCT(fatrt_compiled, .name = "m", .handle = &inherited[i],
-                                          .wrapper = &inherited[i], .unregister = forget_handle)));
+        OK(fatrt_compiled_register(&FATRT_STRUCT(fatrt_compiled, .name = "m",
+                                                 .handle = &inherited[i], .wrapper = &inherited[i],
+                                                 .unregister = forget_handle)));
     ENDS(in_child(unregister_inherited, 0), 0, "1");
 }
 

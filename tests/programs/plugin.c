@@ -71,8 +71,7 @@ static void add_hook(int *result) {
 
 static void calling_hook(void *function) {
     (__extension__(void (*)(void)) function)();
-    check(fatrt_module_describe(kernels_module(),
-                                &(fatrt_module_info)FATRT_STRUCT(fatrt_module_info)));
+    check(fatrt_module_describe(kernels_module(), &FATRT_STRUCT(fatrt_module_info)));
 }
 
 static void add_calling_hook(void (*function)(void)) {

@@ -124,7 +124,7 @@ TEST(failed_commit_leaves_nothing_behind, ANY_BACKEND) {
     fatrt_unit first = define(FATRT_NO_UNIT, image_with(100));
     open_with(first, image_with(200));
     OK(fatrt_unit_add_image(current, "nonsense", 8,
-                            &(fatrt_load_options)FATRT_STRUCT(fatrt_load_options, .name = "typo")));
+                            &FATRT_STRUCT(fatrt_load_options, .name = "typo")));
     OK(fatrt_unit_add_constructor(current, 0, construct, "never"));
     EXPECT(fatrt_unit_commit(current, primary()), FATRT_ERROR_INVALID_IMAGE);
     ERROR_CONTAINS("typo: ");

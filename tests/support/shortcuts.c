@@ -116,8 +116,8 @@ fatrt_module load_kernels(fatrt_context context) {
 }
 
 fatrt_launch one_thread(fatrt_stream stream, void *const *args, size_t arg_count) {
-    return (fatrt_launch)FATRT_STRUCT(fatrt_launch, .grid = {1, 1, 1}, .block = {1, 1, 1},
-                                      .stream = stream, .args = args, .arg_count = arg_count);
+    return FATRT_STRUCT(fatrt_launch, .grid = {1, 1, 1}, .block = {1, 1, 1}, .stream = stream,
+                        .args = args, .arg_count = arg_count);
 }
 
 fatrt_status launch_set(fatrt_kernel set, fatrt_context context, fatrt_stream stream, void *out,

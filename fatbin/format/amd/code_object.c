@@ -105,13 +105,18 @@ bool code_object_next_kernel(struct kernel_reader *reader, struct span *name) {
     return true;
 }
 
-bool code_object_params(const struct kernel_reader *reader, struct blob *sizes) {
+bool code_object_params(const struct kernel_reader *reader, struct blob *sizes,
+                        struct blob *are_pointers) {
     struct cursor args = msgpack_find(reader->record, ".args"); /* left out if there are none */
     for (uint64_t left = msgpack_array(&args); left; left--) {
         struct cursor kind = msgpack_find(args, ".value_kind");
         struct cursor size = msgpack_find(args, ".size");
-        if (!span_starts_with(msgpack_string(&kind), "hidden_"))
+        struct span kind_name = msgpack_string(&kind);
+        if (!span_starts_with(kind_name, "hidden_")) {
             blob_append_uint(sizes, msgpack_number(&size), 4);
+            if (are_pointers)
+                blob_append_uint(are_pointers, span_is(kind_name, "global_buffer"), 1);
+        }
         msgpack_skip(&args);
         if (args.overrun || kind.overrun || size.overrun)
             return false;

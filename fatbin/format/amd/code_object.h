@@ -29,7 +29,8 @@ struct kernel_reader code_object_kernels(struct span bytes);
 bool code_object_next_kernel(struct kernel_reader *reader, struct span *name);
 
 /* Appends the sizes of that kernel's parameters, as 32-bit integers. False if they are not there.
- */
-bool code_object_params(const struct kernel_reader *reader, struct blob *sizes);
+ * Unless it is null, `are_pointers` gets a byte for each, which is 1 for a pointer to a buffer. */
+bool code_object_params(const struct kernel_reader *reader, struct blob *sizes,
+                        struct blob *are_pointers);
 
 #endif

@@ -162,6 +162,14 @@ static bool visit_for_sizes(const struct elf_symbol *symbol, struct symbols *sym
     return true;
 }
 
+/* The metadata tells pointers from values, but not integers from floats. */
+static void read_code_object_params(const struct kernel_reader *reader, struct symbol *kernel) {
+    struct blob *kinds = &kernel->param_kinds;
+    kernel->params_known = code_object_params(reader, &kernel->params, kinds);
+    for (size_t i = 0; i < kinds->size; i++)
+        kinds->data[i] = kinds->data[i] ? PARAM_POINTER : PARAM_UNKNOWN;
+}
+
 bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct text *why) {
     struct elf_file file;
     bool read = elf_file_open(bytes, &file, why);
@@ -172,7 +180,7 @@ bool symbols_read_code_object(struct span bytes, struct symbols *symbols, struct
     for (struct span name; read && code_object_next_kernel(&reader, &name);) {
         struct symbol *kernel = find_span(&symbols->kernels, name);
         if (kernel && !kernel->params_known && !kernel->params.size)
-            kernel->params_known = code_object_params(&reader, &kernel->params);
+            read_code_object_params(&reader, kernel);
     }
     elf_end(file.elf);
     return read && symbols_finish(symbols, why);

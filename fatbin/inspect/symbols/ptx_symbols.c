@@ -9,7 +9,8 @@ struct parser {
     struct cursor cursor;
     struct span token;
     struct symbols *symbols;
-    bool managed; /* whether the latest type had .managed */
+    bool managed;         /* whether the latest type had .managed */
+    enum param_kind kind; /* of the latest type and declarator */
     struct text *why;
 };
 
@@ -75,6 +76,13 @@ static uint64_t type_size(struct span word) {
     return word.size > 2 && strchr("bsuf", word.data[1]) ? number_in(span_from(word, 2)) / 8 : 0;
 }
 
+static enum param_kind type_kind(struct span word) {
+    if (span_is(word, ".f32") || span_is(word, ".f64"))
+        return PARAM_FLOAT;
+    return span_starts_with(word, ".u") || span_starts_with(word, ".s") ? PARAM_INTEGER
+                                                                        : PARAM_UNKNOWN;
+}
+
 static void read_attribute(struct parser *parser) {
     struct cursor ahead = parser->cursor;
     parser->managed |= span_is(ptx_next_token(&ahead), ".managed");
@@ -86,6 +94,7 @@ static uint64_t read_type(struct parser *parser) {
     uint64_t size = 0;
     uint64_t lanes = 1;
     parser->managed = false;
+    parser->kind = PARAM_UNKNOWN;
     while (span_starts_with(parser->token, ".")) {
         struct span word = parser->token;
         advance(parser);
@@ -95,9 +104,13 @@ static uint64_t read_type(struct parser *parser) {
             read_attribute(parser);
         else if (span_is(word, ".v2") || span_is(word, ".v4") || span_is(word, ".v8"))
             lanes = number_in(span_from(word, 2));
-        else if (size == 0)
-            size = type_size(word);
+        else if (span_is(word, ".ptr"))
+            parser->kind = PARAM_POINTER;
+        else if (size == 0 && (size = type_size(word)))
+            parser->kind = type_kind(word);
     }
+    if (lanes != 1)
+        parser->kind = PARAM_STRUCT;
     return size * lanes;
 }
 
@@ -107,6 +120,7 @@ static struct declarator read_declarator(struct parser *parser, uint64_t size, c
     if (!at_any_mark(parser, ends))
         advance(parser);
     while (at(parser, "[")) {
+        parser->kind = PARAM_STRUCT;
         advance(parser);
         uint64_t length = number_in(parser->token);
         if (!at(parser, "]"))
@@ -120,7 +134,7 @@ static struct declarator read_declarator(struct parser *parser, uint64_t size, c
     return declarator;
 }
 
-static bool read_params(struct parser *parser, struct blob *sizes) {
+static bool read_params(struct parser *parser, struct blob *sizes, struct blob *kinds) {
     bool known = true;
     if (!at(parser, "("))
         return true;
@@ -128,6 +142,7 @@ static bool read_params(struct parser *parser, struct blob *sizes) {
         uint64_t size = read_declarator(parser, read_type(parser), ",)").size;
         known = known && size && size <= UINT32_MAX;
         blob_append_uint(sizes, size, 4);
+        blob_append_uint(kinds, parser->kind, 1);
         if (at(parser, ","))
             advance(parser);
     }
@@ -141,8 +156,9 @@ static bool read_entry(struct parser *parser) {
     advance(parser);
     struct span name = parser->token;
     struct blob sizes = {0};
+    struct blob kinds = {0};
     advance(parser);
-    bool known = read_params(parser, &sizes);
+    bool known = read_params(parser, &sizes, &kinds);
     for (; parser->token.size && !at_any_mark(parser, "{;"); advance(parser))
         if (at(parser, ".pragma")) /* it has a semicolon of its own */
             skip_to(parser, ";");
@@ -151,9 +167,11 @@ static bool read_entry(struct parser *parser) {
         defined ? symbol_add(&parser->symbols->kernels, name, parser->why) : NULL;
     if (!kernel) {
         blob_free(&sizes);
+        blob_free(&kinds);
         return !defined;
     }
     kernel->params = sizes;
+    kernel->param_kinds = kinds;
     kernel->params_known = known;
     ptx_skip_block(&parser->cursor);
     kernel->size = parser->cursor.at - start;

@@ -53,7 +53,7 @@ bool symbols_finish(struct symbols *symbols, struct text *why) {
     sort_list(&symbols->kernels);
     sort_list(&symbols->variables);
     for (size_t i = 0; i < symbols->kernels.count; i++)
-        if (symbols->kernels.items[i].params.failed)
+        if (symbols->kernels.items[i].params.failed || symbols->kernels.items[i].param_kinds.failed)
             return refuse(why, "out of memory");
     return true;
 }
@@ -61,7 +61,9 @@ bool symbols_finish(struct symbols *symbols, struct text *why) {
 static void free_list(struct symbol_list *list) {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].name);
+        free(list->items[i].demangled);
         blob_free(&list->items[i].params);
+        blob_free(&list->items[i].param_kinds);
     }
     free(list->items);
 }

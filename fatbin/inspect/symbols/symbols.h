@@ -6,13 +6,29 @@
 
 #include <fatrt/inspect.h>
 
+/* What an image says of a parameter's type. */
+enum param_kind {
+    PARAM_UNKNOWN,
+    PARAM_INTEGER, /* with 8 bytes, it may be a pointer */
+    PARAM_FLOAT,
+    PARAM_POINTER,
+    PARAM_STRUCT,
+    PARAM_DISPUTED /* the images say different things */
+};
+
 struct symbol {
     char *name;
+    char *demangled; /* null unless the caller sets it; freed with the symbol */
     fatrt_symbol_kind kind;
-    uint64_t size;      /* of a variable, or of a kernel's code */
-    bool params_known;  /* of a kernel */
-    struct blob params; /* their sizes, as 32-bit integers */
+    uint64_t size;           /* of a variable, or of a kernel's code */
+    bool params_known;       /* of a kernel */
+    struct blob params;      /* their sizes, as 32-bit integers */
+    struct blob param_kinds; /* a byte for each, or empty */
 };
+
+static inline enum param_kind symbol_param_kind(const struct symbol *kernel, size_t index) {
+    return index < kernel->param_kinds.size ? kernel->param_kinds.data[index] : PARAM_UNKNOWN;
+}
 
 struct symbol_list {
     struct symbol *items;

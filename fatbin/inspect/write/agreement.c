@@ -52,6 +52,23 @@ static bool is_generated_variable(const char *name) {
     return after_prefix(name, "__") || strpbrk(name, "$.");
 }
 
+/* One compiler may mark a pointer where another writes a 64-bit integer. */
+static enum param_kind merge_kind(enum param_kind left, enum param_kind right) {
+    if (left == right || !left || !right)
+        return left ? left : right;
+    bool is_pointer = (left == PARAM_POINTER && right == PARAM_INTEGER) ||
+                      (left == PARAM_INTEGER && right == PARAM_POINTER);
+    return is_pointer ? PARAM_POINTER : PARAM_DISPUTED;
+}
+
+static void merge_kinds(const struct symbol *symbol, struct symbol *merged) {
+    struct blob *kinds = &merged->param_kinds;
+    if (kinds->size < symbol->param_kinds.size)
+        blob_append_zeros(kinds, symbol->param_kinds.size - kinds->size);
+    for (size_t i = 0; i < kinds->size; i++)
+        kinds->data[i] = (uint8_t)merge_kind(kinds->data[i], symbol_param_kind(symbol, i));
+}
+
 static bool merge_symbol(const struct agreement *agreement, const struct member_image *member,
                          const struct symbol *symbol, struct symbol *merged, struct text *why) {
     if (symbol->kind != FATRT_SYMBOL_KERNEL)
@@ -66,6 +83,8 @@ static bool merge_symbol(const struct agreement *agreement, const struct member_
         merged->params_known = true;
         blob_append(&merged->params, blob_span(&symbol->params));
     }
+    if (symbol->params_known)
+        merge_kinds(symbol, merged);
     if (merged->params.failed)
         return refuse(why, "out of memory");
     if (!symbol->params_known ||

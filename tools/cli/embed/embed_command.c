@@ -16,8 +16,9 @@ static const char usage[] =
     "usage: fatrt embed --name NAME -o FILE.c|FILE.o [OPTION...] IMAGE...\n"
     "\n"
     "Writes FILE.c or FILE.o, which holds the images and registers them before main, and FILE.h,\n"
-    "which declares NAME_module(). An IMAGE is a fatbin, a cubin, PTX, an AMD code object, an\n"
-    "offload bundle, or a shared object with host kernels. Together they may have up to 2000 MiB.\n"
+    "which declares NAME_module() and a NAME_launch_KERNEL() for each kernel. An IMAGE is a\n"
+    "fatbin, a cubin, PTX, an AMD code object, an offload bundle, or a shared object with host\n"
+    "kernels. Together they may have up to 2000 MiB.\n"
     "\n"
     "  --name NAME       the module's name, a C identifier\n"
     "  -o, --output FILE an object is much faster to build when the images are large\n"
@@ -31,6 +32,7 @@ static const char usage[] =
 struct request {
     struct skeleton skeleton;
     const char *output;
+    char *const *images;
 };
 
 static bool set_priority(struct request *request, const char *text) {
@@ -157,7 +159,7 @@ static bool write_files(const struct request *request, const char *header_path) 
     struct output header = {0};
     bool written = output_open(&header, header_path);
     if (written)
-        skeleton_write_header(&request->skeleton, header.file);
+        skeleton_write_header(&request->skeleton, request->images, header.file);
     written = written && output_close(&header) && output_open(&body, request->output) &&
               write_body(&request->skeleton, &body) && output_close(&body) &&
               output_commit_pair(&header, &body);
@@ -189,6 +191,7 @@ int command_embed(int argc, char **argv) {
         return EXIT_ERROR;
     }
     header_path[strlen(header_path) - 1] = 'h';
+    request.images = argv + optind;
     bool done = may_replace(request.output, argv + optind) &&
                 may_replace(header_path, argv + optind) &&
                 payload_read(&payload, argv + optind, (size_t)(argc - optind), false) &&

@@ -4,6 +4,7 @@
 #include "fatbin/format/elf_frame.h"
 #include "fatbin/inspect/write/image_set.h"
 #include "tools/cli/common/command.h"
+#include "tools/cli/embed/skeleton_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -133,6 +134,7 @@ bool payload_read(struct payload *payload, char *const *paths, size_t count,
         payload->symbols = images->agreement.merged;
         images->container = (struct blob){0};
         images->agreement.merged = (struct symbols){0};
+        demangle_kernels(&payload->symbols.kernels);
         manifest_write(&payload->symbols, &payload->manifest);
     }
     image_set_free(images);

@@ -36,7 +36,12 @@ struct skeleton {
     const struct payload *payload;
 };
 
-void skeleton_write_header(const struct skeleton *skeleton, FILE *out);
+/* `images` has the inputs' paths, and then null. */
+void skeleton_write_header(const struct skeleton *skeleton, char *const *images, FILE *out);
+/* The header's function for each kernel. */
+void skeleton_write_launches(const struct skeleton *skeleton, char *const *images, FILE *out);
+/* Escapes whatever could end a comment, join lines or form a trigraph. */
+void skeleton_write_comment(const char *name, FILE *out);
 void skeleton_write_source(const struct skeleton *skeleton, FILE *out);
 
 /* Adds to `why` on failure. */

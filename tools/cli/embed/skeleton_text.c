@@ -1,5 +1,5 @@
-/* Writes a skeleton as C. The module's name is the only text from the user that appears outside a
- * comment. */
+/* Writes a skeleton as C. Here the module's name is the only text from the user that appears
+ * outside a comment. */
 #include "tools/cli/embed/skeleton.h"
 
 #include <inttypes.h>
@@ -8,8 +8,7 @@ enum {
     MAX_LISTED = 1000
 };
 
-/* Escapes whatever could end a comment, join lines or form a trigraph. */
-static void write_comment_safe(const char *name, FILE *out) {
+void skeleton_write_comment(const char *name, FILE *out) {
     for (const unsigned char *c = (const unsigned char *)name; *c; c++)
         if (*c > ' ' && *c < 0x7f && !strchr("*/\\?<>", *c))
             fputc(*c, out);
@@ -32,7 +31,7 @@ static void write_list(const char *title, const struct symbol_list *list, bool k
         fprintf(out, " *\n * %s\n", title);
     for (size_t i = 0; i < list->count && i < MAX_LISTED; i++) {
         fputs(" *   ", out);
-        write_comment_safe(list->items[i].name, out);
+        skeleton_write_comment(list->items[i].name, out);
         if (kernels)
             write_params(&list->items[i], out);
         else
@@ -52,7 +51,7 @@ static void write_template(const struct skeleton *skeleton, const char *template
             fputc(*template, out);
 }
 
-void skeleton_write_header(const struct skeleton *skeleton, FILE *out) {
+void skeleton_write_header(const struct skeleton *skeleton, char *const *images, FILE *out) {
     const struct symbols *symbols = &skeleton->payload->symbols;
     write_template(skeleton,
                    SKELETON_MARK
@@ -71,8 +70,10 @@ void skeleton_write_header(const struct skeleton *skeleton, FILE *out) {
                    "/* Ends the module for good. exit and dlclose do this; it is for code that is\n"
                    " * unmapped in another way. */\n"
                    "fatrt_status @_unregister(void);\n\n"
-                   "#ifdef __cplusplus\n}\n#endif\n#endif\n",
+                   "#ifdef __cplusplus\n}\n#endif\n",
                    out);
+    skeleton_write_launches(skeleton, images, out);
+    fputs("\n#endif\n", out);
 }
 
 /* 64-bit integers compile several times faster than bytes, and need no escapes. */
