@@ -40,6 +40,8 @@ function add_comment(text) {
         prose = prose (text == "" ? ".PP\n" : escaped(text))
 }
 
+/^\/\* The rest is the implementation/ { exit }
+
 in_comment || /^\/\*/ { add_comment($0); next }
 
 # What follows this in device.h is the implementation.

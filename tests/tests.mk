@@ -131,6 +131,7 @@ $(T)/order/%.o: tests/data/order/kernel.cu
 	$(ORDER_COMPILE_$*) -c $< -o $@
 
 include tests/data/trace/trace.mk tests/scenario/scenario.mk tests/data/prune/prune.mk
+include tests/data/typed/typed.mk
 
 TEST_FILES := $(TRACED) $(SCENARIO_PROGRAMS) $(T)/check_fatrt $(T)/fake/libcuda.so.1 $(T)/fake-hip/libamdhip64.so \
 	$(T)/extras.so $(T)/asserts.so $(T)/throw.so $(SAMPLES)/saxpy $(SAMPLES)/assert \

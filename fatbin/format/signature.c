@@ -127,13 +127,25 @@ static bool is_inner_name(struct span typed, struct span name) {
     return false;
 }
 
+static size_t count_const(struct span text) {
+    size_t count = 0;
+    for (const uint8_t *at; (at = span_find(text, "const")); count++)
+        text = span_from(text, (size_t)(at - text.data) + 1);
+    return count;
+}
+
+/* People put const before a type, and a demangler after it. */
+static bool group_agrees(struct span typed, struct span kernel, bool is_loose) {
+    return !typed.size ||
+           (spells_the_same(typed, kernel, is_loose) && count_const(typed) == count_const(kernel));
+}
+
 static bool groups_agree(const struct signature *typed, const struct signature *kernel,
                          bool is_loose) {
     bool is_void = spells_the_same(typed->params, span_of_string("(void)"), false);
     struct span params = is_void ? span_of_string("()") : typed->params;
-    return (!typed->template_args.size ||
-            spells_the_same(typed->template_args, kernel->template_args, is_loose)) &&
-           (!params.size || spells_the_same(params, kernel->params, is_loose));
+    return group_agrees(typed->template_args, kernel->template_args, is_loose) &&
+           group_agrees(params, kernel->params, is_loose);
 }
 
 unsigned signature_match(const struct signature *typed, const struct signature *kernel) {

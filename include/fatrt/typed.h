@@ -12,6 +12,11 @@
 extern "C" {
 #endif
 
+/* A `const fatrt_launch *` with the given fields, for use inside a function. In C it is valid until
+ * the end of the block. In C++ it is valid until the end of the statement, and the fields must be
+ * in the struct's order. */
+#define FATRT_LAUNCH(...) FATRT_LAUNCH_(__VA_ARGS__)
+
 /* What a kernel's compiler has decided about its launches, as Triton does. */
 typedef struct fatrt_typed_shape {
     uint32_t threads;        /* in a block; 0 if the caller decides everything */
@@ -41,6 +46,8 @@ FATRT_API fatrt_status fatrt_typed_launch(fatrt_typed_kernel *kernel, fatrt_cont
 }
 #endif
 
+/* The rest is the implementation. */
+
 /* clang-format off */
 #define FATRT_QUIET_LAUNCH_(...)                                                                   \
     _Pragma("GCC diagnostic push")                                                                 \
@@ -49,14 +56,11 @@ FATRT_API fatrt_status fatrt_typed_launch(fatrt_typed_kernel *kernel, fatrt_cont
     _Pragma("GCC diagnostic pop")
 /* clang-format on */
 
-/* A `const fatrt_launch *` with the given fields, for use inside a function. In C it is valid until
- * the end of the block. In C++ it is valid until the end of the statement, and the fields must be
- * in the struct's order. */
 #ifdef __cplusplus
-#define FATRT_LAUNCH(...)                                                                          \
+#define FATRT_LAUNCH_(...)                                                                         \
     (fatrt_address_(__extension__({ FATRT_QUIET_LAUNCH_(__VA_ARGS__) fatrt_launch_; })))
 #else
-#define FATRT_LAUNCH(...)                                                                          \
+#define FATRT_LAUNCH_(...)                                                                         \
     (&*(const fatrt_launch[]){__extension__({ FATRT_QUIET_LAUNCH_(__VA_ARGS__) fatrt_launch_; })})
 #endif
 
