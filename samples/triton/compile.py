@@ -10,9 +10,10 @@ import re
 import shutil
 from pathlib import Path
 
-import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, compile
+from triton.runtime.jit import jit
 
 
 def row_sums(
@@ -39,10 +40,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     types = {"sums": "*fp32", "matrix": "*fp32", "columns": "i32", "scale": "fp32"}
-    source = triton.compiler.ASTSource(
-        triton.jit(row_sums), {**types, "WIDTH": "constexpr"}, {"WIDTH": 1024}
-    )
-    kernel = triton.compile(source, target=arguments.target, options={"num_warps": 8})
+    source = ASTSource(jit(row_sums), {**types, "WIDTH": "constexpr"}, {"WIDTH": 1024})
+    kernel = compile(source, target=arguments.target, options={"num_warps": 8})
 
     # The JSON has the block and the shared memory. The PTX has the parameters' types.
     arguments.directory.mkdir(parents=True, exist_ok=True)

@@ -44,6 +44,7 @@ static const char *const wrong_calls[] = {"mark_int_ptr(context, &one)",
 
 static void takes_only_right_calls(const char *compiler) {
     FILE *file = fopen("wrong.h", "w");
+    ck_assert(file);
     for (size_t i = 0; i < COUNT_OF(wrong_calls); i++)
         fprintf(file, "typed_launch_%s;\n", wrong_calls[i]);
     fclose(file);
@@ -104,6 +105,11 @@ TEST(unused_launches_add_nothing_to_a_program, PLAIN) {
     QUIETLY("test $(grep -c '^#define m_launch_' m.h) = 2000 && echo '#include \"m.h\"' >use.c && "
             "$CC -O0 -fno-sanitize=all -I$ROOT/include -c use.c && test $(nm use.o 2>&1 | wc -l) "
             "-lt 9");
+}
+
+TEST(a_file_can_do_without_typed_launches, PLAIN) {
+    QUIETLY("echo 'int typed_launch_plain;' | $CC -DFATRT_NO_TYPED_LAUNCHES" STRICT
+            "-include $BUILD/tests/typed.h -fsyntax-only -xc -");
 }
 
 TEST(amd_metadata_tells_pointers_from_values, PLAIN) {

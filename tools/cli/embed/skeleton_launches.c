@@ -156,7 +156,8 @@ void skeleton_write_launches(const struct skeleton *skeleton, char *const *image
     struct c_names names;
     c_names_collect(&names, kernels);
     fprintf(out,
-            "\n/* The address of %s_module itself might be bound to another plugin's. */\n"
+            "\n#ifndef FATRT_NO_TYPED_LAUNCHES\n\n"
+            "/* The address of %s_module itself might be bound to another plugin's. */\n"
             "__attribute__((unused)) static inline fatrt_module fatrt_module_of_%s(void) {\n"
             "    return %s_module();\n}\n",
             skeleton->name, skeleton->name, skeleton->name);
@@ -166,6 +167,7 @@ void skeleton_write_launches(const struct skeleton *skeleton, char *const *image
                                          .kernel = &kernels->items[i],
                                          .triton = &triton[i]},
                        out);
+    fputs("\n#endif\n", out);
     c_names_free(&names);
     free(triton);
 }

@@ -26,6 +26,8 @@ fatrt_status typed_unregister(void);
 }
 #endif
 
+#ifndef FATRT_NO_TYPED_LAUNCHES
+
 /* The address of typed_module itself might be bound to another plugin's. */
 __attribute__((unused)) static inline fatrt_module fatrt_module_of_typed(void) {
     return typed_module();
@@ -112,6 +114,8 @@ FATRT_TYPED_FUNCTION typed_launch_plain(
         FATRT_ARG_INTEGER(arg1, uint32_t), \
         FATRT_ARG_FLOAT(arg2, double), \
         FATRT_ARG_BYTES(arg3, 4))
+#endif
+
 #endif
 
 #endif
