@@ -1,5 +1,5 @@
-/* Typed launches: what the functions NAME_launch_KERNEL in the header from `fatrt embed` are made
- * of. A program calls those functions, and needs only FATRT_LAUNCH from here:
+/* Typed launches, whose arguments the compiler checks. A program calls the functions
+ * NAME_launch_KERNEL in the header from `fatrt embed`, and needs only FATRT_LAUNCH from here:
  *
  *     saxpy_launch_saxpy(context, FATRT_LAUNCH(.grid = {4}, .block = {128}), n, 2.0f, x, y);
  */

@@ -145,7 +145,7 @@ TEST(paths_and_functions_in_the_manual_exist, PLAIN) {
             "tests; do for path in $(grep -ohE \"(^|[ \\`>(])$root/[a-zA-Z0-9_./*-]*\" " PAGES
             " | sed 's/^[^a-z]//; s/[.]$//'); do test -e $path || echo $path; done; done");
     QUIETLY("cd $ROOT && grep -ohwE '(fatrt|FATRT)_[A-Za-z0-9_]*[A-Za-z0-9]' " PAGES
-            " | grep -vE 'NAME|VERSION|DIR|^fatrt_inspect$' | sort -u >$OLDPWD/named && "
+            " | grep -vE 'NAME|VERSION|DIR|^fatrt_(inspect|typed)$' | sort -u >$OLDPWD/named && "
             "grep -rohwE '(fatrt|FATRT)_[A-Za-z0-9_]*' " SOURCE_ROOTS " include packaging "
             "tests/support tests/lifecycle | sort -u | comm -23 $OLDPWD/named -");
 }
