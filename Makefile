@@ -33,7 +33,8 @@ FORMAT_SOURCES := $(sort $(wildcard util/*.c)) $(call sources,fatbin/format fatb
 BASE_SOURCES := $(FORMAT_SOURCES) $(call sources,util/process)
 RUNTIME_SOURCES := $(BASE_SOURCES) $(call sources,backend lifecycle) $(sort $(wildcard registration/*.c))
 INSPECT_SOURCES := $(FORMAT_SOURCES) $(call sources,fatbin/inspect)
-CLI_SOURCES := $(call sources,util/process tools/cli tools/demangle tools/trace/log_format tools/warm/list)
+CLI_SOURCES := $(call sources,util/process tools/cli tools/demangle tools/trace/log_format tools/warm/list \
+	backend/cuda/link) backend/vendor_library.c
 TRACE_SOURCES := $(BASE_SOURCES) $(call sources,lifecycle/state tools/demangle tools/preload tools/trace)
 WARM_SOURCES := $(BASE_SOURCES) $(call sources,tools/demangle tools/preload tools/warm)
 REPL_SOURCES := $(BASE_SOURCES) $(call sources,tools/demangle tools/preload tools/repl)

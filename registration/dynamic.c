@@ -9,7 +9,7 @@
 
 #define MAX_FILE_SIZE (UINT64_C(4) << 30)
 
-static fatrt_status read_options(const char *subject, const fatrt_load_options *given,
+fatrt_status module_read_options(const char *subject, const fatrt_load_options *given,
                                  fatrt_load_options *options) {
     const uint32_t known = FATRT_JIT_DEBUG_INFO | FATRT_JIT_LINE_INFO | FATRT_JIT_VERBOSE;
     TRY(sized_read(subject, given, options, sizeof *options));
@@ -57,7 +57,7 @@ fatrt_status fatrt_module_load(fatrt_context context, const void *image, size_t 
     OUTPUT(module);
     REQUIRE(image);
     fatrt_load_options ours;
-    TRY(read_options(__func__, options, &ours));
+    TRY(module_read_options(__func__, options, &ours));
     ours.name = ours.name ? ours.name : "module";
     return load(__func__, context, (struct span){image, size}, &ours, module);
 }
@@ -67,7 +67,7 @@ fatrt_status fatrt_module_load_file(fatrt_context context, const char *path,
     OUTPUT(module);
     REQUIRE(path);
     fatrt_load_options ours;
-    TRY(read_options(__func__, options, &ours));
+    TRY(module_read_options(__func__, options, &ours));
     ours.name = ours.name ? ours.name : path;
     struct blob file = {0};
     char buffer[128];

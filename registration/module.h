@@ -57,6 +57,10 @@ fatrt_status module_delete(struct module *module);
 /* Fails if a call further up this thread's stack is using the module or one of its symbols. */
 fatrt_status module_check_idle(const struct call *call, fatrt_module module);
 
+/* Checks the caller's options, which may be null, and copies them. */
+fatrt_status module_read_options(const char *subject, const fatrt_load_options *given,
+                                 fatrt_load_options *options);
+
 fatrt_status module_check_native_kind(const char *subject, fatrt_native_module_kind kind);
 
 /* Runs the module's teardown hooks, closes its handle and deletes it. Its `entry` leaves the

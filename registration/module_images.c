@@ -1,10 +1,12 @@
 /* Checks a module's images, chooses one for a device, and explains why none loads. */
 #include "registration/module_images.h"
 
+#include "backend/cuda/link/link.h"
 #include "fatbin/format/amd/code_object.h"
 #include "fatbin/format/image_reader.h"
 #include "fatbin/match/hip_support.h"
 #include "fatbin/match/match.h"
+#include "registration/symbol_name.h"
 
 static void keep_amd_code(struct span code, struct blob *storage) {
     struct image_reader reader = images_read(code);
@@ -113,6 +115,39 @@ static fatrt_status choose_for_hip(const struct call *call, const struct module 
     return check_hip_support(call, module, &image, VENDOR_OK);
 }
 
+/* Returns FATRT_OK unless the image is known to need symbols of another. */
+static fatrt_status check_linked(const struct module *module, const struct image *image,
+                                 vendor_code code) {
+    struct text name;
+    struct text why;
+    text_clear(&name);
+    text_clear(&why);
+    text_add(&name, "its ");
+    image_name(image, &name);
+    struct link_input input = {.name = name.chars, .image = *image};
+    bool is_read = link_symbols_read(image, &input.symbols);
+    bool is_whole = is_read && link_check_alone(&input, symbol_name_add, &why);
+    link_symbols_free(&input.symbols);
+    if (!is_read)
+        return fail_no_memory(module->name);
+    return is_whole ? FATRT_OK
+                    : fail_with_code(FATRT_ERROR_JIT, code, module->name,
+                                     "it needs a device link, with fatrt_module_link or `fatrt "
+                                     "embed`.%s",
+                                     why.chars);
+}
+
+/* The driver would not say what a cubin lacks. PTX is read only once the JIT has refused it. */
+static fatrt_status check_for_cuda(const struct call *call, const struct module *module) {
+    struct image image;
+    return module->origin == FATRT_MODULE_LOADED &&
+                   match_choose(module->images[FATRT_BACKEND_CUDA], &call->device->target,
+                                &image) &&
+                   image.kind == IMAGE_CUBIN
+               ? check_linked(module, &image, VENDOR_OK)
+               : FATRT_OK;
+}
+
 /* `fatrt embed` or images_keep has checked the payloads. This checks only what it can without
  * paging in a large image. */
 fatrt_status images_choose(const struct call *call, const struct module *module,
@@ -132,6 +167,8 @@ fatrt_status images_choose(const struct call *call, const struct module *module,
         return fail(FATRT_ERROR_NO_IMAGE, module->name,
                     "no image runs on this %s host: its host kernels are for %s.",
                     host_machine_native()->name, host_machine_find(machine)->name);
+    if (call->ops->id == FATRT_BACKEND_CUDA)
+        return check_for_cuda(call, module);
     return call->ops->id == FATRT_BACKEND_HIP ? choose_for_hip(call, module, chosen) : FATRT_OK;
 }
 
@@ -250,6 +287,8 @@ fatrt_status images_explain(struct call *call, const struct module *module, cons
             return no_image(call, module, code);
         if (has_image)
             TRY(explain_old_driver(call, module, &chosen, code));
+        if (has_image && code == VENDOR_INVALID_PTX)
+            TRY(check_linked(module, &chosen, code));
         if (from_jit)
             return explain_jit(call, module, &chosen, log, code);
     }

@@ -70,4 +70,5 @@ CUDART_shared = -L$(CUDA_LIBDIR) -lcudart -Wl,-rpath,$(CUDA_LIBDIR)
 $(SAMPLES)/with_cudart_%: samples/with_cudart.c $(SAMPLES)/saxpy.c $(STATIC)
 	$(LINK) $(WARNINGS) -Iinclude -I$(SAMPLES) -isystem $(CUDA_INCLUDE) $^ -o $@ $(CUDART_$*) $(RUNTIME_LIBS)
 
+include samples/nvrtc/nvrtc.mk
 include samples/typed.mk

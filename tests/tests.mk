@@ -23,6 +23,8 @@ CUSPARSE_INCLUDE ?= $(dir $(wildcard $(CUDA_INCLUDE)/cusparse.h))
 HIPCC ?= $(shell command -v hipcc)
 CMAKE ?= $(shell command -v cmake)
 PKG_CONFIG ?= $(shell command -v pkg-config)
+MESON ?= $(and $(PKG_CONFIG),$(shell command -v ninja),$(shell command -v meson))
+CARGO ?= $(and $(PKG_CONFIG),$(firstword $(wildcard /usr/bin/cargo) $(shell command -v cargo)))
 GIT ?= $(shell command -v git)
 DPKG_SHLIBDEPS ?= $(shell command -v dpkg-shlibdeps)
 MANDOC ?= $(shell command -v mandoc)
@@ -159,7 +161,9 @@ TEST_ENV = ROOT='$(CURDIR)' BUILD='$(abspath $(B))' IMAGES='$(CURDIR)/tests/data
 	PRUNE_TOOLS='$(and $(PRUNE_MATRIX),$(LLD),$(LLVM_STRIP),$(PATCHELF),$(GDB),$(ELFLINT),$(CUOBJDUMP))' \
 	ELF_EDITORS='$(and $(LLD),$(LLVM_STRIP),$(PATCHELF))' \
 	ELF_EDITORS_AND_QEMU='$(and $(LLD),$(LLVM_STRIP),$(PATCHELF),$(AARCH64_CC),$(QEMU))' \
+	MESON='$(MESON)' CARGO='$(CARGO)' \
 	LLVM_OBJDUMP='$(LLVM_OBJDUMP)' AMD_TOOLS='$(and $(CLANG),$(LLD),$(LLVM_OBJDUMP))'
+include tests/data/link/link.mk
 LIBRARY_ENV = LD_LIBRARY_PATH="$(abspath $(1))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 COMMON_MODES := packages compilers plain host fake fake-hip
 MODES ?= $(MORE_MODES) hip $(COMMON_MODES)

@@ -86,7 +86,7 @@ static vendor_code exchange_capture_mode(int *mode) {
     return cuda.cuThreadExchangeStreamCaptureMode(mode);
 }
 
-static unsigned set_jit_options(struct jit_state *jit) {
+unsigned cuda_set_jit_options(struct jit_state *jit) {
     const struct jit_options *options = &jit->options;
     bool verbose = options->flags & FATRT_JIT_VERBOSE;
     const struct {
@@ -104,7 +104,7 @@ static unsigned set_jit_options(struct jit_state *jit) {
         {options->flags & FATRT_JIT_DEBUG_INFO, CUDA_JIT_DEBUG_INFO, 1},
         {options->flags & FATRT_JIT_LINE_INFO, CUDA_JIT_LINE_INFO, 1},
     };
-    _Static_assert(COUNT_OF(rows) <= JIT_MAX_OPTIONS, "jit_state has room for every option");
+    _Static_assert(COUNT_OF(rows) < JIT_MAX_OPTIONS, "jit_state has room for a link's target too");
     unsigned count = 0;
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (rows[i].wanted) {
@@ -116,7 +116,7 @@ static unsigned set_jit_options(struct jit_state *jit) {
 
 static vendor_code code_load(struct span image, struct jit_state *jit, struct native_code *code) {
     return cuda.cuLibraryLoadData(&code->library, image.data, jit->keys, jit->values,
-                                  set_jit_options(jit), NULL, NULL, 0);
+                                  cuda_set_jit_options(jit), NULL, NULL, 0);
 }
 
 static vendor_code code_unload(const struct native_code *code) {

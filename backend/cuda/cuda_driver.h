@@ -14,5 +14,7 @@ extern struct cuda_driver cuda;
 
 enum start_outcome cuda_start(struct start_report *report);
 const char *cuda_error_name(vendor_code code);
+/* Fills the keys and values from the options, and returns their number. */
+unsigned cuda_set_jit_options(struct jit_state *jit);
 
 #endif

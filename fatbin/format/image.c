@@ -8,6 +8,7 @@
 #include "fatbin/format/compressed.h"
 #include "fatbin/format/cupy_cache.h"
 #include "fatbin/format/nvidia/container.h"
+#include "fatbin/format/nvidia/lto_ir.h"
 #include "fatbin/format/nvidia/ptx.h"
 #include "fatbin/format/nvidia/tile_ir.h"
 
@@ -48,6 +49,7 @@ const char *format_advice(struct span bytes) {
          "bundle that it came from, or build one with hipcc --genco --offload-arch=amdgcnspirv"},
         {TILE_IR_MAGIC, "it is bare Tile IR; compile it with tileiras, or build a fatbin with nvcc "
                         "--tilefatbin"},
+        {LTO_IR_MAGIC, "it is LTO-IR; link it first, with fatrt embed or fatrt_module_link"},
         {KPACK_MAGIC, "it is a kpack archive; take its images out with fatrt extract"},
         {OFFLOAD_MAGIC, "it is an LLVM offload binary; take its images out with fatrt extract"},
         {"\x1f\x8b", "it is gzip data; decompress it first"},

@@ -1,6 +1,8 @@
 /* Maps a file into memory, and keeps little of a large one resident. */
 #include "fatbin/inspect/mapped_file.h"
 
+#include "fatbin/format/nvidia/lto_ir.h"
+
 #include <fatrt/inspect.h>
 
 #include <errno.h>
@@ -19,7 +21,8 @@ enum {
 static int read_pipe(struct mapped_file *mapping, int file) {
     int error = blob_read(&mapping->copy, file, MIN_TOUCH);
     if (error == EFBIG)
-        error = fatrt_file_recognize(mapping->copy.data, mapping->copy.size)
+        error = fatrt_file_recognize(mapping->copy.data, mapping->copy.size) ||
+                        span_starts_with(blob_span(&mapping->copy), LTO_IR_MAGIC)
                     ? blob_read(&mapping->copy, file, PIPE_LIMIT - mapping->copy.size)
                     : 0;
     mapping->bytes = blob_span(&mapping->copy);

@@ -20,6 +20,7 @@
 #include "fault.h"
 #include "kernel.h"
 #include "lifecycle.h"
+#include "link.h"
 #include "module.h"
 #include "stream.h"
 #include "typed.h"

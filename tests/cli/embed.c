@@ -82,8 +82,7 @@ TEST(images_that_disagree_are_refused, PLAIN) {
          "and (8, 8, 4)"},
         {"long.ptx $BUILD/tests/kernels_100.so", "(host) disagree on the parameters of the kernel"},
         {"bias.ptx $BUILD/tests/kernels_100.so", "on the size of the variable bias: 8 and 4 bytes"},
-        {"$BUILD/lib/libfatrt-mlir-cuda.so", "exports no kernel"},
-        {"$IMAGES/lto.fatbin", "does not run LTO-IR"}};
+        {"$BUILD/lib/libfatrt-mlir-cuda.so", "exports no kernel"}};
     QUIETLY(
         "sed 's/.param .f32/.param .f64/' $IMAGES/tiny.ptx >wide.ptx && "
         "sed 's/add.s32/sub.s32/' $IMAGES/tiny.ptx >other.ptx && K=$BUILD/tests/kernels_100.ptx "

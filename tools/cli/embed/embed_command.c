@@ -19,6 +19,7 @@ static const char usage[] =
     "which declares NAME_module() and a NAME_launch_KERNEL() for each kernel. An IMAGE is a\n"
     "fatbin, a cubin, PTX, an AMD code object, an offload bundle, or a shared object with host\n"
     "kernels. Together they may have up to 2000 MiB.\n"
+    "Relocatable cubins, PTX, LTO-IR, and objects or archives from nvcc -dc are linked first.\n"
     "\n"
     "  --name NAME       the module's name, a C identifier\n"
     "  -o, --output FILE an object is much faster to build when the images are large\n"
@@ -26,6 +27,8 @@ static const char usage[] =
     "  --no-atexit       unregister from .fini_array, for code that has no atexit\n"
     "  --machine M       x86_64 or aarch64, for FILE.o (default: that of the host kernels, else\n"
     "                    this one)\n"
+    "  --link-for LIST   links for these targets, as in sm_80,sm_90 (default: those that the\n"
+    "                    inputs have in common)\n"
     "\n"
     "example: fatrt embed --name saxpy -o saxpy.c saxpy_sm90.cubin saxpy.ptx saxpy_host.so\n";
 
@@ -33,6 +36,7 @@ struct request {
     struct skeleton skeleton;
     const char *output;
     char *const *images;
+    struct blob *link_for;
 };
 
 static bool set_priority(struct request *request, const char *text) {
@@ -63,6 +67,17 @@ static bool set_machine(struct request *request, const char *text) {
     return print_error("--machine takes x86_64 or aarch64, not \"%s\"", text);
 }
 
+static bool add_link_targets(struct request *request, const char *text) {
+    struct span rest = span_of_string(text);
+    do {
+        struct target target;
+        if (!target_parse_nvidia(span_trim(span_cut(&rest, ',')), &target))
+            return print_error("--link-for takes targets such as sm_80,sm_90a, not \"%s\"", text);
+        blob_append(request->link_for, SPAN_OF(&target));
+    } while (rest.size);
+    return !request->link_for->failed || print_error("out of memory");
+}
+
 static bool apply_option(void *data, int option) {
     struct request *request = data;
     switch (option) {
@@ -76,6 +91,8 @@ static bool apply_option(void *data, int option) {
         return set_priority(request, optarg);
     case 'm':
         return set_machine(request, optarg);
+    case 'l':
+        return add_link_targets(request, optarg);
     default:
         request->skeleton.uses_atexit = false;
         return true;
@@ -168,35 +185,37 @@ static bool write_files(const struct request *request, const char *header_path) 
     return written;
 }
 
+static bool embed(struct request *request, struct payload *payload, char *const *paths,
+                  size_t count) {
+    char *header_path = strdup(request->output);
+    if (!header_path)
+        return print_error("out of memory");
+    header_path[strlen(header_path) - 1] = 'h';
+    request->images = paths;
+    bool done = may_replace(request->output, paths) && may_replace(header_path, paths) &&
+                payload_read(payload, paths, count, false) && choose_machine(&request->skeleton) &&
+                write_files(request, header_path);
+    free(header_path);
+    return done;
+}
+
 int command_embed(int argc, char **argv) {
-    static const struct option options[] = {{"name", required_argument, NULL, 'n'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"priority", required_argument, NULL, 'p'},
-                                            {"machine", required_argument, NULL, 'm'},
-                                            {"no-atexit", no_argument, NULL, 'a'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"name", required_argument, NULL, 'n'},     {"output", required_argument, NULL, 'o'},
+        {"priority", required_argument, NULL, 'p'}, {"machine", required_argument, NULL, 'm'},
+        {"link-for", required_argument, NULL, 'l'}, {"no-atexit", no_argument, NULL, 'a'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     struct payload payload = {0};
     struct request request = {
-        .skeleton = {.priority = SKELETON_PRIORITY, .uses_atexit = true, .payload = &payload}};
+        .skeleton = {.priority = SKELETON_PRIORITY, .uses_atexit = true, .payload = &payload},
+        .link_for = &payload.link_for};
     int status = EXIT_OK;
-    if (!read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
-                      &request, &status))
-        return status;
-    if (!check_request(&request))
-        return EXIT_ERROR;
-    char *header_path = strdup(request.output);
-    if (!header_path) {
-        print_error("out of memory");
-        return EXIT_ERROR;
-    }
-    header_path[strlen(header_path) - 1] = 'h';
-    request.images = argv + optind;
-    bool done = may_replace(request.output, argv + optind) &&
-                may_replace(header_path, argv + optind) &&
-                payload_read(&payload, argv + optind, (size_t)(argc - optind), false) &&
-                choose_machine(&request.skeleton) && write_files(&request, header_path);
+    if (read_options(&(struct syntax){usage, "an IMAGE", options, apply_option, false}, argc, argv,
+                     &request, &status))
+        status = check_request(&request) &&
+                         embed(&request, &payload, argv + optind, (size_t)(argc - optind))
+                     ? EXIT_OK
+                     : EXIT_ERROR;
     payload_free(&payload);
-    free(header_path);
-    return done ? EXIT_OK : EXIT_ERROR;
+    return status;
 }

@@ -4,6 +4,8 @@
 #include "fatbin/format/elf_frame.h"
 #include "fatbin/inspect/write/image_set.h"
 #include "tools/cli/common/command.h"
+#include "tools/cli/embed/link_plan.h"
+#include "tools/cli/embed/link_targets.h"
 #include "tools/cli/embed/skeleton_names.h"
 
 #include <errno.h>
@@ -61,33 +63,91 @@ static bool add_host(struct reading *reading, const char *path, struct span file
     return !payload->host.failed || refuse(why, "out of memory");
 }
 
+static bool check_unchanged(struct input_file *file) {
+    return !mapped_file_has_changed(&file->mapping) ||
+           print_error("%s: " FILE_HAS_CHANGED, file->path);
+}
+
+/* `total` counts the files so far, since check_sizes cannot see the size of a pipe. */
+static bool open_file(struct input_file *file, const char *path, uint64_t *total) {
+    file->path = path;
+    int error = mapped_file_open(&file->mapping, path, true);
+    *total += file->mapping.bytes.size;
+    if (error == EFBIG || *total > PAYLOAD_LIMIT)
+        return fail_too_large(path);
+    return !error || print_error("%s: cannot read it: %s", path, error_text(error));
+}
+
 /* Neither the runtime nor older releases of HIP can decompress, so bundles are stored
  * uncompressed. */
-static bool add_file(struct reading *reading, const char *path) {
+static bool add_file(struct reading *reading, struct input_file *file) {
     struct image_set *images = &reading->images;
     size_t left_out = images->host_entries_left_out;
-    struct mapped_file file = {0};
+    const char *path = file->path;
     struct text why;
     text_clear(&why);
-    int error = mapped_file_open(&file, path, true);
-    bool added = false;
-    if (error)
-        text_add(&why, "cannot read it: %s", error_text(error));
-    else if (format_of(file.bytes) == FORMAT_HOST_ELF)
-        added = add_host(reading, path, file.bytes, &why);
-    else
-        added = image_set_add(images, path, &file, &why);
-    bool has_changed = mapped_file_has_changed(&file);
-    mapped_file_close(&file);
-    if (has_changed)
-        return print_error("%s: " FILE_HAS_CHANGED, path);
+    bool added = format_of(file->mapping.bytes) == FORMAT_HOST_ELF
+                     ? add_host(reading, path, file->mapping.bytes, &why)
+                     : image_set_add(images, path, &file->mapping, &why);
+    if (!check_unchanged(file))
+        return false;
+    mapped_file_close(&file->mapping);
+    file->mapping = (struct mapped_file){0};
     if (images->host_entries_left_out > left_out)
         print_warning("%s: the host code in its bundle is left out", path);
-    if (error == EFBIG ||
-        images->container.size + images->bundle.payloads.size + reading->payload->host.size >
-            PAYLOAD_LIMIT)
+    if (images->container.size + images->bundle.payloads.size + reading->payload->host.size >
+        PAYLOAD_LIMIT)
         return fail_too_large(path);
     return added || print_error("%s: %s", path, why.chars);
+}
+
+static bool add_linked(struct reading *reading, const struct link_units *units,
+                       const struct blob *targets) {
+    struct blob container = {0};
+    bool added = link_targets(units, targets, &container);
+    struct input_file linked = {.path = "the linked code", .mapping.bytes = blob_span(&container)};
+    added = added && add_file(reading, &linked);
+    blob_free(&container);
+    return added;
+}
+
+static bool add_files(struct reading *reading, struct input_file *files, size_t count,
+                      const struct blob *link_for) {
+    struct link_units units = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = link_units_add(&units, &files[i]);
+    bool links = ok && units.list.size && (link_for->size || link_is_needed(&units));
+    if (ok && !links && link_for->size)
+        ok = print_error("--link-for needs a relocatable cubin, PTX or LTO-IR among the inputs");
+    if (links && units.image_count > MAX_LINKED_IMAGES)
+        ok = print_error("the inputs need a device link and have %zu images, and the limit is %d",
+                         units.image_count, MAX_LINKED_IMAGES);
+    if (ok && links)
+        link_plan(&units);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = files[i].is_linked || add_file(reading, &files[i]);
+    ok = ok && (!links || add_linked(reading, &units, link_for));
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !files[i].is_linked || check_unchanged(&files[i]);
+    link_units_free(&units);
+    return ok;
+}
+
+static bool read_files(struct reading *reading, char *const *paths, size_t count,
+                       const struct blob *link_for) {
+    struct input_file *files = calloc(count, sizeof *files);
+    uint64_t total = 0;
+    if (!files)
+        return print_error("out of memory");
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = open_file(&files[i], paths[i], &total);
+    ok = ok && add_files(reading, files, count, link_for);
+    for (size_t i = 0; i < count; i++)
+        mapped_file_close(&files[i].mapping);
+    free(files);
+    return ok;
 }
 
 /* A missing kernel is only a warning by default. It may be meant for some devices alone, and
@@ -111,10 +171,8 @@ static bool check_kernels(const struct agreement *agreement, bool must_be_the_sa
         print_warning("%zu more images lack kernels", gaps - MAX_WARNINGS);
     return any_can_load ||
            print_error(
-               "no image is a cubin, PTX, a code object, SPIR-V for amdgcnspirv or host code. The "
-               "driver does not run "
-               "LTO-IR or bitcode: link it first, with nvcc -dlink -dlto, nvJitLink or hipcc "
-               "--hip-link.");
+               "no image is a cubin, PTX, a code object, SPIR-V for amdgcnspirv or host code. HIP "
+               "does not run bitcode: link it first, with hipcc --hip-link.");
 }
 
 bool payload_read(struct payload *payload, char *const *paths, size_t count,
@@ -123,9 +181,7 @@ bool payload_read(struct payload *payload, char *const *paths, size_t count,
     struct image_set *images = &reading.images;
     struct text why;
     text_clear(&why);
-    bool ok = check_sizes(paths, count);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_file(&reading, paths[i]);
+    bool ok = check_sizes(paths, count) && read_files(&reading, paths, count, &payload->link_for);
     ok = ok && (agreement_finish(&images->agreement, &why) || print_error("%s", why.chars)) &&
          check_kernels(&images->agreement, needs_same_kernels);
     if (ok) {
@@ -143,6 +199,7 @@ bool payload_read(struct payload *payload, char *const *paths, size_t count,
 }
 
 void payload_free(struct payload *payload) {
+    blob_free(&payload->link_for);
     blob_free(&payload->cuda);
     blob_free(&payload->hip);
     blob_free(&payload->host);

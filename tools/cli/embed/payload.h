@@ -10,6 +10,8 @@
 
 /* Starts zeroed. */
 struct payload {
+    struct blob
+        link_for; /* of struct target; set it before the reading, to choose a link's targets */
     struct blob cuda, hip, host, manifest;
     uint16_t host_machine;  /* the e_machine of `host` */
     struct symbols symbols; /* of all images together */
@@ -19,8 +21,9 @@ static inline size_t payload_size(const struct payload *payload) {
     return payload->cuda.size + payload->hip.size + payload->host.size;
 }
 
-/* Prints an error for an unusable input, or for images that disagree. An image that lacks kernels
- * of the others gets a warning, unless `needs_same_kernels` makes that an error. */
+/* Links the inputs that need it. Prints an error for an unusable input, or for images that
+ * disagree. An image that lacks kernels of the others gets a warning, unless `needs_same_kernels`
+ * makes that an error. */
 bool payload_read(struct payload *payload, char *const *paths, size_t count,
                   bool needs_same_kernels);
 void payload_free(struct payload *payload);

@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 /* NVIDIA's installer, its wheels and conda each have a layout of their own. */
-#define CUDART_PATTERN "{lib64,lib,lib/*-linux-gnu,targets/*/lib}/libcudart.so{,.*}"
+#define LIBRARY_PATTERN "{lib64,lib,lib/*-linux-gnu,targets/*/lib}"
+#define CUDART_PATTERN LIBRARY_PATTERN "/libcudart.so{,.*}"
 #define HEADER_PATTERN "{include,targets/*/include}/cuda_runtime.h"
 
 static const char *first_match(const char *toolkit, const char *pattern,
@@ -56,15 +57,29 @@ static const char *toolkit_of_nvcc(struct string_list *strings) {
     return NULL;
 }
 
-const char *toolkit_find(const char *given, struct string_list *strings) {
+static const char *named_toolkit(const char *given, const char **named_by) {
     static const char *const variables[] = {"CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"};
-    const char *named_by = "--cuda-path";
     for (size_t i = 0; i < COUNT_OF(variables) && !(given && given[0]); i++)
-        given = getenv(named_by = variables[i]);
-    given = given && given[0] ? given : NULL;
-    const char *toolkit = given ? toolkit_at(given, strings) : toolkit_of_nvcc(strings);
-    if (!toolkit && !given)
-        toolkit = toolkit_at("/usr/local/cuda", strings);
+        given = getenv(*named_by = variables[i]);
+    return given && given[0] ? given : NULL;
+}
+
+static const char *default_toolkit(struct string_list *strings) {
+    const char *toolkit = toolkit_of_nvcc(strings);
+    return toolkit ? toolkit : toolkit_at("/usr/local/cuda", strings);
+}
+
+const char *toolkit_find_nvjitlink(struct string_list *strings) {
+    const char *toolkit = named_toolkit(NULL, &(const char *){NULL});
+    toolkit = toolkit ? toolkit : default_toolkit(strings);
+    return toolkit ? first_match(toolkit, LIBRARY_PATTERN "/libnvJitLink.so.[1-9]*", strings)
+                   : NULL;
+}
+
+const char *toolkit_find(const char *given, struct string_list *strings) {
+    const char *named_by = "--cuda-path";
+    given = named_toolkit(given, &named_by);
+    const char *toolkit = given ? toolkit_at(given, strings) : default_toolkit(strings);
     if (!toolkit && given)
         print_error("%s=%s is no CUDA toolkit: it needs cuda_runtime.h and libcudart.so", named_by,
                     given);

@@ -9,6 +9,10 @@
  * it prints an error and returns null. */
 const char *toolkit_find(const char *given, struct string_list *strings);
 
+/* The path of nvJitLink in the toolkit that is found in the same way, or null. It prints nothing.
+ */
+const char *toolkit_find_nvjitlink(struct string_list *strings);
+
 /* clang-repl opens lib/libcudart.so, which a stock toolkit has in lib64. */
 bool toolkit_suits_clang_repl(const char *toolkit);
 
