@@ -119,7 +119,7 @@ TEST(verdicts_follow_the_rules, PLAIN) {
                 {"cu124.o", "sm_90", 12030, 0, NONE},
                 {"stripped.exe", "sm_90", 0, 0, ALL}, /* except for its empty container */
                 {"stripped.exe", "sm_80", 0, 0, NONE},
-                {"rdc_linked.exe", "sm_90", 0, 0, NONE}, /* whose relocatable PTX does not count */
+                {"rdc_linked.exe", "sm_90", 0, 0, ALL}, /* the driver links its relocatable PTX */
                 {"rdc_a.o", "sm_90", 0, 0, ALL},
                 {"hip.o", "sm_90", 0, 0, SKIPPED},
                 {"hip.o", "gfx90a:xnack+", 0, 1, ALL},
@@ -341,7 +341,7 @@ TEST(misuse_is_an_error_with_zeroed_outputs, PLAIN) {
     ck_assert(fatrt_file_open("absent", 0, &other) == FATRT_ERROR_IO && !other);
     CONTAINS(fatrt_inspect_error(), "No such file");
     ck_assert(fatrt_file_open_memory("text", 4, 0, &other) == FATRT_ERROR_UNSUPPORTED);
-    ck_assert(fatrt_file_open(image_path("tiny.ptx"), 2, &other) == FATRT_ERROR_UNSUPPORTED);
+    ck_assert(fatrt_file_open(image_path("tiny.ptx"), 4, &other) == FATRT_ERROR_UNSUPPORTED);
     FINE(fatrt_reader_open(file, &reader));
     ck_assert(fatrt_reader_bytes(reader, 1, &data, &size) == FATRT_ERROR_INVALID_ARGUMENT &&
               !data && !size);

@@ -147,7 +147,7 @@ TEST(paths_and_functions_in_the_manual_exist, PLAIN) {
     QUIETLY("cd $ROOT && grep -ohwE '(fatrt|FATRT)_[A-Za-z0-9_]*[A-Za-z0-9]' " PAGES
             " | grep -vE 'NAME|VERSION|DIR|^fatrt_(inspect|typed)$' | sort -u >$OLDPWD/named && "
             "grep -rohwE '(fatrt|FATRT)_[A-Za-z0-9_]*' " SOURCE_ROOTS " include packaging "
-            "tests/support tests/lifecycle | sort -u | comm -23 $OLDPWD/named -");
+            "tests/cli tests/support tests/lifecycle | sort -u | comm -23 $OLDPWD/named -");
 }
 
 TEST(completion_offers_commands_options_values_and_programs, PLAIN) {

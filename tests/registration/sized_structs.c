@@ -188,6 +188,22 @@ TEST(check_options_may_be_shorter_or_longer, PLAIN) {
 static const char *const gpus[] = {"sm_90"};
 static const char *const excludes[] = {"excluded"};
 
+static fatrt_status prune_multi(const void *options) {
+    fatrt_file *file = NULL;
+    fatrt_prune *prune = NULL;
+    OK(fatrt_file_open(source("tests/data/images/multi.fatbin"), 0, &file));
+    fatrt_status status = fatrt_prune_open(file, options, &prune);
+    ck_assert(status != FATRT_OK || fatrt_prune_describe(prune)->dropped > 0);
+    fatrt_prune_close(prune);
+    fatrt_file_close(file);
+    return status;
+}
+
+TEST(prune_options_may_be_shorter_or_longer, PLAIN) {
+    fatrt_prune_options options = {.gpus = gpus, .gpu_count = 1};
+    try_sizes(SPAN_OF(&options), offsetof(fatrt_prune_options, name), prune_multi);
+}
+
 /* Neither file exists, so the errors count the paths that were not excluded. */
 static fatrt_status summarize_missing(const void *options) {
     fatrt_summary *summary = NULL;
