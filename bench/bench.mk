@@ -47,9 +47,15 @@ $(BENCH)/assertion.fatbin: bench/assertion.cu include/fatrt/device.h
 $(addprefix $(BENCH)/,launch launch_cc teardown assertion units take_turns launch_many): $(BENCH)/%: \
 		 $(B)/obj/bench/%.o $(BENCH_DRIVER) $(STATIC)
 	@mkdir -p $(@D)
-	$(LINK) $^ -o $@ $(WRAP) $(RUNTIME_LIBS)
+	$(LINK) $(filter-out $(STATIC),$^) $(STATIC) -o $@ $(WRAP) $(RUNTIME_LIBS)
 
-$(BENCH)/launch: $(B)/lib/libfatrt-mlir-cuda.so
+$(BENCH)/empty.o: bench/launch.ptx $(FATRT)
+	@mkdir -p $(@D)
+	$(FATRT) embed --name empty -o $@ $<
+
+$(B)/obj/bench/launch.o tidy/bench/launch.c: $(BENCH)/empty.o
+$(B)/obj/bench/launch.o tidy/bench/launch.c: private OUR_CPPFLAGS += -I$(BENCH)
+$(BENCH)/launch: $(BENCH)/empty.o $(B)/lib/libfatrt-mlir-cuda.so
 $(BENCH)/launch: WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,-rpath,$(abspath $(B))/lib
 
 NVPRUNE ?= $(firstword $(shell command -v nvprune) $(wildcard $(CUDA_HOME)/bin/nvprune))
@@ -60,8 +66,9 @@ STATIC_LIBRARIES ?= $(wildcard $(foreach name,cublas cublasLt curand cusparse,$(
 bench-programs: $(BENCH_PROGRAMS)
 
 bench: bench-programs
-	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images \
-		$(if $(NVCC),$(wildcard $(CUDA_LIBDIR)/libcudart.so))
+	@sh bench/run.sh $(BENCH) $(abspath $(FATRT)) $(CURDIR)/tests/data/images
+	@echo "Launch of an empty kernel (target: typed 1.02 times cuLaunchKernel and under <<<>>>, mgpu 1.04)"
+	@$(BENCH)/launch "$$(cat bench/launch.ptx)" $(if $(NVCC),$(BENCH)/launch_alone.so)
 	@echo "Reading libcublasLt (target: 20 and 2.5 times faster, under 200 MB, and linear)"
 	@sh bench/inspect.sh $(FATRT) '$(CUOBJDUMP)' '$(firstword $(wildcard $(CUDA_LIBDIR)/libcublasLt.so.*))' \
 		$(foreach name,cublas curand cusolver cudnn_adv,$(firstword $(wildcard $(CUDA_LIBDIR)/lib$(name).so.*)))
@@ -69,7 +76,7 @@ bench: bench-programs
 	@sh bench/check.sh $(FATRT) '$(TORCH_PYTHON)'
 	@echo "fatrt prune (target: 35% saved, in 2 times a copy and 500 MB; smaller and faster than nvprune)"
 	@$(or $(TORCH_PYTHON),$(PYTHON)) bench/prune.py $(FATRT) '$(NVCC)' '$(NVPRUNE)' $(STATIC_LIBRARIES)
-	@echo "fatrt cc (target: 1.15 times to register, 1.00 to launch, under 1.10 to link)"
+	@echo "fatrt cc (target: 1.10 times to register, 1.00 to launch, under 1.10 to link)"
 	@$(if $(NVCC),sh bench/cc.sh $(BENCH) $(abspath $(FATRT)) $(CUDA_LIBDIR),\
 		echo "  skipped: there is no CUDA toolkit")
 	@echo "Units: 10,000 cycles of define, launch and undo (target: flat)"

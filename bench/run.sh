@@ -1,9 +1,9 @@
 #!/bin/sh
 # Runs the benchmarks in the directory given, which holds their programs. docs/performance.md has
-# the methods. usage: run.sh DIRECTORY FATRT IMAGES [LIBCUDART]
+# the methods. usage: run.sh DIRECTORY FATRT IMAGES
 set -eu
 cd "$1"
-fatrt=$2 images=$3 cudart=${4:-}
+fatrt=$2 images=$3
 
 # The median of each column, over 21 runs of a command.
 medians() {
@@ -37,9 +37,6 @@ echo "$(medians ./register_fatrt) $(medians ./register_none) $peer" | awk '
         printf row, "cudart", $9 / 1e6, $10 / 1e6, $11 * 1024 / 1e6
         printf "  fatrt is %.0f times faster\n", ($9 + $10) / ($1 + $2)
     }'
-
-echo "Launch of an empty kernel (target: 1.03 times cuLaunchKernel, no allocation; mgpu 1.05)"
-./launch ${cudart:+"$cudart"}
 
 echo "An assertion that passes (target: no more than CUDA's assert)"
 # shellcheck disable=SC2046 # no argument if there is no such file
