@@ -1,6 +1,7 @@
 /* Checks a launch and hands it to the backend. */
 #include "fatbin/format/nvidia/required_block.h"
 #include "fatbin/match/match.h"
+#include "lifecycle/api/context.h"
 #include "lifecycle/core/call_out.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/core/sized.h"
@@ -108,8 +109,10 @@ static inline bool try_fast_path(struct call *call, fatrt_kernel kernel, fatrt_c
     if (UNLIKELY(call->first_pin))
         return false;
     thread_pin_for_work(call->thread, kernel.id, stream_id);
-    const struct context *found = handle_find(HANDLE_CONTEXT, context.id);
     const struct resource *stream = handle_find(HANDLE_STREAM, stream_id);
+    const struct context *found = context.id ? handle_find(HANDLE_CONTEXT, context.id)
+                                  : stream   ? stream->generation->context
+                                             : tracker.default_context;
     checked->kernel = handle_find(HANDLE_KERNEL, kernel.id);
     if (UNLIKELY(!found || !checked->kernel))
         return false;
@@ -144,6 +147,7 @@ __attribute__((cold, noinline)) static fatrt_status take_slow_path(struct call *
                                                                    fatrt_context context,
                                                                    struct checked_launch *checked) {
     thread_unpin_to(call->thread, call->first_pin);
+    TRY(context_of_stream(call->subject, checked->native.request->stream, &context));
     TRY(kernel_enter(call, kernel, context, &checked->kernel, &checked->binding));
     return resource_use_stream(call, checked->native.request->stream, &checked->native.stream);
 }

@@ -84,6 +84,10 @@ typedef struct fatrt_callback {
 #else
 #define FATRT_NULL(type) ((type){0})
 #endif
+/* Every call that takes a context accepts this. It means the context of the call's stream, if that
+ * is not the default stream; else the primary context of device 0 of the default backend. The first
+ * call that needs that context starts it, as fatrt_context_primary does. */
+#define FATRT_DEFAULT_CONTEXT FATRT_NULL(fatrt_context)
 #define FATRT_DEFAULT_STREAM FATRT_NULL(fatrt_stream) /* the context's legacy default stream */
 #define FATRT_NO_MODULE FATRT_NULL(fatrt_module)
 

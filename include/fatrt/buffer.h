@@ -23,6 +23,11 @@ typedef enum fatrt_memory {
 FATRT_API fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size_t size,
                                           fatrt_buffer *buffer);
 
+/* New work. Allocates as fatrt_buffer_alloc does, writes `size` bytes from `data` unless that is
+ * null, and gives the address. `buffer` may be null; the memory then lasts until a shutdown. */
+FATRT_API fatrt_status fatrt_buffer_create(fatrt_context context, fatrt_memory memory, size_t size,
+                                           const void *data, void **address, fatrt_buffer *buffer);
+
 /* New work. Wraps memory that you allocated in `context`. fatrt assumes that the context has not
  * been reset since, so adopt it at once. To be owned, `address` must be the start of a plain
  * allocation of the kind `memory`. A null address with size 0 gives the null handle. */

@@ -9,11 +9,10 @@ static fatrt_status check_memory(const char *subject, fatrt_memory memory) {
     return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%d is not a kind of memory.", (int)memory);
 }
 
-fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size_t size,
-                                fatrt_buffer *buffer) {
-    OUTPUT(buffer);
-    CALL_BEGIN(call);
-    TRY(check_memory(__func__, memory));
+static fatrt_status allocate(const char *subject, fatrt_context context, fatrt_memory memory,
+                             size_t size, void **address, fatrt_buffer *buffer) {
+    CALL_BEGIN_AS(call, subject);
+    TRY(check_memory(subject, memory));
     TRY(context_use(&call, context));
     if (size == 0)
         return FATRT_OK;
@@ -22,7 +21,14 @@ fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size
     vendor_code code = call.ops->memory_alloc(memory, size, &prototype.address);
     if (code)
         return call_failed(&call, code, "allocate %zu bytes", size);
+    *address = prototype.address;
     return resource_created(&call, &prototype, &buffer->id);
+}
+
+fatrt_status fatrt_buffer_alloc(fatrt_context context, fatrt_memory memory, size_t size,
+                                fatrt_buffer *buffer) {
+    OUTPUT(buffer);
+    return allocate(__func__, context, memory, size, &(void *){NULL}, buffer);
 }
 
 fatrt_status fatrt_buffer_adopt(fatrt_context context, fatrt_memory memory, void *address,
@@ -114,6 +120,27 @@ static fatrt_status read_buffer(const char *subject, fatrt_buffer buffer, size_t
     void *address = NULL;
     TRY(locate(&call, buffer, offset, size, &address));
     return copy(&call, data, address, size, stream, block);
+}
+
+fatrt_status fatrt_buffer_create(fatrt_context context, fatrt_memory memory, size_t size,
+                                 const void *data, void **address, fatrt_buffer *buffer) {
+    fatrt_buffer made = {0};
+    void *start = NULL;
+    if (buffer)
+        *buffer = made;
+    OUTPUT(address);
+    TRY(allocate(__func__, context, memory, size, &start, &made));
+    fatrt_status status = data ? write_buffer(__func__, made, 0, (struct span){data, size},
+                                              FATRT_DEFAULT_STREAM, true)
+                               : FATRT_OK;
+    if (status != FATRT_OK) {
+        resource_discard(__func__, RESOURCE_BUFFER, made.id);
+        return status;
+    }
+    *address = start;
+    if (buffer)
+        *buffer = made;
+    return FATRT_OK;
 }
 
 fatrt_status fatrt_buffer_write(fatrt_buffer buffer, size_t offset, const void *data, size_t size) {

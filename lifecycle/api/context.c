@@ -63,17 +63,6 @@ static fatrt_status use_context(struct call *call, struct context *context, enum
                       : call_apply_policy(call, state);
 }
 
-static fatrt_status find(const char *subject, fatrt_context handle, struct context **context) {
-    *context = handle_find(HANDLE_CONTEXT, handle.id);
-    return *context ? FATRT_OK : fail_invalid_handle(subject, HANDLE_CONTEXT, handle.id);
-}
-
-fatrt_status context_use(struct call *call, fatrt_context handle) {
-    struct context *context = NULL;
-    TRY(find(call->subject, handle, &context));
-    return use_context(call, context, ACTION_WORK);
-}
-
 /* Call with the state lock. The handle comes first, since a context cannot be removed again. */
 static struct context *add_context(struct device *device, bool primary) {
     uint64_t id = handle_open(HANDLE_CONTEXT, NULL);
@@ -100,12 +89,44 @@ static fatrt_status open_primary(struct call *call, struct device *device, fatrt
     return FATRT_OK;
 }
 
+static fatrt_status find_primary(const char *subject, fatrt_backend backend, int ordinal,
+                                 fatrt_context *handle) {
+    CALL_BEGIN_AS(call, subject);
+    struct device *device = NULL;
+    TRY(driver_use_device(&call, backend, ordinal, &device));
+    TRY(open_primary(&call, device, handle));
+    if (backend == FATRT_BACKEND_DEFAULT && ordinal == 0 && !tracker.default_context)
+        tracker.default_context = device->primary;
+    return FATRT_OK;
+}
+
 fatrt_status fatrt_context_primary(fatrt_backend backend, int device, fatrt_context *context) {
     OUTPUT(context);
-    CALL_BEGIN(call);
-    struct device *found = NULL;
-    TRY(driver_use_device(&call, backend, device, &found));
-    return open_primary(&call, found, context);
+    return find_primary(__func__, backend, device, context);
+}
+
+static fatrt_status find(const char *subject, fatrt_context handle, struct context **context) {
+    if (!handle.id && !tracker.default_context)
+        TRY(find_primary(subject, FATRT_BACKEND_DEFAULT, 0, &handle));
+    *context = handle.id ? handle_find(HANDLE_CONTEXT, handle.id) : tracker.default_context;
+    return *context ? FATRT_OK : fail_invalid_handle(subject, HANDLE_CONTEXT, handle.id);
+}
+
+fatrt_status context_use(struct call *call, fatrt_context handle) {
+    struct context *context = NULL;
+    TRY(find(call->subject, handle, &context));
+    return use_context(call, context, ACTION_WORK);
+}
+
+fatrt_status context_of_stream(const char *subject, fatrt_stream stream, fatrt_context *handle) {
+    if (handle->id || !stream.id)
+        return FATRT_OK;
+    CALL_BEGIN_AS(call, subject);
+    const struct resource *resource = call_pin(&call, HANDLE_STREAM, stream.id);
+    if (!resource)
+        return call_pin_error(&call);
+    *handle = resource->generation->context->handle;
+    return FATRT_OK;
 }
 
 static fatrt_status find_device_of(struct call *call, struct driver *driver,

@@ -8,4 +8,7 @@
  * shutdown has ended its last generation, this starts a new one. */
 fatrt_status context_use(struct call *call, fatrt_context handle);
 
+/* If `handle` is FATRT_DEFAULT_CONTEXT and the stream has a context, replaces it with that. */
+fatrt_status context_of_stream(const char *subject, fatrt_stream stream, fatrt_context *handle);
+
 #endif

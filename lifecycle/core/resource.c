@@ -200,3 +200,12 @@ fatrt_status resource_release_handle(const char *subject, enum resource_kind kin
                     "the buffer is a module's variable, which goes with its module.");
     return threads_wait_for(id) ? resource_release(subject, resource) : FATRT_OK;
 }
+
+void resource_discard(const char *subject, enum resource_kind kind, uint64_t id) {
+    struct thread *thread = thread_if_known();
+    if (!thread)
+        return;
+    thread->nesting.scope_depth++;
+    resource_release_handle(subject, kind, id);
+    thread->nesting.scope_depth--;
+}

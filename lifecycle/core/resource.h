@@ -29,6 +29,9 @@ fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
 /* The body of the public calls that release a buffer, a stream or an event. */
 fatrt_status resource_release_handle(const char *subject, enum resource_kind kind, uint64_t id);
 
+/* The same in a teardown scope, for a call that has already failed and must keep its message. */
+void resource_discard(const char *subject, enum resource_kind kind, uint64_t id);
+
 /* Releases a resource that no call can reach any more. The policy decides whether the driver is
  * called. */
 fatrt_status resource_release(const char *subject, struct resource *resource);

@@ -130,7 +130,7 @@ void tracker_free(void) {
             *node = (struct list)LIST_EMPTY(*node);
             tracker_delete((struct resource *)node);
         }
-    tracker.live_contexts = NULL;
+    tracker.live_contexts = tracker.default_context = NULL;
     for (struct list *node; (node = list_pop(&tracker.contexts)); free(node))
         for (struct generation *next = ((struct context *)node)->current; next;) {
             struct generation *generation = next;

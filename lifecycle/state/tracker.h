@@ -129,6 +129,7 @@ struct tracker {
     atomic_bool shut_down;     /* no new call may use a driver */
     atomic_bool exited;        /* the exit handler has run, and nothing is freed any more */
     _Atomic uint64_t restarts; /* a generation with an older count is from before a shutdown */
+    struct context *_Atomic default_context; /* null until it is first asked for */
     _Atomic uint64_t skipped_calls;
     struct list contexts, resources[RESOURCE_KINDS]; /* under the state lock */
     /* The contexts that are not known to be destroyed, newest first. It changes under the state
