@@ -123,6 +123,13 @@ struct native_launch {
     struct native_stream *stream;
 };
 
+/* Whether it asks for more than a grid of blocks. */
+static inline bool launch_has_attributes(const fatrt_launch *launch) {
+    return launch->flags |
+           (launch->cluster.x | launch->cluster.y | launch->cluster.z | (uint32_t)launch->priority |
+            launch->shared_carveout | launch->cluster_scheduling | launch->sync_domain);
+}
+
 /* The tiles of a tensor, for cuTensorMapEncodeTiled. Dimensions count from the innermost, which has
  * no stride. */
 struct tensor_tiling {
@@ -187,6 +194,11 @@ struct backend {
                                  int *value);
     vendor_code (*attribute_set)(struct native_function *function, fatrt_kernel_attribute attribute,
                                  int value);
+    /* Sets `threads` to the size of block that keeps the most threads running. */
+    vendor_code (*suggest_block)(struct native_function *function, size_t shared_bytes,
+                                 int *threads);
+    vendor_code (*count_blocks)(struct native_function *function, int threads, size_t shared_bytes,
+                                int *per_multiprocessor);
     vendor_code (*launch)(const struct native_launch *launch);
     /* The same with the arguments packed into the driver's `extra` list. Null on the host. */
     vendor_code (*launch_packed)(const struct native_launch *launch, void **extra);

@@ -2,6 +2,7 @@
 #include "registration/kernel.h"
 
 #include "lifecycle/api/context.h"
+#include "lifecycle/core/sized.h"
 #include "lifecycle/shutdown/process.h"
 #include "registration/kernel_names.h"
 #include "registration/module_images.h"
@@ -220,7 +221,8 @@ static fatrt_status use_attribute(const char *subject, fatrt_kernel kernel, fatr
     CALL_BEGIN_AS(call, subject);
     fatrt_kernel_attribute first =
         set ? FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES : FATRT_KERNEL_MAX_BLOCK_THREADS;
-    if (attribute < first || attribute > FATRT_KERNEL_NON_PORTABLE_CLUSTERS)
+    fatrt_kernel_attribute last = set ? FATRT_KERNEL_CLUSTER_SCHEDULING : FATRT_KERNEL_CACHES_LOADS;
+    if (attribute < first || attribute > last)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, subject, "%d is not a%s kernel attribute.",
                     (int)attribute, set ? " settable" : "");
     const struct kernel *found = NULL;
@@ -246,6 +248,61 @@ fatrt_status fatrt_kernel_get_attribute(fatrt_kernel kernel, fatrt_context conte
 fatrt_status fatrt_kernel_set_attribute(fatrt_kernel kernel, fatrt_context context,
                                         fatrt_kernel_attribute attribute, int value) {
     return use_attribute(__func__, kernel, context, attribute, &value, true);
+}
+
+/* Opts in to the device's maximum at once, so that racing threads set the same value. */
+fatrt_status kernel_allow_shared(struct call *call, const struct kernel *kernel,
+                                 struct binding *binding, uint32_t wanted) {
+    int fixed = 0;
+    TRY(call_enter(call));
+    TRY(call_result(
+        call, call->ops->attribute_get(binding->function, FATRT_KERNEL_STATIC_SHARED_BYTES, &fixed),
+        "query the kernel"));
+    uint32_t max = call->device->info.max_shared_bytes - (uint32_t)fixed;
+    if (wanted > max)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
+                    "%s asks for %u bytes of dynamic shared memory, and device %d leaves it %u.",
+                    kernel->name, wanted, call->device->ordinal, max);
+    TRY(call_result(call,
+                    call->ops->attribute_set(binding->function,
+                                             FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES, (int)max),
+                    "allow more shared memory"));
+    binding->shared_limit = max;
+    return FATRT_OK;
+}
+
+/* HIP counts blocks that the kernel cannot be launched with, and a driver may refuse to count
+ * them. */
+static fatrt_status find_occupancy(struct call *call, struct native_function *function,
+                                   uint32_t shared_bytes, fatrt_occupancy *occupancy) {
+    int threads = (int)occupancy->block_threads;
+    int limit = 0;
+    int blocks = 0;
+    vendor_code code = call->ops->attribute_get(function, FATRT_KERNEL_MAX_BLOCK_THREADS, &limit);
+    if (!code && threads == 0)
+        code = call->ops->suggest_block(function, shared_bytes, &threads);
+    if (!code && threads > 0 && threads <= limit)
+        code = call->ops->count_blocks(function, threads, shared_bytes, &blocks);
+    occupancy->block_threads = (uint32_t)threads;
+    occupancy->blocks_per_multiprocessor = (uint32_t)blocks;
+    return call_result(call, code, "compute the occupancy");
+}
+
+fatrt_status fatrt_kernel_occupancy(fatrt_kernel kernel, fatrt_context context,
+                                    uint32_t block_threads, uint32_t shared_bytes,
+                                    fatrt_occupancy *occupancy) {
+    TRY(sized_clear(__func__, occupancy));
+    CALL_BEGIN(call);
+    const struct kernel *found = NULL;
+    struct binding *binding = NULL;
+    fatrt_occupancy ours = {.block_threads = block_threads};
+    TRY(kernel_enter(&call, kernel, context, &found, &binding));
+    TRY(call_enter(&call));
+    if (shared_bytes > binding->shared_limit)
+        TRY(kernel_allow_shared(&call, found, binding, shared_bytes));
+    TRY(find_occupancy(&call, binding->function, shared_bytes, &ours));
+    sized_write(occupancy, &ours, sizeof ours);
+    return FATRT_OK;
 }
 
 fatrt_status fatrt_kernel_native(fatrt_kernel kernel, fatrt_context context, void **native) {

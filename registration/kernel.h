@@ -36,4 +36,8 @@ static inline struct binding *kernel_binding(const struct kernel *kernel,
 fatrt_status kernel_enter(struct call *call, fatrt_kernel handle, fatrt_context context,
                           const struct kernel **kernel, struct binding **binding);
 
+/* Lets the kernel use `wanted` bytes of dynamic shared memory, which is more than it may so far. */
+fatrt_status kernel_allow_shared(struct call *call, const struct kernel *kernel,
+                                 struct binding *binding, uint32_t wanted) __attribute__((cold));
+
 #endif

@@ -12,30 +12,64 @@ static bool is_empty(fatrt_dim3 size) {
     return !size.x || !size.y || !size.z;
 }
 
-/* An initializer such as {4} leaves zeros at the end. Beside a block that is given in full, the
- * grid {x, y, 0} is taken as empty on purpose. */
-__attribute__((cold, noinline)) static void fill_omitted_dimensions(fatrt_launch *launch) {
-    fatrt_dim3 *const sizes[] = {&launch->grid, &launch->block};
-    for (size_t i = launch->grid.y && launch->block.z; i < COUNT_OF(sizes); i++)
-        if (sizes[i]->z == 0)
-            *sizes[i] = (fatrt_dim3){sizes[i]->x, sizes[i]->y ? sizes[i]->y : 1, 1};
+/* An initializer such as {4} leaves zeros at the end. */
+static inline void fill_omitted(fatrt_dim3 *size) {
+    if (size->z == 0)
+        *size = (fatrt_dim3){size->x, size->y ? size->y : 1, 1};
 }
 
-static fatrt_status check_shape(const struct kernel *kernel, const fatrt_launch *launch) {
-    const fatrt_status invalid = FATRT_ERROR_INVALID_ARGUMENT;
+/* Beside a block that is given in full, the grid {x, y, 0} is taken as empty on purpose. */
+static inline void fill_grid_and_block(fatrt_launch *launch) {
+    if (!launch->grid.y || !launch->block.z)
+        fill_omitted(&launch->grid);
+    fill_omitted(&launch->block);
+}
+
+static fatrt_status check_cluster(const struct kernel *kernel, fatrt_launch *launch) {
+    if (!(launch->cluster.x | launch->cluster.y | launch->cluster.z))
+        return FATRT_OK;
+    fill_omitted(&launch->cluster);
     fatrt_dim3 grid = launch->grid;
     fatrt_dim3 cluster = launch->cluster;
-    if (launch->flags & ~(uint64_t)FATRT_LAUNCH_COOPERATIVE)
-        return fail(FATRT_ERROR_UNSUPPORTED, kernel->module->name, "the launch has unknown flags.");
-    if (is_empty(launch->block))
-        return fail(invalid, kernel->module->name,
-                    "%s is launched with an empty block of %u x %u x %u.", kernel->name,
-                    launch->block.x, launch->block.y, launch->block.z);
-    if (UNLIKELY(cluster.x | cluster.y | cluster.z) &&
-        (is_empty(cluster) || grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z))
-        return fail(invalid, kernel->module->name,
+    if (is_empty(cluster) || grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, kernel->module->name,
                     "clusters of %u x %u x %u do not divide the grid of %u x %u x %u for %s.",
                     cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z, kernel->name);
+    return FATRT_OK;
+}
+
+/* The CUDA driver may refuse a hint that it or the GPU is too old for. */
+static void drop_newer_hints(const struct device *device, fatrt_launch *launch) {
+    if (device->target.number < 90) {
+        launch->flags &= ~(uint64_t)FATRT_LAUNCH_DEPENDENT;
+        launch->cluster_scheduling = FATRT_CLUSTER_DEFAULT;
+        launch->sync_domain = FATRT_SYNC_DOMAIN_DEFAULT;
+    }
+    if (device->info.driver_version < 12060)
+        launch->shared_carveout = 0;
+}
+
+__attribute__((noinline)) static fatrt_status
+settle_attributes(const struct device *device, const struct kernel *kernel, fatrt_launch *launch) {
+    if (launch->flags & ~(uint64_t)(FATRT_LAUNCH_COOPERATIVE | FATRT_LAUNCH_DEPENDENT))
+        return fail(FATRT_ERROR_UNSUPPORTED, kernel->module->name, "the launch has unknown flags.");
+    const char *wrong = launch->shared_carveout > 100 ? "shared_carveout"
+                        : (unsigned)launch->cluster_scheduling > FATRT_CLUSTER_LOAD_BALANCING
+                            ? "cluster_scheduling"
+                        : (unsigned)launch->sync_domain > FATRT_SYNC_DOMAIN_REMOTE ? "sync_domain"
+                                                                                   : NULL;
+    if (wrong)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, kernel->module->name,
+                    "`%s` is out of range in the launch of %s.", wrong, kernel->name);
+    drop_newer_hints(device, launch);
+    return check_cluster(kernel, launch);
+}
+
+static fatrt_status check_block(const struct kernel *kernel, const fatrt_launch *launch) {
+    if (is_empty(launch->block))
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, kernel->module->name,
+                    "%s is launched with an empty block of %u x %u x %u.", kernel->name,
+                    launch->block.x, launch->block.y, launch->block.z);
     return FATRT_OK;
 }
 
@@ -60,29 +94,6 @@ static fatrt_status check_args(const struct kernel *kernel, const struct binding
                         "args[%zu] of %s has %zu bytes, and its parameter has %zu.", i,
                         kernel->name, launch->arg_sizes[i], binding->param_sizes[i]);
     }
-    return FATRT_OK;
-}
-
-/* Opts in to the device's maximum at once, so that racing threads set the same value. */
-__attribute__((cold, noinline)) static fatrt_status allow_shared(struct call *call,
-                                                                 const struct kernel *kernel,
-                                                                 struct binding *binding,
-                                                                 uint32_t wanted) {
-    int fixed = 0;
-    TRY(call_enter(call));
-    TRY(call_result(
-        call, call->ops->attribute_get(binding->function, FATRT_KERNEL_STATIC_SHARED_BYTES, &fixed),
-        "query the kernel"));
-    uint32_t max = call->device->info.max_shared_bytes - (uint32_t)fixed;
-    if (wanted > max)
-        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
-                    "%s asks for %u bytes of dynamic shared memory, and device %d leaves it %u.",
-                    kernel->name, wanted, call->device->ordinal, max);
-    TRY(call_result(call,
-                    call->ops->attribute_set(binding->function,
-                                             FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES, (int)max),
-                    "allow more shared memory"));
-    binding->shared_limit = max;
     return FATRT_OK;
 }
 
@@ -219,23 +230,26 @@ __attribute__((noinline)) static vendor_code launch_on_host(const struct call *c
 __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
                                                       const fatrt_launch *launch) {
     REQUIRE(launch);
-    fatrt_launch resized;
-    if (UNLIKELY(launch->struct_size != sizeof *launch || !launch->grid.z || !launch->block.z)) {
-        TRY(sized_read(__func__, launch, &resized, sizeof resized));
-        fill_omitted_dimensions(&resized);
-        launch = &resized;
-    }
+    fatrt_launch ours;
+    if (UNLIKELY(launch->struct_size != sizeof ours))
+        TRY(sized_read(__func__, launch, &ours, sizeof ours));
+    else
+        ours = *launch;
+    fill_grid_and_block(&ours);
+    launch = &ours;
     CALL_BEGIN(call);
     struct checked_launch checked = {
         .native = {.request = launch, .host = &call.thread->nesting.host_launch}};
     if (!try_fast_path(&call, kernel, context, &checked))
         TRY(take_slow_path(&call, kernel, context, &checked));
-    TRY(check_shape(checked.kernel, launch));
+    if (UNLIKELY(launch_has_attributes(launch)))
+        TRY(settle_attributes(call.device, checked.kernel, &ours));
+    TRY(check_block(checked.kernel, launch));
     TRY(check_args(checked.kernel, checked.binding, launch));
     if (UNLIKELY(is_empty(launch->grid)))
         return FATRT_OK;
     if (launch->shared_bytes > checked.binding->shared_limit)
-        TRY(allow_shared(&call, checked.kernel, checked.binding, launch->shared_bytes));
+        TRY(kernel_allow_shared(&call, checked.kernel, checked.binding, launch->shared_bytes));
     /* Any other stream identifies its context, and pushing a context takes a lock in the driver. */
     if (!call.entered && is_default_stream(checked.native.stream))
         TRY(call_enter(&call));

@@ -175,6 +175,14 @@ static const int attributes[] = {
     [FATRT_KERNEL_MAX_DYNAMIC_SHARED_BYTES] = CUDA_FUNCTION_DYNAMIC_SHARED,
     [FATRT_KERNEL_SHARED_CARVEOUT] = CUDA_FUNCTION_CARVEOUT,
     [FATRT_KERNEL_NON_PORTABLE_CLUSTERS] = CUDA_FUNCTION_LARGE_CLUSTERS,
+    [FATRT_KERNEL_CLUSTER_SCHEDULING] = CUDA_FUNCTION_SCHEDULING,
+    [FATRT_KERNEL_NEEDS_CLUSTER] = CUDA_FUNCTION_NEEDS_CLUSTER,
+    [FATRT_KERNEL_CLUSTER_X] = CUDA_FUNCTION_CLUSTER_X,
+    [FATRT_KERNEL_CLUSTER_Y] = CUDA_FUNCTION_CLUSTER_Y,
+    [FATRT_KERNEL_CLUSTER_Z] = CUDA_FUNCTION_CLUSTER_Z,
+    [FATRT_KERNEL_PTX_TARGET] = CUDA_FUNCTION_PTX_TARGET,
+    [FATRT_KERNEL_BINARY_TARGET] = CUDA_FUNCTION_BINARY_TARGET,
+    [FATRT_KERNEL_CACHES_LOADS] = CUDA_FUNCTION_CACHES_LOADS,
 };
 
 static vendor_code attribute_get(cuda_function function, fatrt_kernel_attribute attribute,
@@ -187,30 +195,49 @@ static vendor_code attribute_set(cuda_function function, fatrt_kernel_attribute 
     return cuda.cuFuncSetAttribute(function, attributes[attribute], value);
 }
 
+static vendor_code suggest_block(cuda_function function, size_t shared_bytes, int *threads) {
+    return cuda.cuOccupancyMaxPotentialBlockSize(&(int){0}, threads, function, NULL, shared_bytes,
+                                                 0);
+}
+
+static vendor_code count_blocks(cuda_function function, int threads, size_t shared_bytes,
+                                int *count) {
+    return cuda.cuOccupancyMaxActiveBlocksPerMultiprocessor(count, function, threads, shared_bytes);
+}
+
 __attribute__((noinline)) static vendor_code
 launch_with_attributes(const struct native_launch *launch, void **args) {
     const fatrt_launch *request = launch->request;
-    fatrt_dim3 cluster = request->cluster;
-    struct cuda_launch_attribute extras[2];
+    const struct {
+        int id;
+        unsigned words[3];
+    } rows[] = {{CUDA_LAUNCH_CLUSTER, {request->cluster.x, request->cluster.y, request->cluster.z}},
+                {CUDA_LAUNCH_COOPERATIVE, {!!(request->flags & FATRT_LAUNCH_COOPERATIVE)}},
+                {CUDA_LAUNCH_DEPENDENT, {!!(request->flags & FATRT_LAUNCH_DEPENDENT)}},
+                {CUDA_LAUNCH_PRIORITY, {(unsigned)request->priority}},
+                {CUDA_LAUNCH_CARVEOUT, {request->shared_carveout}},
+                {CUDA_LAUNCH_SCHEDULING, {request->cluster_scheduling}},
+                {CUDA_LAUNCH_SYNC_DOMAIN, {request->sync_domain}}};
+    struct cuda_launch_attribute extras[COUNT_OF(rows)];
     struct cuda_launch_config config = {
         .grid = {request->grid.x, request->grid.y, request->grid.z},
         .block = {request->block.x, request->block.y, request->block.z},
         .shared_bytes = request->shared_bytes,
         .stream = launch->stream,
         .attributes = extras};
-    if (cluster.x)
-        extras[config.attribute_count++] = (struct cuda_launch_attribute){
-            CUDA_LAUNCH_CLUSTER, {.words = {cluster.x, cluster.y, cluster.z}}};
-    if (request->flags & FATRT_LAUNCH_COOPERATIVE)
-        extras[config.attribute_count++] =
-            (struct cuda_launch_attribute){CUDA_LAUNCH_COOPERATIVE, {.words = {1}}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const unsigned *words = rows[i].words;
+        if (words[0])
+            extras[config.attribute_count++] = (struct cuda_launch_attribute){
+                rows[i].id, {.words = {words[0], words[1], words[2]}}};
+    }
     return cuda.cuLaunchKernelEx(&config, launch->function, args, NULL);
 }
 
 __attribute__((hot)) static vendor_code launch_kernel(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
     void **args = to_pointer(to_address(request->args)); /* the driver only reads them */
-    if (request->cluster.x || request->flags)
+    if (launch_has_attributes(request))
         return launch_with_attributes(launch, args);
     return cuda.cuLaunchKernel(launch->function, request->grid.x, request->grid.y, request->grid.z,
                                request->block.x, request->block.y, request->block.z,
@@ -219,7 +246,7 @@ __attribute__((hot)) static vendor_code launch_kernel(const struct native_launch
 
 static vendor_code launch_packed(const struct native_launch *launch, void **extra) {
     const fatrt_launch *request = launch->request;
-    if (request->flags || request->cluster.x)
+    if (launch_has_attributes(request))
         return VENDOR_NOT_SUPPORTED;
     return cuda.cuLaunchKernel(launch->function, request->grid.x, request->grid.y, request->grid.z,
                                request->block.x, request->block.y, request->block.z,
@@ -352,6 +379,8 @@ const struct backend cuda_backend = {
     .kernel_param_size = kernel_param_size,
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
+    .suggest_block = suggest_block,
+    .count_blocks = count_blocks,
     .launch = launch_kernel,
     .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,

@@ -20,6 +20,7 @@ typedef struct native_function *cuda_function;
 typedef struct native_stream *cuda_stream;
 typedef struct native_event *cuda_event;
 typedef unsigned long long cuda_address;
+typedef size_t cuda_shared_size(int block_threads);
 
 /* X(our name, the vendor's name, value) */
 #define CUDA_CONSTANTS(X)                                                                          \
@@ -37,6 +38,14 @@ typedef unsigned long long cuda_address;
     X(CUDA_FUNCTION_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)            \
     X(CUDA_FUNCTION_CARVEOUT, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9)               \
     X(CUDA_FUNCTION_LARGE_CLUSTERS, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14)       \
+    X(CUDA_FUNCTION_PTX_TARGET, CU_FUNC_ATTRIBUTE_PTX_VERSION, 5)                                  \
+    X(CUDA_FUNCTION_BINARY_TARGET, CU_FUNC_ATTRIBUTE_BINARY_VERSION, 6)                            \
+    X(CUDA_FUNCTION_CACHES_LOADS, CU_FUNC_ATTRIBUTE_CACHE_MODE_CA, 7)                              \
+    X(CUDA_FUNCTION_NEEDS_CLUSTER, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, 10)                 \
+    X(CUDA_FUNCTION_CLUSTER_X, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 11)                       \
+    X(CUDA_FUNCTION_CLUSTER_Y, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 12)                      \
+    X(CUDA_FUNCTION_CLUSTER_Z, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 13)                       \
+    X(CUDA_FUNCTION_SCHEDULING, CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, 15)        \
     X(CUDA_JIT_MAX_REGISTERS, CU_JIT_MAX_REGISTERS, 0)                                             \
     X(CUDA_JIT_REPORT, CU_JIT_INFO_LOG_BUFFER, 3)                                                  \
     X(CUDA_JIT_REPORT_SIZE, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, 4)                                  \
@@ -48,6 +57,11 @@ typedef unsigned long long cuda_address;
     X(CUDA_JIT_LINE_INFO, CU_JIT_GENERATE_LINE_INFO, 13)                                           \
     X(CUDA_LAUNCH_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2)                                 \
     X(CUDA_LAUNCH_CLUSTER, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                               \
+    X(CUDA_LAUNCH_SCHEDULING, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, 5)         \
+    X(CUDA_LAUNCH_DEPENDENT, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)             \
+    X(CUDA_LAUNCH_PRIORITY, CU_LAUNCH_ATTRIBUTE_PRIORITY, 8)                                       \
+    X(CUDA_LAUNCH_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, 10)                            \
+    X(CUDA_LAUNCH_CARVEOUT, CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14)              \
     X(CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                     \
     X(CUDA_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                         \
     X(CUDA_EVENT_NO_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                            \
@@ -109,6 +123,9 @@ struct cuda_launch_config {
     X(cuModuleGetGlobal_v2, (cuda_address *, size_t *, cuda_module, const char *))                 \
     X(cuFuncGetAttribute, (int *, int, cuda_function))                                             \
     X(cuFuncSetAttribute, (cuda_function, int, int))                                               \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, cuda_function, int, size_t))            \
+    X(cuOccupancyMaxPotentialBlockSize,                                                            \
+      (int *, int *, cuda_function, cuda_shared_size *, size_t, int))                              \
     X(cuLaunchKernel, (cuda_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
                        unsigned, cuda_stream, void **, void **))                                   \
     X(cuLaunchKernelEx, (const struct cuda_launch_config *, cuda_function, void **, void **))      \

@@ -82,6 +82,22 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
     return code || value <= max ? code : VENDOR_INVALID_VALUE;
 }
 
+/* Without a limit, HIP suggests blocks above the kernel's launch bounds. */
+static vendor_code suggest_block(struct native_function *function, size_t shared_bytes,
+                                 int *threads) {
+    int limit = 0;
+    vendor_code code = attribute_get(function, FATRT_KERNEL_MAX_BLOCK_THREADS, &limit);
+    return code ? code
+                : hip.hipModuleOccupancyMaxPotentialBlockSize(&(int){0}, threads, function,
+                                                              shared_bytes, limit);
+}
+
+static vendor_code count_blocks(struct native_function *function, int threads, size_t shared_bytes,
+                                int *count) {
+    return hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(count, function, threads,
+                                                                  shared_bytes);
+}
+
 static vendor_code submit(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
     fatrt_dim3 grid = request->grid;
@@ -213,6 +229,8 @@ const struct backend hip_backend = {
     .kernel_find = kernel_find,
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
+    .suggest_block = suggest_block,
+    .count_blocks = count_blocks,
     .launch = launch_kernel,
     .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,

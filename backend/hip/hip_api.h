@@ -82,6 +82,10 @@ struct hip_properties {
     X(hipModuleGetFunction, (struct native_function **, struct native_module *, const char *))     \
     X(hipModuleGetGlobal, (void **, size_t *, struct native_module *, const char *))               \
     X(hipFuncGetAttribute, (int *, int, struct native_function *))                                 \
+    X(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                          \
+      (int *, struct native_function *, int, size_t))                                              \
+    X(hipModuleOccupancyMaxPotentialBlockSize,                                                     \
+      (int *, int *, struct native_function *, size_t, int))                                       \
     X(hipModuleLaunchKernel,                                                                       \
       (struct native_function *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
        unsigned, struct native_stream *, void **, void **))                                        \

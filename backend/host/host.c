@@ -118,6 +118,19 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
     return value <= MAX_SHARED_BYTES ? VENDOR_OK : VENDOR_INVALID_VALUE;
 }
 
+static vendor_code suggest_block(struct native_function *function, size_t shared_bytes,
+                                 int *threads) {
+    (void)shared_bytes;
+    return attribute_get(function, FATRT_KERNEL_MAX_BLOCK_THREADS, threads);
+}
+
+static vendor_code count_blocks(struct native_function *function, int threads, size_t shared_bytes,
+                                int *count) {
+    (void)function;
+    *count = threads <= MAX_BLOCK_THREADS && shared_bytes <= MAX_SHARED_BYTES;
+    return VENDOR_OK;
+}
+
 __attribute__((noinline)) static void run_each(const struct native_launch *launch,
                                                fatrt_host_block *block) {
     fatrt_host_kernel kernel = __extension__(fatrt_host_kernel) launch->function;
@@ -303,6 +316,8 @@ const struct backend host_backend = {
     .kernel_param_size = host_kernel_param_size,
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
+    .suggest_block = suggest_block,
+    .count_blocks = count_blocks,
     .launch = launch_kernel,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,

@@ -64,6 +64,25 @@ int cuFuncSetAttribute(cuda_function function, int attribute, int value) {
     return fake_check(&function->module->object, 400);
 }
 
+/* Like HIP, it ignores the kernel's launch bounds. */
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, cuda_function function, int threads,
+                                                size_t shared_bytes) {
+    ENTER(NEEDS_CONTEXT);
+    int by_threads = threads < 64 ? 32 : 2048 / threads;
+    int by_memory = (int)(SHARED_OPT_IN / (shared_bytes + 1));
+    bool fits = shared_bytes <= (size_t)function->attributes[CUDA_FUNCTION_DYNAMIC_SHARED];
+    *count = !fits ? 0 : by_threads < by_memory ? by_threads : by_memory;
+    return fake_check(&function->module->object, 400);
+}
+
+int cuOccupancyMaxPotentialBlockSize(int *grid, int *threads, cuda_function function,
+                                     cuda_shared_size *size_of, size_t shared_bytes, int limit) {
+    *threads = limit ? limit : 1024;
+    return size_of ? 1
+                   : cuOccupancyMaxActiveBlocksPerMultiprocessor(grid, function, *threads,
+                                                                 shared_bytes);
+}
+
 static void saxpy(const struct work *work) {
     float a = 0;
     memcpy(&a, &work->args[1], sizeof a);
@@ -147,8 +166,11 @@ int cuLaunchKernelEx(const struct cuda_launch_config *config, cuda_function func
     if (extra || work.threads == 0 || block > 1024 ||
         work.shared_bytes > (unsigned)function->attributes[CUDA_FUNCTION_DYNAMIC_SHARED])
         return 1;
+    for (size_t i = 0; i < COUNT_OF(fake_control.launch_attributes); i++)
+        fake_control.launch_attributes[i] = 0;
     for (unsigned i = 0; i < config->attribute_count; i++) {
         const unsigned *words = config->attributes[i].value.words;
+        fake_control.launch_attributes[config->attributes[i].id] = (int)words[0];
         if (config->attributes[i].id == CUDA_LAUNCH_CLUSTER)
             work.cluster_size = words[0] * words[1] * words[2];
     }

@@ -102,11 +102,12 @@ void fake_new_module(const struct image *image, cuda_module *made) {
             .self = &module->functions[i],
             .module = module,
             .symbol = &kernels->items[i],
-            .attributes = {[CUDA_FUNCTION_BLOCK_THREADS] = bounded ? 256 : 1024,
-                           [CUDA_FUNCTION_REGISTERS] = 8,
-                           [CUDA_FUNCTION_DYNAMIC_SHARED] =
-                               fake_is_hip ? SHARED_ON_HIP : SHARED_DEFAULT,
-                           [CUDA_FUNCTION_CARVEOUT] = -1}};
+            .attributes = {
+                [CUDA_FUNCTION_BLOCK_THREADS] = bounded ? 256 : 1024,
+                [CUDA_FUNCTION_REGISTERS] = 8,
+                [CUDA_FUNCTION_BINARY_TARGET] = (int)fake_capability(fake_current()->device),
+                [CUDA_FUNCTION_DYNAMIC_SHARED] = fake_is_hip ? SHARED_ON_HIP : SHARED_DEFAULT,
+                [CUDA_FUNCTION_CARVEOUT] = -1}};
     }
     fake_control.lazy_functions += (long)kernels->count;
     for (size_t i = 0; i < variables->count; i++) {

@@ -296,6 +296,12 @@ static int destroy_stream(cuda_stream stream) {
       (cuda_function function, GRID_AND_BLOCK_NAMED, unsigned bytes, cuda_stream stream,           \
        void **args),                                                                               \
       launch(function, AS_DIMENSIONS, bytes, stream, args, NULL, !fake_is_hip_before(7, 0)))       \
+    X(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                          \
+      (int *count, cuda_function function, int threads, size_t bytes),                             \
+      cuOccupancyMaxActiveBlocksPerMultiprocessor(count, function, threads, bytes))                \
+    X(hipModuleOccupancyMaxPotentialBlockSize,                                                     \
+      (int *grid, int *threads, cuda_function function, size_t bytes, int limit),                  \
+      cuOccupancyMaxPotentialBlockSize(grid, threads, function, NULL, bytes, limit))               \
     X(hipLaunchHostFunc, (cuda_stream stream, void (*function)(void *), void *argument),           \
       call_host_function(stream, function, argument))                                              \
     X(hipModuleLoadData, (cuda_module * module, const void *image), load(module, image))           \
