@@ -16,6 +16,8 @@
 
 /* Our own host memory, which memory_register has mapped for a device. memory_free unmaps it. */
 #define MEMORY_REGISTERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 1))
+/* Device memory from memory_alloc_async. memory_free waits for running work before it frees it. */
+#define MEMORY_ORDERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 2))
 
 enum {
     BACKEND_SLOTS = FATRT_BACKEND_HOST + 1, /* for arrays indexed by fatrt_backend */
@@ -48,7 +50,9 @@ enum {
     VENDOR_CONTEXT_DESTROYED = 709,
     VENDOR_ASSERTION_FAILED = 710,
     VENDOR_ALREADY_REGISTERED = 712,
-    VENDOR_NOT_SUPPORTED = 801
+    VENDOR_NOT_SUPPORTED = 801,
+    VENDOR_CAPTURE_INVALIDATED = 901,
+    VENDOR_CAPTURE_UNJOINED = 904
 };
 
 struct native_context;
@@ -57,6 +61,7 @@ struct native_module;
 struct native_function;
 struct native_stream;
 struct native_event;
+struct native_graph_exec;
 
 /* NULL, the legacy stream and the per-thread stream all mean a stream of the current context. */
 static inline bool is_default_stream(const struct native_stream *stream) {
@@ -205,8 +210,12 @@ struct backend {
 
     vendor_code (*memory_alloc)(fatrt_memory memory, size_t size, void **address);
     vendor_code (*memory_free)(fatrt_memory memory, void *address);
+    /* Optional, but if the first works so does the second. Without them, ordinary memory serves. */
+    vendor_code (*memory_alloc_async)(size_t size, struct native_stream *stream, void **address);
+    vendor_code (*memory_free_async)(void *address, struct native_stream *stream);
     /* An id that no other allocation of the process ever gets, and the context that the memory
-     * really belongs to. Null where memory always goes with the context that allocated it. */
+     * really belongs to, if any. Null where memory always goes with the context that allocated it.
+     */
     vendor_code (*memory_identify)(void *address, uint64_t *id, struct native_context **context);
     vendor_code (*memory_register)(void *address, size_t size);
     vendor_code (*memory_device_address)(void *address, void **on_device);
@@ -231,6 +240,16 @@ struct backend {
     vendor_code (*event_wait)(struct native_event *event, bool block);
     vendor_code (*event_elapsed)(struct native_event *start, struct native_event *end,
                                  float *milliseconds);
+
+    /* These are null in a synchronous backend, whose graphs fatrt replays itself. */
+    vendor_code (*stream_is_capturing)(struct native_stream *stream, bool *capturing);
+    /* In the relaxed mode, so that any thread may end it. */
+    vendor_code (*capture_begin)(struct native_stream *stream);
+    /* A null `exec` discards what was captured. */
+    vendor_code (*capture_end)(struct native_stream *stream, bool has_priorities,
+                               struct native_graph_exec **exec);
+    vendor_code (*graph_launch)(struct native_graph_exec *exec, struct native_stream *stream);
+    vendor_code (*graph_destroy)(struct native_graph_exec *exec);
 };
 
 extern const struct backend cuda_backend;

@@ -3,10 +3,11 @@
 #include "fatbin/match/match.h"
 #include "lifecycle/api/context.h"
 #include "lifecycle/core/call_out.h"
+#include "lifecycle/core/capture.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/core/sized.h"
 #include "lifecycle/fault/abort_handler.h"
-#include "registration/kernel.h"
+#include "registration/captured_launch.h"
 
 static bool is_empty(fatrt_dim3 size) {
     return !size.x || !size.y || !size.z;
@@ -19,10 +20,11 @@ static inline void fill_omitted(fatrt_dim3 *size) {
 }
 
 /* Beside a block that is given in full, the grid {x, y, 0} is taken as empty on purpose. */
-static inline void fill_grid_and_block(fatrt_launch *launch) {
+static inline const fatrt_launch *fill_grid_and_block(fatrt_launch *launch) {
     if (!launch->grid.y || !launch->block.z)
         fill_omitted(&launch->grid);
     fill_omitted(&launch->block);
+    return launch;
 }
 
 static fatrt_status check_cluster(const struct kernel *kernel, fatrt_launch *launch) {
@@ -231,19 +233,23 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
                                                       const fatrt_launch *launch) {
     REQUIRE(launch);
     fatrt_launch ours;
-    if (UNLIKELY(launch->struct_size != sizeof ours))
+    if (UNLIKELY(launch->struct_size != sizeof ours)) {
         TRY(sized_read(__func__, launch, &ours, sizeof ours));
-    else
+        launch = fill_grid_and_block(&ours);
+    } else if (!launch->grid.z || !launch->block.z) {
         ours = *launch;
-    fill_grid_and_block(&ours);
-    launch = &ours;
+        launch = fill_grid_and_block(&ours);
+    }
     CALL_BEGIN(call);
     struct checked_launch checked = {
         .native = {.request = launch, .host = &call.thread->nesting.host_launch}};
     if (!try_fast_path(&call, kernel, context, &checked))
         TRY(take_slow_path(&call, kernel, context, &checked));
-    if (UNLIKELY(launch_has_attributes(launch)))
+    if (UNLIKELY(launch_has_attributes(launch))) {
+        ours = *launch;
+        checked.native.request = launch = &ours;
         TRY(settle_attributes(call.device, checked.kernel, &ours));
+    }
     TRY(check_block(checked.kernel, launch));
     TRY(check_args(checked.kernel, checked.binding, launch));
     if (UNLIKELY(is_empty(launch->grid)))
@@ -255,6 +261,12 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
         TRY(call_enter(&call));
     if (UNLIKELY(checked.kernel->module->needs_abort_handler))
         abort_handler_ensure();
+    uint64_t graph = capture_of(&call, checked.native.stream);
+    if (UNLIKELY(graph)) {
+        TRY(capture_launch(&call, graph, checked.kernel, checked.binding, launch));
+        if (call.ops->is_synchronous)
+            return FATRT_OK;
+    }
     checked.native.function = checked.binding->function;
     vendor_code code = UNLIKELY(call.ops->is_synchronous) ? launch_on_host(&call, &checked.native)
                                                           : call.ops->launch(&checked.native);

@@ -1,6 +1,7 @@
 /* Creates and deletes modules, and keeps their trees of symbols. */
 #include "registration/module.h"
 
+#include "lifecycle/core/capture.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/shutdown/process.h"
 #include "util/process/log.h"
@@ -91,7 +92,9 @@ static fatrt_status leave_at_exit(struct module *module) {
 fatrt_status module_delete(struct module *module) {
     bool is_automatic = module->origin == FATRT_MODULE_EMBEDDED || module->compiled;
     if ((is_automatic && process_is_exiting()) || tracker.exited ||
-        !delete_symbols(&module->kernels, kernel_free) || !delete_symbols(&module->variables, free))
+        !delete_symbols(&module->kernels, kernel_free) ||
+        !delete_symbols(&module->variables, free) ||
+        !graphs_break(module->handle.id, "the module %s", module->name))
         return leave_at_exit(module);
     fatrt_status status = FATRT_OK;
     for (struct resource *next = module->code; next;) {

@@ -1,5 +1,6 @@
 /* The CUDA backend, which loads code with the driver's cuLibrary functions. */
 #include "backend/cuda/cuda_driver.h"
+#include "backend/cuda/cuda_graph.h"
 
 #include <stdlib.h>
 
@@ -275,7 +276,30 @@ static vendor_code memory_device_address(void *address, void **on_device) {
     return code;
 }
 
+static vendor_code memory_alloc_async(size_t size, cuda_stream stream, void **address) {
+    cuda_address allocated = 0;
+    vendor_code code = cuda.cuMemAllocAsync(&allocated, size, stream);
+    *address = to_pointer(allocated);
+    return code;
+}
+
+static vendor_code memory_free_async(void *address, cuda_stream stream) {
+    return cuda.cuMemFreeAsync(to_address(address), stream);
+}
+
+/* cuMemFree waits for running work only when it frees ordinary memory. cuCtxSynchronize would
+ * invalidate a capture, so it serves only if there is no memory to spare. */
+static vendor_code free_after_running_work(void *address) {
+    cuda_address byte = 0;
+    vendor_code waited =
+        cuda.cuMemAlloc_v2(&byte, 1) == VENDOR_OK ? cuda.cuMemFree_v2(byte) : context_wait();
+    vendor_code freed = cuda.cuMemFree_v2(to_address(address));
+    return waited ? waited : freed;
+}
+
 static vendor_code memory_free(fatrt_memory memory, void *address) {
+    if (memory == MEMORY_ORDERED)
+        return free_after_running_work(address);
     if (memory == MEMORY_REGISTERED)
         return cuda.cuMemHostUnregister(address);
     return memory == FATRT_MEMORY_PINNED ? cuda.cuMemFreeHost(address)
@@ -385,6 +409,8 @@ const struct backend cuda_backend = {
     .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
+    .memory_alloc_async = memory_alloc_async,
+    .memory_free_async = memory_free_async,
     .memory_identify = memory_identify,
     .memory_register = memory_register,
     .memory_device_address = memory_device_address,
@@ -401,4 +427,9 @@ const struct backend cuda_backend = {
     .event_record = event_record,
     .event_wait = event_wait,
     .event_elapsed = event_elapsed,
+    .stream_is_capturing = cuda_stream_is_capturing,
+    .capture_begin = cuda_capture_begin,
+    .capture_end = cuda_capture_end,
+    .graph_launch = cuda_graph_launch,
+    .graph_destroy = cuda_graph_destroy,
 };

@@ -12,6 +12,8 @@ struct native_module;
 struct native_function;
 struct native_stream;
 struct native_event;
+struct native_graph;
+struct native_graph_exec;
 
 typedef struct native_context *cuda_context;
 typedef struct native_library *cuda_library;
@@ -19,6 +21,8 @@ typedef struct native_module *cuda_module;
 typedef struct native_function *cuda_function;
 typedef struct native_stream *cuda_stream;
 typedef struct native_event *cuda_event;
+typedef struct native_graph *cuda_graph;
+typedef struct native_graph_exec *cuda_graph_exec;
 typedef unsigned long long cuda_address;
 typedef size_t cuda_shared_size(int block_threads);
 
@@ -63,6 +67,8 @@ typedef size_t cuda_shared_size(int block_threads);
     X(CUDA_LAUNCH_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, 10)                            \
     X(CUDA_LAUNCH_CARVEOUT, CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14)              \
     X(CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                     \
+    X(CUDA_GRAPH_AUTO_FREE, CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH, 1)                    \
+    X(CUDA_GRAPH_PRIORITIES, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY, 8)                     \
     X(CUDA_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                         \
     X(CUDA_EVENT_NO_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                            \
     X(CUDA_REGISTER_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                      \
@@ -133,6 +139,8 @@ struct cuda_launch_config {
     X(cuMemAllocManaged, (cuda_address *, size_t, unsigned))                                       \
     X(cuMemAllocHost_v2, (void **, size_t))                                                        \
     X(cuMemFree_v2, (cuda_address))                                                                \
+    X(cuMemAllocAsync, (cuda_address *, size_t, cuda_stream))                                      \
+    X(cuMemFreeAsync, (cuda_address, cuda_stream))                                                 \
     X(cuMemFreeHost, (void *))                                                                     \
     X(cuMemHostRegister_v2, (void *, size_t, unsigned))                                            \
     X(cuMemHostUnregister, (void *))                                                               \
@@ -144,6 +152,13 @@ struct cuda_launch_config {
     X(cuStreamSynchronize, (cuda_stream))                                                          \
     X(cuStreamQuery, (cuda_stream))                                                                \
     X(cuStreamWaitEvent, (cuda_stream, cuda_event, unsigned))                                      \
+    X(cuStreamIsCapturing, (cuda_stream, int *))                                                   \
+    X(cuStreamBeginCapture_v2, (cuda_stream, int))                                                 \
+    X(cuStreamEndCapture, (cuda_stream, cuda_graph *))                                             \
+    X(cuGraphInstantiateWithFlags, (cuda_graph_exec *, cuda_graph, unsigned long long))            \
+    X(cuGraphLaunch, (cuda_graph_exec, cuda_stream))                                               \
+    X(cuGraphDestroy, (cuda_graph))                                                                \
+    X(cuGraphExecDestroy, (cuda_graph_exec))                                                       \
     X(cuEventCreate, (cuda_event *, unsigned))                                                     \
     X(cuEventDestroy_v2, (cuda_event))                                                             \
     X(cuEventRecord, (cuda_event, cuda_stream))                                                    \
@@ -151,8 +166,8 @@ struct cuda_launch_config {
     X(cuEventQuery, (cuda_event))                                                                  \
     X(cuEventElapsedTime, (float *, cuda_event, cuda_event))
 
-/* The first is needed only for green contexts, and the next three by the MLIR runtime. The next
- * four came with CUDA 12.4, and the last with 12.5. */
+/* The first is needed only for memory that outlives its context, and the next three by the MLIR
+ * runtime. The next four came with CUDA 12.4, and the last with 12.5. */
 #define CUDA_OPTIONAL_CALLS(X)                                                                     \
     X(cuPointerGetAttribute, (void *, int, cuda_address))                                          \
     X(cuMemsetD16Async, (cuda_address, unsigned short, size_t, cuda_stream))                       \

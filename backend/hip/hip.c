@@ -3,6 +3,7 @@
 #include "backend/hip/hip_context.h"
 #include "backend/hip/hip_driver.h"
 #include "backend/hip/hip_gate.h"
+#include "backend/hip/hip_graph.h"
 #include "backend/hip/hip_stream.h"
 #include "fatbin/format/image.h"
 
@@ -154,6 +155,17 @@ static vendor_code memory_free(fatrt_memory memory, void *address) {
                                                      : hip.hipFree(address));
 }
 
+/* HIP calls its pools a beta in version 5, and its graphs' memory still in version 6. */
+static vendor_code memory_alloc_async(size_t size, struct native_stream *stream, void **address) {
+    return hip_version < HIP_RELEASE(6, 0) || hip_is_capturing(stream)
+               ? VENDOR_NOT_SUPPORTED
+               : HIP_GATED(hip.hipMallocAsync(address, size, stream));
+}
+
+static vendor_code memory_free_async(void *address, struct native_stream *stream) {
+    return HIP_GATED(hip.hipFreeAsync(address, stream));
+}
+
 static vendor_code memory_register(void *address, size_t size) {
     return hip_clear_error(
         hip.hipHostRegister(address, size, HIP_REGISTER_PORTABLE | HIP_REGISTER_MAPPED));
@@ -235,6 +247,8 @@ const struct backend hip_backend = {
     .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
+    .memory_alloc_async = memory_alloc_async,
+    .memory_free_async = memory_free_async,
     .memory_register = memory_register,
     .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,
@@ -249,4 +263,9 @@ const struct backend hip_backend = {
     .event_record = event_record,
     .event_wait = hip_event_wait,
     .event_elapsed = event_elapsed,
+    .stream_is_capturing = hip_stream_is_capturing,
+    .capture_begin = hip_capture_begin,
+    .capture_end = hip_capture_end,
+    .graph_launch = hip_graph_launch,
+    .graph_destroy = hip_graph_destroy,
 };

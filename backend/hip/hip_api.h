@@ -12,6 +12,8 @@ struct native_module;
 struct native_function;
 struct native_stream;
 struct native_event;
+struct native_graph;
+struct native_graph_exec;
 
 /* X(our name, the vendor's name, value) */
 #define HIP_CONSTANTS(X)                                                                           \
@@ -93,6 +95,8 @@ struct hip_properties {
     X(hipMallocManaged, (void **, size_t, unsigned))                                               \
     X(hipHostMalloc, (void **, size_t, unsigned))                                                  \
     X(hipFree, (void *))                                                                           \
+    X(hipMallocAsync, (void **, size_t, struct native_stream *))                                   \
+    X(hipFreeAsync, (void *, struct native_stream *))                                              \
     X(hipHostFree, (void *))                                                                       \
     X(hipHostRegister, (void *, size_t, unsigned))                                                 \
     X(hipHostUnregister, (void *))                                                                 \
@@ -105,6 +109,13 @@ struct hip_properties {
     X(hipStreamQuery, (struct native_stream *))                                                    \
     X(hipStreamIsCapturing, (struct native_stream *, int *))                                       \
     X(hipStreamWaitEvent, (struct native_stream *, struct native_event *, unsigned))               \
+    X(hipStreamBeginCapture, (struct native_stream *, int))                                        \
+    X(hipStreamEndCapture, (struct native_stream *, struct native_graph **))                       \
+    X(hipGraphInstantiateWithFlags,                                                                \
+      (struct native_graph_exec **, struct native_graph *, unsigned long long))                    \
+    X(hipGraphLaunch, (struct native_graph_exec *, struct native_stream *))                        \
+    X(hipGraphDestroy, (struct native_graph *))                                                    \
+    X(hipGraphExecDestroy, (struct native_graph_exec *))                                           \
     X(hipEventCreateWithFlags, (struct native_event **, unsigned))                                 \
     X(hipEventDestroy, (struct native_event *))                                                    \
     X(hipEventRecord, (struct native_event *, struct native_stream *))                             \

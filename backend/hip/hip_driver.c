@@ -23,6 +23,8 @@ void hip_describe_limit(vendor_code code, struct text *out) {
         [-HIP_LIMIT_CAPTURED_COOPERATIVE] =
             "would run a cooperative launch at once, and not capture it in the stream's "
             "graph.\nUse HIP 7 or later.",
+        [-HIP_LIMIT_CAPTURE] =
+            "does not capture the launches of a module's kernels.\nUse HIP 5.6 or later.",
         [-HIP_LIMIT_QUERY_IN_CAPTURE] = "refuses to query a stream while another is being "
                                         "captured.\nQuery an event, or use HIP 6.1 or later."};
     hip_release_name(hip_version, out);

@@ -6,6 +6,7 @@
 
 #include <fatrt/host.h>
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -24,7 +25,7 @@ struct native_event {
     _Atomic uint64_t nanoseconds; /* 0 until it is recorded */
 };
 
-/* The context and the streams have no state, so all their handles point here. */
+/* The context has no state, so its handle points here. */
 static char identity;
 
 static enum start_outcome start(struct start_report *report) {
@@ -233,9 +234,11 @@ static vendor_code memory_fill(void *to, uint8_t value, size_t size, struct nati
     return VENDOR_OK;
 }
 
+/* A stream has no state either, but a capture must tell it from the others. */
 static vendor_code stream_create(uint32_t flags, struct native_stream **stream) {
+    static atomic_uintptr_t count;
     (void)flags;
-    *stream = (struct native_stream *)&identity;
+    *stream = (struct native_stream *)(UINTPTR_MAX - count++);
     return VENDOR_OK;
 }
 

@@ -39,6 +39,23 @@ FATRT_API fatrt_status fatrt_buffer_adopt(fatrt_context context, fatrt_memory me
  * variable. */
 FATRT_API fatrt_status fatrt_buffer_free(fatrt_buffer buffer);
 
+/* New work. Allocates device memory in the order of `stream`: the work that is queued after this
+ * call may use it. `buffer` may be null, as for fatrt_buffer_create.
+ *
+ * In a capture the memory is the graph's. Each launch allocates it anew at the same address, so
+ * before the first launch only that capture can use it. Unless the capture also frees it, it lasts
+ * until the next launch or until you free it. FATRT_ERROR_UNSUPPORTED in a capture that
+ * fatrt_capture_begin did not begin. */
+FATRT_API fatrt_status fatrt_buffer_alloc_async(fatrt_context context, size_t size,
+                                                fatrt_stream stream, void **address,
+                                                fatrt_buffer *buffer);
+
+/* Release. Frees the buffer after the work that is now in `stream`. It does not block for a buffer
+ * from fatrt_buffer_alloc_async, and frees any other as fatrt_buffer_free does. A capture can free
+ * only what it has allocated. For another buffer there, or for a stream that is not of the buffer's
+ * context, the call fails and the handle stays valid. */
+FATRT_API fatrt_status fatrt_buffer_free_async(fatrt_buffer buffer, fatrt_stream stream);
+
 /* New work. The pointer to pass to a kernel or to cudart; null for the null handle. */
 FATRT_API fatrt_status fatrt_buffer_address(fatrt_buffer buffer, void **address);
 

@@ -12,8 +12,8 @@
  *   alive               the driver's     the driver's               the driver's
  *
  * (*) OK inside a teardown scope. New work reactivates a primary context that was reset, and
- * modules and kernels work there again; its old buffers, streams and events stay lost. A context is
- * poisoned once a kernel has faulted on its device.
+ * modules and kernels work there again; its old buffers, streams, events and graphs stay lost. A
+ * context is poisoned once a kernel has faulted on its device.
  *
  * A release invalidates its handle whatever the table says. It waits for calls on other threads
  * that use the handle. Inside such a call it gives FATRT_ERROR_BUSY, and the handle stays valid.
@@ -33,10 +33,10 @@ extern "C" {
 FATRT_API fatrt_status fatrt_start(fatrt_backend backend);
 
 /* For a process that goes on; exit releases nothing. It waits a bounded time for running work, runs
- * the teardown hooks, and releases events, streams, buffers, loaded code and contexts. The handles
- * can still be released. After fatrt_start, modules and kernels work again. FATRT_ERROR_TIMEOUT if
- * work was still running: fatrt is shut down, and releases what that work may be using at its next
- * shutdown. FATRT_ERROR_BUSY inside a callback or a host kernel. */
+ * the teardown hooks, and releases graphs, events, streams, buffers, loaded code and contexts. The
+ * handles can still be released. After fatrt_start, modules and kernels work again.
+ * FATRT_ERROR_TIMEOUT if work was still running: fatrt is shut down, and releases what that work
+ * may be using at its next shutdown. FATRT_ERROR_BUSY inside a callback or a host kernel. */
 FATRT_API fatrt_status fatrt_shutdown(void);
 
 /* Sets how long a shutdown or an exit waits for running work. This overrides FATRT_EXIT_TIMEOUT_MS,
@@ -68,6 +68,7 @@ typedef struct fatrt_stats {
     uint64_t loaded_modules; /* that a backend holds now */
     uint64_t contexts;       /* that fatrt has used */
     uint64_t excused_calls;  /* skipped calls: they succeeded because their context was gone */
+    uint64_t graphs;         /* counted as buffers are; an open capture is one */
 } fatrt_stats;
 
 /* Set `stats->struct_size` first. Calls no driver. */
@@ -76,12 +77,13 @@ FATRT_API fatrt_status fatrt_get_stats(fatrt_stats *stats);
 typedef enum fatrt_resource_kind {
     FATRT_RESOURCE_BUFFER = 1,
     FATRT_RESOURCE_STREAM = 2,
-    FATRT_RESOURCE_EVENT = 3
+    FATRT_RESOURCE_EVENT = 3,
+    FATRT_RESOURCE_GRAPH = 4
 } fatrt_resource_kind;
 
 typedef struct fatrt_resource_info {
     size_t struct_size;
-    uint64_t id; /* of the fatrt_buffer, fatrt_stream or fatrt_event */
+    uint64_t id; /* of the fatrt_buffer, fatrt_stream, fatrt_event or fatrt_graph */
     fatrt_context context;
     uint64_t generation; /* of that context, when the resource was made */
     uint64_t size;       /* of a buffer, else 0 */
@@ -89,9 +91,9 @@ typedef struct fatrt_resource_info {
     fatrt_ownership ownership;
 } fatrt_resource_info;
 
-/* Sets `count` to the number of buffers, streams and events that fatrt_get_stats counts, and writes
- * the first `capacity`. Set `resources[0].struct_size` first; it is the array's stride. Calls no
- * driver. */
+/* Sets `count` to the number of buffers, streams, events and graphs that fatrt_get_stats counts,
+ * and writes the first `capacity`. Set `resources[0].struct_size` first; it is the array's stride.
+ * Calls no driver. */
 FATRT_API fatrt_status fatrt_resource_list(fatrt_resource_info *resources, size_t capacity,
                                            size_t *count);
 

@@ -1,7 +1,10 @@
 /* The public calls that allocate, free, copy and fill buffers. */
 #include "lifecycle/api/context.h"
+#include "lifecycle/core/capture.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/fault/fault.h"
+
+#include <stdlib.h>
 
 static fatrt_status check_memory(const char *subject, fatrt_memory memory) {
     if ((unsigned)memory <= FATRT_MEMORY_PINNED)
@@ -91,19 +94,70 @@ static fatrt_status use_stream(struct call *call, fatrt_stream stream,
     return resource_use_stream(call, stream, native);
 }
 
-static fatrt_status copy(struct call *call, void *to, const void *from, size_t size,
-                         fatrt_stream stream, bool block) {
+/* A copy, or a fill if `from` is null. */
+struct transfer {
+    void *to;
+    const void *from;
+    size_t size;
+    uint8_t value;
+    fatrt_buffer buffers[2]; /* those of its ends that are buffers, which the call has pinned */
+};
+
+static vendor_code submit(const struct backend *ops, const struct transfer *transfer,
+                          struct native_stream *stream) {
+    return transfer->from ? ops->memory_copy(transfer->to, transfer->from, transfer->size, stream)
+                          : ops->memory_fill(transfer->to, transfer->value, transfer->size, stream);
+}
+
+static fatrt_status replay(const void *transfer) {
+    submit(&host_backend, transfer, NULL);
+    return FATRT_OK;
+}
+
+static fatrt_status add_step(const struct call *call, uint64_t graph,
+                             const struct transfer *transfer) {
+    struct transfer *kept = malloc(sizeof *kept);
+    if (kept)
+        *kept = *transfer;
+    return capture_add_step(call, graph, (struct step){replay, kept});
+}
+
+/* `graph` is the capture that the transfer goes into, or 0. */
+static fatrt_status use_buffer(const struct call *call, fatrt_buffer buffer, uint64_t graph) {
+    const struct resource *resource = handle_find(HANDLE_BUFFER, buffer.id);
+    uint64_t awaited = resource ? resource->awaited_graph : 0;
+    if (awaited && awaited != graph)
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
+                    "the buffer was allocated in a capture, and has no memory until that graph is "
+                    "launched.");
+    return graph && buffer.id ? capture_need_buffer(call, graph, buffer) : FATRT_OK;
+}
+
+static fatrt_status start_transfer(struct call *call, const struct transfer *transfer,
+                                   fatrt_stream stream, bool block) {
     struct native_stream *native = NULL;
     TRY(use_stream(call, stream, &native));
-    if (size == 0)
+    if (transfer->size == 0)
         return FATRT_OK;
-    if (!to || !from)
-        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject, "`data` is null.");
+    uint64_t graph = capture_of(call, native);
+    for (size_t i = 0; i < COUNT_OF(transfer->buffers); i++)
+        TRY(use_buffer(call, transfer->buffers[i], graph));
+    if (graph && call->ops->is_synchronous)
+        return add_step(call, graph, transfer);
     TRY(block ? call_enter_relaxed(call) : call_enter(call));
-    vendor_code code = call->ops->memory_copy(to, from, size, native);
+    vendor_code code = submit(call->ops, transfer, native);
     if (code == VENDOR_OK && block)
         code = fault_after_wait(call->device, call->ops->stream_wait(native, true));
-    return code ? call_failed(call, code, "copy %zu bytes", size) : FATRT_OK;
+    return code ? call_failed(call, code, "%s %zu bytes", transfer->from ? "copy" : "fill",
+                              transfer->size)
+                : FATRT_OK;
+}
+
+static fatrt_status copy(struct call *call, struct transfer transfer, fatrt_stream stream,
+                         bool block) {
+    if (transfer.size && (!transfer.to || !transfer.from))
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject, "`data` is null.");
+    return start_transfer(call, &transfer, stream, block);
 }
 
 static fatrt_status write_buffer(const char *subject, fatrt_buffer buffer, size_t offset,
@@ -111,7 +165,8 @@ static fatrt_status write_buffer(const char *subject, fatrt_buffer buffer, size_
     CALL_BEGIN_AS(call, subject);
     void *address = NULL;
     TRY(locate(&call, buffer, offset, data.size, &address));
-    return copy(&call, address, data.data, data.size, stream, block);
+    return copy(&call, (struct transfer){address, data.data, data.size, .buffers = {buffer}},
+                stream, block);
 }
 
 static fatrt_status read_buffer(const char *subject, fatrt_buffer buffer, size_t offset, void *data,
@@ -119,7 +174,7 @@ static fatrt_status read_buffer(const char *subject, fatrt_buffer buffer, size_t
     CALL_BEGIN_AS(call, subject);
     void *address = NULL;
     TRY(locate(&call, buffer, offset, size, &address));
-    return copy(&call, data, address, size, stream, block);
+    return copy(&call, (struct transfer){data, address, size, .buffers = {buffer}}, stream, block);
 }
 
 fatrt_status fatrt_buffer_create(fatrt_context context, fatrt_memory memory, size_t size,
@@ -176,19 +231,15 @@ fatrt_status fatrt_buffer_copy_async(fatrt_buffer to, size_t to_offset, fatrt_bu
     if ((uintptr_t)source < (uintptr_t)target + size &&
         (uintptr_t)target < (uintptr_t)source + size)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, __func__, "the ranges overlap.");
-    return copy(&call, target, source, size, stream, false);
+    return copy(&call, (struct transfer){target, source, size, .buffers = {to, from}}, stream,
+                false);
 }
 
 fatrt_status fatrt_buffer_fill_async(fatrt_buffer buffer, size_t offset, uint8_t value, size_t size,
                                      fatrt_stream stream) {
     CALL_BEGIN(call);
     void *address = NULL;
-    struct native_stream *native = NULL;
     TRY(locate(&call, buffer, offset, size, &address));
-    TRY(use_stream(&call, stream, &native));
-    if (size == 0)
-        return FATRT_OK;
-    TRY(call_enter(&call));
-    return call_result(&call, call.ops->memory_fill(address, value, size, native),
-                       "fill the buffer");
+    return start_transfer(&call, &(struct transfer){address, NULL, size, value, {buffer}}, stream,
+                          false);
 }

@@ -5,14 +5,16 @@
 
 static const fatrt_resource_kind public_kinds[] = {[RESOURCE_EVENT] = FATRT_RESOURCE_EVENT,
                                                    [RESOURCE_STREAM] = FATRT_RESOURCE_STREAM,
-                                                   [RESOURCE_BUFFER] = FATRT_RESOURCE_BUFFER};
+                                                   [RESOURCE_BUFFER] = FATRT_RESOURCE_BUFFER,
+                                                   [RESOURCE_GRAPH] = FATRT_RESOURCE_GRAPH};
 
 fatrt_status fatrt_get_stats(fatrt_stats *stats) {
     TRY(sized_clear(__func__, stats));
     fatrt_stats ours = {.excused_calls = tracker.skipped_calls};
     uint64_t *const counts[] = {[RESOURCE_EVENT] = &ours.events,
                                 [RESOURCE_STREAM] = &ours.streams,
-                                [RESOURCE_BUFFER] = &ours.buffers};
+                                [RESOURCE_BUFFER] = &ours.buffers,
+                                [RESOURCE_GRAPH] = &ours.graphs};
     state_lock();
     for (size_t kind = 0; kind < COUNT_OF(counts); kind++)
         LIST_EACH (struct resource, resource, &tracker.resources[kind])

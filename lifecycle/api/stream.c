@@ -1,5 +1,6 @@
 /* The public calls on streams and events. */
 #include "lifecycle/api/context.h"
+#include "lifecycle/core/capture.h"
 #include "lifecycle/core/resource.h"
 #include "lifecycle/fault/fault.h"
 
@@ -41,6 +42,10 @@ static fatrt_status wait_for(const char *subject, enum resource_kind kind, uint6
     TRY(call_enter_relaxed(&call));
     if (call.skipped)
         return FATRT_OK;
+    if (kind == RESOURCE_STREAM && capture_of(&call, resource->stream))
+        return fail(FATRT_ERROR_INVALID_ARGUMENT, subject,
+                    "the stream is being captured, so its work does not run.\nEnd the capture, and "
+                    "launch the graph.");
     return wait_result(&call,
                        kind == RESOURCE_STREAM ? call.ops->stream_wait(resource->stream, block)
                                                : call.ops->event_wait(resource->event, block),
@@ -93,9 +98,10 @@ fatrt_status fatrt_stream_wait_event(fatrt_stream stream, fatrt_event event) {
     TRY(call_enter(&call));
     if (call.skipped)
         return FATRT_OK;
-    return call_result(&call,
-                       call.ops->stream_wait_event(waiter ? waiter->stream : NULL, awaited->event),
-                       "make the stream wait");
+    struct native_stream *native = waiter ? waiter->stream : NULL;
+    TRY(call_result(&call, call.ops->stream_wait_event(native, awaited->event),
+                    "make the stream wait"));
+    return capture_note_wait(&call, native, awaited->event);
 }
 
 fatrt_status fatrt_event_create(fatrt_context context, uint32_t flags, fatrt_event *event) {
@@ -128,7 +134,8 @@ fatrt_status fatrt_event_record(fatrt_event event, fatrt_stream stream) {
     TRY(resource_use(&call, RESOURCE_EVENT, event.id, ACTION_WORK, &resource));
     TRY(resource_use_stream(&call, stream, &native));
     TRY(call_enter(&call));
-    return call_result(&call, call.ops->event_record(resource->event, native), "record the event");
+    TRY(call_result(&call, call.ops->event_record(resource->event, native), "record the event"));
+    return capture_note_record(&call, resource->event, native);
 }
 
 fatrt_status fatrt_event_wait(fatrt_event event) {

@@ -59,10 +59,10 @@ bool handle_close(uint64_t id) {
 }
 
 const char *handle_kind_name(enum handle_kind kind) {
-    static const char *const names[] = {[HANDLE_CONTEXT] = "context",   [HANDLE_MODULE] = "module",
-                                        [HANDLE_KERNEL] = "kernel",     [HANDLE_BUFFER] = "buffer",
-                                        [HANDLE_STREAM] = "stream",     [HANDLE_EVENT] = "event",
-                                        [HANDLE_CALLBACK] = "callback", [HANDLE_UNIT] = "unit"};
+    static const char *const names[] = {
+        [HANDLE_CONTEXT] = "context",   [HANDLE_MODULE] = "module", [HANDLE_KERNEL] = "kernel",
+        [HANDLE_BUFFER] = "buffer",     [HANDLE_STREAM] = "stream", [HANDLE_EVENT] = "event",
+        [HANDLE_CALLBACK] = "callback", [HANDLE_UNIT] = "unit",     [HANDLE_GRAPH] = "graph"};
     return names[kind];
 }
 

@@ -15,6 +15,7 @@ enum handle_kind {
     HANDLE_EVENT,
     HANDLE_CALLBACK,
     HANDLE_UNIT,
+    HANDLE_GRAPH,
     HANDLE_KINDS
 };
 

@@ -1,18 +1,22 @@
-/* Records, checks and releases resources: buffers, streams, events and loaded code. */
+/* Records, checks and releases resources: buffers, streams, events, graphs and loaded code. */
 #include "lifecycle/core/resource.h"
 
 #include "lifecycle/api/context.h"
+#include "lifecycle/core/capture.h"
 #include "lifecycle/shutdown/process.h"
 
 #include <stdlib.h>
 
-static const enum handle_kind handle_kinds[RESOURCE_KINDS] = {[RESOURCE_EVENT] = HANDLE_EVENT,
+static const enum handle_kind handle_kinds[RESOURCE_KINDS] = {[RESOURCE_GRAPH] = HANDLE_GRAPH,
+                                                              [RESOURCE_EVENT] = HANDLE_EVENT,
                                                               [RESOURCE_STREAM] = HANDLE_STREAM,
                                                               [RESOURCE_BUFFER] = HANDLE_BUFFER,
                                                               [RESOURCE_CODE] = HANDLE_MODULE};
 
 vendor_code resource_destroy_native(const struct backend *ops, const struct resource *resource) {
     switch (resource->kind) {
+    case RESOURCE_GRAPH:
+        return graph_destroy_native(ops, resource->graph);
     case RESOURCE_EVENT:
         return ops->event_destroy(resource->event);
     case RESOURCE_STREAM:
@@ -24,25 +28,27 @@ vendor_code resource_destroy_native(const struct backend *ops, const struct reso
     }
 }
 
-/* A green context allocates in the primary context, so its memory outlives it. */
+/* A green context allocates in the primary context, so its memory outlives it. Stream-ordered
+ * memory belongs to no context. */
 static void note_allocation_id(const struct call *call, struct resource *buffer) {
     struct native_context *home = NULL;
-    if (call->generation->context->primary || !call->ops->memory_identify ||
+    bool goes_with_context = call->generation->context->primary && buffer->memory != MEMORY_ORDERED;
+    if (goes_with_context || !call->ops->memory_identify ||
         call->ops->memory_identify(buffer->address, &buffer->allocation_id, &home) != VENDOR_OK)
         buffer->allocation_id = 0;
 }
 
-vendor_code resource_free_survivor(const struct resource *resource) {
-    const struct backend *ops = driver_of(resource->generation)->ops;
+/* `spare` serves for memory that has no context of its own. */
+static vendor_code free_if_still_there(const struct backend *ops, const struct resource *resource,
+                                       struct native_context *spare) {
     struct native_context *home = NULL;
     struct native_context *previous = NULL;
     uint64_t id = 0;
     int mode = ops->relaxed_capture_mode;
-    if (!resource_may_have_survived(resource) ||
-        ops->memory_identify(resource->address, &id, &home) != VENDOR_OK ||
+    if (ops->memory_identify(resource->address, &id, &home) != VENDOR_OK ||
         id != resource->allocation_id)
         return VENDOR_OK;
-    vendor_code code = ops->context_push(home, &previous);
+    vendor_code code = ops->context_push(home ? home : spare, &previous);
     if (code)
         return code;
     bool relaxed = ops->exchange_capture_mode(&mode) == VENDOR_OK;
@@ -50,6 +56,21 @@ vendor_code resource_free_survivor(const struct resource *resource) {
     if (relaxed)
         ops->exchange_capture_mode(&mode);
     ops->context_pop(previous);
+    return code;
+}
+
+vendor_code resource_free_survivor(const struct resource *resource) {
+    const struct device *device = resource->generation->context->device;
+    const struct backend *ops = device->driver->ops;
+    struct native_context *primary = NULL;
+    if (!resource_may_have_survived(resource))
+        return VENDOR_OK;
+    if (resource->memory != MEMORY_ORDERED)
+        return free_if_still_there(ops, resource, NULL);
+    if (ops->primary_retain(device->ordinal, &primary) != VENDOR_OK)
+        return VENDOR_OK;
+    vendor_code code = free_if_still_there(ops, resource, primary);
+    ops->primary_release(device->ordinal);
     return code;
 }
 
@@ -61,7 +82,10 @@ struct resource *resource_record(const struct call *call, const struct resource 
     memcpy(resource, prototype, sizeof *resource);
     resource->generation = call->generation;
     resource->ownership = ownership;
-    resource->held = ownership == FATRT_OWN;
+    /* The driver allocates a graph's memory when that graph is launched. */
+    resource->held =
+        ownership == FATRT_OWN && !(resource->kind == RESOURCE_BUFFER &&
+                                    resource->memory == MEMORY_ORDERED && resource->awaited_graph);
     if (resource->held && resource->kind == RESOURCE_BUFFER)
         note_allocation_id(call, resource);
     state_lock();
@@ -182,11 +206,25 @@ fatrt_status resource_release(const char *subject, struct resource *resource) {
     return status;
 }
 
-fatrt_status resource_release_handle(const char *subject, enum resource_kind kind, uint64_t id) {
-    CALL_BEGIN_AS(call, subject);
-    if (id == 0)
-        return FATRT_OK;
-    TRY(call_check_unpinned(&call, handle_kinds[kind], id));
+/* Returns false at exit if a graph that needs the resource is still being launched. */
+static bool part_from_graphs(const char *subject, const struct resource *resource) {
+    if (resource->kind == RESOURCE_BUFFER && resource->is_in_graph)
+        return graphs_break(resource->id, "a buffer of %zu bytes", resource->size);
+    uint64_t abandoned = resource->kind == RESOURCE_STREAM || resource->kind == RESOURCE_EVENT
+                             ? capture_forget_member(resource)
+                             : 0;
+    state_lock();
+    struct resource *graph = handle_find(HANDLE_GRAPH, abandoned);
+    handle_close(abandoned);
+    state_unlock();
+    if (graph && threads_wait_for(abandoned))
+        resource_release(subject, graph);
+    return true;
+}
+
+fatrt_status resource_take(const char *subject, enum resource_kind kind, uint64_t id,
+                           struct resource **taken) {
+    *taken = NULL;
     state_lock();
     struct resource *resource = handle_find(handle_kinds[kind], id);
     bool variable = resource && resource->variable_of.id;
@@ -198,7 +236,19 @@ fatrt_status resource_release_handle(const char *subject, enum resource_kind kin
     if (variable)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, subject,
                     "the buffer is a module's variable, which goes with its module.");
-    return threads_wait_for(id) ? resource_release(subject, resource) : FATRT_OK;
+    if (threads_wait_for(id) && part_from_graphs(subject, resource))
+        *taken = resource;
+    return FATRT_OK;
+}
+
+fatrt_status resource_release_handle(const char *subject, enum resource_kind kind, uint64_t id) {
+    CALL_BEGIN_AS(call, subject);
+    struct resource *resource = NULL;
+    if (id == 0)
+        return FATRT_OK;
+    TRY(call_check_unpinned(&call, handle_kinds[kind], id));
+    TRY(resource_take(subject, kind, id, &resource));
+    return resource ? resource_release(subject, resource) : FATRT_OK;
 }
 
 void resource_discard(const char *subject, enum resource_kind kind, uint64_t id) {

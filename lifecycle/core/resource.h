@@ -1,4 +1,4 @@
-/* Records, checks and releases resources: buffers, streams, events and loaded code. */
+/* Records, checks and releases resources: buffers, streams, events, graphs and loaded code. */
 #ifndef LIFECYCLE_CORE_RESOURCE_H
 #define LIFECYCLE_CORE_RESOURCE_H
 
@@ -26,7 +26,12 @@ fatrt_status resource_use(struct call *call, enum resource_kind kind, uint64_t i
 fatrt_status resource_use_stream(struct call *call, fatrt_stream stream,
                                  struct native_stream **native);
 
-/* The body of the public calls that release a buffer, a stream or an event. */
+/* Closes the handle, and waits until no other call and no graph can reach the resource. `taken` is
+ * null at exit if one still can. */
+fatrt_status resource_take(const char *subject, enum resource_kind kind, uint64_t id,
+                           struct resource **taken);
+
+/* The body of the public calls that release a buffer, a stream, an event or a graph. */
 fatrt_status resource_release_handle(const char *subject, enum resource_kind kind, uint64_t id);
 
 /* The same in a teardown scope, for a call that has already failed and must keep its message. */

@@ -3,6 +3,7 @@
  * waits in the driver. */
 #include "lifecycle/shutdown/drain.h"
 
+#include "lifecycle/core/capture.h"
 #include "lifecycle/core/handle.h"
 #include "lifecycle/core/thread.h"
 #include "util/blob.h"
@@ -99,6 +100,8 @@ static vendor_code wait_in_driver(struct sync_thread *sync_thread, bool may_bloc
     vendor_code code = ops->context_push(generation->native, &previous);
     if (code)
         return code;
+    if (tracker.shut_down) /* until then, another thread may still end its capture */
+        captures_discard(generation);
     if (ops->exit_crashes_waiters)
         code = poll_handles(generation, sync_thread->deadline);
     if (sync_thread->scope == DRAIN_ALL_WORK && code != VENDOR_NOT_READY)

@@ -1,6 +1,7 @@
 /* Updates the tracker's record of drivers, contexts and resources. */
 #include "lifecycle/state/tracker.h"
 
+#include "lifecycle/state/graph.h"
 #include "util/process/lock.h"
 #include "util/process/log.h"
 
@@ -10,7 +11,8 @@
 struct tracker tracker = {
     .contexts = LIST_EMPTY(tracker.contexts),
     .resources = {LIST_EMPTY(tracker.resources[0]), LIST_EMPTY(tracker.resources[1]),
-                  LIST_EMPTY(tracker.resources[2]), LIST_EMPTY(tracker.resources[3])}};
+                  LIST_EMPTY(tracker.resources[2]), LIST_EMPTY(tracker.resources[3]),
+                  LIST_EMPTY(tracker.resources[4])}};
 
 void tracker_note_fault(struct device *device, vendor_code code) {
     vendor_code none = VENDOR_OK;
@@ -101,6 +103,8 @@ void tracker_delete(struct resource *resource) {
     list_unlink(&resource->link);
     if (resource->kind == RESOURCE_CODE)
         free(resource->jit);
+    if (resource->kind == RESOURCE_GRAPH)
+        graph_free(resource->graph);
     free(resource);
 }
 

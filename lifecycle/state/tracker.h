@@ -81,6 +81,7 @@ struct generation {
     struct generation *previous;
     struct native_context *native;
     uint64_t native_id, number, restarts;
+    struct graph *_Atomic captures; /* the open ones; only a test for null needs no state lock */
     atomic_bool lost, drained;
     atomic_bool
         handles_drained; /* its streams and events were idle; of other work nothing is known */
@@ -91,6 +92,7 @@ struct generation {
 
 /* In the order in which a shutdown releases them. */
 enum resource_kind {
+    RESOURCE_GRAPH,
     RESOURCE_EVENT,
     RESOURCE_STREAM,
     RESOURCE_BUFFER,
@@ -108,6 +110,7 @@ struct resource {
     atomic_bool held;         /* we own the native object and have not released it */
     bool orphan;              /* it has no user left, so a shutdown releases and frees it */
     union {
+        struct graph *graph;
         struct native_event *event;
         struct native_stream *stream;
         struct {
@@ -115,6 +118,9 @@ struct resource {
             size_t size;
             fatrt_memory memory;
             uint64_t allocation_id; /* 0 unless the memory may outlive its context */
+            /* The graph that was captured with its allocation, until that is first launched. */
+            _Atomic uint64_t awaited_graph;
+            atomic_bool is_in_graph; /* some graph may need it */
         };
         struct {
             struct native_code code;

@@ -43,7 +43,7 @@ void fake_set_fault(cuda_context context, int code) {
     if (fake_is_hip)
         faults[!context->device] = code;
     for (struct object *object = newest; object; object = object->older)
-        if (fake_fault(object->context))
+        if (fake_fault(object->context) || (object->kind == FAKE_MEMORY && !object->context))
             stop_counting(object);
 }
 
@@ -75,7 +75,7 @@ static void note_release(char letter) {
 }
 
 void fake_release(struct object *object) {
-    note_release("mseul"[object->kind]);
+    note_release("mseulg"[object->kind]);
     fake_kill(object);
 }
 
@@ -269,7 +269,7 @@ int cuCtxGetDevice(int *device) {
 
 int cuCtxSynchronize(void) {
     ENTER(NEEDS_CONTEXT);
-    if (fake_ruin_capture())
+    if (fake_ruin_captures(true))
         return 900;
     fake_wait_until(fake_current()->busy_until);
     return 0;

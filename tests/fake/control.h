@@ -10,6 +10,7 @@ enum fake_kind {
     FAKE_EVENT,
     FAKE_MODULE,
     FAKE_LIBRARY,
+    FAKE_GRAPH,
     FAKE_KINDS
 };
 
@@ -49,12 +50,13 @@ struct fake_control {
     _Atomic long abandoned;        /* objects that went with the last release of their context */
     _Atomic long live[FAKE_KINDS]; /* in contexts that have not faulted */
     _Atomic long retains;
-    _Atomic long blocking_streams;     /* ever created without the non-blocking flag */
-    _Atomic long lazy_functions;       /* in loaded modules, and not loaded themselves */
-    _Atomic long jit_options[16];      /* 1 more than each option's value in the latest load */
-    _Atomic int launch_attributes[16]; /* the first word of each in the latest launch */
-    char releases[64];                 /* a letter for each of the first releases: e s m l c */
-    char loaded_image[96];             /* of the latest module, such as "cubin sm_90a" */
+    _Atomic long blocking_streams;          /* ever created without the non-blocking flag */
+    _Atomic long lazy_functions;            /* in loaded modules, and not loaded themselves */
+    _Atomic long jit_options[16];           /* 1 more than each option's value in the latest load */
+    _Atomic int launch_attributes[16];      /* the first word of each in the latest launch */
+    _Atomic unsigned long long graph_flags; /* of the latest instantiation */
+    char releases[64];     /* a letter for each of the first releases: g e s m l c */
+    char loaded_image[96]; /* of the latest module, such as "cubin sm_90a" */
 };
 
 #endif

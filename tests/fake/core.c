@@ -61,7 +61,8 @@ static int state_code(unsigned checks) {
         return 4;
     if (!started || (forked && !(checks & WORKS_FORKED)))
         return 3;
-    if ((checks & RUINS_CAPTURE) && capture_mode != CUDA_CAPTURE_RELAXED && fake_ruin_capture())
+    if ((checks & RUINS_CAPTURE) && capture_mode != CUDA_CAPTURE_RELAXED &&
+        fake_ruin_captures(false))
         return 900;
     cuda_context context = fake_current();
     if (!(checks & NEEDS_CONTEXT))

@@ -55,6 +55,14 @@ struct native_context {
 struct native_stream {
     struct object object;
     bool non_blocking;
+    cuda_graph capture; /* the latest that it was in */
+};
+
+struct native_event {
+    struct object object;
+    bool timing, recorded;
+    cuda_graph capture;
+    cuda_stream recorded_on;
 };
 
 struct native_module {
@@ -83,6 +91,31 @@ struct work {
     cuda_function function;
     unsigned threads, shared_bytes, cluster_size;
     uint64_t args[MAX_ARGS];
+};
+
+/* A step of a graph. `to` is also the address that is allocated or freed. */
+struct node {
+    enum {
+        NODE_LAUNCH,
+        NODE_COPY,
+        NODE_FILL,
+        NODE_ALLOCATE,
+        NODE_FREE
+    } kind;
+    struct work work;
+    cuda_address to, from;
+    size_t width, count;
+    unsigned value;
+};
+
+/* It serves as an instantiated graph too. */
+struct native_graph {
+    struct object object;
+    struct blob nodes;
+    cuda_stream origin; /* while it is being captured */
+    cuda_graph next_capture;
+    int forks; /* streams that have joined it and are not joined back */
+    bool relaxed, ruined, frees_on_launch;
 };
 
 enum check {
@@ -145,8 +178,14 @@ void fake_forget_module(cuda_module module);
 int fake_check_stream(cuda_stream stream);
 /* For the null stream, whether any is. */
 bool fake_is_capturing(cuda_stream stream);
-/* True if a capture is in progress, which it ruins. */
-bool fake_ruin_capture(void);
+/* The open capture that the stream is in, or null. */
+cuda_graph fake_capture_of(cuda_stream stream);
+void fake_join_capture(cuda_stream stream, cuda_event event);
+int fake_add_node(cuda_stream stream, const struct node *node);
+/* Runs a node that is no launch. */
+int fake_run_memory_node(const struct node *node, bool frees_on_launch);
+/* Ruins the captures in global mode, or all of the current context. True if there was one. */
+bool fake_ruin_captures(bool relaxed_too);
 /* Records the work if the stream is capturing, else runs it. */
 int fake_submit(const struct work *work, cuda_stream stream);
 /* Does the kernel's work, and returns how many milliseconds it is to stay busy. */

@@ -17,6 +17,7 @@ struct block {
     unsigned size_class;
     uint32_t id;
     bool pinned;
+    bool of_graph; /* it keeps its address, and is dead while it is not allocated */
     struct block *next_free;
 };
 
@@ -72,7 +73,7 @@ int *fake_allocate(size_t size, cuda_context context, bool internal) {
 
 void fake_recycle(struct object *memory) {
     struct block *block = (struct block *)memory;
-    if (!block->id) /* registered memory is the program's */
+    if (!block->id || block->of_graph) /* registered memory is the program's */
         return;
     block->next_free = free_blocks[block->size_class];
     free_blocks[block->size_class] = block;
@@ -167,7 +168,8 @@ static int release(cuda_address address, bool pinned) {
     int code = fake_check(&block->object, fake_current() && !fake_current()->active ? 709 : 1);
     if (code)
         return code;
-    fake_wait_until(block->object.context->busy_until);
+    if (block->object.context) /* stream-ordered memory is freed without a wait */
+        fake_wait_until(block->object.context->busy_until);
     fake_release(&block->object);
     return entry.injected;
 }
@@ -208,12 +210,31 @@ static int release_apart(cuda_address address) {
     return 0;
 }
 
+/* On HIP it goes with a reset. */
 int cuMemAllocAsync(cuda_address *address, size_t size, cuda_stream stream) {
-    return stream ? 1 : allocate_apart(address, size);
+    ENTER(NEEDS_CONTEXT);
+    int code = fake_check_stream(stream);
+    struct block *block = code ? NULL : new_block(size, fake_is_hip ? fake_current() : NULL);
+    if (!block)
+        return code ? code : 2;
+    *address = (uintptr_t)block->address;
+    block->of_graph = fake_capture_of(stream);
+    if (!block->of_graph)
+        return 0;
+    fake_kill(&block->object);
+    return fake_add_node(stream, &(struct node){NODE_ALLOCATE, .to = *address});
 }
 
 int cuMemFreeAsync(cuda_address address, cuda_stream stream) {
-    return stream ? 1 : release_apart(address);
+    ENTER(NEEDS_CONTEXT | IS_RELEASE);
+    struct block *block = block_at(address);
+    int code = block ? fake_check_stream(stream) : 1;
+    if (!code && fake_capture_of(stream))
+        code =
+            block->of_graph ? fake_add_node(stream, &(struct node){NODE_FREE, .to = address}) : 1;
+    else if (!code && !(code = fake_check(&block->object, 1)))
+        fake_release(&block->object);
+    return code ? code : entry.injected;
 }
 
 int cuMemAddressReserve(cuda_address *address, size_t size, size_t alignment, cuda_address wanted,
@@ -240,23 +261,49 @@ static int check_range(cuda_address address, size_t size) {
     return block ? fake_check(&block->object, 1) : 0;
 }
 
-int cuMemcpyAsync(cuda_address to, cuda_address from, size_t size, cuda_stream stream) {
-    ENTER(NEEDS_CONTEXT);
-    int code = fake_check_stream(stream);
-    if (code || size == 0 || (code = check_range(to, size)) || (code = check_range(from, size)))
-        return code;
-    memcpy((void *)(uintptr_t)to, (const void *)(uintptr_t)from, size);
+static int allocate_again(struct object *memory, bool frees_on_launch) {
+    if (!memory->dead)
+        return !frees_on_launch;
+    memory->dead = false;
+    memory->counted = true;
+    fake_control.live[FAKE_MEMORY]++;
     return 0;
 }
 
-static int fill(cuda_address to, unsigned value, size_t width, size_t count, cuda_stream stream) {
+int fake_run_memory_node(const struct node *node, bool frees_on_launch) {
+    uint8_t *to = (uint8_t *)(uintptr_t)node->to;
+    size_t size = node->width * node->count;
+    if (node->kind == NODE_ALLOCATE)
+        return allocate_again(&block_at(node->to)->object, frees_on_launch);
+    if (check_range(node->to, size) || check_range(node->from, size))
+        return 1;
+    if (node->kind == NODE_FREE)
+        fake_free_by_address(to);
+    if (node->kind == NODE_COPY)
+        memcpy(to, (const void *)(uintptr_t)node->from, size);
+    for (size_t i = 0; node->kind == NODE_FILL && i < size; i++)
+        to[i] = (uint8_t)(node->value >> 8 * (i % node->width));
+    return 0;
+}
+
+static int transfer(const struct node *node, cuda_stream stream) {
     ENTER(NEEDS_CONTEXT);
     int code = fake_check_stream(stream);
-    if (code || count == 0 || (code = check_range(to, width * count)))
+    if (code || node->count == 0)
         return code;
-    for (size_t i = 0; i < width * count; i++)
-        ((uint8_t *)(uintptr_t)to)[i] = (uint8_t)(value >> 8 * (i % width));
-    return 0;
+    return fake_capture_of(stream) ? fake_add_node(stream, node)
+                                   : fake_run_memory_node(node, false);
+}
+
+int cuMemcpyAsync(cuda_address to, cuda_address from, size_t size, cuda_stream stream) {
+    return transfer(&(struct node){NODE_COPY, .to = to, .from = from, .width = 1, .count = size},
+                    stream);
+}
+
+static int fill(cuda_address to, unsigned value, size_t width, size_t count, cuda_stream stream) {
+    return transfer(
+        &(struct node){NODE_FILL, .to = to, .width = width, .count = count, .value = value},
+        stream);
 }
 
 int cuMemsetD8Async(cuda_address to, unsigned char value, size_t size, cuda_stream stream) {

@@ -1,24 +1,8 @@
-/* The fake driver's streams, events and graph capture. Work takes effect at once; only the time for
+/* The fake driver's streams and events. Work takes effect at once; only the time for
  * which it keeps a stream busy is modelled. */
 #include "tests/fake/fake.h"
 
 #include "util/process/deadline.h"
-
-struct native_event {
-    struct object object;
-    bool timing, recorded;
-};
-
-struct native_graph {
-    struct work work[8];
-    size_t count;
-};
-
-static struct {
-    cuda_stream stream;
-    bool ruined;
-    struct native_graph graph;
-} capture;
 
 static bool is_default(cuda_stream stream) {
     return (uintptr_t)stream <= 2;
@@ -54,10 +38,8 @@ int fake_submit(const struct work *work, cuda_stream stream) {
         return code;
     if (module->context != (is_default(stream) ? fake_current() : stream->object.context))
         return 400;
-    if (stream && stream == capture.stream) {
-        capture.graph.work[capture.graph.count++] = *work;
-        return 0;
-    }
+    if (fake_capture_of(stream))
+        return fake_add_node(stream, &(struct node){NODE_LAUNCH, .work = *work});
     uint32_t milliseconds = fake_run(work);
     if (work->function->loaded_at > clock_now())
         keep_busy(stream, work->function->loaded_at);
@@ -92,6 +74,10 @@ static int finish(int64_t time, bool block) {
 static int finish_stream(cuda_stream stream, bool block) {
     ENTER(RUINS_CAPTURE);
     int code = fake_check_stream(stream);
+    if (!code && fake_capture_of(stream)) {
+        fake_capture_of(stream)->ruined = true;
+        return 900;
+    }
     return code ? code : finish(busy_until(stream), block);
 }
 
@@ -108,6 +94,7 @@ int cuStreamWaitEvent(cuda_stream stream, cuda_event event, unsigned flags) {
     int code = flags ? 1 : fake_check_stream(stream);
     if (code || (code = fake_check(&event->object, 709)))
         return code;
+    fake_join_capture(stream, event);
     keep_busy(stream, event->object.busy_until);
     return 0;
 }
@@ -137,14 +124,18 @@ static int record(cuda_event event, int64_t time) {
 int cuEventRecord(cuda_event event, cuda_stream stream) {
     ENTER(NEEDS_DRIVER);
     int code = fake_check_stream(stream);
-    return code ? code : record(event, busy_until(stream));
+    if (code)
+        return code;
+    event->capture = fake_capture_of(stream);
+    event->recorded_on = stream;
+    return record(event, busy_until(stream));
 }
 
 int cuCtxRecordEvent(cuda_context context, cuda_event event) {
     ENTER(NEEDS_DRIVER);
     if (fake_control.version < 12050)
         return 801;
-    return fake_ruin_capture() ? 900 : record(event, context->busy_until);
+    return fake_ruin_captures(true) ? 900 : record(event, context->busy_until);
 }
 
 static int finish_event(cuda_event event, bool block) {
@@ -171,63 +162,14 @@ int cuEventElapsedTime(float *milliseconds, cuda_event start, cuda_event end) {
     return code;
 }
 
-bool fake_is_capturing(cuda_stream stream) {
-    return capture.stream && (!stream || stream == capture.stream);
-}
-
-bool fake_ruin_capture(void) {
-    capture.ruined = capture.stream;
-    return capture.ruined;
-}
-
-/* One capture at a time, in global mode. Its graph lasts until the next. */
-int cuStreamBeginCapture_v2(cuda_stream stream, int mode) {
-    ENTER(NEEDS_CONTEXT);
-    if (mode != 0 || capture.stream)
-        return 1;
-    capture.stream = stream;
-    capture.ruined = false;
-    capture.graph.count = 0;
-    return 0;
-}
-
-int cuStreamIsCapturing(cuda_stream stream, int *status) {
-    ENTER(IS_QUESTION);
-    *status = stream && stream == capture.stream ? 1 + capture.ruined : 0;
-    return fake_check_stream(stream);
-}
-
 /* Nothing here runs later, so the write is lost if the stream is busy. */
 int cuStreamWriteValue32_v2(cuda_stream stream, cuda_address address, uint32_t value,
                             unsigned flags) {
     ENTER(NEEDS_DRIVER);
     int code = flags ? 1 : fake_check_stream(stream);
-    if (stream && stream == capture.stream)
+    if (fake_capture_of(stream))
         fake_crash("a write of a value was captured");
     if (!code && busy_until(stream) <= clock_now())
         *(uint32_t *)address = value;
-    return code;
-}
-
-int cuStreamEndCapture(cuda_stream stream, cuda_graph *graph) {
-    ENTER(NEEDS_CONTEXT);
-    if (stream != capture.stream)
-        return 1;
-    capture.stream = NULL;
-    *graph = &capture.graph;
-    return capture.ruined ? 901 : 0;
-}
-
-int cuGraphInstantiateWithFlags(cuda_graph_exec *exec, cuda_graph graph, unsigned long long flags) {
-    *exec = (cuda_graph_exec)graph;
-    return flags != 0;
-}
-
-int cuGraphLaunch(cuda_graph_exec exec, cuda_stream stream) {
-    ENTER(NEEDS_CONTEXT);
-    const struct native_graph *graph = (cuda_graph)exec;
-    int code = 0;
-    for (size_t i = 0; i < graph->count && !code; i++)
-        code = fake_submit(&graph->work[i], stream);
     return code;
 }

@@ -48,7 +48,6 @@ constexpr bool same_call(int (*)(Ours...), Status (*)(Theirs...)) {
                   offsetof(ours, our_field) == offsetof(theirs, their_field))
 
 #ifdef __HIP_PLATFORM_AMD__
-HIP_REQUIRED_CALLS(CHECK_CALL)
 HIP_TEST_CALLS(CHECK_CALL)
 HIP_CONSTANTS(CHECK_CONSTANT)
 // The header overloads these.
@@ -60,6 +59,7 @@ hipError_t (&plain_launch_cooperative)(const void *, dim3, dim3, void **, unsign
 #define hipLaunchCooperativeKernel plain_launch_cooperative
 #define hipMallocAsync plain_malloc_async
 #define hipMallocFromPoolAsync plain_malloc_from_pool
+HIP_REQUIRED_CALLS(CHECK_CALL)
 WATCHED_HIP_CALLS(CHECK_HOOK, CHECK_TWIN)
 #if HIP_VERSION >= 50500000
 HIP_OPTIONAL_CALLS(CHECK_CALL)

@@ -5,8 +5,6 @@
 #include "backend/cuda/cuda_api.h"
 #include "tools/trace/intercept/requests.h"
 
-typedef struct native_graph *cuda_graph;
-typedef struct native_graph_exec *cuda_graph_exec;
 struct cuda_context_parameters;
 struct cuda_device_resource;
 typedef struct native_resource_set *cuda_resource_set;
@@ -24,19 +22,12 @@ typedef struct native_green_context *cuda_green_context;
     X(cuDevicePrimaryCtxReset_v2, (int))                                                           \
     X(cuModuleLoadData, (cuda_module *, const void *))                                             \
     X(cuMemGetInfo_v2, (size_t *, size_t *))                                                       \
-    X(cuStreamBeginCapture_v2, (cuda_stream, int))                                                 \
-    X(cuStreamEndCapture, (cuda_stream, cuda_graph *))                                             \
-    X(cuGraphInstantiateWithFlags, (cuda_graph_exec *, cuda_graph, unsigned long long))            \
-    X(cuGraphLaunch, (cuda_graph_exec, cuda_stream))                                               \
     X(cuGetProcAddress_v2, (const char *, void **, int, uint64_t, int *))                          \
     X(cuLibraryGetKernel, (cuda_function *, cuda_library, const char *))                           \
-    X(cuMemAllocAsync, (cuda_address *, size_t, cuda_stream))                                      \
-    X(cuMemFreeAsync, (cuda_address, cuda_stream))                                                 \
     X(cuMemAddressReserve, (cuda_address *, size_t, size_t, cuda_address, unsigned long long))     \
     X(cuMemAddressFree, (cuda_address, size_t))                                                    \
     X(cuIpcOpenMemHandle_v2, (cuda_address *, struct ipc_handle, unsigned))                        \
     X(cuIpcCloseMemHandle, (cuda_address))                                                         \
-    X(cuStreamIsCapturing, (cuda_stream, int *))                                                   \
     X(cuStreamWriteValue32_v2, (cuda_stream, cuda_address, uint32_t, unsigned))                    \
     X(cuKernelGetParamInfo, (cuda_function, size_t, size_t *, size_t *))                           \
     X(cuKernelGetAttribute, (int *, int, cuda_function, int))                                      \

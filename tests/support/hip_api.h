@@ -4,9 +4,6 @@
 
 #include "backend/hip/hip_api.h"
 
-struct native_graph;
-struct native_graph_exec;
-
 #define HIP_TEST_CALLS(X)                                                                          \
     X(hipInit, (unsigned))                                                                         \
     X(hipDeviceReset, (void))                                                                      \
@@ -14,11 +11,6 @@ struct native_graph_exec;
     X(hipCtxSetCurrent, (struct native_context *))                                                 \
     X(hipMemGetAddressRange, (void **, size_t *, void *))                                          \
     X(hipMemGetInfo, (size_t *, size_t *))                                                         \
-    X(hipStreamWriteValue32, (struct native_stream *, void *, uint32_t, unsigned))                 \
-    X(hipStreamBeginCapture, (struct native_stream *, int))                                        \
-    X(hipStreamEndCapture, (struct native_stream *, struct native_graph **))                       \
-    X(hipGraphInstantiateWithFlags,                                                                \
-      (struct native_graph_exec **, struct native_graph *, unsigned long long))                    \
-    X(hipGraphLaunch, (struct native_graph_exec *, struct native_stream *))
+    X(hipStreamWriteValue32, (struct native_stream *, void *, uint32_t, unsigned))
 
 #endif

@@ -8,6 +8,7 @@ static const unsigned versions[HIP_VERSION_COUNT] = {52, 60, 61, 63, 70};
 static int current = HIP_VERSION_COUNT - 1;
 
 #define ABORTS 52, 63, "it needs an error after a fault, and this HIP aborts"
+#define NO_CAPTURE 52, 52, "HIP 5.2 does not capture a module's launch"
 #define NO_REUSE 52, 52, "after a reset, HIP 5.2 does not hand the old address out again"
 
 static const struct {
@@ -21,10 +22,14 @@ static const struct {
     {"exit_prints_a_fault_that_nobody_waited_for", ABORTS},
     {"each_cleanup_after_a_trap", ABORTS},
     {"fault_ends_the_process_with_one_message_unless_told_to_go_on", ABORTS},
-    {"arming_does_not_ruin_a_capture_and_serves_its_graph", 52, 52,
-     "HIP 5.2 does not capture a module's launch"},
-    {"graph_capture_survives_a_first_launch_and_releases", 52, 52,
-     "HIP 5.2 does not capture a module's launch"},
+    {"arming_does_not_ruin_a_capture_and_serves_its_graph", NO_CAPTURE},
+    {"graph_capture_survives_a_first_launch_and_releases", NO_CAPTURE},
+    {"graph_runs_what_was_captured", NO_CAPTURE},
+    {"graph_refuses_to_launch_once_what_it_needs_is_released", NO_CAPTURE},
+    {"capture_ends_cleanly_in_every_way", NO_CAPTURE},
+    {"open_capture_at_exit", NO_CAPTURE},
+    {"open_capture_at_a_reset", NO_CAPTURE},
+
     {"stale_buffer_free_leaves_its_successor_intact", NO_REUSE},
     {"stale_free_is_found_when_the_new_buffer_is_used_on_hip", NO_REUSE},
     {"cooperative_launch", 52, 52, "HIP 5.2 has no cooperative launch for modules"},

@@ -321,6 +321,10 @@ static int destroy_stream(cuda_stream stream) {
     X(hipHostMalloc, (void **address, size_t size, unsigned flags),                                \
       flags ? 1 : cuMemAllocHost_v2(address, size))                                                \
     X(hipFree, (void *address), cuMemFree_v2((uintptr_t)address))                                  \
+    X(hipMallocAsync, (void **address, size_t size, cuda_stream stream),                           \
+      cuMemAllocAsync((cuda_address *)address, size, stream))                                      \
+    X(hipFreeAsync, (void *address, cuda_stream stream),                                           \
+      cuMemFreeAsync((uintptr_t)address, stream))                                                  \
     X(hipHostFree, (void *address), cuMemFreeHost(address))                                        \
     X(hipHostRegister, (void *address, size_t size, unsigned flags),                               \
       cuMemHostRegister_v2(address, size, flags))                                                  \
@@ -366,6 +370,8 @@ static int destroy_stream(cuda_stream stream) {
     X(hipGraphInstantiateWithFlags,                                                                \
       (cuda_graph_exec * exec, cuda_graph graph, unsigned long long flags),                        \
       cuGraphInstantiateWithFlags(exec, graph, flags))                                             \
+    X(hipGraphDestroy, (cuda_graph graph), cuGraphDestroy(graph))                                  \
+    X(hipGraphExecDestroy, (cuda_graph_exec exec), cuGraphExecDestroy(exec))                       \
     X(hipGraphLaunch, (cuda_graph_exec exec, cuda_stream stream), cuGraphLaunch(exec, stream))
 
 #define DEFINE_CALL(name, parameters, body)                                                        \
