@@ -72,3 +72,5 @@ $(SAMPLES)/with_cudart_%: samples/with_cudart.c $(SAMPLES)/saxpy.c $(STATIC)
 
 include samples/nvrtc/nvrtc.mk
 include samples/typed.mk
+
+include samples/pipeline/pipeline.mk

@@ -8,12 +8,14 @@
 extern "C" {
 #endif
 
+#define FATRT_NO_KERNEL FATRT_NULL(fatrt_kernel)
+
 /* Later releases may add fields at the end. */
 typedef struct fatrt_native {
     size_t struct_size;
     void *context; /* the CUcontext, which is current */
     void *stream;  /* the CUstream; null for FATRT_DEFAULT_STREAM */
-    void *kernel;  /* as from fatrt_kernel_native; null for the null handle */
+    void *kernel;  /* as from fatrt_kernel_native; null for FATRT_NO_KERNEL */
 } fatrt_native;
 
 /* Returns 0, or the CUresult or hipError_t of the driver call that failed. */

@@ -1,6 +1,7 @@
 /* The public calls that capture, launch and destroy graphs. */
 #include "lifecycle/core/capture.h"
 #include "lifecycle/core/resource.h"
+#include "util/process/deadline.h"
 
 #include <stdlib.h>
 
@@ -150,6 +151,22 @@ static fatrt_status replay(const struct call *call, const struct graph *graph) {
     return FATRT_OK;
 }
 
+/* The driver leaves it to its caller to keep two threads from launching one graph at once. */
+static fatrt_status launch_alone(struct call *call, struct graph *graph,
+                                 struct native_stream *stream) {
+    const struct thread *other = NULL;
+    for (unsigned pauses = 0;
+         !atomic_compare_exchange_strong(&graph->launcher, &other, call->thread); other = NULL) {
+        if (other == call->thread)
+            return fail(FATRT_ERROR_BUSY, call->subject,
+                        "this call has interrupted a launch of the same graph.");
+        pause_before(INT64_MAX, &pauses);
+    }
+    vendor_code code = call->ops->graph_launch(graph->exec, stream);
+    graph->launcher = NULL;
+    return call_result(call, code, "launch the graph");
+}
+
 fatrt_status fatrt_graph_launch(fatrt_graph graph, fatrt_stream stream) {
     CALL_BEGIN(call);
     const struct resource *resource = NULL;
@@ -162,10 +179,8 @@ fatrt_status fatrt_graph_launch(fatrt_graph graph, fatrt_stream stream) {
     if (capture_of(&call, native))
         return fail(FATRT_ERROR_UNSUPPORTED, __func__, "a graph's launch cannot be captured.");
     TRY(call_enter(&call));
-    TRY(call.ops->is_synchronous
-            ? replay(&call, resource->graph)
-            : call_result(&call, call.ops->graph_launch(resource->graph->exec, native),
-                          "launch the graph"));
+    TRY(call.ops->is_synchronous ? replay(&call, resource->graph)
+                                 : launch_alone(&call, resource->graph, native));
     note_first_launch(resource->graph);
     return FATRT_OK;
 }

@@ -28,6 +28,7 @@ struct graph {
     atomic_bool is_broken; /* `missing` is set, and stays as it is */
     atomic_bool is_ready;  /* the capture has succeeded, and the fields below stay as they are */
     atomic_bool has_run;
+    const struct thread *_Atomic launcher; /* that is in the driver's launch; it needs no lock */
 
     struct native_graph_exec *exec;
     struct blob steps;

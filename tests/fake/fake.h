@@ -114,7 +114,8 @@ struct native_graph {
     struct blob nodes;
     cuda_stream origin; /* while it is being captured */
     cuda_graph next_capture;
-    int forks; /* streams that have joined it and are not joined back */
+    int forks;            /* streams that have joined it and are not joined back */
+    _Atomic int launches; /* calls in progress */
     bool relaxed, ruined, frees_on_launch;
 };
 

@@ -123,7 +123,7 @@ int cuGraphExecDestroy(cuda_graph_exec exec) {
     return entry.injected;
 }
 
-int cuGraphLaunch(cuda_graph_exec exec, cuda_stream stream) {
+static int launch(cuda_graph_exec exec, cuda_stream stream) {
     ENTER(NEEDS_CONTEXT);
     const struct native_graph *graph = (cuda_graph)exec;
     const struct node *node = NULL;
@@ -132,5 +132,14 @@ int cuGraphLaunch(cuda_graph_exec exec, cuda_stream stream) {
     for (size_t i = 0; !code && (node = blob_item(&graph->nodes, i, sizeof *node)); i++)
         code = node->kind == NODE_LAUNCH ? fake_submit(&node->work, stream)
                                          : fake_run_memory_node(node, graph->frees_on_launch);
+    return code;
+}
+
+int cuGraphLaunch(cuda_graph_exec exec, cuda_stream stream) {
+    cuda_graph graph = (cuda_graph)exec;
+    if (graph->launches++)
+        fake_crash("two threads launched one graph at once");
+    int code = launch(exec, stream);
+    graph->launches--;
     return code;
 }

@@ -2,6 +2,7 @@
 #include "tests/support/situation.h"
 #include "tests/support/test.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 enum cleanup {
@@ -255,4 +256,58 @@ TEST_EACH(release_ruins_a_capture_unless_relaxed, CUDA, 6) {
         RAW(cuThreadExchangeStreamCaptureMode(&capture_mode));
     ck_assert_int_eq(call(releases[_i / 2]), relaxed ? 0 : 900);
     ck_assert_int_eq(raw.cuStreamEndCapture(made.stream, &graph), relaxed ? 0 : 901);
+}
+
+TEST(ordered_memory_outlives_a_reset_and_an_ordinary_free_waits_for_its_users, CUDA) {
+    uint32_t milliseconds = 300;
+    cuda_address ordered = 0;
+    cuda_address byte = 0;
+    unsigned long long ids[2] = {0};
+    cuda_context home = NULL;
+    make(NULL);
+    RAW(cuMemAllocAsync(&ordered, 4, made.stream));
+    RAW(cuPointerGetAttribute(&ids[0], CUDA_POINTER_BUFFER_ID, ordered));
+    RAW(cuPointerGetAttribute((void *)&home, CUDA_POINTER_CONTEXT, ordered));
+    ck_assert_ptr_null(home);
+    ck_assert_int_eq(launch(made.module, "slow", made.stream, (void *[]){&milliseconds}), 0);
+    RAW(cuMemAlloc_v2(&byte, 1));
+    RAW(cuMemFree_v2(byte));
+    RAW(cuStreamQuery(made.stream));
+    RAW(cuDevicePrimaryCtxReset_v2(0));
+    RAW(cuDevicePrimaryCtxRetain(&made.context, 0));
+    RAW(cuPointerGetAttribute(&ids[1], CUDA_POINTER_BUFFER_ID, ordered));
+    ck_assert(ids[0] && ids[1] == ids[0]);
+    RAW(cuMemFree_v2(ordered));
+}
+
+static void *end_capture(void *graph) {
+    RAW(cuCtxSetCurrent(made.context));
+    RAW(cuStreamEndCapture(made.stream, graph));
+    return NULL;
+}
+
+TEST(relaxed_capture_ends_on_any_thread_and_its_graph_outlasts_its_module, CUDA) {
+    cuda_graph graph = NULL;
+    cuda_graph_exec exec = NULL;
+    cuda_address kept = 0;
+    pthread_t thread;
+    make(NULL);
+    RAW(cuStreamBeginCapture_v2(made.stream, CUDA_CAPTURE_RELAXED));
+    RAW(cuMemAllocAsync(&kept, 4, made.stream));
+    ck_assert_int_eq(launch(made.module, "empty", made.stream, NULL), 0);
+    RAW(cuMemFree_v2(made.memory));
+    ck_assert(!pthread_create(&thread, NULL, end_capture, (void *)&graph) &&
+              !pthread_join(thread, NULL));
+    RAW(cuGraphInstantiateWithFlags(&exec, graph, CUDA_GRAPH_AUTO_FREE));
+    RAW(cuGraphDestroy(graph));
+    RAW(cuGraphLaunch(exec, made.stream));
+    RAW(cuGraphLaunch(exec, made.stream));
+    RAW(cuStreamSynchronize(made.stream));
+    RAW(cuModuleUnload(made.module));
+    RAW(cuGraphExecDestroy(exec));
+    RAW(cuMemFree_v2(kept));
+    RAW(cuStreamBeginCapture_v2(made.stream, CUDA_CAPTURE_RELAXED));
+    ck_assert_int_eq(raw.cuCtxSynchronize(), 900);
+    ck_assert_int_eq(raw.cuStreamEndCapture(made.stream, &graph), 901);
+    RAW(cuStreamSynchronize(made.stream));
 }

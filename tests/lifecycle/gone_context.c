@@ -16,6 +16,14 @@ enum step {
     EMPTY_COPY,
     LAUNCH_ON_STREAM,
     EMPTY_LAUNCH,
+    /* These never come first, since each first step costs a real GPU a process in each situation.
+     */
+    LAUNCH_GRAPH,
+    BEGIN_CAPTURE,
+    ALLOCATE_IN_ORDER,
+    CALL_NATIVELY,
+    DESTROY_GRAPH,
+    FREE_IN_ORDER,
     STEPS
 };
 
@@ -46,7 +54,8 @@ static struct objects {
     fatrt_kernel kernel;
     fatrt_stream stream;
     fatrt_event event;
-    fatrt_buffer buffer;
+    fatrt_buffer buffer, ordered;
+    fatrt_graph graph;
 } made, fresh;
 static enum situation situation;
 static enum step first_step;
@@ -69,6 +78,13 @@ static void make_into(struct objects *objects, void *native) {
     objects->stream = new_stream(context);
     objects->event = new_event(context);
     objects->buffer = new_buffer(context, 4096);
+    OK(fatrt_buffer_alloc_async(context, 4096, objects->stream, &native, &objects->ordered));
+    if (!hip_is_before(5, 6)) {
+        fatrt_launch launch = one_thread(objects->stream, NULL, 0);
+        OK(fatrt_capture_begin(objects->stream));
+        OK(fatrt_kernel_launch(objects->kernel, context, &launch));
+        OK(fatrt_capture_end(objects->stream, &objects->graph));
+    }
     OK(fatrt_event_record(objects->event, objects->stream));
 }
 
@@ -88,6 +104,17 @@ static void trap(void) {
     RAW(cuCtxSetCurrent(native));
     launch_fault(made.context);
     ck_assert_int_eq(raw.cuCtxSynchronize(), 719);
+}
+
+static int do_nothing(const fatrt_native *native, void *unused) {
+    (void)native;
+    (void)unused;
+    return 0;
+}
+
+static fatrt_status capture_nothing(void) {
+    fatrt_status status = fatrt_capture_begin(made.stream);
+    return status ? status : fatrt_capture_end(made.stream, NULL);
 }
 
 static fatrt_status take(enum step step) {
@@ -116,6 +143,18 @@ static fatrt_status take(enum step step) {
     case COPY:
     case EMPTY_COPY:
         return fatrt_buffer_read(made.buffer, 0, &value, step == COPY ? sizeof value : 0);
+    case LAUNCH_GRAPH:
+        return fatrt_graph_launch(made.graph, made.stream);
+    case BEGIN_CAPTURE:
+        return capture_nothing();
+    case ALLOCATE_IN_ORDER:
+        return fatrt_buffer_alloc_async(made.context, 4, made.stream, &(void *){NULL}, NULL);
+    case CALL_NATIVELY:
+        return fatrt_native_call(made.context, made.stream, made.kernel, do_nothing, NULL);
+    case DESTROY_GRAPH:
+        return fatrt_graph_destroy(made.graph);
+    case FREE_IN_ORDER:
+        return fatrt_buffer_free_async(made.ordered, made.stream);
     default:
         return fatrt_kernel_launch(made.kernel, made.context, &launch);
     }
@@ -125,7 +164,7 @@ static int answer_for(enum step step) {
     bool skipped = in_scope && situation != FORKED_CHILD;
     if (step == UNLOAD_MODULE) /* it belongs to the process */
         return 0;
-    if (step <= FREE_BUFFER)
+    if (step <= FREE_BUFFER || step >= DESTROY_GRAPH)
         return skipped ? 0 : answers[situation].release;
     if (step <= WAIT_STREAM)
         return skipped && situation != KERNEL_TRAPPED ? 0 : answers[situation].wait;
@@ -136,12 +175,19 @@ static int answer_for(enum step step) {
 }
 
 static void expect_step(enum step step) {
+    if (!made.graph.id && (step == LAUNCH_GRAPH || step == BEGIN_CAPTURE || step == DESTROY_GRAPH))
+        return;
     long calls = fake ? fake->calls : 0;
     fatrt_status status = take(step);
     if ((int)status != answer_for(step))
         printf("step %d gave %s: %s\n", step, fatrt_status_name(status), fatrt_error_message());
-    bool may_call = situation == HANDLER_AFTER_INIT || step == UNLOAD_MODULE ||
-                    step >= LAUNCH_ON_STREAM || (situation == KERNEL_TRAPPED && step == first_step);
+    bool restarts_context = step == LAUNCH_ON_STREAM || step == EMPTY_LAUNCH ||
+                            step == ALLOCATE_IN_ORDER || step == CALL_NATIVELY;
+    bool outlives_context =
+        step == UNLOAD_MODULE ||
+        (step == FREE_IN_ORDER && situation >= CONTEXT_DESTROYED && situation <= RESET_AND_REUSED);
+    bool may_call = situation == HANDLER_AFTER_INIT || restarts_context || outlives_context ||
+                    (situation == KERNEL_TRAPPED && step == first_step);
     if (fake && !may_call && fake->calls != calls)
         printf("step %d reached the driver\n", step);
 }
@@ -152,9 +198,10 @@ static void clean_up(void) {
         OK(fatrt_teardown_begin());
     expect_step(first_step);
     static const enum step rest[] = {
-        STREAM_WAIT_EVENT, WAIT_EVENT,       WAIT_STREAM,  CHECK_CONTEXT,         COPY,
-        EMPTY_COPY,        LAUNCH_ON_STREAM, EMPTY_LAUNCH, UNLOAD_ADOPTED_MODULE, UNLOAD_MODULE,
-        DESTROY_STREAM,    DESTROY_EVENT,    FREE_BUFFER};
+        STREAM_WAIT_EVENT, WAIT_EVENT,       WAIT_STREAM,   CHECK_CONTEXT, COPY,
+        EMPTY_COPY,        LAUNCH_ON_STREAM, EMPTY_LAUNCH,  LAUNCH_GRAPH,  BEGIN_CAPTURE,
+        ALLOCATE_IN_ORDER, CALL_NATIVELY,    DESTROY_GRAPH, FREE_IN_ORDER, UNLOAD_ADOPTED_MODULE,
+        UNLOAD_MODULE,     DESTROY_STREAM,   DESTROY_EVENT, FREE_BUFFER};
     for (size_t i = 0; i < COUNT_OF(rest) && first_step > FREE_BUFFER; i++)
         expect_step(rest[i]);
     if (situation == RESET_AND_REUSED)

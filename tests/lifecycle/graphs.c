@@ -4,6 +4,7 @@
 #include "tests/support/test.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 static fatrt_stream stream;
 static fatrt_kernel set;
@@ -329,6 +330,14 @@ TEST(ordered_memory_is_refused_in_the_programs_own_capture, ANY_FAKE) {
     RAW(cuStreamEndCapture(native, &(cuda_graph){NULL}));
 }
 
+TEST(graph_refuses_to_launch_after_its_plugin_is_closed, HOST | ANY_FAKE) {
+    QUIETLY("$CC -I$ROOT -I$ROOT/include $ROOT/tests/programs/graph_of_plugin.c -o program %s",
+            runtime_flags(true));
+    ENDS(shell("./program $BUILD/tests/plugin_shared_100.so"), 0,
+         "fatrt_graph_launch: the graph needs the module kernels, which has been released.\n"
+         "Capture the work again.\n");
+}
+
 TEST(shutdown_destroys_a_graph_before_what_it_needs, FAKE) {
     set_up_in(primary());
     graph_of_set(set, address_of(result), 0);
@@ -363,16 +372,26 @@ static void *launch_until_refused(void *graph) {
     return NULL;
 }
 
-TEST(unload_waits_for_a_thread_that_launches_the_graph, HOST | ANY_FAKE) {
+static void yield(void) {
+    usleep(1);
+}
+
+TEST(threads_launch_one_graph_in_turn_until_its_module_is_unloaded, HOST | ANY_FAKE) {
     set_up_in(primary());
-    for (int round = 0; round < 20; round++) {
-        pthread_t thread;
+    if (fake)
+        fake->before_call = yield;
+    for (int round = 0; round < 10; round++) {
+        pthread_t threads[2];
         fatrt_module module = load_kernels(primary());
-        fatrt_graph graph =
-            graph_of_set(kernel_of(module, primary(), "set"), address_of(result), 0);
-        ck_assert(!pthread_create(&thread, NULL, launch_until_refused, &graph));
-        usleep(200);
+        fatrt_launch request = one_thread(stream, NULL, 0);
+        OK(fatrt_capture_begin(stream));
+        OK(fatrt_kernel_launch(kernel_of(module, primary(), "empty"), primary(), &request));
+        fatrt_graph graph = end_capture();
+        for (size_t i = 0; i < COUNT_OF(threads); i++)
+            ck_assert(!pthread_create(&threads[i], NULL, launch_until_refused, &graph));
+        usleep(3000);
         OK(fatrt_module_unload(module));
-        ck_assert(!pthread_join(thread, NULL));
+        for (size_t i = 0; i < COUNT_OF(threads); i++)
+            ck_assert(!pthread_join(threads[i], NULL));
     }
 }

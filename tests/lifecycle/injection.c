@@ -91,6 +91,44 @@ static void use_assertions(fatrt_context context) {
     RELEASE(fatrt_module_unload(module));
 }
 
+/* A capture that a failure hits is abandoned, and made again. */
+static fatrt_status capture(fatrt_stream stream, fatrt_kernel set, fatrt_buffer out,
+                            fatrt_graph *graph) {
+    fatrt_buffer scratch = {0};
+    void *address = NULL;
+    fatrt_status status = fatrt_capture_begin(stream);
+    status = status
+                 ? status
+                 : fatrt_buffer_alloc_async(FATRT_DEFAULT_CONTEXT, 4, stream, &address, &scratch);
+    status = status ? status : launch_set(set, FATRT_DEFAULT_CONTEXT, stream, address, 1);
+    status = status ? status : fatrt_buffer_copy_async(out, 0, scratch, 0, 4, stream);
+    status = status ? status : fatrt_buffer_free_async(scratch, stream);
+    status = status ? status : fatrt_capture_end(stream, graph);
+    if (status)
+        fatrt_capture_end(stream, NULL);
+    return status;
+}
+
+static void use_graph(fatrt_module module, fatrt_context context) {
+    fatrt_kernel set;
+    fatrt_stream stream;
+    fatrt_buffer out;
+    fatrt_buffer created;
+    fatrt_graph graph;
+    void *address = NULL;
+    int stored = 0;
+    STEP(fatrt_module_kernel(module, context, "set", &set));
+    STEP(fatrt_stream_create(context, 0, &stream));
+    STEP(fatrt_buffer_create(context, FATRT_MEMORY_DEVICE, 4, "abc", &address, &created));
+    STEP(fatrt_buffer_alloc_async(context, 4, stream, &address, &out));
+    STEP(capture(stream, set, out, &graph));
+    STEP(fatrt_graph_launch(graph, stream));
+    STEP(fatrt_buffer_read(out, 0, &stored, sizeof stored));
+    CHECK(stored == 101, "wrong result of the graph");
+    RELEASE(fatrt_graph_destroy(graph));
+    RELEASE(fatrt_buffer_free_async(out, stream));
+}
+
 static void live(int failing) {
     fatrt_context context;
     fatrt_module modules[2];
@@ -107,6 +145,7 @@ static void live(int failing) {
         UNHINDERED(RAW(cuDevicePrimaryCtxReset_v2(0)));
     use_assertions(context);
     use_module(modules[1], context);
+    use_graph(modules[1], context);
     RELEASE(fatrt_module_unload(modules[1]));
     bool before_shutdown = *countdown == 0;
     OK(fatrt_shutdown());

@@ -22,6 +22,7 @@ enum thing_kind {
     BUFFER,
     STREAM,
     EVENT,
+    GRAPH,
     THING_KINDS
 };
 
@@ -42,7 +43,8 @@ struct thing {
     uint64_t id, released_id;
     struct life *life;
     size_t place;
-    int value; /* of a buffer */
+    int value;               /* of a buffer, or that a graph stores */
+    uint64_t buffer, module; /* that a graph needs */
 };
 
 static struct {
@@ -100,9 +102,18 @@ static struct thing *any_thing(enum thing_kind kind) {
 }
 
 static fatrt_status release(enum thing_kind kind, uint64_t id) {
+    if (kind == BUFFER && pick(2))
+        return fatrt_buffer_free_async((fatrt_buffer){id}, FATRT_DEFAULT_STREAM);
     return kind == BUFFER   ? fatrt_buffer_free((fatrt_buffer){id})
            : kind == STREAM ? fatrt_stream_destroy((fatrt_stream){id})
-                            : fatrt_event_destroy((fatrt_event){id});
+           : kind == EVENT  ? fatrt_event_destroy((fatrt_event){id})
+                            : fatrt_graph_destroy((fatrt_graph){id});
+}
+
+static fatrt_status allocate(fatrt_context context, fatrt_buffer *buffer) {
+    return pick(4) ? fatrt_buffer_alloc(context, (fatrt_memory)pick(3), 4, buffer)
+                   : fatrt_buffer_alloc_async(context, 4, FATRT_DEFAULT_STREAM, &(void *){NULL},
+                                              buffer);
 }
 
 static void create_or_release(void) {
@@ -113,13 +124,14 @@ static void create_or_release(void) {
         *thing = (struct thing){.released_id = thing->id};
         return;
     }
+    if (kind == GRAPH)
+        return;
     struct place *place = &model.places[thing->place = pick(CONTEXTS)];
     fatrt_status wanted = predict_work(place);
     fatrt_buffer buffer = {0};
     fatrt_stream stream = {0};
     fatrt_event event = {0};
-    as_predicted(kind == BUFFER
-                     ? fatrt_buffer_alloc(place->handle, (fatrt_memory)pick(3), 4, &buffer)
+    as_predicted(kind == BUFFER   ? allocate(place->handle, &buffer)
                  : kind == STREAM ? fatrt_stream_create(place->handle, pick(2), &stream)
                                   : fatrt_event_create(place->handle, 0, &event),
                  wanted, "create");
@@ -187,6 +199,46 @@ static void launch(void) {
                                 address_of((fatrt_buffer){buffer->id}), value),
                      wanted, "launch"))
         buffer->value = 100 + value;
+}
+
+static void capture(void) {
+    struct thing *graph = any_thing(GRAPH);
+    const struct thing *buffer = any_thing(BUFFER);
+    fatrt_module module = model.modules[pick(SLOTS)];
+    if (graph->id || !buffer->id || !module.id || predict(buffer->life, WORK))
+        return;
+    fatrt_context context = model.places[buffer->place].handle;
+    fatrt_stream stream = new_stream(context);
+    fatrt_graph made;
+    *graph = (struct thing){
+        .life = buffer->life, .value = (int)pick(1000), .buffer = buffer->id, .module = module.id};
+    OK(fatrt_capture_begin(stream));
+    OK(launch_set(kernel_of(module, context, "set"), context, stream,
+                  address_of((fatrt_buffer){buffer->id}), graph->value));
+    if (pick(4)) { /* else the stream takes its capture along */
+        OK(fatrt_capture_end(stream, &made));
+        graph->id = made.id;
+    }
+    OK(fatrt_stream_destroy(stream));
+}
+
+static void launch_graph(void) {
+    const struct thing *graph = any_thing(GRAPH);
+    struct thing *buffer = NULL;
+    bool loaded = false;
+    if (!graph->id)
+        return;
+    for (size_t i = 0; i < SLOTS; i++) {
+        loaded = loaded || model.modules[i].id == graph->module;
+        buffer = model.things[BUFFER][i].id == graph->buffer ? &model.things[BUFFER][i] : buffer;
+    }
+    fatrt_status wanted = predict(graph->life, WORK);
+    if (!wanted && !(loaded && buffer))
+        wanted = FATRT_ERROR_INVALID_HANDLE;
+    if (as_predicted(fatrt_graph_launch((fatrt_graph){graph->id}, FATRT_DEFAULT_STREAM), wanted,
+                     "graph") &&
+        buffer)
+        buffer->value = 100 + graph->value;
 }
 
 static void create_own(struct place *place) {
@@ -269,10 +321,20 @@ static void operate(int count) {
     static const struct {
         void (*run)(void);
         unsigned weight;
-    } operations[] = {{create_or_release, 330}, {launch, 200},        {read_back, 120},
-                      {wait_for_one, 100},      {load_or_unload, 80}, {release_again, 30},
-                      {reset_or_destroy, 30},   {change_scope, 30},   {start, 66},
-                      {shut_down, 6},           {fault, 6},           {fork_child, 2}};
+    } operations[] = {{create_or_release, 330},
+                      {launch, 120},
+                      {capture, 60},
+                      {launch_graph, 60},
+                      {read_back, 100},
+                      {wait_for_one, 80},
+                      {load_or_unload, 80},
+                      {release_again, 30},
+                      {reset_or_destroy, 30},
+                      {change_scope, 30},
+                      {start, 66},
+                      {shut_down, 6},
+                      {fault, 6},
+                      {fork_child, 2}};
     for (int i = 0; i < count; i++) {
         size_t index = 0;
         for (unsigned roll = pick(1000); roll >= operations[index].weight; index++)

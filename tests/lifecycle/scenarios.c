@@ -140,6 +140,16 @@ TEST(scenarios_end_as_on_the_fake_cudart, FAKE) {
     compare(400);
 }
 
+/* No scenario ends badly on the fake cudart, so none may here. */
+TEST(scenarios_end_well_on_hip_and_on_the_host, FAKE_HIP | HOST) {
+    long count = number_setting("FATRT_TEST_SCENARIOS", 60);
+    first_seed = number_setting("FATRT_TEST_SEED", 1);
+    for (long seed = first_seed; seed < first_seed + count; seed++) {
+        int status = on_fatrt(seed).status;
+        CHECK(status == 0, "FATRT_TEST_SEED=%ld fails: status %d", seed, status);
+    }
+}
+
 TEST_WITH(scenarios_end_as_on_cudart, GPU, 1, "NVCC") {
     compare(ALWAYS_ON_CUDART);
 }

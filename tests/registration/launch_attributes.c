@@ -3,8 +3,6 @@
 
 #include <setjmp.h>
 
-static const fatrt_kernel no_kernel;
-
 static int *new_int(int value) {
     int *address = NULL;
     OK(fatrt_buffer_create(FATRT_DEFAULT_CONTEXT, FATRT_MEMORY_PINNED, sizeof value, &value,
@@ -183,7 +181,7 @@ static int return_code(const fatrt_native *native, void *code) {
 }
 
 static fatrt_status call_returning(fatrt_stream stream, int code) {
-    return fatrt_native_call(FATRT_DEFAULT_CONTEXT, stream, no_kernel, return_code, &code);
+    return fatrt_native_call(FATRT_DEFAULT_CONTEXT, stream, FATRT_NO_KERNEL, return_code, &code);
 }
 
 TEST(own_driver_calls_run_only_in_a_live_context, ANY_GPU) {

@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 typedef struct native_stream *cudart_stream;
+typedef struct native_graph *cudart_graph;
+typedef struct native_graph_exec *cudart_graph_exec;
 
 struct cudart_dim3 {
     unsigned x, y, z;
@@ -14,6 +16,7 @@ struct cudart_dim3 {
 enum {
     CUDART_NON_BLOCKING = 1,
     CUDART_ATTACH_GLOBAL = 1,
+    CUDART_CAPTURE_RELAXED = 2,
     CUDART_TO_HOST = 2
 };
 
@@ -27,6 +30,13 @@ int cudaMemcpy(void *to, const void *from, size_t size, int direction);
 int cudaStreamCreateWithFlags(cudart_stream *stream, unsigned flags);
 int cudaStreamSynchronize(cudart_stream stream);
 int cudaStreamDestroy(cudart_stream stream);
+int cudaMallocAsync(void **address, size_t size, cudart_stream stream);
+int cudaFreeAsync(void *address, cudart_stream stream);
+int cudaStreamBeginCapture(cudart_stream stream, int mode);
+int cudaStreamEndCapture(cudart_stream stream, cudart_graph *graph);
+int cudaGraphInstantiate(cudart_graph_exec *exec, cudart_graph graph, unsigned long long flags);
+int cudaGraphDestroy(cudart_graph graph);
+int cudaGraphLaunch(cudart_graph_exec exec, cudart_stream stream);
 int cudaDeviceSynchronize(void);
 int cudaLaunchKernel(const void *stub, struct cudart_dim3 grid, struct cudart_dim3 block,
                      void **args, size_t shared_bytes, cudart_stream stream);

@@ -76,3 +76,31 @@ int cudaLaunchKernel(const void *stub, struct cudart_dim3 grid, struct cudart_di
     return IN_CONTEXT(cuLaunchKernel(*(const cuda_function *)stub, grid.x, grid.y, grid.z, block.x,
                                      block.y, block.z, (unsigned)shared_bytes, stream, args, NULL));
 }
+
+int cudaMallocAsync(void **address, size_t size, cudart_stream stream) {
+    return IN_CONTEXT(cuMemAllocAsync((cuda_address *)address, size, stream));
+}
+
+int cudaFreeAsync(void *address, cudart_stream stream) {
+    return IN_CONTEXT(cuMemFreeAsync((uintptr_t)address, stream));
+}
+
+int cudaStreamBeginCapture(cudart_stream stream, int mode) {
+    return IN_CONTEXT(cuStreamBeginCapture_v2(stream, mode));
+}
+
+int cudaStreamEndCapture(cudart_stream stream, cudart_graph *graph) {
+    return IN_CONTEXT(cuStreamEndCapture(stream, graph));
+}
+
+int cudaGraphInstantiate(cudart_graph_exec *exec, cudart_graph graph, unsigned long long flags) {
+    return IN_CONTEXT(cuGraphInstantiateWithFlags(exec, graph, flags));
+}
+
+int cudaGraphDestroy(cudart_graph graph) {
+    return IN_CONTEXT(cuGraphDestroy(graph));
+}
+
+int cudaGraphLaunch(cudart_graph_exec exec, cudart_stream stream) {
+    return IN_CONTEXT(cuGraphLaunch(exec, stream));
+}

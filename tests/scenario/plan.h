@@ -11,6 +11,7 @@ enum job {
     JOB_READ_HOST, /* reads pinned and managed memory, and calls nothing */
     JOB_WAIT,
     JOB_COPY,
+    JOB_GRAPH, /* launches a graph, and a kernel on stream-ordered memory */
     JOBS
 };
 
@@ -48,6 +49,7 @@ struct plan {
     bool joins_workers;   /* that handler stops them first */
     bool late_destructor; /* it runs after the driver's exit, reads memory, and frees some */
     bool forks;
+    bool open_capture; /* it is still open at the end */
     /* These three mean something to fatrt alone. */
     bool shared_runtime, shared_in_plugin, early_start;
 };
@@ -77,6 +79,9 @@ static inline struct plan plan_of(uint64_t seed) {
     plan.shared_runtime = draw(&seed, 2);
     plan.shared_in_plugin = draw(&seed, 2);
     plan.early_start = draw(&seed, 4) == 0;
+    plan.open_capture = draw(&seed, 3) == 0;
+    for (unsigned i = 0; i < plan.workers; i++) /* the driver refuses that wait during a capture */
+        plan.open_capture = plan.open_capture && plan.jobs[i] != JOB_WAIT;
     if (plan.plugin == PLUGIN_CLOSED_AT_EXIT && !may_work_at_exit(&plan))
         plan.plugin = PLUGIN_LEFT_OPEN;
     return plan;

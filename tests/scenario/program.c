@@ -19,6 +19,15 @@
 
 #define MUST(step) ((step) ? (void)0 : give_up(#step))
 
+/* What one worker has. The graph allocates and frees, and stores its worker's number. */
+struct worker {
+    enum job job;
+    int number;
+    struct stream stream;
+    struct memory result;
+    struct graph graph;
+};
+
 static struct plan plan;
 static struct memory lasting[MEMORY_KINDS];
 static pthread_t workers[MAX_WORKERS];
@@ -54,23 +63,48 @@ static bool launch_and_check(unsigned round) {
     return step_destroy_stream(stream) && step_free(memory);
 }
 
+static bool set_scratch(struct stream stream) {
+    struct memory scratch;
+    return step_allocate_in_order(stream, &scratch) && step_launch_set(stream, scratch, 0) &&
+           step_free_in_order(stream, scratch);
+}
+
+static bool capture(struct worker *worker) {
+    return step_allocate(DEVICE, &worker->result) && step_create_stream(&worker->stream) &&
+           step_begin_capture(worker->stream) && set_scratch(worker->stream) &&
+           step_launch_set(worker->stream, worker->result, worker->number) &&
+           step_end_capture(worker->stream, &worker->graph);
+}
+
+static bool launch_graph_and_check(const struct worker *worker) {
+    int value = 0;
+    if (!step_launch_set(worker->stream, worker->result, -1) || !set_scratch(worker->stream) ||
+        !step_launch_graph(worker->stream, worker->graph) || !step_wait(worker->stream) ||
+        !step_read(worker->result, &value))
+        return false;
+    MUST(value == worker->number + BIAS);
+    return true;
+}
+
 static bool read_host_memory(void) {
     MUST(*(volatile int *)lasting[PINNED].address == BIAS);
     MUST(*(volatile int *)lasting[MANAGED].address == BIAS);
     return true;
 }
 
-static bool do_job(enum job job, unsigned round) {
+static bool do_job(const struct worker *worker, unsigned round) {
+    enum job job = worker->job;
     int value = 0;
     return job == JOB_LAUNCH      ? launch_and_check(round)
            : job == JOB_READ_HOST ? read_host_memory()
+           : job == JOB_GRAPH     ? launch_graph_and_check(worker)
            : job == JOB_WAIT      ? step_wait_for_device()
                                   : step_read(lasting[DEVICE], &value);
 }
 
-static void *work(void *job) {
+static void *work(void *worker) {
     for (unsigned round = 0; !stopping; round++) {
-        if (!do_job(*(const enum job *)job, round)) {
+        if (!do_job(worker, round)) {
             MUST(ending);
             break;
         }
@@ -152,6 +186,17 @@ static _Noreturn void wait_for_signal(const sigset_t *alarm) {
     }
 }
 
+/* One worker's wait for the device would invalidate another's capture, so those come first. */
+static void start_workers(void) {
+    static struct worker states[MAX_WORKERS];
+    for (unsigned i = 0; i < plan.workers; i++) {
+        states[i] = (struct worker){.job = plan.jobs[i], .number = (int)i};
+        MUST(plan.jobs[i] != JOB_GRAPH || capture(&states[i]));
+    }
+    for (unsigned i = 0; i < plan.workers; i++)
+        MUST(pthread_create(&workers[i], NULL, work, &states[i]) == 0);
+}
+
 static void set_up(const char *plugin_path) {
     struct stream stream;
     if (plan.late_destructor)
@@ -163,14 +208,16 @@ static void set_up(const char *plugin_path) {
     MUST(step_wait_for_device() && step_create_stream(&stream));
     if (plan.handler)
         MUST(step_at_exit(exit_handler));
-    for (unsigned i = 0; i < plan.workers; i++)
-        MUST(pthread_create(&workers[i], NULL, work, &plan.jobs[i]) == 0);
+    start_workers();
     if (plan.plugin != PLUGIN_NONE)
         use_plugin(plugin_path);
     if (plan.forks)
         fork_and_wait();
     if (plan.long_kernel)
         MUST(step_launch_slow(stream, LONG_KERNEL_MS));
+    if (plan.open_capture)
+        MUST(step_create_stream(&stream) && step_begin_capture(stream) &&
+             step_launch_set(stream, lasting[DEVICE], 0));
 }
 
 /* The runner starts it with SIGALRM blocked, so that no other thread gets that signal. */

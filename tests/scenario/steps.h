@@ -26,6 +26,10 @@ struct stream {
     uint64_t handle; /* 0 for the default stream */
 };
 
+struct graph {
+    uint64_t handle;
+};
+
 enum {
     BIAS = 100 /* what the kernel `set` adds */
 };
@@ -40,6 +44,11 @@ bool step_destroy_stream(struct stream stream);
 bool step_wait_for_device(void);
 bool step_launch_set(struct stream stream, struct memory memory, int value);
 bool step_launch_slow(struct stream stream, uint32_t milliseconds);
+bool step_allocate_in_order(struct stream stream, struct memory *memory);
+bool step_free_in_order(struct stream stream, struct memory memory);
+bool step_begin_capture(struct stream stream);
+bool step_end_capture(struct stream stream, struct graph *graph);
+bool step_launch_graph(struct stream stream, struct graph graph);
 /* Has `handler` run at exit, while the device still works. */
 bool step_at_exit(void (*handler)(void));
 

@@ -62,6 +62,34 @@ bool step_launch_slow(struct stream stream, uint32_t milliseconds) {
     return launch(slow_stub, stream, (void *[]){&milliseconds});
 }
 
+bool step_allocate_in_order(struct stream stream, struct memory *memory) {
+    void *address = NULL;
+    int error = cudaMallocAsync(&address, sizeof(int), native(stream));
+    *memory = (struct memory){DEVICE, address, 0};
+    return !error;
+}
+
+bool step_free_in_order(struct stream stream, struct memory memory) {
+    return !cudaFreeAsync(memory.address, native(stream));
+}
+
+bool step_begin_capture(struct stream stream) {
+    return !cudaStreamBeginCapture(native(stream), CUDART_CAPTURE_RELAXED);
+}
+
+bool step_end_capture(struct stream stream, struct graph *graph) {
+    cudart_graph captured = NULL;
+    cudart_graph_exec exec = NULL;
+    bool made = !cudaStreamEndCapture(native(stream), &captured) &&
+                !cudaGraphInstantiate(&exec, captured, 0) && !cudaGraphDestroy(captured);
+    graph->handle = (uintptr_t)exec;
+    return made;
+}
+
+bool step_launch_graph(struct stream stream, struct graph graph) {
+    return !cudaGraphLaunch((cudart_graph_exec)(uintptr_t)graph.handle, native(stream));
+}
+
 bool step_at_exit(void (*handler)(void)) {
     return atexit(handler) == 0;
 }

@@ -9,7 +9,7 @@ static fatrt_context context;
 static fatrt_kernel set, slow;
 
 bool step_start(void) {
-    return !fatrt_context_primary(FATRT_BACKEND_CUDA, 0, &context) &&
+    return !fatrt_context_primary(FATRT_BACKEND_DEFAULT, 0, &context) &&
            !fatrt_module_kernel(kernels_module(), context, "set", &set) &&
            !fatrt_module_kernel(kernels_module(), context, "slow", &slow);
 }
@@ -63,8 +63,40 @@ bool step_launch_set(struct stream stream, struct memory memory, int value) {
     return launch(set, stream, (void *[]){(void *)&memory.address, &value});
 }
 
+/* On the host a launch returns only when its kernel has ended. */
 bool step_launch_slow(struct stream stream, uint32_t milliseconds) {
+    fatrt_context_info info = FATRT_STRUCT(fatrt_context_info);
+    if (!fatrt_context_describe(context, &info) && info.backend == FATRT_BACKEND_HOST)
+        milliseconds = 0;
     return launch(slow, stream, (void *[]){&milliseconds});
+}
+
+bool step_allocate_in_order(struct stream stream, struct memory *memory) {
+    fatrt_buffer buffer;
+    void *address = NULL;
+    bool made = !fatrt_buffer_alloc_async(context, sizeof(int), (fatrt_stream){stream.handle},
+                                          &address, &buffer);
+    *memory = (struct memory){DEVICE, address, buffer.id};
+    return made;
+}
+
+bool step_free_in_order(struct stream stream, struct memory memory) {
+    return !fatrt_buffer_free_async((fatrt_buffer){memory.handle}, (fatrt_stream){stream.handle});
+}
+
+bool step_begin_capture(struct stream stream) {
+    return !fatrt_capture_begin((fatrt_stream){stream.handle});
+}
+
+bool step_end_capture(struct stream stream, struct graph *graph) {
+    fatrt_graph made;
+    fatrt_status status = fatrt_capture_end((fatrt_stream){stream.handle}, &made);
+    graph->handle = made.id;
+    return !status;
+}
+
+bool step_launch_graph(struct stream stream, struct graph graph) {
+    return !fatrt_graph_launch((fatrt_graph){graph.handle}, (fatrt_stream){stream.handle});
 }
 
 static void run_handler(void *handler) {

@@ -1,0 +1,22 @@
+/* Captures a plugin's launch, closes the plugin, and prints why the graph then does not launch. */
+#include "tests/programs/plugin.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+int main(int argc, char **argv) {
+    fatrt_stream stream;
+    fatrt_graph graph;
+    void *native = NULL;
+    void *plugin = dlopen(argv[argc - 1], RTLD_NOW);
+    if (!plugin || fatrt_stream_create(FATRT_DEFAULT_CONTEXT, 0, &stream) ||
+        fatrt_stream_native(stream, &native) || fatrt_capture_begin(stream))
+        return 1;
+    const struct plugin *(*calls)(void) = dlsym(plugin, "plugin_calls");
+    calls()->launch_slow(native, 0);
+    if (fatrt_capture_end(stream, &graph) || fatrt_graph_launch(graph, stream) || dlclose(plugin) ||
+        fatrt_graph_launch(graph, stream) != FATRT_ERROR_INVALID_HANDLE)
+        return 2;
+    puts(fatrt_error_message());
+    return fatrt_graph_destroy(graph);
+}
