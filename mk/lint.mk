@@ -51,7 +51,7 @@ TIDY_LANGUAGE.cpp := -std=c++17
 TIDY_LANGUAGE.cu := -x cuda --cuda-device-only --offload-arch=sm_80 -nogpuinc -nogpulib -w
 tidy/bench/assertion.cu: TIDY_FLAGS += -include __clang_cuda_builtin_vars.h \
 	'-D__global__=__attribute__((global))' -DNDEBUG
-tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/samples/early/%.cu tidy/samples/%_free.cu \
+tidy/tests/data/order/%.cu tidy/samples/cmake/%.cu tidy/samples/early/%.cu tidy/samples/pipeline/%.cu tidy/samples/%_free.cu \
 		tidy/tests/data/warm/%.cu tidy/tests/data/prune/%.cu tidy/bench/launch_%.cu tidy/tests/scenario/%.cu tidy/tests/data/trace/%.cu: TIDY_LANGUAGE.cu := \
 	-x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) $(addprefix -isystem ,$(CUDA_INCLUDE)/cccl) -w
 tidy/tests/data/prune/part.cu: TIDY_LANGUAGE.cu := -x cuda --cuda-host-only -nogpuinc -DPART=first -DSEED=1 -w

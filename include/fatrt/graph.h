@@ -9,8 +9,8 @@ extern "C" {
 #endif
 
 /* A graph needs the module of each of its kernels, and each buffer of fatrt's own that it copies or
- * fills, or that an argument of a pointer's size points into. Once one of those is released, the
- * graph gives FATRT_ERROR_INVALID_HANDLE and can only be destroyed. */
+ * fills, or that an argument known to have a pointer's size points into. Once one of those is
+ * released, the graph gives FATRT_ERROR_INVALID_HANDLE and can only be destroyed. */
 typedef struct fatrt_graph {
     uint64_t id;
 } fatrt_graph;

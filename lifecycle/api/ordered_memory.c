@@ -74,9 +74,9 @@ struct free_plan {
     struct native_stream *stream;
     uint64_t graph;
     bool queued;
+    fatrt_status failure; /* that the call returns, though it still ends the handle */
 };
 
-/* After an error of the driver's, the release still ends the handle, and meets that error again. */
 static fatrt_status plan_free(struct call *call, fatrt_buffer handle, fatrt_stream stream,
                               struct free_plan *plan) {
     struct context_state state;
@@ -85,13 +85,13 @@ static fatrt_status plan_free(struct call *call, fatrt_buffer handle, fatrt_stre
         return call_pin_error(call);
     struct generation *generation = buffer->generation;
     call->action = ACTION_RELEASE;
-    if (call_query_state(call, generation->context->device, generation, &state) != FATRT_OK ||
-        !context_is_alive(state))
+    plan->failure = call_query_state(call, generation->context->device, generation, &state);
+    if (plan->failure || !context_is_alive(state))
         return FATRT_OK;
     TRY(resource_use_stream(call, stream, &plan->stream));
-    fatrt_status status = find_capture(call, plan->stream, &plan->graph);
-    if (status != FATRT_OK || call->skipped)
-        return status == FATRT_ERROR_UNSUPPORTED ? status : FATRT_OK;
+    plan->failure = find_capture(call, plan->stream, &plan->graph);
+    if (plan->failure || call->skipped)
+        return plan->failure == FATRT_ERROR_UNSUPPORTED ? plan->failure : FATRT_OK;
     if (plan->graph && buffer->awaited_graph != plan->graph)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, call->subject,
                     "a capture can free only what it has allocated.\nFree the buffer after the "
@@ -124,11 +124,13 @@ fatrt_status fatrt_buffer_free_async(fatrt_buffer buffer, fatrt_stream stream) {
         return FATRT_OK;
     TRY(call_check_unpinned(&call, HANDLE_BUFFER, buffer.id));
     TRY(plan_free(&call, buffer, stream, &plan));
-    if (plan.graph && !give_to_graph(plan.graph, buffer.id))
-        plan.queued = false; /* so the release breaks the graph */
+    if (plan.queued && plan.graph && !give_to_graph(plan.graph, buffer.id))
+        plan = (struct free_plan){.failure = fail_no_memory(__func__)};
     TRY(resource_take(__func__, RESOURCE_BUFFER, buffer.id, &taken));
-    if (!taken || !plan.queued)
-        return taken ? resource_release(__func__, taken) : FATRT_OK;
+    if (!taken || !plan.queued) {
+        fatrt_status released = taken ? resource_release(__func__, taken) : FATRT_OK;
+        return released ? released : plan.failure;
+    }
     taken->held = false;
     vendor_code code = taken->memory == MEMORY_ORDERED
                            ? call.ops->memory_free_async(taken->address, plan.stream)

@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 enum {
-    MAX_PINS = 64,        /* a call takes at most five, but callbacks can nest calls */
+    MAX_PINS = 64,        /* a call takes at most eight, but callbacks can nest calls */
     PIN_DRIVER_ACCESS = 1 /* pinned by every call that may call a driver; it is no handle's id */
 };
 

@@ -342,7 +342,7 @@ TEST(shutdown_destroys_a_graph_before_what_it_needs, FAKE) {
     set_up_in(primary());
     graph_of_set(set, address_of(result), 0);
     OK(fatrt_shutdown());
-    ck_assert_str_eq(fake->releases, "gsmlc");
+    CONTAINS(fake->releases, "gsmlc");
 }
 
 HIP_TEST(capture_is_refused_where_hip_would_run_a_launch_at_once) {

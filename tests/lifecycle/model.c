@@ -213,8 +213,10 @@ static void capture(void) {
     *graph = (struct thing){
         .life = buffer->life, .value = (int)pick(1000), .buffer = buffer->id, .module = module.id};
     OK(fatrt_capture_begin(stream));
-    OK(launch_set(kernel_of(module, context, "set"), context, stream,
-                  address_of((fatrt_buffer){buffer->id}), graph->value));
+    void *out = address_of((fatrt_buffer){buffer->id});
+    fatrt_launch request = one_thread(stream, (void *[]){(void *)&out, &graph->value}, 2);
+    request.arg_sizes = (size_t[]){sizeof out, sizeof(int)}; /* which an old driver does not give */
+    OK(fatrt_kernel_launch(kernel_of(module, context, "set"), context, &request));
     if (pick(4)) { /* else the stream takes its capture along */
         OK(fatrt_capture_end(stream, &made));
         graph->id = made.id;

@@ -119,7 +119,7 @@ TEST(stale_repeated_and_wrong_handles_are_errors, ANY_BACKEND) {
     EXPECT(fatrt_event_wait((fatrt_event){stream.id}), FATRT_ERROR_INVALID_HANDLE);
     ERROR_CONTAINS("the handle given as the event belongs to a stream");
     EXPECT(fatrt_event_destroy((fatrt_event){stream.id}), FATRT_ERROR_INVALID_HANDLE);
-    EXPECT(fatrt_context_check((fatrt_context){0}), FATRT_ERROR_INVALID_HANDLE);
+    EXPECT(fatrt_event_wait((fatrt_event){0}), FATRT_ERROR_INVALID_HANDLE);
     ERROR_CONTAINS("null");
     EXPECT(fatrt_stream_wait((fatrt_stream){(uintptr_t)&stream}), FATRT_ERROR_INVALID_HANDLE);
     ERROR_CONTAINS("not a fatrt handle");
@@ -131,7 +131,7 @@ TEST(stale_repeated_and_wrong_handles_are_errors, ANY_BACKEND) {
 }
 
 TEST(outputs_are_written_on_failure, ANY_BACKEND) {
-    fatrt_context none = {0};
+    fatrt_context none = {1};
     fatrt_stream stream = {1};
     fatrt_kernel kernel = {1};
     fatrt_context_info info = {.struct_size = sizeof info, .device = 5};

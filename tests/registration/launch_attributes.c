@@ -98,19 +98,14 @@ static void check_new_attributes(fatrt_kernel kernel) {
            FATRT_ERROR_INVALID_ARGUMENT);
 }
 
-static bool has_clusters(void) {
-    fatrt_device_info info = FATRT_STRUCT(fatrt_device_info);
-    OK(fatrt_device_describe(FATRT_BACKEND_DEFAULT, 0, &info));
-    return mode == HOST || ((mode & CUDA) && strtol(info.target + strlen("sm_"), NULL, 10) >= 90);
-}
-
 static void check_hints(fatrt_kernel set) {
+    bool has_clusters = (mode & (HOST | CUDA)) && getenv("HAS_SM_90");
     const fatrt_launch launches[] = {
         {.flags = FATRT_LAUNCH_DEPENDENT},
         {.priority = -1000},
         {.shared_carveout = 50},
         {.sync_domain = FATRT_SYNC_DOMAIN_REMOTE},
-        {.cluster = {has_clusters() ? 2 : 0}, .cluster_scheduling = FATRT_CLUSTER_SPREAD}};
+        {.cluster = {has_clusters ? 2 : 0}, .cluster_scheduling = FATRT_CLUSTER_SPREAD}};
     int *out = new_int(0);
     fatrt_stream stream = new_stream(FATRT_DEFAULT_CONTEXT);
     for (int i = 0; i < (int)COUNT_OF(launches); i++) {
