@@ -9,6 +9,7 @@
 #include <fatrt/fatrt.h>
 
 #include <setjmp.h>
+#include <string.h>
 
 #ifndef __GLIBC__
 #error "fatrt needs glibc, as the GPU drivers do"
@@ -126,13 +127,17 @@ struct native_launch {
     const fatrt_launch *request;
     struct native_function *function;
     struct native_stream *stream;
+    bool is_plain; /* it is known to have no attributes */
 };
 
-/* Whether it asks for more than a grid of blocks. */
+/* Whether it asks for more than a grid of blocks. Every launch asks, so it reads whole words. */
 static inline bool launch_has_attributes(const fatrt_launch *launch) {
-    return launch->flags |
-           (launch->cluster.x | launch->cluster.y | launch->cluster.z | (uint32_t)launch->priority |
-            launch->shared_carveout | launch->cluster_scheduling | launch->sync_domain);
+    uint64_t hints[2];
+    _Static_assert(offsetof(fatrt_launch, priority) + sizeof hints == sizeof *launch,
+                   "it reads every hint");
+    memcpy(hints, (const char *)launch + offsetof(fatrt_launch, priority), sizeof hints);
+    return launch->flags | hints[0] | hints[1] |
+           (launch->cluster.x | launch->cluster.y | launch->cluster.z);
 }
 
 /* The tiles of a tensor, for cuTensorMapEncodeTiled. Dimensions count from the innermost, which has

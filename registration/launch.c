@@ -236,18 +236,19 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
     if (UNLIKELY(launch->struct_size != sizeof ours)) {
         TRY(sized_read(__func__, launch, &ours, sizeof ours));
         launch = fill_grid_and_block(&ours);
-    } else if (!launch->grid.z || !launch->block.z) {
+    } else if (UNLIKELY(!launch->grid.z || !launch->block.z)) {
         ours = *launch;
         launch = fill_grid_and_block(&ours);
     }
     CALL_BEGIN(call);
     struct checked_launch checked = {
-        .native = {.request = launch, .host = &call.thread->nesting.host_launch}};
+        .native = {.request = launch, .host = &call.thread->nesting.host_launch, .is_plain = true}};
     if (!try_fast_path(&call, kernel, context, &checked))
         TRY(take_slow_path(&call, kernel, context, &checked));
     if (UNLIKELY(launch_has_attributes(launch))) {
         ours = *launch;
         checked.native.request = launch = &ours;
+        checked.native.is_plain = false;
         TRY(settle_attributes(call.device, checked.kernel, &ours));
     }
     TRY(check_block(checked.kernel, launch));

@@ -1,6 +1,7 @@
 /* The CUDA backend, which loads code with the driver's cuLibrary functions. */
 #include "backend/cuda/cuda_driver.h"
 #include "backend/cuda/cuda_graph.h"
+#include "util/attributes.h"
 
 #include <stdlib.h>
 
@@ -238,7 +239,7 @@ launch_with_attributes(const struct native_launch *launch, void **args) {
 __attribute__((hot)) static vendor_code launch_kernel(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
     void **args = to_pointer(to_address(request->args)); /* the driver only reads them */
-    if (launch_has_attributes(request))
+    if (UNLIKELY(!launch->is_plain) && launch_has_attributes(request))
         return launch_with_attributes(launch, args);
     return cuda.cuLaunchKernel(launch->function, request->grid.x, request->grid.y, request->grid.z,
                                request->block.x, request->block.y, request->block.z,

@@ -99,7 +99,7 @@ static void check_new_attributes(fatrt_kernel kernel) {
 }
 
 static void check_hints(fatrt_kernel set) {
-    bool has_clusters = (mode & (HOST | CUDA)) && getenv("HAS_SM_90");
+    bool has_clusters = (mode & (HOST | CUDA)) && has_sm_90();
     const fatrt_launch launches[] = {
         {.flags = FATRT_LAUNCH_DEPENDENT},
         {.priority = -1000},

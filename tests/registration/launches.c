@@ -211,7 +211,7 @@ TEST(cooperative_launch, ANY_BACKEND) {
     launch.grid.x = 1000000; /* more than can run at once */
     if (mode == GPU)
         EXPECT(fatrt_kernel_launch(kernel, context, &launch), FATRT_ERROR_DRIVER);
-    launch.flags = 2;
+    launch.flags = UINT64_C(1) << 40;
     EXPECT(fatrt_kernel_launch(kernel, context, &launch), FATRT_ERROR_UNSUPPORTED);
 }
 

@@ -21,7 +21,7 @@ TEST_WITH(pipeline_makes_no_driver_call_but_the_tensor_maps, COMPILERS, 1, "NVCC
 TEST_WITH(pipeline_runs_on_fatrt_and_on_cudart, GPU, 2, "NVCC") {
     const struct outcome *outcome =
         shell("$BUILD/samples/pipeline/with_%s", _i ? "cudart" : "fatrt");
-    if (getenv("HAS_SM_90"))
+    if (has_sm_90())
         ENDS(outcome, 0, "ok: 256 sums\n");
     else
         ck_assert_int_eq(outcome->status, 1);

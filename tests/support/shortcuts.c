@@ -45,6 +45,11 @@ long number_setting(const char *name, long fallback) {
     return value ? strtol(value, NULL, 10) : fallback;
 }
 
+bool has_sm_90(void) {
+    const char *value = getenv("HAS_SM_90");
+    return value && value[0];
+}
+
 int64_t milliseconds_now(void) {
     return clock_now() / MILLISECOND;
 }

@@ -159,6 +159,8 @@ void launch_slow(fatrt_module module, fatrt_context context, fatrt_stream stream
 /* Launches a kernel that traps, without waiting for it. */
 void launch_fault(fatrt_context context);
 
+bool has_sm_90(void); /* or later; true without a real GPU */
+
 int64_t milliseconds_now(void);
 /* The number in an environment variable, or `fallback` if that is not set. */
 long number_setting(const char *name, long fallback);
