@@ -88,6 +88,7 @@ fatrt_status capture_launch(const struct call *call, uint64_t graph, const struc
                              launch->arg_sizes ? launch->arg_count : 0};
     if (binding->params_known)
         args = (struct arguments){launch->args, binding->param_sizes, binding->param_count};
+    args.count = args.values ? args.count : 0;
     TRY(capture_need(call, graph, kernel->module->handle.id));
     TRY(need_buffers(call, graph, args));
     if (launch->priority)

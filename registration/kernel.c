@@ -271,8 +271,7 @@ fatrt_status kernel_allow_shared(struct call *call, const struct kernel *kernel,
     return FATRT_OK;
 }
 
-/* HIP counts blocks that the kernel cannot be launched with, and a driver may refuse to count
- * them. */
+/* A block above the kernel's limit counts as 0, whatever a driver would answer. */
 static fatrt_status find_occupancy(struct call *call, struct native_function *function,
                                    uint32_t shared_bytes, fatrt_occupancy *occupancy) {
     int threads = (int)occupancy->block_threads;

@@ -83,7 +83,7 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
     return code || value <= max ? code : VENDOR_INVALID_VALUE;
 }
 
-/* Without a limit, HIP suggests blocks above the kernel's launch bounds. */
+/* The limit keeps the suggestion within the kernel's launch bounds. */
 static vendor_code suggest_block(struct native_function *function, size_t shared_bytes,
                                  int *threads) {
     int limit = 0;
@@ -155,7 +155,8 @@ static vendor_code memory_free(fatrt_memory memory, void *address) {
                                                      : hip.hipFree(address));
 }
 
-/* HIP calls its pools a beta in version 5, and its graphs' memory still in version 6. */
+/* HIP 5 calls its pools a beta. A capture gets ordinary memory, so that nothing depends on how each
+ * version frees a graph's. */
 static vendor_code memory_alloc_async(size_t size, struct native_stream *stream, void **address) {
     return hip_version < HIP_RELEASE(6, 0) || hip_is_capturing(stream)
                ? VENDOR_NOT_SUPPORTED

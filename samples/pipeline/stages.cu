@@ -12,7 +12,7 @@ __global__ void number(float *matrix) {
 // Starts the copy of this block's tile, which completes the barrier's first phase.
 static __device__ void load_tile(const CUtensorMap *map, unsigned tile, unsigned barrier) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier),
-                 "r"((unsigned)(TILE_ROWS * COLUMNS * sizeof(float)))
+                 "r"((unsigned)(sizeof(float[TILE_ROWS][COLUMNS])))
                  : "memory");
     asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%0], [%1, {%2, %3}], [%4];" ::"r"(tile),

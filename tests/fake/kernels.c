@@ -64,7 +64,6 @@ int cuFuncSetAttribute(cuda_function function, int attribute, int value) {
     return fake_check(&function->module->object, 400);
 }
 
-/* Like HIP, it ignores the kernel's launch bounds. */
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, cuda_function function, int threads,
                                                 size_t shared_bytes) {
     ENTER(NEEDS_CONTEXT);

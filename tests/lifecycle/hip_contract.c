@@ -110,6 +110,15 @@ static void use_after_reset(void) {
     say(launch("empty", 1));
 }
 
+static void use_pool_after_reset(void) {
+    void *memory = NULL;
+    if (hip_is_before(6, 0)) /* fatrt does not use its pools */
+        return;
+    say(raw_hip.hipMallocAsync(&memory, 1, made.stream));
+    ck_assert(!raw_hip.hipDeviceReset());
+    say(raw_hip.hipPointerGetAttribute(&(uint64_t){0}, HIP_BUFFER_ID, memory));
+}
+
 /* Says the value, which is 0 if the launch has not run. */
 static void end_capture(void) {
     cuda_graph graph = NULL;
@@ -169,6 +178,7 @@ static const struct {
             {query_destroyed_stream, ALWAYS("0 709 ")},
             {ask_about_freed_memory, ALWAYS("0 0 1 ")},
             {use_after_reset, ALWAYS("1 709 0 ")},
+            {use_pool_after_reset, {"", "0 1 ", "0 1 ", "0 1 ", "0 1 "}},
             {capture_launch, {"0 0 101 ", "0 0 0 ", "0 0 0 ", "0 0 0 ", "0 0 0 "}},
             {capture_cooperative_launch, {"", "0 0 101 ", "0 0 101 ", "0 0 101 ", "0 0 0 "}},
             {wait_during_capture,

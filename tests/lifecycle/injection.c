@@ -114,7 +114,7 @@ static void use_graph(fatrt_module module, fatrt_context context) {
     fatrt_stream stream;
     fatrt_buffer out;
     fatrt_buffer created;
-    fatrt_graph graph;
+    fatrt_graph graph = {0};
     void *address = NULL;
     int stored = 0;
     STEP(fatrt_module_kernel(module, context, "set", &set));
