@@ -27,8 +27,8 @@ FATRT_API fatrt_status fatrt_capture_begin(fatrt_stream stream);
  * on this stream. FATRT_ERROR_DRIVER if some call has invalidated it. */
 FATRT_API fatrt_status fatrt_capture_end(fatrt_stream stream, fatrt_graph *graph);
 
-/* New work. Queues the graph's work on a stream of its context. FATRT_ERROR_UNSUPPORTED if that
- * stream is being captured. */
+/* New work. Queues the graph's work on a stream of its context. Threads that launch one graph
+ * take turns. FATRT_ERROR_UNSUPPORTED if the stream is in a capture from fatrt_capture_begin. */
 FATRT_API fatrt_status fatrt_graph_launch(fatrt_graph graph, fatrt_stream stream);
 
 /* Release. A launch already queued still runs. Destroying the null handle succeeds. */

@@ -34,7 +34,8 @@ FATRT_API fatrt_status fatrt_stream_destroy(fatrt_stream stream);
 /* New work. The CUstream, which is also a cudaStream_t; null for FATRT_DEFAULT_STREAM. */
 FATRT_API fatrt_status fatrt_stream_native(fatrt_stream stream, void **native);
 
-/* Wait. Returns when the stream's work is done. */
+/* Wait. Returns when the stream's work is done. FATRT_ERROR_INVALID_ARGUMENT while it is in a
+ * capture from fatrt_capture_begin. */
 FATRT_API fatrt_status fatrt_stream_wait(fatrt_stream stream);
 
 /* Wait. The same without blocking: FATRT_ERROR_NOT_READY while work is running. */
