@@ -14,10 +14,12 @@ cuda_graph fake_capture_of(cuda_stream stream) {
 }
 
 bool fake_is_capturing(cuda_stream stream) {
+    if (stream)
+        return fake_capture_of(stream);
     cuda_graph graph = captures;
     while (graph && (!is_open(graph) || graph->relaxed))
         graph = graph->next_capture;
-    return stream ? fake_capture_of(stream) : graph;
+    return graph;
 }
 
 bool fake_ruin_captures(bool relaxed_too) {
