@@ -1,4 +1,5 @@
 /* Launches a kernel for the functions that `fatrt embed` writes into its header. */
+#include "lifecycle/api/context.h"
 #include "lifecycle/core/sized.h"
 #include "registration/module.h"
 
@@ -8,13 +9,14 @@
  * shutdowns. Once the module is unregistered, the handle is refused. Threads that race here store
  * the same handle. */
 static fatrt_status find_kernel(fatrt_typed_kernel *typed, fatrt_context context,
-                                fatrt_kernel *kernel) {
+                                fatrt_stream stream, fatrt_kernel *kernel) {
     kernel->id = __atomic_load_n(&typed->runtime[0], __ATOMIC_ACQUIRE);
     if (kernel->id)
         return FATRT_OK;
     if (!typed->module || !typed->name)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, "fatrt_typed_launch",
                     "the descriptor has no module or no name.");
+    TRY(context_of_stream(typed->name, stream, &context));
     TRY(fatrt_module_kernel(typed->module(), context, typed->name, kernel));
     __atomic_store_n(&typed->runtime[0], kernel->id, __ATOMIC_RELEASE);
     return FATRT_OK;
@@ -54,7 +56,7 @@ fatrt_status fatrt_typed_launch(fatrt_typed_kernel *kernel, fatrt_context contex
     fatrt_launch whole;
     fatrt_kernel handle;
     TRY(sized_read(__func__, launch, &whole, sizeof whole));
-    TRY(find_kernel(kernel, context, &handle));
+    TRY(find_kernel(kernel, context, whole.stream, &handle));
     if (whole.args || whole.arg_count || whole.arg_sizes)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, kernel->name,
                     "a typed launch takes its arguments from the call.\nLeave `args`, `arg_count` "

@@ -79,3 +79,14 @@ TEST(each_plugin_launches_its_own_kernel_each_time_it_is_loaded, HOST) {
         ck_assert(dlclose(plugins[1]) == 0 && dlclose(plugins[0]) == 0);
     }
 }
+
+TEST(first_typed_launch_on_a_stream_leaves_device_0_alone, FAKE) {
+    fatrt_context second;
+    fake->busy_devices = 1;
+    OK(fatrt_context_primary(FATRT_BACKEND_DEFAULT, 1, &second));
+    fatrt_buffer out = new_buffer(second, sizeof(int));
+    OK(kernels_launch_set(FATRT_DEFAULT_CONTEXT,
+                          FATRT_LAUNCH(.grid = {1}, .block = {1}, .stream = new_stream(second)),
+                          address_of(out), 1));
+    ck_assert_int_eq(read_int(out), 101);
+}
