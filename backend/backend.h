@@ -9,6 +9,7 @@
 #include <fatrt/fatrt.h>
 
 #include <setjmp.h>
+#include <string.h>
 
 #ifndef __GLIBC__
 #error "fatrt needs glibc, as the GPU drivers do"
@@ -16,6 +17,8 @@
 
 /* Our own host memory, which memory_register has mapped for a device. memory_free unmaps it. */
 #define MEMORY_REGISTERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 1))
+/* Device memory from memory_alloc_async. memory_free waits for running work before it frees it. */
+#define MEMORY_ORDERED ((fatrt_memory)(FATRT_MEMORY_PINNED + 2))
 
 enum {
     BACKEND_SLOTS = FATRT_BACKEND_HOST + 1, /* for arrays indexed by fatrt_backend */
@@ -48,7 +51,9 @@ enum {
     VENDOR_CONTEXT_DESTROYED = 709,
     VENDOR_ASSERTION_FAILED = 710,
     VENDOR_ALREADY_REGISTERED = 712,
-    VENDOR_NOT_SUPPORTED = 801
+    VENDOR_NOT_SUPPORTED = 801,
+    VENDOR_CAPTURE_INVALIDATED = 901,
+    VENDOR_CAPTURE_UNJOINED = 904
 };
 
 struct native_context;
@@ -57,6 +62,7 @@ struct native_module;
 struct native_function;
 struct native_stream;
 struct native_event;
+struct native_graph_exec;
 
 /* NULL, the legacy stream and the per-thread stream all mean a stream of the current context. */
 static inline bool is_default_stream(const struct native_stream *stream) {
@@ -121,7 +127,18 @@ struct native_launch {
     const fatrt_launch *request;
     struct native_function *function;
     struct native_stream *stream;
+    bool is_plain; /* it is known to have no attributes */
 };
+
+/* Whether it asks for more than a grid of blocks. Every launch asks, so it reads whole words. */
+static inline bool launch_has_attributes(const fatrt_launch *launch) {
+    uint64_t hints[2];
+    _Static_assert(offsetof(fatrt_launch, priority) + sizeof hints == sizeof *launch,
+                   "it reads every hint");
+    memcpy(hints, (const char *)launch + offsetof(fatrt_launch, priority), sizeof hints);
+    return launch->flags | hints[0] | hints[1] |
+           (launch->cluster.x | launch->cluster.y | launch->cluster.z);
+}
 
 /* The tiles of a tensor, for cuTensorMapEncodeTiled. Dimensions count from the innermost, which has
  * no stride. */
@@ -187,14 +204,23 @@ struct backend {
                                  int *value);
     vendor_code (*attribute_set)(struct native_function *function, fatrt_kernel_attribute attribute,
                                  int value);
+    /* Sets `threads` to the size of block that keeps the most threads running. */
+    vendor_code (*suggest_block)(struct native_function *function, size_t shared_bytes,
+                                 int *threads);
+    vendor_code (*count_blocks)(struct native_function *function, int threads, size_t shared_bytes,
+                                int *per_multiprocessor);
     vendor_code (*launch)(const struct native_launch *launch);
     /* The same with the arguments packed into the driver's `extra` list. Null on the host. */
     vendor_code (*launch_packed)(const struct native_launch *launch, void **extra);
 
     vendor_code (*memory_alloc)(fatrt_memory memory, size_t size, void **address);
     vendor_code (*memory_free)(fatrt_memory memory, void *address);
+    /* Optional, but if the first works so does the second. Without them, ordinary memory serves. */
+    vendor_code (*memory_alloc_async)(size_t size, struct native_stream *stream, void **address);
+    vendor_code (*memory_free_async)(void *address, struct native_stream *stream);
     /* An id that no other allocation of the process ever gets, and the context that the memory
-     * really belongs to. Null where memory always goes with the context that allocated it. */
+     * really belongs to, if any. Null where memory always goes with the context that allocated it.
+     */
     vendor_code (*memory_identify)(void *address, uint64_t *id, struct native_context **context);
     vendor_code (*memory_register)(void *address, size_t size);
     vendor_code (*memory_device_address)(void *address, void **on_device);
@@ -219,6 +245,16 @@ struct backend {
     vendor_code (*event_wait)(struct native_event *event, bool block);
     vendor_code (*event_elapsed)(struct native_event *start, struct native_event *end,
                                  float *milliseconds);
+
+    /* These are null in a synchronous backend, whose graphs fatrt replays itself. */
+    vendor_code (*stream_is_capturing)(struct native_stream *stream, bool *capturing);
+    /* In the relaxed mode, so that any thread may end it. */
+    vendor_code (*capture_begin)(struct native_stream *stream);
+    /* A null `exec` discards what was captured. */
+    vendor_code (*capture_end)(struct native_stream *stream, bool has_priorities,
+                               struct native_graph_exec **exec);
+    vendor_code (*graph_launch)(struct native_graph_exec *exec, struct native_stream *stream);
+    vendor_code (*graph_destroy)(struct native_graph_exec *exec);
 };
 
 extern const struct backend cuda_backend;

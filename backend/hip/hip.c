@@ -3,6 +3,7 @@
 #include "backend/hip/hip_context.h"
 #include "backend/hip/hip_driver.h"
 #include "backend/hip/hip_gate.h"
+#include "backend/hip/hip_graph.h"
 #include "backend/hip/hip_stream.h"
 #include "fatbin/format/image.h"
 
@@ -82,6 +83,22 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
     return code || value <= max ? code : VENDOR_INVALID_VALUE;
 }
 
+/* The limit keeps the suggestion within the kernel's launch bounds. */
+static vendor_code suggest_block(struct native_function *function, size_t shared_bytes,
+                                 int *threads) {
+    int limit = 0;
+    vendor_code code = attribute_get(function, FATRT_KERNEL_MAX_BLOCK_THREADS, &limit);
+    return code ? code
+                : hip.hipModuleOccupancyMaxPotentialBlockSize(&(int){0}, threads, function,
+                                                              shared_bytes, limit);
+}
+
+static vendor_code count_blocks(struct native_function *function, int threads, size_t shared_bytes,
+                                int *count) {
+    return hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(count, function, threads,
+                                                                  shared_bytes);
+}
+
 static vendor_code submit(const struct native_launch *launch) {
     const fatrt_launch *request = launch->request;
     fatrt_dim3 grid = request->grid;
@@ -136,6 +153,18 @@ static vendor_code memory_free(fatrt_memory memory, void *address) {
     return HIP_GATED(memory == MEMORY_REGISTERED     ? hip.hipHostUnregister(address)
                      : memory == FATRT_MEMORY_PINNED ? hip.hipHostFree(address)
                                                      : hip.hipFree(address));
+}
+
+/* HIP 5 calls its pools a beta. A capture gets ordinary memory, so that nothing depends on how each
+ * version frees a graph's. */
+static vendor_code memory_alloc_async(size_t size, struct native_stream *stream, void **address) {
+    return hip_version < HIP_RELEASE(6, 0) || hip_is_capturing(stream)
+               ? VENDOR_NOT_SUPPORTED
+               : HIP_GATED(hip.hipMallocAsync(address, size, stream));
+}
+
+static vendor_code memory_free_async(void *address, struct native_stream *stream) {
+    return HIP_GATED(hip.hipFreeAsync(address, stream));
 }
 
 static vendor_code memory_register(void *address, size_t size) {
@@ -213,10 +242,14 @@ const struct backend hip_backend = {
     .kernel_find = kernel_find,
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
+    .suggest_block = suggest_block,
+    .count_blocks = count_blocks,
     .launch = launch_kernel,
     .launch_packed = launch_packed,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
+    .memory_alloc_async = memory_alloc_async,
+    .memory_free_async = memory_free_async,
     .memory_register = memory_register,
     .memory_device_address = memory_device_address,
     .memory_copy = memory_copy,
@@ -231,4 +264,9 @@ const struct backend hip_backend = {
     .event_record = event_record,
     .event_wait = hip_event_wait,
     .event_elapsed = event_elapsed,
+    .stream_is_capturing = hip_stream_is_capturing,
+    .capture_begin = hip_capture_begin,
+    .capture_end = hip_capture_end,
+    .graph_launch = hip_graph_launch,
+    .graph_destroy = hip_graph_destroy,
 };

@@ -6,6 +6,7 @@
 
 #include <fatrt/host.h>
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -24,7 +25,7 @@ struct native_event {
     _Atomic uint64_t nanoseconds; /* 0 until it is recorded */
 };
 
-/* The context and the streams have no state, so all their handles point here. */
+/* The context has no state, so its handle points here. */
 static char identity;
 
 static enum start_outcome start(struct start_report *report) {
@@ -116,6 +117,19 @@ static vendor_code attribute_set(struct native_function *function, fatrt_kernel_
     (void)function;
     (void)attribute;
     return value <= MAX_SHARED_BYTES ? VENDOR_OK : VENDOR_INVALID_VALUE;
+}
+
+static vendor_code suggest_block(struct native_function *function, size_t shared_bytes,
+                                 int *threads) {
+    (void)shared_bytes;
+    return attribute_get(function, FATRT_KERNEL_MAX_BLOCK_THREADS, threads);
+}
+
+static vendor_code count_blocks(struct native_function *function, int threads, size_t shared_bytes,
+                                int *count) {
+    (void)function;
+    *count = threads <= MAX_BLOCK_THREADS && shared_bytes <= MAX_SHARED_BYTES;
+    return VENDOR_OK;
 }
 
 __attribute__((noinline)) static void run_each(const struct native_launch *launch,
@@ -220,9 +234,11 @@ static vendor_code memory_fill(void *to, uint8_t value, size_t size, struct nati
     return VENDOR_OK;
 }
 
+/* A stream has no state either, but a capture must tell it from the others. */
 static vendor_code stream_create(uint32_t flags, struct native_stream **stream) {
+    static atomic_uintptr_t count;
     (void)flags;
-    *stream = (struct native_stream *)&identity;
+    *stream = (struct native_stream *)(UINTPTR_MAX - count++);
     return VENDOR_OK;
 }
 
@@ -303,6 +319,8 @@ const struct backend host_backend = {
     .kernel_param_size = host_kernel_param_size,
     .attribute_get = attribute_get,
     .attribute_set = attribute_set,
+    .suggest_block = suggest_block,
+    .count_blocks = count_blocks,
     .launch = launch_kernel,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,

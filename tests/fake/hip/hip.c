@@ -296,6 +296,12 @@ static int destroy_stream(cuda_stream stream) {
       (cuda_function function, GRID_AND_BLOCK_NAMED, unsigned bytes, cuda_stream stream,           \
        void **args),                                                                               \
       launch(function, AS_DIMENSIONS, bytes, stream, args, NULL, !fake_is_hip_before(7, 0)))       \
+    X(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,                                          \
+      (int *count, cuda_function function, int threads, size_t bytes),                             \
+      cuOccupancyMaxActiveBlocksPerMultiprocessor(count, function, threads, bytes))                \
+    X(hipModuleOccupancyMaxPotentialBlockSize,                                                     \
+      (int *grid, int *threads, cuda_function function, size_t bytes, int limit),                  \
+      cuOccupancyMaxPotentialBlockSize(grid, threads, function, NULL, bytes, limit))               \
     X(hipLaunchHostFunc, (cuda_stream stream, void (*function)(void *), void *argument),           \
       call_host_function(stream, function, argument))                                              \
     X(hipModuleLoadData, (cuda_module * module, const void *image), load(module, image))           \
@@ -315,6 +321,10 @@ static int destroy_stream(cuda_stream stream) {
     X(hipHostMalloc, (void **address, size_t size, unsigned flags),                                \
       flags ? 1 : cuMemAllocHost_v2(address, size))                                                \
     X(hipFree, (void *address), cuMemFree_v2((uintptr_t)address))                                  \
+    X(hipMallocAsync, (void **address, size_t size, cuda_stream stream),                           \
+      cuMemAllocAsync((cuda_address *)address, size, stream))                                      \
+    X(hipFreeAsync, (void *address, cuda_stream stream),                                           \
+      cuMemFreeAsync((uintptr_t)address, stream))                                                  \
     X(hipHostFree, (void *address), cuMemFreeHost(address))                                        \
     X(hipHostRegister, (void *address, size_t size, unsigned flags),                               \
       cuMemHostRegister_v2(address, size, flags))                                                  \
@@ -360,6 +370,8 @@ static int destroy_stream(cuda_stream stream) {
     X(hipGraphInstantiateWithFlags,                                                                \
       (cuda_graph_exec * exec, cuda_graph graph, unsigned long long flags),                        \
       cuGraphInstantiateWithFlags(exec, graph, flags))                                             \
+    X(hipGraphDestroy, (cuda_graph graph), cuGraphDestroy(graph))                                  \
+    X(hipGraphExecDestroy, (cuda_graph_exec exec), cuGraphExecDestroy(exec))                       \
     X(hipGraphLaunch, (cuda_graph_exec exec, cuda_stream stream), cuGraphLaunch(exec, stream))
 
 #define DEFINE_CALL(name, parameters, body)                                                        \
