@@ -8,23 +8,10 @@
 #include "lifecycle/core/sized.h"
 #include "lifecycle/fault/abort_handler.h"
 #include "registration/captured_launch.h"
+#include "registration/dimensions.h"
 
 static bool is_empty(fatrt_dim3 size) {
     return !size.x || !size.y || !size.z;
-}
-
-/* An initializer such as {4} leaves zeros at the end. */
-static inline void fill_omitted(fatrt_dim3 *size) {
-    if (size->z == 0)
-        *size = (fatrt_dim3){size->x, size->y ? size->y : 1, 1};
-}
-
-/* Beside a block that is given in full, the grid {x, y, 0} is taken as empty on purpose. */
-static inline const fatrt_launch *fill_grid_and_block(fatrt_launch *launch) {
-    if (!launch->grid.y || !launch->block.z)
-        fill_omitted(&launch->grid);
-    fill_omitted(&launch->block);
-    return launch;
 }
 
 static fatrt_status check_cluster(const struct kernel *kernel, fatrt_launch *launch) {

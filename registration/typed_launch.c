@@ -1,24 +1,29 @@
 /* Launches a kernel for the functions that `fatrt embed` writes into its header. */
 #include "lifecycle/api/context.h"
 #include "lifecycle/core/sized.h"
+#include "registration/dimensions.h"
 #include "registration/module.h"
 
 #include <fatrt/typed.h>
+
+static inline fatrt_kernel found_kernel(const fatrt_typed_kernel *typed) {
+    return (fatrt_kernel){__atomic_load_n(&typed->runtime[0], __ATOMIC_ACQUIRE)};
+}
 
 /* An embedded module's kernel keeps its handle in every context and backend, and through resets and
  * shutdowns. Once the module is unregistered, the handle is refused. Threads that race here store
  * the same handle. */
 static fatrt_status find_kernel(fatrt_typed_kernel *typed, fatrt_context context,
-                                fatrt_stream stream, fatrt_kernel *kernel) {
-    kernel->id = __atomic_load_n(&typed->runtime[0], __ATOMIC_ACQUIRE);
-    if (kernel->id)
+                                fatrt_stream stream) {
+    fatrt_kernel kernel = found_kernel(typed);
+    if (kernel.id)
         return FATRT_OK;
     if (!typed->module || !typed->name)
         return fail(FATRT_ERROR_INVALID_ARGUMENT, "fatrt_typed_launch",
                     "the descriptor has no module or no name.");
     TRY(context_of_stream(typed->name, stream, &context));
-    TRY(fatrt_module_kernel(typed->module(), context, typed->name, kernel));
-    __atomic_store_n(&typed->runtime[0], kernel->id, __ATOMIC_RELEASE);
+    TRY(fatrt_module_kernel(typed->module(), context, typed->name, &kernel));
+    __atomic_store_n(&typed->runtime[0], kernel.id, __ATOMIC_RELEASE);
     return FATRT_OK;
 }
 
@@ -49,22 +54,40 @@ static fatrt_status apply_shape(const fatrt_typed_kernel *typed, fatrt_launch *l
     return FATRT_OK;
 }
 
-fatrt_status fatrt_typed_launch(fatrt_typed_kernel *kernel, fatrt_context context,
-                                const fatrt_launch *launch, const void *const *args) {
-    REQUIRE(kernel);
-    REQUIRE(launch);
-    fatrt_launch whole;
-    fatrt_kernel handle;
-    TRY(sized_read(__func__, launch, &whole, sizeof whole));
-    TRY(find_kernel(kernel, context, whole.stream, &handle));
-    if (whole.args || whole.arg_count || whole.arg_sizes)
+static inline bool has_arguments(const fatrt_launch *launch) {
+    return (uintptr_t)launch->args | launch->arg_count | (uintptr_t)launch->arg_sizes;
+}
+
+/* It is out of line, since a launch's cost is mostly the length of its path. */
+__attribute__((noinline)) static fatrt_status prepare(fatrt_typed_kernel *kernel,
+                                                      fatrt_context context,
+                                                      const fatrt_launch *launch,
+                                                      fatrt_launch *whole) {
+    TRY(sized_read("fatrt_typed_launch", launch, whole, sizeof *whole));
+    TRY(find_kernel(kernel, context, whole->stream));
+    if (has_arguments(whole))
         return fail(FATRT_ERROR_INVALID_ARGUMENT, kernel->name,
                     "a typed launch takes its arguments from the call.\nLeave `args`, `arg_count` "
                     "and `arg_sizes` out.");
-    if (kernel->shape.threads)
+    return FATRT_OK;
+}
+
+__attribute__((hot)) fatrt_status fatrt_typed_launch(fatrt_typed_kernel *kernel,
+                                                     fatrt_context context,
+                                                     const fatrt_launch *launch,
+                                                     const void *const *args) {
+    REQUIRE(kernel);
+    REQUIRE(launch);
+    fatrt_launch whole;
+    if (UNLIKELY(launch->struct_size != sizeof whole || has_arguments(launch) ||
+                 !found_kernel(kernel).id))
+        TRY(prepare(kernel, context, launch, &whole));
+    else
+        whole = *launch;
+    if (UNLIKELY(kernel->shape.threads))
         TRY(apply_shape(kernel, &whole));
     whole.args = (void *const *)(uintptr_t)args; /* they are only read */
     whole.arg_count = kernel->arg_count;
     whole.arg_sizes = kernel->arg_sizes;
-    return fatrt_kernel_launch(handle, context, &whole);
+    return fatrt_kernel_launch(found_kernel(kernel), context, fill_grid_and_block(&whole));
 }

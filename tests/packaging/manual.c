@@ -23,7 +23,7 @@ TEST_WITH(readme_s_own_kernel_gives_what_it_shows, CUDA, 1, "NVCC") {
 }
 
 TEST(readme_s_first_program_runs, ANY_BACKEND) {
-    QUIETLY(README "'Without nvcc or an NVIDIA GPU' && test $(wc -l <first.c) -le 30 && "
+    QUIETLY(README "'Without nvcc or an NVIDIA GPU' && test $(wc -l <first.c) -le 12 && "
                    "test -s expected");
 }
 
