@@ -26,7 +26,7 @@ struct kernel {
 static inline struct binding *kernel_binding(const struct kernel *kernel,
                                              const struct generation *generation) {
     struct binding *binding = kernel->bindings;
-    while (UNLIKELY(binding && binding->generation != generation))
+    while (!UNLIKELY(!binding) && UNLIKELY(binding->generation != generation))
         binding = binding->next;
     return binding;
 }

@@ -1,4 +1,6 @@
 /* Checks a launch and hands it to the backend. */
+#include "registration/launch.h"
+
 #include "fatbin/format/nvidia/required_block.h"
 #include "fatbin/match/match.h"
 #include "lifecycle/api/context.h"
@@ -8,11 +10,6 @@
 #include "lifecycle/core/sized.h"
 #include "lifecycle/fault/abort_handler.h"
 #include "registration/captured_launch.h"
-#include "registration/dimensions.h"
-
-static bool is_empty(fatrt_dim3 size) {
-    return !size.x || !size.y || !size.z;
-}
 
 static fatrt_status check_cluster(const struct kernel *kernel, fatrt_launch *launch) {
     if (!(launch->cluster.x | launch->cluster.y | launch->cluster.z))
@@ -38,8 +35,8 @@ static void drop_newer_hints(const struct device *device, fatrt_launch *launch) 
         launch->shared_carveout = 0;
 }
 
-__attribute__((noinline)) static fatrt_status
-settle_attributes(const struct device *device, const struct kernel *kernel, fatrt_launch *launch) {
+static fatrt_status settle_attributes(const struct device *device, const struct kernel *kernel,
+                                      fatrt_launch *launch) {
     if (launch->flags & ~(uint64_t)(FATRT_LAUNCH_COOPERATIVE | FATRT_LAUNCH_DEPENDENT))
         return fail(FATRT_ERROR_UNSUPPORTED, kernel->module->name, "the launch has unknown flags.");
     const char *wrong = launch->shared_carveout > 100 ? "shared_carveout"
@@ -84,72 +81,6 @@ static fatrt_status check_args(const struct kernel *kernel, const struct binding
                         kernel->name, launch->arg_sizes[i], binding->param_sizes[i]);
     }
     return FATRT_OK;
-}
-
-/* The objects behind a launch's handles. */
-struct checked_launch {
-    const struct kernel *kernel;
-    struct binding *binding;
-    struct native_launch native;
-};
-
-static inline bool has_id(const struct backend *ops, struct native_context *context,
-                          const struct generation *generation) {
-    uint64_t id = 0;
-    return ops->context_id(context, &id) == VENDOR_OK && id == generation->native_id;
-}
-
-/* The driver's launch code evicts ours from the instruction cache each time, so our cost is mostly
- * the length of our path. This is take_slow_path in straight-line code, for a live context and a
- * loaded kernel. It reports no errors: in any other case it returns false, and the slow path starts
- * over. */
-static inline bool try_fast_path(struct call *call, fatrt_kernel kernel, fatrt_context context,
-                                 struct checked_launch *checked) {
-    uint64_t stream_id = checked->native.request->stream.id;
-    if (UNLIKELY(call->first_pin))
-        return false;
-    thread_pin_for_work(call->thread, kernel.id, stream_id);
-    const struct resource *stream = handle_find(HANDLE_STREAM, stream_id);
-    const struct context *found = context.id ? handle_find(HANDLE_CONTEXT, context.id)
-                                  : stream   ? stream->generation->context
-                                             : tracker.default_context;
-    checked->kernel = handle_find(HANDLE_KERNEL, kernel.id);
-    if (UNLIKELY(!found || !checked->kernel))
-        return false;
-    struct generation *generation = found->current;
-    const struct backend *ops = found->device->driver->ops;
-    checked->binding = kernel_binding(checked->kernel, generation);
-    if (UNLIKELY(!checked->binding ||
-                 (stream_id && (!stream || stream->generation != generation)) ||
-                 !context_is_alive(
-                     tracker_context_state(found->device, generation, !tracker.shut_down))))
-        return false;
-    checked->native.stream = stream ? stream->stream : NULL;
-    /* The default stream needs the context to be current. Asking for the current context's id
-     * checks both that and that it is alive. But the driver takes a microsecond if no context is
-     * current, so we try it only if it was current in this thread's last call. */
-    bool current = is_default_stream(checked->native.stream) && call->thread->found_current &&
-                   has_id(ops, NULL, generation);
-    if (UNLIKELY(!current && !has_id(ops, generation->native, generation)))
-        return false;
-    call->entered = current;
-    call->subject = checked->kernel->module->name;
-    call->has_driver_access = true;
-    call->action = ACTION_WORK;
-    call->device = found->device;
-    call->generation = generation;
-    call->ops = ops;
-    return true;
-}
-
-__attribute__((cold, noinline)) static fatrt_status take_slow_path(struct call *call,
-                                                                   fatrt_kernel kernel,
-                                                                   fatrt_context context,
-                                                                   struct checked_launch *checked) {
-    thread_unpin_to(call->thread, call->first_pin);
-    TRY(context_of_stream(call->subject, checked->native.request->stream, &context));
-    TRY(kernel_enter(call, kernel, context, &checked->kernel, &checked->binding));
-    return resource_use_stream(call, checked->native.request->stream, &checked->native.stream);
 }
 
 /* The driver reports only the largest block, even for a kernel that takes one size alone. */
@@ -216,6 +147,77 @@ __attribute__((noinline)) static vendor_code launch_on_host(const struct call *c
     return run.code;
 }
 
+static fatrt_status check_and_launch(struct call *call, struct checked_launch checked) {
+    const fatrt_launch *launch = checked.native.request;
+    fatrt_launch ours;
+    checked.native.is_plain = !launch_has_attributes(launch);
+    if (!checked.native.is_plain) {
+        ours = *launch;
+        checked.native.request = launch = &ours;
+        TRY(settle_attributes(call->device, checked.kernel, &ours));
+    }
+    TRY(check_block(checked.kernel, launch));
+    TRY(check_args(checked.kernel, checked.binding, launch));
+    if (UNLIKELY(is_empty(launch->grid)))
+        return FATRT_OK;
+    if (launch->shared_bytes > checked.binding->shared_limit)
+        TRY(kernel_allow_shared(call, checked.kernel, checked.binding, launch->shared_bytes));
+    /* Any other stream identifies its context, and pushing a context takes a lock in the driver. */
+    if (is_default_stream(checked.native.stream))
+        TRY(call_enter(call));
+    if (UNLIKELY(checked.kernel->module->needs_abort_handler))
+        abort_handler_ensure();
+    uint64_t graph = capture_of(call, checked.native.stream);
+    if (UNLIKELY(graph)) {
+        TRY(capture_launch(call, graph, checked.kernel, checked.binding, launch));
+        if (call->ops->is_synchronous)
+            return FATRT_OK;
+    }
+    checked.native.host = &call->thread->nesting.host_launch;
+    checked.native.function = checked.binding->function;
+    vendor_code code = UNLIKELY(call->ops->is_synchronous) ? launch_on_host(call, &checked.native)
+                                                           : call->ops->launch(&checked.native);
+    return code ? launch_failed(call, &checked, code) : FATRT_OK;
+}
+
+fatrt_status launch_slowly(fatrt_kernel kernel, fatrt_context context, const fatrt_launch *launch) {
+    CALL_BEGIN_AS(call, "fatrt_kernel_launch");
+    struct checked_launch checked = {.native = {.request = launch}};
+    TRY(context_of_stream(call.subject, launch->stream, &context));
+    TRY(kernel_enter(&call, kernel, context, &checked.kernel, &checked.binding));
+    TRY(resource_use_stream(&call, launch->stream, &checked.native.stream));
+    return check_and_launch(&call, checked);
+}
+
+/* Declares the call that launch_slowly would have after its lookups. It takes the pins over. */
+#define CALL_RESUME(variable, found)                                                               \
+    struct call variable                                                                           \
+        __attribute__((cleanup(call_end))) = {.thread = (found)->thread,                           \
+                                              .subject = (found)->checked.kernel->module->name,    \
+                                              .has_driver_access = true,                           \
+                                              .action = ACTION_WORK,                               \
+                                              .device = (found)->context->device,                  \
+                                              .generation = (found)->generation,                   \
+                                              .ops = (found)->context->device->driver->ops,        \
+                                              .entered = (found)->is_current}
+
+fatrt_status launch_unusual(const struct found_launch *found) {
+    CALL_RESUME(call, found);
+    return check_and_launch(&call, found->checked);
+}
+
+__attribute__((hot)) fatrt_status launch_in_context(const struct found_launch *found) {
+    CALL_RESUME(call, found);
+    TRY(call_enter(&call));
+    vendor_code code = call.ops->launch(&found->checked.native);
+    return code ? launch_failed(&call, &found->checked, code) : FATRT_OK;
+}
+
+fatrt_status launch_explain(const struct found_launch *found, vendor_code code) {
+    CALL_RESUME(call, found);
+    return launch_failed(&call, &found->checked, code);
+}
+
 __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt_context context,
                                                       const fatrt_launch *launch) {
     REQUIRE(launch);
@@ -227,36 +229,5 @@ __attribute__((hot)) fatrt_status fatrt_kernel_launch(fatrt_kernel kernel, fatrt
         ours = *launch;
         launch = fill_grid_and_block(&ours);
     }
-    CALL_BEGIN(call);
-    struct checked_launch checked = {
-        .native = {.request = launch, .host = &call.thread->nesting.host_launch, .is_plain = true}};
-    if (!try_fast_path(&call, kernel, context, &checked))
-        TRY(take_slow_path(&call, kernel, context, &checked));
-    if (UNLIKELY(launch_has_attributes(launch))) {
-        ours = *launch;
-        checked.native.request = launch = &ours;
-        checked.native.is_plain = false;
-        TRY(settle_attributes(call.device, checked.kernel, &ours));
-    }
-    TRY(check_block(checked.kernel, launch));
-    TRY(check_args(checked.kernel, checked.binding, launch));
-    if (UNLIKELY(is_empty(launch->grid)))
-        return FATRT_OK;
-    if (launch->shared_bytes > checked.binding->shared_limit)
-        TRY(kernel_allow_shared(&call, checked.kernel, checked.binding, launch->shared_bytes));
-    /* Any other stream identifies its context, and pushing a context takes a lock in the driver. */
-    if (!call.entered && is_default_stream(checked.native.stream))
-        TRY(call_enter(&call));
-    if (UNLIKELY(checked.kernel->module->needs_abort_handler))
-        abort_handler_ensure();
-    uint64_t graph = capture_of(&call, checked.native.stream);
-    if (UNLIKELY(graph)) {
-        TRY(capture_launch(&call, graph, checked.kernel, checked.binding, launch));
-        if (call.ops->is_synchronous)
-            return FATRT_OK;
-    }
-    checked.native.function = checked.binding->function;
-    vendor_code code = UNLIKELY(call.ops->is_synchronous) ? launch_on_host(&call, &checked.native)
-                                                          : call.ops->launch(&checked.native);
-    return code ? launch_failed(&call, &checked, code) : FATRT_OK;
+    return launch_quickly(kernel, context, launch);
 }

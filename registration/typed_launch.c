@@ -1,7 +1,7 @@
 /* Launches a kernel for the functions that `fatrt embed` writes into its header. */
 #include "lifecycle/api/context.h"
 #include "lifecycle/core/sized.h"
-#include "registration/dimensions.h"
+#include "registration/launch.h"
 #include "registration/module.h"
 
 #include <fatrt/typed.h>
@@ -89,5 +89,5 @@ __attribute__((hot)) fatrt_status fatrt_typed_launch(fatrt_typed_kernel *kernel,
     whole.args = (void *const *)(uintptr_t)args; /* they are only read */
     whole.arg_count = kernel->arg_count;
     whole.arg_sizes = kernel->arg_sizes;
-    return fatrt_kernel_launch(found_kernel(kernel), context, fill_grid_and_block(&whole));
+    return launch_quickly(found_kernel(kernel), context, fill_grid_and_block(&whole));
 }

@@ -63,12 +63,12 @@ __attribute__((hot)) static vendor_code context_current(cuda_context *context) {
     return cuda.cuCtxGetCurrent(context);
 }
 
-static vendor_code context_push(cuda_context context, cuda_context *previous) {
+__attribute__((hot)) static vendor_code context_push(cuda_context context, cuda_context *previous) {
     *previous = NULL; /* the driver's context stack remembers it */
     return cuda.cuCtxPushCurrent_v2(context);
 }
 
-static vendor_code context_pop(cuda_context previous) {
+__attribute__((hot)) static vendor_code context_pop(cuda_context previous) {
     return cuda.cuCtxPopCurrent_v2(&previous);
 }
 

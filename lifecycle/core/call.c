@@ -5,7 +5,7 @@
 #include "lifecycle/fault/fault.h"
 #include "util/process/log.h"
 
-void call_restore_thread(struct call *call) {
+__attribute__((hot)) void call_restore_thread(struct call *call) {
     if (call->relaxed)
         call->ops->exchange_capture_mode(&call->capture_mode);
     if (call->pushed)
@@ -168,7 +168,7 @@ fatrt_status call_check_context(struct call *call, struct generation *generation
     return context_is_alive(state) ? FATRT_OK : call_apply_policy(call, state);
 }
 
-fatrt_status call_enter(struct call *call) {
+__attribute__((hot)) fatrt_status call_enter(struct call *call) {
     struct native_context *current = NULL;
     if (call->entered || call->skipped)
         return FATRT_OK;

@@ -2,6 +2,8 @@
 #ifndef LIFECYCLE_CORE_HANDLE_H
 #define LIFECYCLE_CORE_HANDLE_H
 
+#include "util/attributes.h"
+
 #include <fatrt/base.h>
 
 #include <stdbool.h>
@@ -44,7 +46,7 @@ extern struct slot *_Atomic handle_chunks[MAX_SLOTS / CHUNK_SLOTS];
 
 static inline struct slot *slot_at(uint64_t index) {
     struct slot *chunk = handle_chunks[index % MAX_SLOTS / CHUNK_SLOTS];
-    return chunk ? &chunk[index % CHUNK_SLOTS] : NULL;
+    return UNLIKELY(!chunk) ? NULL : &chunk[index % CHUNK_SLOTS];
 }
 
 /* Call with the state lock. Returns 0 if memory or the table's 4,194,304 slots ran out. */
@@ -57,10 +59,10 @@ bool handle_close(uint64_t id);
  * only under the state lock, or if the id was pinned first. */
 static inline void *handle_find(enum handle_kind kind, uint64_t id) {
     const struct slot *slot = slot_at(id);
-    if (!slot || id >> KIND_SHIFT != kind)
+    if (UNLIKELY(!slot) || UNLIKELY(id >> KIND_SHIFT != kind))
         return NULL;
     void *object = slot->object; /* before the id, since the slot may be reused in between */
-    return slot->id == id ? object : NULL;
+    return UNLIKELY(slot->id != id) ? NULL : object;
 }
 
 /* Fails with a message that says why handle_find returned null. */

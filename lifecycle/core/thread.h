@@ -10,6 +10,7 @@
 #define LIFECYCLE_CORE_THREAD_H
 
 #include "backend/backend.h"
+#include "util/attributes.h"
 #include "util/list.h"
 
 #include <pthread.h>
@@ -50,13 +51,13 @@ extern atomic_bool thread_key_is_valid;
 struct thread *thread_create_record(void) __attribute__((cold));
 
 static inline struct thread *thread_if_known(void) {
-    return thread_key_is_valid ? pthread_getspecific(thread_key) : NULL;
+    return UNLIKELY(!thread_key_is_valid) ? NULL : pthread_getspecific(thread_key);
 }
 
 /* This thread's record, made now if need be. Null if that fails. */
 static inline struct thread *thread_self(void) {
     struct thread *thread = thread_if_known();
-    return thread ? thread : thread_create_record();
+    return UNLIKELY(!thread) ? thread_create_record() : thread;
 }
 
 /* The store is sequentially consistent, so either this thread sees the handle closed or the
@@ -75,6 +76,13 @@ static inline void thread_pin_for_work(struct thread *thread, uint64_t first, ui
     atomic_store_explicit(&thread->pins[2], second, memory_order_release);
     atomic_store(&thread->pins[0], PIN_DRIVER_ACCESS);
     thread->pin_count = second ? 3 : 2;
+}
+
+static inline void thread_unpin_work(struct thread *thread) {
+    thread->pin_count = 0;
+    atomic_store_explicit(&thread->pins[2], 0, memory_order_release);
+    atomic_store_explicit(&thread->pins[1], 0, memory_order_release);
+    atomic_store_explicit(&thread->pins[0], 0, memory_order_release);
 }
 
 static inline void thread_unpin_to(struct thread *thread, unsigned count) {

@@ -182,7 +182,7 @@ static inline struct context_state tracker_context_state(const struct device *de
                                                          bool has_driver_access) {
     struct context_state state = {.forked = device->driver->forked,
                                   .poisoned = device->fault->code != VENDOR_OK,
-                                  .shut_down = !has_driver_access || device->driver->deinitialized};
+                                  .shut_down = !has_driver_access | device->driver->deinitialized};
     if (generation) {
         state.shut_down |= generation->restarts != tracker.restarts;
         state.lost = generation->lost;

@@ -9,10 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A thread that has chosen no device follows the latest choice of any, so that MLIR's worker
- * threads go with the thread that gives them work. */
-static _Atomic uint64_t process_context;
-static _Thread_local fatrt_context thread_context;
+_Atomic uint64_t process_context;
+MGPU_THREAD_LOCAL fatrt_context thread_context;
 
 bool mgpu_fail(const char *call, const char *format, ...) {
     static atomic_bool ending;
@@ -46,7 +44,7 @@ bool mgpu_fail_with_runtime_message(const char *call) {
 }
 
 fatrt_status default_context(fatrt_context *context) {
-    *context = thread_context.id ? thread_context : (fatrt_context){process_context};
+    *context = chosen_context();
     if (context->id)
         return FATRT_OK;
     uint64_t none = 0;

@@ -27,6 +27,20 @@ static inline bool mgpu_check_cleanup(const char *call, fatrt_status status) {
     return !is_gone(status) && mgpu_check(call, status);
 }
 
+/* The model spares a call for each use, and the loader keeps room for so few bytes in a library
+ * that is opened late. */
+#define MGPU_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* A thread that has chosen no device follows the latest choice of any, so that MLIR's worker
+ * threads go with the thread that gives them work. */
+extern _Atomic uint64_t process_context;
+extern MGPU_THREAD_LOCAL fatrt_context thread_context;
+
+/* What default_context gives, or the null handle if it would have to choose. */
+static inline fatrt_context chosen_context(void) {
+    return thread_context.id ? thread_context : (fatrt_context){process_context};
+}
+
 /* The primary context of this thread's device. */
 fatrt_status default_context(fatrt_context *context);
 

@@ -8,9 +8,8 @@ enum {
     PORTABLE_CLUSTER = 8
 };
 
-/* The stream of ours that this thread last launched on. The model spares a call for each use, and
- * the loader keeps room for so few bytes in a library that is opened late. */
-static _Thread_local __attribute__((tls_model("initial-exec"))) struct last_stream {
+/* The stream of ours that this thread last launched on. */
+static MGPU_THREAD_LOCAL struct last_stream {
     mgpu_stream native;
     unsigned long departures;
     fatrt_stream stream;
@@ -51,7 +50,6 @@ __attribute__((cold, noinline)) static void launch_unusual(const char *call, mgp
     } else if (!is_ours(function) || extra) {
         launch_directly(call, function, launch, native, extra);
     } else if (!native && launch->cluster.x == 0) {
-        launch->stream = FATRT_DEFAULT_STREAM;
         if (mgpu_check(call, default_context(&stream.context)))
             mgpu_check(call, fatrt_kernel_launch(kernel, stream.context, launch));
     } else if (mgpu_check(call, object_use(OBJECT_STREAM, native, (fatrt_context){0}, &stream))) {
@@ -86,11 +84,13 @@ launch_inline(const char *call, mgpu_function function, const int64_t sizes[9],
     fatrt_launch launch =
         FATRT_STRUCT(fatrt_launch, .grid = dim3_of(sizes), .cluster = dim3_of(sizes + 3),
                      .block = dim3_of(sizes + 6), .shared_bytes = (uint32_t)shared_bytes,
-                     .flags = flags, .stream = last.stream, .args = params);
-    if (stream && stream == last.native && last.departures == object_departures &&
-        is_ours(function) && !extra && sizes[3] == 0)
+                     .flags = flags, .stream = {stream ? last.stream.id : 0}, .args = params);
+    fatrt_context context = stream ? last.context : chosen_context();
+    bool is_known =
+        stream ? stream == last.native && last.departures == object_departures : context.id != 0;
+    if (is_known && is_ours(function) && !extra && sizes[3] == 0)
         mgpu_check(call,
-                   fatrt_kernel_launch((fatrt_kernel){(uintptr_t)function}, last.context, &launch));
+                   fatrt_kernel_launch((fatrt_kernel){(uintptr_t)function}, context, &launch));
     else
         launch_unusual(call, function, &launch, stream, extra);
 }
