@@ -2,6 +2,7 @@
 #include "registration/captured_launch.h"
 
 #include "lifecycle/core/capture.h"
+#include "registration/launch.h"
 
 #include <stdlib.h>
 
@@ -17,15 +18,15 @@ struct arguments {
 
 /* The arguments' values follow `args`. */
 struct kept_launch {
-    fatrt_kernel kernel;
-    fatrt_context context;
+    struct native_function *function;
     fatrt_launch launch;
     void *args[];
 };
 
-static fatrt_status replay(const void *data) {
+static fatrt_status replay(struct call *call, const void *data) {
     const struct kept_launch *kept = data;
-    return fatrt_kernel_launch(kept->kernel, kept->context, &kept->launch);
+    struct native_launch launch = {.request = &kept->launch, .function = kept->function};
+    return call_result(call, launch_on_host(call, &launch), "launch a kernel of the graph");
 }
 
 static size_t aligned(size_t size) {
@@ -45,7 +46,8 @@ static struct kept_launch *copy_arguments(struct arguments args) {
 }
 
 static fatrt_status keep(const struct call *call, uint64_t graph, const struct kernel *kernel,
-                         const fatrt_launch *launch, struct arguments args) {
+                         struct native_function *function, const fatrt_launch *launch,
+                         struct arguments args) {
     if (args.values && !args.sizes)
         return fail(FATRT_ERROR_UNSUPPORTED, call->subject,
                     "the launch of %s cannot be captured, since its arguments' sizes are not "
@@ -53,10 +55,8 @@ static fatrt_status keep(const struct call *call, uint64_t graph, const struct k
                     kernel->name);
     struct kept_launch *kept = copy_arguments(args);
     if (kept) {
-        kept->kernel.id = kernel->key.id;
-        kept->context = call->generation->context->handle;
+        kept->function = function;
         kept->launch = *launch;
-        kept->launch.stream = FATRT_DEFAULT_STREAM;
         kept->launch.args = kept->args;
         kept->launch.arg_sizes = NULL;
     }
@@ -93,5 +93,6 @@ fatrt_status capture_launch(const struct call *call, uint64_t graph, const struc
     TRY(need_buffers(call, graph, args));
     if (launch->priority)
         note_priority(graph);
-    return call->ops->is_synchronous ? keep(call, graph, kernel, launch, args) : FATRT_OK;
+    return call->ops->is_synchronous ? keep(call, graph, kernel, binding->function, launch, args)
+                                     : FATRT_OK;
 }

@@ -140,9 +140,9 @@ static void run_on_host(void *argument) {
     run->code = run->ops->launch(run->launch);
 }
 
-__attribute__((noinline)) static vendor_code launch_on_host(const struct call *call,
-                                                            const struct native_launch *launch) {
+vendor_code launch_on_host(const struct call *call, struct native_launch *launch) {
     struct host_run run = {call->ops, launch, VENDOR_OK};
+    launch->host = &call->thread->nesting.host_launch;
     call_out(call->thread, run_on_host, &run);
     return run.code;
 }
@@ -173,7 +173,6 @@ static fatrt_status check_and_launch(struct call *call, struct checked_launch ch
         if (call->ops->is_synchronous)
             return FATRT_OK;
     }
-    checked.native.host = &call->thread->nesting.host_launch;
     checked.native.function = checked.binding->function;
     vendor_code code = UNLIKELY(call->ops->is_synchronous) ? launch_on_host(call, &checked.native)
                                                            : call->ops->launch(&checked.native);

@@ -35,6 +35,9 @@ fatrt_status launch_in_context(const struct found_launch *found);
 fatrt_status launch_explain(const struct found_launch *found, vendor_code code)
     __attribute__((cold));
 
+/* Runs a host kernel, which may call fatrt. */
+vendor_code launch_on_host(const struct call *call, struct native_launch *launch);
+
 static inline bool is_empty(fatrt_dim3 size) {
     return UNLIKELY(!size.x) || UNLIKELY(!size.y) || UNLIKELY(!size.z);
 }

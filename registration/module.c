@@ -92,9 +92,12 @@ static fatrt_status leave_at_exit(struct module *module) {
 fatrt_status module_delete(struct module *module) {
     bool is_automatic = module->origin == FATRT_MODULE_EMBEDDED || module->compiled;
     if ((is_automatic && process_is_exiting()) || tracker.exited ||
-        !delete_symbols(&module->kernels, kernel_free) ||
-        !delete_symbols(&module->variables, free) ||
-        !graphs_break(module->handle.id, "the module %s", module->name))
+        !delete_symbols(&module->kernels, kernel_free) || !delete_symbols(&module->variables, free))
+        return leave_at_exit(module);
+    /* An adopted module's code may be its owner's to unload, or refer to its owner's image. */
+    if (module->origin != FATRT_MODULE_ADOPTED && graphs_keep(module->handle.id, module->code))
+        module->code = NULL;
+    else if (!graphs_break(module->handle.id, "the module %s", module->name))
         return leave_at_exit(module);
     fatrt_status status = FATRT_OK;
     for (struct resource *next = module->code; next;) {

@@ -8,9 +8,11 @@
 extern "C" {
 #endif
 
-/* A graph needs the module of each of its kernels, and each buffer of fatrt's own that it copies or
- * fills, or that an argument known to have a pointer's size points into. Once one of those is
- * released, the graph gives FATRT_ERROR_INVALID_HANDLE and can only be destroyed. */
+/* A graph keeps the code of its kernels and variables loaded, even after their modules are
+ * unloaded, unless those were adopted. It needs such an adopted module, and each buffer of fatrt's
+ * own that it copies or fills, or that an argument known to have a pointer's size points into. Once
+ * one of those is released, the graph gives FATRT_ERROR_INVALID_HANDLE and can only be destroyed.
+ */
 typedef struct fatrt_graph {
     uint64_t id;
 } fatrt_graph;
@@ -31,7 +33,8 @@ FATRT_API fatrt_status fatrt_capture_end(fatrt_stream stream, fatrt_graph *graph
  * take turns. FATRT_ERROR_UNSUPPORTED if the stream is in a capture from fatrt_capture_begin. */
 FATRT_API fatrt_status fatrt_graph_launch(fatrt_graph graph, fatrt_stream stream);
 
-/* Release. A launch already queued still runs. Destroying the null handle succeeds. */
+/* Release. A launch already queued still runs. If the graph is the last to keep a module's code,
+ * this unloads it, and so waits for running work. Destroying the null handle succeeds. */
 FATRT_API fatrt_status fatrt_graph_destroy(fatrt_graph graph);
 
 #ifdef __cplusplus

@@ -77,9 +77,9 @@ FATRT_API fatrt_status fatrt_module_adopt(fatrt_context context, void *native,
                                           fatrt_module *module);
 
 /* Release. Runs the hooks tied to the module, waits for running kernels, and unloads it. Its kernel
- * and variable handles become invalid, and a graph that captured one of its kernels must not be
- * launched again. Unloading the null handle succeeds. FATRT_ERROR_INVALID_ARGUMENT for an embedded
- * or compiled module. */
+ * and variable handles become invalid. A graph from fatrt_capture_end keeps the code that it needs
+ * loaded; any other graph that captured one of its kernels must not be launched again. Unloading
+ * the null handle succeeds. FATRT_ERROR_INVALID_ARGUMENT for an embedded or compiled module. */
 FATRT_API fatrt_status fatrt_module_unload(fatrt_module module);
 
 /* New work. Loads all the module's kernels into `context` now. A later lazy load would wait for

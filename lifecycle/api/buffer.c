@@ -109,8 +109,8 @@ static vendor_code submit(const struct backend *ops, const struct transfer *tran
                           : ops->memory_fill(transfer->to, transfer->value, transfer->size, stream);
 }
 
-static fatrt_status replay(const void *transfer) {
-    submit(&host_backend, transfer, NULL);
+static fatrt_status replay(struct call *call, const void *transfer) {
+    submit(call->ops, transfer, NULL);
     return FATRT_OK;
 }
 

@@ -142,11 +142,11 @@ static void note_first_launch(struct graph *graph) {
 }
 
 /* A kernel may release what a later step needs. */
-static fatrt_status replay(const struct call *call, const struct graph *graph) {
+static fatrt_status replay(struct call *call, const struct graph *graph) {
     const struct step *step = NULL;
     for (size_t i = 0; (step = blob_item(&graph->steps, i, sizeof *step)); i++) {
         TRY(check_unbroken(call, graph));
-        TRY(step->run(step->data));
+        TRY(step->run(call, step->data));
     }
     return FATRT_OK;
 }

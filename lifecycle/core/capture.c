@@ -1,6 +1,8 @@
-/* Keeps the record of each open capture in step with the calls on its streams, and stops a graph
- * from being launched once something that it needs is released. */
+/* Keeps the record of each open capture in step with the calls on its streams. Keeps the code that
+ * a graph needs loaded, and stops the graph from being launched once anything else is released. */
 #include "lifecycle/core/capture.h"
+
+#include "lifecycle/core/resource.h"
 
 #include <stdlib.h>
 
@@ -145,6 +147,43 @@ void captures_discard(const struct generation *generation) {
         state_unlock();
         if (origin)
             ops->capture_end(origin, false, NULL);
+    }
+}
+
+/* As an orphan, the code is also released and freed by a shutdown. */
+bool graphs_keep(uint64_t module, struct resource *code) {
+    state_lock();
+    bool needed = !tracker.shut_down && graph_needing(module);
+    for (; needed && code; code = code->next_code) {
+        code->kept_for_graphs = module;
+        code->orphan = true;
+    }
+    state_unlock();
+    return needed;
+}
+
+/* Call with the state lock. */
+static struct resource *take_unneeded_code(void) {
+    LIST_EACH (struct resource, code, &tracker.resources[RESOURCE_CODE])
+        if (code->kept_for_graphs && !graph_needing(code->kept_for_graphs)) {
+            code->kept_for_graphs = 0;
+            code->orphan = false;
+            return code;
+        }
+    return NULL;
+}
+
+fatrt_status graph_release_code(const char *subject, struct graph *graph) {
+    fatrt_status status = FATRT_OK;
+    for (;;) {
+        state_lock();
+        blob_free(&graph->needs);
+        struct resource *code = take_unneeded_code();
+        state_unlock();
+        if (!code)
+            return status;
+        fatrt_status released = resource_release(subject, code);
+        status = status ? status : released;
     }
 }
 

@@ -1,5 +1,5 @@
-/* Keeps the record of each open capture in step with the calls on its streams, and stops a graph
- * from being launched once something that it needs is released. */
+/* Keeps the record of each open capture in step with the calls on its streams. Keeps the code that
+ * a graph needs loaded, and stops the graph from being launched once anything else is released. */
 #ifndef LIFECYCLE_CORE_CAPTURE_H
 #define LIFECYCLE_CORE_CAPTURE_H
 
@@ -45,8 +45,17 @@ uint64_t capture_forget_member(const struct resource *member);
  * wait for its context. */
 void captures_discard(const struct generation *generation);
 
-/* Call before a module or a buffer is released, and after its users have left. It breaks the
- * graphs that need it, and waits for their launches in progress; false as for threads_wait_for. */
+/* Call when a module has ended, with its list of code. If a graph needs the module, the graphs take
+ * the code over and this returns true. */
+bool graphs_keep(uint64_t module, struct resource *code);
+
+/* Call once a graph can no longer be launched. It unloads the code that only that graph has kept.
+ */
+fatrt_status graph_release_code(const char *subject, struct graph *graph);
+
+/* Call before an adopted module or a buffer is released, and after its users have left. It breaks
+ * the graphs that need it, and waits for their launches in progress; false as for threads_wait_for.
+ */
 bool graphs_break(uint64_t needed, const char *format, ...) PRINTF_LIKE(2);
 
 vendor_code graph_destroy_native(const struct backend *ops, struct graph *graph);

@@ -202,6 +202,10 @@ fatrt_status resource_release(const char *subject, struct resource *resource) {
                                  handle_kind_name(handle_kinds[resource->kind]));
     }
     call.thread->nesting.scope_depth -= scope;
+    if (resource->kind == RESOURCE_GRAPH) {
+        fatrt_status unloaded = graph_release_code(subject, resource->graph);
+        status = status ? status : unloaded;
+    }
     tracker_drop(resource, deferred || (outlives_context(resource) && status != FATRT_OK));
     return status;
 }

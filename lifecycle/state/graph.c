@@ -51,18 +51,22 @@ struct native_stream *graph_close_capture(struct graph *graph) {
     return origin;
 }
 
+struct graph *graph_needing(uint64_t needed) {
+    LIST_EACH (struct resource, resource, &tracker.resources[RESOURCE_GRAPH])
+        if (set_has(&resource->graph->needs, needed))
+            return resource->graph;
+    return NULL;
+}
+
 uint64_t graph_break_next(uint64_t needed, const char *name) {
-    LIST_EACH (struct resource, resource, &tracker.resources[RESOURCE_GRAPH]) {
-        struct graph *graph = resource->graph;
-        if (!set_has(&graph->needs, needed))
-            continue;
-        set_remove(&graph->needs, needed);
-        if (!graph->is_broken)
-            snprintf(graph->missing, sizeof graph->missing, "%s", name);
-        graph->is_broken = true;
-        return resource->id;
-    }
-    return 0;
+    struct graph *graph = graph_needing(needed);
+    if (!graph)
+        return 0;
+    set_remove(&graph->needs, needed);
+    if (!graph->is_broken)
+        snprintf(graph->missing, sizeof graph->missing, "%s", name);
+    graph->is_broken = true;
+    return graph->id;
 }
 
 void graph_free(struct graph *graph) {

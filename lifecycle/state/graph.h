@@ -7,9 +7,11 @@
 #include "lifecycle/state/tracker.h"
 #include "util/blob.h"
 
+struct call;
+
 /* A launch, a copy or a fill of a graph on the host. `data` is one allocation, which it owns. */
 struct step {
-    fatrt_status (*run)(const void *data);
+    fatrt_status (*run)(struct call *call, const void *data);
     void *data;
 };
 
@@ -47,6 +49,9 @@ struct graph *graph_capturing(const struct generation *generation, const void *m
 /* Takes the graph out of the open captures. Returns the stream whose capture the caller must now
  * end, or null if it was not open. */
 struct native_stream *graph_close_capture(struct graph *graph);
+
+/* A graph that needs the handle, or null. */
+struct graph *graph_needing(uint64_t needed);
 
 /* Marks as broken a graph that needs the handle, and returns its id; 0 once there is none. */
 uint64_t graph_break_next(uint64_t needed, const char *name);

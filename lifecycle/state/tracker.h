@@ -126,6 +126,7 @@ struct resource {
             struct native_code code;
             struct jit_state *jit;
             struct resource *next_code; /* the next of the same module */
+            uint64_t kept_for_graphs; /* the id of its module, if that has ended before they have */
         };
     };
 };

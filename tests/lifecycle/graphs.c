@@ -111,7 +111,8 @@ static void follows_a_second_stream(void) {
     fatrt_graph graph = end_capture();
     ck_assert_int_eq(run(graph), 102);
     OK(fatrt_module_unload(module));
-    expect_broken(graph, "needs the module ");
+    ck_assert_int_eq(run(graph), 102);
+    OK(fatrt_graph_destroy(graph));
 }
 
 static void allocates_and_frees(void) {
@@ -176,26 +177,34 @@ static void refuses_without_its_buffers(void) {
     OK(fatrt_graph_destroy(unrelated));
 }
 
-static void refuses_without_its_modules(void) {
+static void keeps_its_modules_loaded(void) {
     fatrt_buffer variable;
-    fatrt_graph graph;
+    size_t loaded = stats().loaded_modules;
     fatrt_module module = load_kernels(primary());
+    fatrt_kernel own = kernel_of(module, primary(), "set");
     OK(fatrt_module_variable(module, primary(), "bias", &variable));
+    OK(fatrt_buffer_write(variable, 0, &(int){300}, sizeof(int)));
     OK(fatrt_capture_begin(stream));
     OK(fatrt_buffer_copy_async(result, 0, variable, 0, sizeof(int), stream));
     fatrt_graph copying = end_capture();
     OK(fatrt_capture_begin(stream));
-    launch(kernel_of(module, primary(), "set"), stream, address_of(result), 0);
+    launch(own, stream, address_of(result), 1);
     OK(fatrt_module_unload(module));
-    EXPECT(fatrt_capture_end(stream, &graph), FATRT_ERROR_INVALID_HANDLE);
-    ck_assert_uint_eq(graph.id, 0);
-    expect_broken(copying, "needs the module ");
+    fatrt_graph setting = end_capture();
+    EXPECT(launch_set(own, primary(), stream, address_of(result), 0), FATRT_ERROR_INVALID_HANDLE);
+    ck_assert_int_eq(run(copying), 300);
+    OK(fatrt_graph_destroy(copying));
+    ck_assert_int_eq(run(setting), 301);
+    ck_assert_uint_eq(stats().loaded_modules, loaded + 1);
+    OK(fatrt_graph_launch(setting, stream));
+    OK(fatrt_graph_destroy(setting));
+    ck_assert_uint_eq(stats().loaded_modules, loaded);
 }
 
-TEST(graph_refuses_to_launch_once_what_it_needs_is_released, ANY_BACKEND) {
+TEST(graph_keeps_its_modules_and_refuses_to_launch_without_its_buffers, ANY_BACKEND) {
     set_up_in(primary());
     refuses_without_its_buffers();
-    refuses_without_its_modules();
+    keeps_its_modules_loaded();
     ck_assert_uint_eq(stats().graphs, 0);
     fatrt_graph graph = graph_of_set(set, address_of(result), 0);
     OK(fatrt_graph_launch(graph, stream));
@@ -330,12 +339,38 @@ TEST(ordered_memory_is_refused_in_the_programs_own_capture, ANY_FAKE) {
     RAW(cuStreamEndCapture(native, &(cuda_graph){NULL}));
 }
 
-TEST(graph_refuses_to_launch_after_its_plugin_is_closed, HOST | ANY_FAKE) {
+TEST(graph_refuses_to_launch_without_an_adopted_module, ANY_FAKE) {
+    fatrt_module adopted;
+    void *native = NULL;
+    set_up_in(primary());
+    OK(fatrt_module_native(kernels_module(), primary(), FATRT_NATIVE_MODULE, &native));
+    OK(fatrt_module_adopt(primary(), native, FATRT_NATIVE_MODULE, FATRT_BORROW, &adopted));
+    fatrt_graph graph = graph_of_set(kernel_of(adopted, primary(), "set"), address_of(result), 0);
+    OK(fatrt_module_unload(adopted));
+    expect_broken(graph, "needs the module ");
+}
+
+/* The capture is abandoned, fatrt shuts down, or the context is reset. */
+TEST_EACH(kept_code_is_unloaded_once, FAKE, 3) {
+    set_up_in(primary());
+    fatrt_module module = load_kernels(primary());
+    OK(fatrt_capture_begin(stream));
+    launch(kernel_of(module, primary(), "set"), stream, address_of(result), 0);
+    fatrt_graph graph = _i ? end_capture() : (fatrt_graph){0};
+    OK(fatrt_module_unload(module));
+    ck_assert_uint_eq(stats().loaded_modules, 2);
+    if (_i == 2)
+        RAW(cuDevicePrimaryCtxReset_v2(0));
+    else
+        OK(_i ? fatrt_shutdown() : fatrt_stream_destroy(stream));
+    fatrt_graph_destroy(graph);
+    ck_assert_uint_eq(stats().loaded_modules, _i != 1);
+}
+
+TEST(graph_runs_after_its_plugin_is_closed, ANY_BACKEND) {
     QUIETLY("$CC -I$ROOT -I$ROOT/include $ROOT/tests/programs/graph_of_plugin.c -o program %s",
             runtime_flags(true));
-    ENDS(shell("./program $BUILD/tests/plugin_shared_100.so"), 0,
-         "fatrt_graph_launch: the graph needs the module kernels, which has been released.\n"
-         "Capture the work again.\n");
+    QUIETLY("./program $BUILD/tests/plugin_shared_100.so");
 }
 
 TEST(shutdown_destroys_a_graph_before_what_it_needs, FAKE) {
@@ -376,7 +411,7 @@ static void yield(void) {
     usleep(1);
 }
 
-TEST(threads_launch_one_graph_in_turn_until_its_module_is_unloaded, HOST | ANY_FAKE) {
+TEST(threads_launch_one_graph_in_turn_until_it_is_destroyed, HOST | ANY_FAKE) {
     set_up_in(primary());
     if (fake)
         fake->before_call = yield;
@@ -391,6 +426,8 @@ TEST(threads_launch_one_graph_in_turn_until_its_module_is_unloaded, HOST | ANY_F
             ck_assert(!pthread_create(&threads[i], NULL, launch_until_refused, &graph));
         usleep(3000);
         OK(fatrt_module_unload(module));
+        usleep(1000);
+        OK(fatrt_graph_destroy(graph));
         for (size_t i = 0; i < COUNT_OF(threads); i++)
             ck_assert(!pthread_join(threads[i], NULL));
     }

@@ -43,8 +43,8 @@ struct thing {
     uint64_t id, released_id;
     struct life *life;
     size_t place;
-    int value;               /* of a buffer, or that a graph stores */
-    uint64_t buffer, module; /* that a graph needs */
+    int value;       /* of a buffer, or that a graph stores */
+    uint64_t buffer; /* that a graph needs */
 };
 
 static struct {
@@ -210,8 +210,7 @@ static void capture(void) {
     fatrt_context context = model.places[buffer->place].handle;
     fatrt_stream stream = new_stream(context);
     fatrt_graph made;
-    *graph = (struct thing){
-        .life = buffer->life, .value = (int)pick(1000), .buffer = buffer->id, .module = module.id};
+    *graph = (struct thing){.life = buffer->life, .value = (int)pick(1000), .buffer = buffer->id};
     OK(fatrt_capture_begin(stream));
     void *out = address_of((fatrt_buffer){buffer->id});
     fatrt_launch request = one_thread(stream, (void *[]){(void *)&out, &graph->value}, 2);
@@ -227,15 +226,12 @@ static void capture(void) {
 static void launch_graph(void) {
     const struct thing *graph = any_thing(GRAPH);
     struct thing *buffer = NULL;
-    bool loaded = false;
     if (!graph->id)
         return;
-    for (size_t i = 0; i < SLOTS; i++) {
-        loaded = loaded || model.modules[i].id == graph->module;
+    for (size_t i = 0; i < SLOTS; i++)
         buffer = model.things[BUFFER][i].id == graph->buffer ? &model.things[BUFFER][i] : buffer;
-    }
     fatrt_status wanted = predict(graph->life, WORK);
-    if (!wanted && !(loaded && buffer))
+    if (!wanted && !buffer)
         wanted = FATRT_ERROR_INVALID_HANDLE;
     if (as_predicted(fatrt_graph_launch((fatrt_graph){graph->id}, FATRT_DEFAULT_STREAM), wanted,
                      "graph") &&

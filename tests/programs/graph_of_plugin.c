@@ -1,8 +1,7 @@
-/* Captures a plugin's launch, closes the plugin, and prints why the graph then does not launch. */
+/* Captures a plugin's launch, closes the plugin, and launches the graph again. */
 #include "tests/programs/plugin.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 
 int main(int argc, char **argv) {
     fatrt_stream stream;
@@ -15,8 +14,7 @@ int main(int argc, char **argv) {
     const struct plugin *(*calls)(void) = dlsym(plugin, "plugin_calls");
     calls()->launch_slow(native, 0);
     if (fatrt_capture_end(stream, &graph) || fatrt_graph_launch(graph, stream) || dlclose(plugin) ||
-        fatrt_graph_launch(graph, stream) != FATRT_ERROR_INVALID_HANDLE)
+        fatrt_graph_launch(graph, stream) || fatrt_stream_wait(stream))
         return 2;
-    puts(fatrt_error_message());
     return fatrt_graph_destroy(graph);
 }
