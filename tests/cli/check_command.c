@@ -297,7 +297,9 @@ TEST_WITH(code_that_its_device_link_lacks_fails, COMPILERS, 1, "NVCC") {
         "for link in right other; do c++ -shared gain.o apply.o $link.o -o $link.so; done && "
         "c++ -shared -s gain.o apply.o -o alone.so && ar rc parts.a gain.o apply.o");
     SHOWS(0, "right.so on sm_90: all", shell(CHECK_ON "90 --strict right.so parts.a apply.o"));
-    SHOWS(1, "it was made for other targets\n      apply(int*)\n", shell(CHECK_ON "90 other.so"));
+    SHOWS(1, "it was made for other targets\n      apply(int*)\n",
+          shell(CHECK_ON "90 --strict other.so"));
+    SHOWS(0, "the driver links it", shell(CHECK_ON "90 other.so"));
     SHOWS(1, "apply(int*)", shell(CHECK_ON "80 other.so"));
     SHOWS(1, "never device-linked", shell(CHECK_ON "90 alone.so"));
     QUIETLY(

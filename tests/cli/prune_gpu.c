@@ -36,6 +36,19 @@ TEST_WITH(driver_links_relocatable_ptx_as_check_says_and_prune_keeps_it, GPU, 1,
     QUIETLY("./app | cmp - before");
 }
 
+/* The device link is for sm_80, and one object's cubin for sm_90 needs the other's. */
+TEST_WITH(driver_links_relocatable_cubins_as_check_says, GPU, 1, "IS_SM_90") {
+    QUIETLY("echo '__device__ int gain(int x) { return 2 * x; }' >gain.cu && "
+            "echo '__device__ int gain(int); __global__ void apply(int *p) { *p = gain(21); } "
+            "int main() { int *p; cudaMallocManaged(&p, 4); apply<<<1, 1>>>(p); "
+            "return cudaGetLastError() || cudaDeviceSynchronize() || *p != 42; }' >apply.cu && "
+            "$NVCC -gencode arch=compute_90,code=sm_90 -dc gain.cu apply.cu && "
+            "$NVCC -gencode arch=compute_80,code=sm_80 -dlink gain.o apply.o -o link.o 2>log && "
+            "c++ gain.o apply.o link.o -L$CUDA_LIBDIR -lcudart_static -ldl -lrt -pthread -o app");
+    SHOWS(0, "the driver links it", shell("$FATRT check app"));
+    QUIETLY("./app");
+}
+
 TEST_WITH(trace_says_that_a_program_was_pruned_for_another_gpu, GPU, 2, "IS_SM_90") {
     QUIETLY(MAIN
             "$NVCC -cudart %s -Xlinker -rpath=$CUDA_LIBDIR -gencode arch=compute_80,code=sm_80 "

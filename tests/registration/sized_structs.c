@@ -48,6 +48,11 @@ static fatrt_status parse_gpu(void *info) {
     return fatrt_gpu_parse("sm_90", info);
 }
 
+static fatrt_status get_occupancy(void *info) {
+    return fatrt_kernel_occupancy(kernel_of(kernels_module(), primary(), "empty"), primary(), 1, 0,
+                                  info);
+}
+
 static const struct {
     const char *name;
     size_t size;
@@ -59,6 +64,7 @@ static const struct {
     OUTPUT_ROW(fatrt_module_info, describe_module),
     OUTPUT_ROW(fatrt_stats, get_stats),
     OUTPUT_ROW(fatrt_resource_info, list_resource),
+    OUTPUT_ROW(fatrt_occupancy, get_occupancy),
     OUTPUT_ROW(fatrt_gpu_info, parse_gpu)};
 
 TEST_EACH(output_of_any_size_gets_what_fits_and_then_zeros, HOST, COUNT_OF(outputs)) {
@@ -247,7 +253,7 @@ static void note_size(const fatrt_fault *fault, void *size) {
     *(size_t *)size = fault->struct_size;
 }
 
-/* The library owns the last two, so a caller learns from their size which fields it may read. */
+/* The library owns the last three, so a caller learns from their size which fields it may read. */
 TEST(fault_states_its_size, FAKE) {
     size_t size = 0;
     allow_leaks();
@@ -255,6 +261,18 @@ TEST(fault_states_its_size, FAKE) {
     launch_fault(primary());
     EXPECT(fatrt_context_wait(primary()), FATRT_ERROR_FAULT);
     ck_assert_uint_eq(size, sizeof(fatrt_fault));
+}
+
+static int note_native_size(const fatrt_native *native, void *size) {
+    *(size_t *)size = native->struct_size;
+    return 0;
+}
+
+TEST(native_handles_state_their_size, FAKE) {
+    size_t size = 0;
+    OK(fatrt_native_call(primary(), FATRT_DEFAULT_STREAM, FATRT_NO_KERNEL, note_native_size,
+                         &size));
+    ck_assert_uint_eq(size, sizeof(fatrt_native));
 }
 
 TEST(host_block_states_its_size, HOST) {
