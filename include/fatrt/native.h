@@ -24,7 +24,7 @@ typedef int (*fatrt_native_fn)(const fatrt_native *native, void *user);
 /* New work. Calls `fn` on this thread if the context is alive, with that context current. Until it
  * returns, a release of the stream or of the kernel's module waits, and so does a shutdown. Either
  * of those two may be the null handle. fatrt takes the result of `fn` as that of a driver call of
- * its own, so it learns of a fault or a reset. If the stream is being captured, the graph needs the
+ * its own, so it learns of a fault or a reset. If the stream is being captured, the graph keeps the
  * kernel's module. */
 FATRT_API fatrt_status fatrt_native_call(fatrt_context context, fatrt_stream stream,
                                          fatrt_kernel kernel, fatrt_native_fn fn, void *user);

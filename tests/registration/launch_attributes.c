@@ -230,7 +230,7 @@ TEST(lent_handles_are_pinned_until_the_function_is_left, UNSANITIZED(HOST | ANY_
     OK(fatrt_module_unload(lent.module));
 }
 
-TEST(graph_needs_the_module_of_a_lent_kernel, FAKE) {
+TEST(graph_keeps_the_module_of_a_lent_kernel, FAKE) {
     fatrt_graph graph;
     int *out = new_int(0);
     fatrt_module module = load_kernels(primary());
@@ -239,8 +239,9 @@ TEST(graph_needs_the_module_of_a_lent_kernel, FAKE) {
     OK(fatrt_native_call(primary(), stream, kernel_of(module, primary(), "set"), launch_natively,
                          out));
     OK(fatrt_capture_end(stream, &graph));
+    size_t loaded = stats().loaded_modules;
+    OK(fatrt_module_unload(module));
+    ck_assert_uint_eq(stats().loaded_modules, loaded);
     OK(fatrt_graph_launch(graph, stream));
     ck_assert_int_eq(*out, 105);
-    OK(fatrt_module_unload(module));
-    EXPECT(fatrt_graph_launch(graph, stream), FATRT_ERROR_INVALID_HANDLE);
 }
