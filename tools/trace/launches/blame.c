@@ -133,7 +133,8 @@ static struct launch_details *place_for(const struct launch *launch) {
     struct launch_details *mapped = *shared ? NULL : map_zeros(QUEUE_LENGTH * sizeof *mapped);
     if (mapped && !atomic_compare_exchange_strong(shared, &none, mapped))
         munmap(mapped, QUEUE_LENGTH * sizeof *mapped);
-    return *shared ? &(*shared)[launch->number % QUEUE_LENGTH] : NULL;
+    struct launch_details *all = *shared; /* gcc loads a subscripted pointer non-atomically */
+    return all ? &all[launch->number % QUEUE_LENGTH] : NULL;
 }
 
 static void record_details(const struct traced_call *call, struct launch_details *place) {
