@@ -158,7 +158,7 @@ static long expect_right_code(struct trial *trial) {
     return size;
 }
 
-/* A tool that breaks the file even before it is pruned is excused. */
+/* A tool that breaks the file even before it is pruned is skipped. */
 static bool edit_with_tool(struct trial *trial) {
     static const char *const tools[][2] = {
         {"HOST_CC", "${BINUTILS}strip --strip-unneeded subject"},
