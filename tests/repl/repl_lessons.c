@@ -24,6 +24,7 @@ static const char *const lessons[] = {"lambdas",
                                       "tensor_cores",
                                       "histogram",
                                       "textures",
+                                      "function_pointers",
                                       "reset",
                                       "wild_write"};
 
@@ -63,6 +64,21 @@ TEST(every_lesson_is_listed, PLAIN) {
 TEST_WITH(lambdas_outside_functions_keep_their_own_bodies, COMPILERS, 1, "CLANG_REPL") {
     run(".", "lambdas", REPL);
     expect_wanted_output();
+}
+
+TEST_WITH(every_kind_of_function_pointer_works_across_inputs, COMPILERS | GPU, 2, "CLANG_REPL") {
+    QUIETLY("sed -n 's/^= //p' " DATA "indirect_calls.txt >wanted");
+    session_from(_i ? REPL "-Xcc -O2 -Xcc -g" : REPL,
+                 "sed '/^= /d' " DATA "prelude.txt " DATA "indirect_calls.txt");
+    if (mode == GPU) {
+        expect_wanted_output();
+        return;
+    }
+    QUIETLY("! grep 'fatrt:\\|rror:\\|unregistered' out");
+    expect_valid_images();
+    ENDS(shell("cat images/* | sed -n 's/^\\tcall \\(([a-z0-9]*), \\)*%%/%%/p' | cut -d, -f1 | "
+               "sort -u"),
+         0, "%fatrt_callee\n");
 }
 
 /* call<Kept> is first used in an input that is undone, and stays valid. */

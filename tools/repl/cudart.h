@@ -7,6 +7,7 @@
 
 typedef enum cuda_error {
     CUDA_SUCCESS = 0,
+    CUDA_NO_MEMORY = 2,
     CUDA_INVALID_SYMBOL = 13,
     CUDA_INVALID_PTX = 218,
     CUDA_SYMBOL_NOT_FOUND = 302, /* of a shared object */
@@ -28,10 +29,16 @@ struct attributes;
 struct edge;
 struct kernel_params {
     const void *func;
+    struct dim3 grid, block;
+    unsigned shared_size;
+    void **arguments, **extra;
 };
 struct node_params {
     int type, reserved[3];
-    struct kernel_params kernel; /* if the type is 0 */
+    union {
+        struct kernel_params kernel; /* if the type is 0 */
+        long long rest[30];
+    };
 };
 
 /* A row is X(symbol, (parameter types), check), and names its parameters a, b, c and so on. These
@@ -47,55 +54,55 @@ struct node_params {
 #define LAUNCH_CALLS(X) LAUNCH_CALLS_WITH(X, ) LAUNCH_CALLS_WITH(X, _ptsz)
 
 #define KERNEL_CALLS(X)                                                                            \
-    X(cudaFuncGetAttributes, (struct attributes *, const void *), input_check_kernel(b))                 \
-    X(cudaFuncGetName, (const char **, const void *), input_check_kernel(b))                             \
-    X(cudaFuncGetParamCount, (const void *, size_t *), input_check_kernel(a))                            \
-    X(cudaFuncGetParamInfo, (const void *, size_t, size_t *, size_t *), input_check_kernel(a))           \
-    X(cudaFuncSetAttribute, (const void *, int, int), input_check_kernel(a))                             \
-    X(cudaFuncSetCacheConfig, (const void *, int), input_check_kernel(a))                                \
-    X(cudaFuncSetSharedMemConfig, (const void *, int), input_check_kernel(a))                            \
-    X(cudaGetFuncBySymbol, (void **, const void *), input_check_kernel(b))                               \
-    X(cudaGetKernel, (void **, const void *), input_check_kernel(b))                                     \
+    X(cudaFuncGetAttributes, (struct attributes *, const void *), input_check_kernel(&b))          \
+    X(cudaFuncGetName, (const char **, const void *), input_check_kernel(&b))                      \
+    X(cudaFuncGetParamCount, (const void *, size_t *), input_check_kernel(&a))                     \
+    X(cudaFuncGetParamInfo, (const void *, size_t, size_t *, size_t *), input_check_kernel(&a))    \
+    X(cudaFuncSetCacheConfig, (const void *, int), input_check_kernel(&a))                         \
+    X(cudaFuncSetSharedMemConfig, (const void *, int), input_check_kernel(&a))                     \
+    X(cudaGetFuncBySymbol, (void **, const void *), input_check_kernel(&b))                        \
+    X(cudaGetKernel, (void **, const void *), input_check_kernel(&b))                              \
     X(cudaOccupancyAvailableDynamicSMemPerBlock, (size_t *, const void *, int, int),               \
-      input_check_kernel(b))                                                                             \
+      input_check_kernel(&b))                                                                      \
     X(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int *, const void *, int, size_t),           \
-      input_check_kernel(b))                                                                             \
+      input_check_kernel(&b))                                                                      \
     X(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,                                      \
-      (int *, const void *, int, size_t, unsigned), input_check_kernel(b))                               \
+      (int *, const void *, int, size_t, unsigned), input_check_kernel(&b))                        \
     X(cudaOccupancyMaxActiveClusters, (int *, const void *, const struct launch_config *),         \
-      input_check_kernel(b))                                                                             \
+      input_check_kernel(&b))                                                                      \
     X(cudaOccupancyMaxPotentialClusterSize, (int *, const void *, const struct launch_config *),   \
-      input_check_kernel(b))
+      input_check_kernel(&b))
 
 #define NEW_NODE struct node **, struct graph *, struct node *const *
 #define EXEC_NODE struct graph_exec *, struct node *
 #define NODE_CALLS(X)                                                                              \
-    X(cudaGraphAddKernelNode, (NEW_NODE, size_t, const struct kernel_params *), check_params(e))   \
-    X(cudaGraphKernelNodeSetParams, (struct node *, const struct kernel_params *), check_params(b))\
-    X(cudaGraphExecKernelNodeSetParams, (EXEC_NODE, const struct kernel_params *), check_params(c))\
-    X(cudaGraphNodeSetParams, (struct node *, struct node_params *), check_node(b))                \
-    X(cudaGraphExecNodeSetParams, (EXEC_NODE, struct node_params *), check_node(c))                \
-    X(cudaGraphAddNode_v2, (NEW_NODE, const struct edge *, size_t, struct node_params *),          \
-      check_node(f))                                                                               \
-    X(cudaGraphAddNode, (NEW_NODE, uintptr_t, uintptr_t, struct node_params *),                    \
-      check_added_node(route_find(INDEX_cudaGraphAddNode, slot, caller).runtime, e, f))
+    X(cudaGraphAddKernelNode, (NEW_NODE, size_t, const struct kernel_params *), CHECK_PARAMS(e))   \
+    X(cudaGraphKernelNodeSetParams, (struct node *, const struct kernel_params *), CHECK_PARAMS(b))\
+    X(cudaGraphExecKernelNodeSetParams, (EXEC_NODE, const struct kernel_params *), CHECK_PARAMS(c))\
+    X(cudaGraphNodeSetParams, (struct node *, const struct node_params *), CHECK_NODE(b))          \
+    X(cudaGraphExecNodeSetParams, (EXEC_NODE, const struct node_params *), CHECK_NODE(c))          \
+    X(cudaGraphAddNode_v2, (NEW_NODE, const struct edge *, size_t, const struct node_params *),    \
+      CHECK_NODE(f))                                                                               \
+    X(cudaGraphAddNode, (NEW_NODE, uintptr_t, uintptr_t, const struct node_params *),              \
+      check_added_node(route_find(INDEX_cudaGraphAddNode, slot, caller).runtime, &e, &f,           \
+                       &(struct node_params){0}))
 
 #define TO_SYMBOL const void *, const void *, size_t, size_t, int
 #define FROM_SYMBOL void *, const void *, size_t, size_t, int
 #define COPY_CALLS(X, suffix, async_suffix)                                                        \
-    X(cudaMemcpyToSymbol##suffix, (TO_SYMBOL), input_check_variable(&a))                                  \
-    X(cudaMemcpyFromSymbol##suffix, (FROM_SYMBOL), input_check_variable(&b))                              \
-    X(cudaMemcpyToSymbolAsync##async_suffix, (TO_SYMBOL, struct stream *), input_check_variable(&a))      \
+    X(cudaMemcpyToSymbol##suffix, (TO_SYMBOL), input_check_variable(&a))                           \
+    X(cudaMemcpyFromSymbol##suffix, (FROM_SYMBOL), input_check_variable(&b))                       \
+    X(cudaMemcpyToSymbolAsync##async_suffix, (TO_SYMBOL, struct stream *), input_check_variable(&a))\
     X(cudaMemcpyFromSymbolAsync##async_suffix, (FROM_SYMBOL, struct stream *), input_check_variable(&b))
 
 #define VARIABLE_CALLS(X)                                                                          \
-    X(cudaGraphAddMemcpyNodeToSymbol, (NEW_NODE, size_t, TO_SYMBOL), input_check_variable(&e))            \
-    X(cudaGraphAddMemcpyNodeFromSymbol, (NEW_NODE, size_t, FROM_SYMBOL), input_check_variable(&f))        \
-    X(cudaGraphMemcpyNodeSetParamsToSymbol, (struct node *, TO_SYMBOL), input_check_variable(&b))         \
-    X(cudaGraphMemcpyNodeSetParamsFromSymbol, (struct node *, FROM_SYMBOL), input_check_variable(&c))     \
-    X(cudaGraphExecMemcpyNodeSetParamsToSymbol, (EXEC_NODE, TO_SYMBOL), input_check_variable(&c))         \
-    X(cudaGraphExecMemcpyNodeSetParamsFromSymbol, (EXEC_NODE, FROM_SYMBOL), input_check_variable(&d))     \
-    X(cudaGetSymbolAddress, (void **, const void *), input_check_variable(&b))                            \
+    X(cudaGraphAddMemcpyNodeToSymbol, (NEW_NODE, size_t, TO_SYMBOL), input_check_variable(&e))     \
+    X(cudaGraphAddMemcpyNodeFromSymbol, (NEW_NODE, size_t, FROM_SYMBOL), input_check_variable(&f)) \
+    X(cudaGraphMemcpyNodeSetParamsToSymbol, (struct node *, TO_SYMBOL), input_check_variable(&b))  \
+    X(cudaGraphMemcpyNodeSetParamsFromSymbol, (struct node *, FROM_SYMBOL), input_check_variable(&c))\
+    X(cudaGraphExecMemcpyNodeSetParamsToSymbol, (EXEC_NODE, TO_SYMBOL), input_check_variable(&c))  \
+    X(cudaGraphExecMemcpyNodeSetParamsFromSymbol, (EXEC_NODE, FROM_SYMBOL), input_check_variable(&d))\
+    X(cudaGetSymbolAddress, (void **, const void *), input_check_variable(&b))                     \
     X(cudaGetSymbolSize, (size_t *, const void *), input_check_variable(&b))
 
 #define CHECKED_CALLS(X)                                                                           \
@@ -113,7 +120,7 @@ struct node_params {
     LAUNCH_CALLS(X) CHECKED_CALLS(X) CAPTURE_CALLS(X) X(cudaGetLastError, )                        \
     X(cudaPeekAtLastError, ) X(__cudaRegisterFatBinary, ) X(__cudaRegisterFunction, )              \
     X(__cudaRegisterVar, ) X(__cudaRegisterFatBinaryEnd, ) X(__cudaUnregisterFatBinary, )          \
-    X(__cudaRegisterManagedVar, ) X(__cudaInitModule, )
+    X(__cudaRegisterManagedVar, ) X(__cudaInitModule, ) X(cudaFuncSetAttribute, )
 /* clang-format on */
 
 enum {
@@ -132,6 +139,7 @@ EXPORTED void __cudaRegisterManagedVar(fatrt_vendor_handle handle, void **addres
                                        size_t size, int is_constant, int is_global);
 EXPORTED char __cudaInitModule(fatrt_vendor_handle handle);
 EXPORTED cuda_error cudaGetSymbolAddress(void **address, const void *symbol);
+EXPORTED cuda_error cudaFuncSetAttribute(const void *stub, int attribute, int value);
 
 /* The route for a call that the preload itself makes. */
 struct route own_route(size_t index);

@@ -13,17 +13,13 @@ pthread_mutex_t input_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static bool has_seen_managed;
 static struct input retired = {.state = RETIRED};
 
-static struct symbol *symbol_at(const struct input *input, size_t index) {
-    return blob_item(&input->symbols, index, sizeof(struct symbol));
-}
-
 const struct symbol *input_find_symbol(const void *address, struct span name,
                                        struct input **owner) {
     for (const struct jit_object *object = jit_newest(); object; object = object->older) {
         const struct symbol *symbol = NULL;
         *owner = object->input;
         for (size_t i = 0;
-             *owner && (*owner)->state == REGISTERED && (symbol = symbol_at(*owner, i)); i++)
+             *owner && (*owner)->state == REGISTERED && (symbol = input_symbol(*owner, i)); i++)
             if (address ? symbol->address == address
                         : !symbol->is_kernel && symbol->device_name &&
                               (span_is(name, symbol->device_name) || span_is(name, symbol->name)))
@@ -104,7 +100,7 @@ static void want_symbol(struct input *input, struct symbol *symbol, bool has_ptx
  * registered too. Its name serves as its shadow. */
 static void add_linked_variable(struct input *input, const struct link_variable *variable) {
     struct symbol *symbol = NULL;
-    for (size_t i = 0; (symbol = symbol_at(input, i)); i++)
+    for (size_t i = 0; (symbol = input_symbol(input, i)); i++)
         if (symbol->device_name && strcmp(symbol->device_name, variable->linked_name) == 0)
             break;
     if (!symbol && (symbol = blob_add_item(&input->symbols, sizeof *symbol)))
@@ -121,16 +117,13 @@ static void add_linked_variable(struct input *input, const struct link_variable 
 }
 
 /* Gives each symbol its name in the image, and returns the wrapper that cudart is to get. */
-static struct fatbin_wrapper *link_input(struct input *input) {
-    struct cursor header = cursor_at((struct span){input->original->image, 16}, 6);
-    uint64_t size = cursor_u16(&header);
-    struct span ptx = ptx_of((struct span){input->original->image, size + cursor_u64(&header)});
+static struct fatbin_wrapper *link_input(struct input *input, struct span ptx) {
     struct symbol *symbol = NULL;
     struct blob text = {0};
     struct text why;
     text_clear(&why);
     link_begin(&input->link, ptx, locate_variable);
-    for (size_t i = 0; (symbol = symbol_at(input, i)); i++)
+    for (size_t i = 0; (symbol = input_symbol(input, i)); i++)
         want_symbol(input, symbol, ptx.size);
     bool changed = link_finish(&input->link, &text) &&
                    container_add_file(&input->image, blob_span(&text), &why);
@@ -156,6 +149,8 @@ static void retire_all(void) {
 static void register_symbol(fatrt_vendor_handle module, struct symbol *symbol) {
     char *name = symbol->device_name;
     symbol->module = module;
+    if (!symbol->address) /* a kernel that was linked again, whose name serves as its stub */
+        symbol->address = name;
     if (symbol->is_kernel) {
         fatrt_compiled_add_kernel(module, name);
         CUDART(__cudaRegisterFunction)(module, symbol->address, name, name, -1, NULL, NULL, NULL,
@@ -171,16 +166,16 @@ static void register_symbol(fatrt_vendor_handle module, struct symbol *symbol) {
                                   symbol->is_constant, 0);
 }
 
-static void register_input(struct input *input, unsigned number) {
+static void register_input(struct input *input, struct span ptx) {
     static bool has_exit_handler;
     char name[32];
     struct symbol *symbol = NULL;
-    struct fatbin_wrapper *wrapper = link_input(input);
-    snprintf(name, sizeof name, "incr_module_%u", number);
+    struct fatbin_wrapper *wrapper = link_input(input, ptx);
+    snprintf(name, sizeof name, "incr_module_%u", input->number);
     input->handle = CUDART(__cudaRegisterFatBinary)(wrapper);
     fatrt_compiled_register(&(fatrt_compiled){sizeof(fatrt_compiled), name, input->handle, wrapper,
                                               CUDART(__cudaUnregisterFatBinary)});
-    for (size_t i = 0; (symbol = symbol_at(input, i)); i++)
+    for (size_t i = 0; (symbol = input_symbol(input, i)); i++)
         if (symbol->device_name)
             register_symbol(input->handle, symbol);
     if (CUDART(__cudaRegisterFatBinaryEnd))
@@ -192,15 +187,53 @@ static void register_input(struct input *input, unsigned number) {
     has_exit_handler = atexit(retire_all) == 0;
 }
 
+static struct span original_ptx(const struct input *input) {
+    struct cursor header = cursor_at((struct span){input->original->image, 16}, 6);
+    uint64_t size = cursor_u16(&header);
+    return ptx_of((struct span){input->original->image, size + cursor_u64(&header)});
+}
+
 void input_end(const struct jit_object *object) {
     pthread_mutex_lock(&input_lock);
     struct input *input = object->input;
     if (input && input->state == COLLECTING) {
+        input->number = object->number;
         if (input->symbols.size && CUDART(__cudaRegisterFatBinary))
-            register_input(input, object->number);
+            register_input(input, original_ptx(input));
         input->state = REGISTERED;
     }
     pthread_mutex_unlock(&input_lock);
+}
+
+struct input *input_link_again(struct input *input, const struct symbol *kernel) {
+    struct input *again = calloc(1, sizeof *again);
+    struct symbol *symbol = again ? blob_add_item(&again->symbols, sizeof *symbol) : NULL;
+    if (!symbol) {
+        free(again);
+        return NULL;
+    }
+    *symbol = (struct symbol){.name = kernel->name, .is_kernel = true};
+    again->original = input->original;
+    again->number = input->number;
+    again->relinked = input->relinked;
+    input->relinked = again;
+    register_input(again, link_header(&input->link));
+    return again;
+}
+
+static void free_input(struct input *input) {
+    if (input->handle && fatrt_compiled_unregister(input->handle, 0) != FATRT_OK)
+        CUDART(__cudaUnregisterFatBinary)(input->handle);
+    pthread_mutex_lock(&input_lock);
+    link_free(&input->link);
+    pthread_mutex_unlock(&input_lock);
+    const struct symbol *symbol = NULL;
+    for (size_t i = 0; (symbol = input_symbol(input, i)); i++)
+        free(symbol->device_name);
+    blob_free(&input->symbols);
+    blob_free(&input->image);
+    blob_free(&input->attributes);
+    free(input);
 }
 
 void input_retire(struct jit_object *object) {
@@ -208,17 +241,11 @@ void input_retire(struct jit_object *object) {
     struct input *input = object->input;
     object->input = &retired;
     pthread_mutex_unlock(&input_lock);
-    if (!input || input == &retired)
-        return;
-    if (input->handle && fatrt_compiled_unregister(input->handle, 0) != FATRT_OK)
-        CUDART(__cudaUnregisterFatBinary)(input->handle);
-    const struct symbol *symbol = NULL;
-    for (size_t i = 0; (symbol = symbol_at(input, i)); i++)
-        free(symbol->device_name);
-    blob_free(&input->symbols);
-    blob_free(&input->image);
-    link_free(&input->link);
-    free(input);
+    while (input && input != &retired) {
+        struct input *next = input->relinked;
+        free_input(input);
+        input = next;
+    }
 }
 
 bool input_has_managed(struct span name) {

@@ -34,9 +34,9 @@ void input_begin(struct jit_object *object, struct fatbin_wrapper *wrapper);
 void input_add(const struct jit_object *object, struct symbol symbol);
 void input_end(const struct jit_object *object);
 
-/* Whether cudart may be given this address, after registering its input if need be. */
-cuda_error input_check_kernel(const void *stub);
-/* The same, but it may put another shadow of the variable in the place of this one. */
+/* Whether cudart may be given this address, after registering its input if need be. They may put
+ * another address in its place, under which cudart knows the same kernel or variable. */
+cuda_error input_check_kernel(const void **stub);
 cuda_error input_check_variable(const void **shadow);
 
 /* Adds the name of a kernel that has been checked. False if it is not of the JIT's code. */

@@ -1,23 +1,23 @@
 /* Checks each use of an input's kernel or variable, and registers the input at the first. */
 #include "tools/repl/input_table.h"
 #include "tools/repl/prompt_message.h"
+#include "tools/repl/relink.h"
 
-/* The addresses that are written into the code hold on one device only. */
-static cuda_error check_bindings(const struct input *input, const struct symbol *symbol) {
-    const struct link_binding *binding = NULL;
-    for (size_t i = 0; (binding = blob_item(&input->link.bindings, i, sizeof *binding)); i++) {
-        void *address = NULL;
-        cuda_error error = input_device_address(binding->variable, &address);
-        if (error)
-            return error;
-        if (binding->error || address != binding->address) {
-            report_symbol(symbol->name,
-                          "it uses a variable of an earlier input, which is not where it was: the "
-                          "device was changed or reset.\nDefine the kernel again.");
-            return CUDA_INVALID_PTX;
-        }
-    }
-    return CUDA_SUCCESS;
+static cuda_error check_link(struct input *input, const char *name) {
+    if (input->link.trouble && (input->link.is_refused || !input->has_warned))
+        report_symbol(name, input->link.trouble);
+    input->has_warned = true;
+    return input->link.is_refused ? CUDA_INVALID_PTX : CUDA_SUCCESS;
+}
+
+static cuda_error check_kernel_link(struct input *input, const struct symbol **kernel) {
+    struct input *linked = NULL;
+    cuda_error error = relink_kernel(input, *kernel, &linked);
+    if (error || linked == input)
+        return error;
+    error = check_link(linked, (*kernel)->name);
+    *kernel = input_symbol(linked, 0);
+    return error;
 }
 
 static cuda_error check_symbol(const struct jit_object *object, const void *address, bool is_kernel,
@@ -40,12 +40,8 @@ static cuda_error check_symbol(const struct jit_object *object, const void *addr
             "has launched this instance of a template, rename the template.");
         return unknown;
     }
-    if (input->link.trouble && (input->link.is_refused || !input->has_warned))
-        report_symbol(symbol->name, input->link.trouble);
-    input->has_warned = true;
-    return input->link.is_refused ? CUDA_INVALID_PTX
-           : is_kernel            ? check_bindings(input, symbol)
-                                  : CUDA_SUCCESS;
+    cuda_error error = check_link(input, symbol->name);
+    return error || !is_kernel ? error : check_kernel_link(input, found);
 }
 
 static cuda_error check_address(const void **address, bool is_kernel) {
@@ -61,8 +57,8 @@ static cuda_error check_address(const void **address, bool is_kernel) {
     return error;
 }
 
-cuda_error input_check_kernel(const void *stub) {
-    return check_address(&stub, true);
+cuda_error input_check_kernel(const void **stub) {
+    return check_address(stub, true);
 }
 
 cuda_error input_check_variable(const void **shadow) {

@@ -5,6 +5,7 @@
 #include "tools/repl/input.h"
 #include "tools/repl/jit_memory.h"
 #include "tools/repl/prompt_message.h"
+#include "tools/repl/relink.h"
 #include "util/process/lock.h"
 
 #include <pthread.h>
@@ -43,21 +44,37 @@ static cuda_error note_result(cuda_error error, bool is_ours) {
     return error;
 }
 
-static cuda_error check_params(const struct kernel_params *params) {
-    return input_check_kernel(params ? params->func : NULL);
+/* The check may change the stub, so cudart gets a copy of a kernel node's parameters. */
+static cuda_error check_params(const struct kernel_params **params, struct kernel_params *copy) {
+    if (!*params)
+        return CUDA_SUCCESS;
+    *copy = **params;
+    *params = copy;
+    return input_check_kernel(&copy->func);
 }
+#define CHECK_PARAMS(params) check_params(&(params), &(struct kernel_params){0})
 
-static cuda_error check_node(const struct node_params *params) {
-    return input_check_kernel(params && params->type == 0 ? params->kernel.func : NULL);
+static cuda_error check_node(const struct node_params **params, struct node_params *copy) {
+    if (!*params || (*params)->type != 0)
+        return CUDA_SUCCESS;
+    *copy = **params;
+    *params = copy;
+    return input_check_kernel(&copy->kernel.func);
 }
+#define CHECK_NODE(params) check_node(&(params), &(struct node_params){0})
 
 /* Before CUDA 13 cudaGraphAddNode has no edges, so its parameters come one place earlier. */
-static cuda_error check_added_node(const struct runtime *cudart, uintptr_t fifth,
-                                   const struct node_params *sixth) {
+static cuda_error check_added_node(const struct runtime *cudart, uintptr_t *fifth,
+                                   const struct node_params **sixth, struct node_params *copy) {
     int version = 0;
     if (!cudart || !cudart->cudaRuntimeGetVersion || cudart->cudaRuntimeGetVersion(&version))
         return CUDA_SUCCESS;
-    return check_node(version >= 13000 ? sixth : (const struct node_params *)fifth);
+    if (version >= 13000)
+        return check_node(sixth, copy);
+    const struct node_params *params = (const struct node_params *)*fifth;
+    cuda_error error = check_node(&params, copy);
+    *fifth = (uintptr_t)params;
+    return error;
 }
 
 #define CHECKED(name, types, check)                                                                \
@@ -71,16 +88,30 @@ static cuda_error check_added_node(const struct runtime *cudart, uintptr_t fifth
     }
 CHECKED_CALLS(CHECKED)
 
+WRAPPER(cuda_error, return, cudaFuncSetAttribute, (const void *, int, int)) {
+    caller = original_caller(caller);
+    const void *stub = a;
+    cuda_error error = input_check_kernel(&a);
+    if (error)
+        return note_result(error, true);
+    __typeof__(&cudaFuncSetAttribute) next = NEXT(cudaFuncSetAttribute);
+    error = next ? note_result(next(a, b, c), false) : CUDA_SYMBOL_NOT_FOUND;
+    if (!error)
+        relink_keep_attribute(stub, b, c);
+    return error;
+}
+
 #define LAUNCH(name, types, stub)                                                                  \
     WRAPPER(cuda_error, return, name, types) {                                                     \
         caller = original_caller(caller);                                                          \
-        cuda_error error = input_check_kernel(stub);                                               \
+        const void *given = stub;                                                                  \
+        cuda_error error = input_check_kernel(&(stub));                                            \
         if (error)                                                                                 \
             return note_result(error, true);                                                       \
         faults_before_launch();                                                                    \
         __typeof__(&name) next = NEXT(name);                                                       \
         error = next ? note_result(next(ARGUMENTS types), false) : CUDA_SYMBOL_NOT_FOUND;          \
-        faults_after_launch(error ? NULL : stub);                                                  \
+        faults_after_launch(error ? NULL : given);                                                 \
         return error;                                                                              \
     }
 LAUNCH_CALLS(LAUNCH)

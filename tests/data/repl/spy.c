@@ -18,6 +18,7 @@ static struct {
 } symbols[MAX_SYMBOLS];
 static void *modules[MAX_SYMBOLS];
 static size_t symbol_count, module_count;
+static int device;
 
 static void print(const char *what, const char *name) {
     printf("%s%s\n", what, name);
@@ -98,7 +99,8 @@ int cudaFuncSetAttribute(const void *stub) {
 
 int cudaGraphAddKernelNode(void *node, void *graph, void *after, size_t count,
                            const void *const *params) {
-    print(node || graph || after || count ? "wrong " : "node ", name_of(*params));
+    (void)node;
+    print(graph || after || count ? "wrong " : "node ", name_of(*params));
     return 0;
 }
 
@@ -107,8 +109,13 @@ int cudaMemcpyToSymbol(const void *shadow) {
     return 0;
 }
 
-int cudaGetSymbolAddress(const void **address, const void *shadow) {
-    *address = shadow;
+int cudaSetDevice(int number) {
+    device = number;
+    return 0;
+}
+
+int cudaGetSymbolAddress(const char **address, const char *shadow) {
+    *address = shadow + device;
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "fatbin/format/nvidia/link_symbols.h"
 #include "tools/repl/link/cxx_runtime.h"
+#include "tools/repl/link/function_addresses.h"
 #include "tools/repl/link/libdevice.h"
 #include "tools/repl/prompt_message.h"
 
@@ -19,9 +20,12 @@ static void keep(struct ptx_source *source) {
     newest = source;
 }
 
+static bool is_newest(struct span ptx) {
+    return newest && span_equals(blob_span(&newest->text), ptx);
+}
+
 void linker_add_source(struct span ptx, const void *clang) {
-    bool is_repeat = newest && span_equals(blob_span(&newest->text), ptx);
-    struct ptx_source *source = is_repeat ? NULL : ptx_source_new(ptx);
+    struct ptx_source *source = is_newest(ptx) ? NULL : ptx_source_new(ptx);
     clang_code = clang ? clang : clang_code;
     if (source && source->by_name.size)
         keep(source);
@@ -75,9 +79,8 @@ static bool may_be_copied(const struct ptx_source *source, const struct item *it
            span_starts_with(item->name, "_ZT");
 }
 
-static struct link_use find_visible(const struct link *link, struct span name) {
-    const struct ptx_source *source = link->own;
-    for (; source; source = source == link->own ? newest : source->older) {
+static struct link_use find_visible(struct span name) {
+    for (const struct ptx_source *source = newest; source; source = source->older) {
         const struct item *item = ptx_source_find(source, name);
         if (item && item->is_visible && item_is_definition(item))
             return (struct link_use){source, item, 0};
@@ -94,7 +97,7 @@ static void compile_from_libdevice(struct link *link, const struct ptx_source *s
     text_clear(&why);
     for (size_t i = 0; (item = ptx_source_item(source, i)); i++)
         if (item->is_extern && span_starts_with(item->name, "__nv_") &&
-            !find_visible(link, item->name).item) {
+            !find_visible(item->name).item) {
             blob_append(&names, item->name);
             blob_append_zeros(&names, 1);
         }
@@ -172,25 +175,34 @@ const struct link_use *link_use_of(struct link *link, const struct ptx_source *s
         return NULL;
     /* A function that the source defines serves as well as any other copy. */
     bool is_shared_name = item->is_extern || (item->is_visible && !item_is_code(item));
-    struct link_use use = is_shared_name ? find_visible(link, name) : (struct link_use){0};
+    struct link_use use = is_shared_name ? find_visible(name) : (struct link_use){0};
     if (!use.item && item->is_extern && !find_use(link, item)) {
         const char *built_in = cxx_runtime_ptx(name);
         if (built_in)
             linker_add_source(span_of_string(built_in), NULL);
         else if (span_starts_with(name, "__nv_"))
             compile_from_libdevice(link, source);
-        use = find_visible(link, name);
+        use = find_visible(name);
     }
     return add_use(link, use.item ? use : (struct link_use){source, item, 0});
 }
 
 void link_begin(struct link *link, struct span ptx, variable_locator *locate) {
-    link->own = ptx_source_new(ptx);
+    struct ptx_source *own = is_newest(ptx) ? newest : ptx_source_new(ptx);
+    link->own = own;
     link->locate = locate;
-    if (!link->own)
+    if (!own)
         link_refuse(link, "out of memory.");
-    if (ptx.size)
-        linker_add_source(ptx, NULL);
+    else if (own != newest)
+        keep(own);
+}
+
+struct span link_header(const struct link *link) {
+    struct span header = {link->own->text.data, 0};
+    const struct item *item = NULL;
+    for (size_t i = 0; (item = ptx_source_item(link->own, i)) && item->kind == ITEM_HEADER; i++)
+        header.size = (size_t)(item->text.data - header.data) + item->text.size;
+    return header;
 }
 
 /* With -fgpu-rdc on the device side alone, a name of internal linkage gets a suffix there. */
@@ -221,7 +233,7 @@ char *link_want(struct link *link, const char *name, bool is_kernel) {
     const struct ptx_source *source = link->own;
     const struct item *item = NULL;
     while (source && !(item = find_registered(source, name)) && is_kernel)
-        source = source == link->own ? newest : source->older;
+        source = source->older;
     if (!item)
         return NULL;
     struct link_use use = {source, item, 0};
@@ -231,29 +243,78 @@ char *link_want(struct link *link, const char *name, bool is_kernel) {
     return linked_name(link, &use);
 }
 
+static bool has_function_pointers(const struct ptx_source *source, const struct item *item) {
+    size_t at = 0;
+    for (struct ptx_name name;
+         item->name.size && (name = ptx_next_name(item->text, &at)).word.size;) {
+        const struct item *named = ptx_source_find(source, name.word);
+        if (named ? ptx_takes_function_address(item, name, named) : name.is_called)
+            return true;
+    }
+    return false;
+}
+
 static bool lacks_something(const struct link *link) {
     const struct item *item = NULL;
     for (size_t i = 0; (item = ptx_source_item(link->own, i)); i++)
-        if (item->is_extern ? !driver_defines(item->name) && item->kind != ITEM_SHARED
-                            : repeats_a_variable(link, item))
+        if (item->is_extern
+                ? !driver_defines(item->name) && item->kind != ITEM_SHARED
+                : repeats_a_variable(link, item) || has_function_pointers(link->own, item))
             return true;
     return link->borrows_kernel;
 }
 
+uint64_t link_function_address(struct link *link, const struct link_use *use) {
+    uint64_t address = function_address((struct addressed_function){use->source, use->item, link});
+    link->uses.failed |= !address;
+    return address;
+}
+
+const struct link_use *link_unknown_function(struct link *link) {
+    const struct ptx_source *source = unknown_function_source();
+    link->uses.failed |= !source;
+    return source ? link_use_of(link, source, span_of_string(UNKNOWN_FUNCTION)) : NULL;
+}
+
+static void take_address(struct link *link, const struct link_use *use) {
+    if (use->item->is_extern && driver_defines(use->item->name))
+        report(
+            link, use->item->name,
+            "a function of the driver that has no address.\nCall it from a function of your own.",
+            true);
+    else
+        link_function_address(link, use);
+}
+
+/* `use` is a copy, since the list grows. */
+static void follow_use(struct link *link, struct link_use use) {
+    size_t at = 0;
+    for (struct ptx_name name;
+         !use.binding && (name = ptx_next_name(use.item->text, &at)).word.size;) {
+        const struct link_use *used = link_use_of(link, use.source, name.word);
+        if (!used && name.is_called)
+            link->calls_indirectly = link_unknown_function(link);
+        else if (used && ptx_takes_function_address(use.item, name, used->item))
+            take_address(link, used);
+        else if (used && used->binding && !item_is_code(use.item))
+            report(link, name.word,
+                   "a variable of another input, in an initial value.\nSet that from a kernel, or "
+                   "define both in one input.",
+                   true);
+    }
+}
+
 /* What the registered symbols do not reach is left out. */
 static void follow_uses(struct link *link) {
-    const struct link_use *next = NULL;
-    for (size_t i = 0; (next = blob_item(&link->uses, i, sizeof *next)); i++) {
-        struct link_use use = *next; /* the list grows */
-        size_t at = 0;
-        for (struct span name; !use.binding && (name = ptx_next_name(use.item->text, &at)).size;) {
-            const struct link_use *used = link_use_of(link, use.source, name);
-            if (used && used->binding && !item_is_code(use.item))
-                report(
-                    link, name,
-                    "a variable of another input, in an initial value.\nSet that from a kernel, or "
-                    "define both in one input.",
-                    true);
+    const struct link_use *use = NULL;
+    const struct addressed_function *function = NULL;
+    size_t copied = 0;
+    for (size_t i = 0; (use = blob_item(&link->uses, i, sizeof *use)); i++) {
+        follow_use(link, *use);
+        while (link->calls_indirectly && (function = addressed_function(copied))) {
+            if (function->item)
+                link_use_of(link, function->source, function->item->name);
+            copied++;
         }
     }
 }
@@ -292,13 +353,19 @@ bool link_finish(struct link *link, struct blob *ptx) {
     if (link->uses.failed || link->bindings.failed || link->variables.failed || ptx->failed)
         link_refuse(link, "out of memory.");
     blob_free(&link->uses);
-    ptx_source_free(link->own);
-    link->own = NULL;
+    if (link->trouble) /* or each kernel that calls through a pointer would have it too */
+        function_addresses_forget(link);
+    link->functions_version = function_addresses_version();
     return links && !link->is_refused;
+}
+
+bool link_has_old_functions(const struct link *link) {
+    return link->calls_indirectly && link->functions_version != function_addresses_version();
 }
 
 void link_free(struct link *link) {
     const struct link_variable *variable = NULL;
+    function_addresses_forget(link);
     for (size_t i = 0; (variable = blob_item(&link->variables, i, sizeof *variable)); i++) {
         free(variable->name);
         free(variable->linked_name);

@@ -30,18 +30,41 @@ static struct span next_token(struct span text, size_t *at) {
     return (struct span){0};
 }
 
-/* An instruction has a dot, but for these few. */
 static bool is_name(struct span word) {
     return (isalpha(word.data[0]) || word.data[0] == '_' || word.data[0] == '$') &&
-           !memchr(word.data, '.', word.size) &&
-           !span_is_one_of(word, "ret bra call trap exit brkpt");
+           !memchr(word.data, '.', word.size);
 }
 
-struct span ptx_next_name(struct span text, size_t *at) {
+/* An instruction has a dot, but for these few, which may be the names of items as well. */
+static bool is_instruction(struct span word, struct span before) {
+    return span_is_one_of(word, "ret bra call call.uni trap exit brkpt") &&
+           !(before.size && strchr(".,()[=", before.data[0]));
+}
+
+/* The result, if there is one, comes first. */
+static struct span next_callee(struct span text, size_t *at) {
     struct span word = next_token(text, at);
-    while (word.size && !is_name(word))
-        word = next_token(text, at);
-    return word;
+    if (!span_is(word, "("))
+        return word;
+    *at = past(text, past(text, *at, ")"), ",");
+    return next_token(text, at);
+}
+
+struct ptx_name ptx_next_name(struct span text, size_t *at) {
+    size_t start = *at;
+    struct span before = {0};
+    for (struct span word; (word = next_token(text, at)).size; start = *at, before = word) {
+        if (span_is(word, "@")) {
+            if (span_is(next_token(text, at), "!"))
+                next_token(text, at);
+            word = next_token(text, at);
+        }
+        if (span_starts_with(word, "call") && is_instruction(word, before))
+            return (struct ptx_name){next_callee(text, at), true, start};
+        if (word.size && is_name(word) && !is_instruction(word, before))
+            return (struct ptx_name){.word = word};
+    }
+    return (struct ptx_name){0};
 }
 
 static void read_directive(struct span word, struct item *item) {

@@ -44,7 +44,20 @@ size_t item_size(const struct item *item);
 /* Appends the items, which point into `ptx`. */
 void ptx_split(struct span ptx, struct blob *items);
 
-/* The next word at or after `*at` that may name an item, or an empty span. */
-struct span ptx_next_name(struct span text, size_t *at);
+/* A word that may name an item, or the register that an indirect call goes through. */
+struct ptx_name {
+    struct span word;
+    bool is_called;
+    size_t call_at; /* where that instruction starts, with its predicate */
+};
+
+/* The next at or after `*at`. Its word is empty if there is none. */
+struct ptx_name ptx_next_name(struct span text, size_t *at);
+
+/* Whether `name`, which stands for `named` in the text of `user`, takes a function's address. */
+static inline bool ptx_takes_function_address(const struct item *user, struct ptx_name name,
+                                              const struct item *named) {
+    return named->kind == ITEM_FUNCTION && !name.is_called && name.word.data != user->name.data;
+}
 
 #endif
