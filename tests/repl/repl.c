@@ -156,6 +156,13 @@ TEST_WITH(kernels_keep_their_cluster_size, COMPILERS | GPU, 2, "CLANG_REPL_AND_S
          0, "1, 2, 2\n2, 1, 1\n4, 1, 1\n");
 }
 
+TEST_WITH(kernel_does_not_run_without_its_block_size, COMPILERS, 1, "CLANG_REPL") {
+    SHOWS(0, "error: clang has no __block_size__; give the sizes at the launch",
+          session(REPL,
+                  "__global__ void __block_size__((64, 1, 1)) k() {} k<<<1, 1>>>();\n" SAME_INPUT));
+    ENDS(shell("grep ^launch out"), 0, "launch _Z4fillPi\n");
+}
+
 TEST_WITH(kernels_have_new_and_delete, COMPILERS | GPU, 2, "CLANG_REPL") {
 #define NEW_AND_DELETE                                                                             \
     "struct Pair { int a, b; __device__ ~Pair() {} };\n"                                           \

@@ -32,6 +32,22 @@ TEST_WITH(variable_that_clang_repeats_is_defined_once, COMPILERS, 2, "CLANG_REPL
          "launch _Z3onePi\nlaunch _Z3twoPi\ncopy _ZL1a\ncopy _ZL1b\n");
 }
 
+TEST_WITH(static_shared_variable_is_one_variable, COMPILERS | GPU, 2, "CLANG_REPL") {
+    const struct outcome *outcome =
+        session(launcher(_i),
+                "static __shared__ int tens; static __device__ int &ones() { __shared__ int n; "
+                "return n; }\n"
+                "__device__ void put() { tens = 4; ones() = 2; }\n"
+                "__global__ void k(int *p) { tens = ones() = 0; put(); *p = 10 * tens + ones(); }\n"
+                "k<<<1, 1>>>(buffer); show();\n");
+    if (mode == GPU) {
+        ENDS(outcome, 0, "error 0 value 42\n");
+        return;
+    }
+    expect_valid_images();
+    ENDS(shell("cat images/* | grep -c '[.]shared [.]align'"), 0, "2\n");
+}
+
 /* The spy fills managed memory with bytes of 1. */
 TEST_WITH(host_code_reaches_managed_memory, COMPILERS, 2, "CLANG_REPL") {
     ENDS(session(launcher(_i),

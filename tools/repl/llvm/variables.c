@@ -9,6 +9,7 @@
 
 enum {
     GLOBAL_SPACE = 1,
+    SHARED_SPACE = 3,
     CONSTANT_SPACE = 4
 };
 
@@ -75,6 +76,9 @@ static void prepare_device(llvm_module module) {
         if (is_mutable(next)) {
             llvm.SetLinkage(next, LLVM_EXTERNAL_LINKAGE);
             llvm.SetExternallyInitialized(next, true);
+        } else if (llvm.GetPointerAddressSpace(llvm.TypeOf(next)) == SHARED_SPACE &&
+                   llvm.GetLinkage(next) == LLVM_INTERNAL_LINKAGE) {
+            llvm.SetLinkage(next, LLVM_WEAK_LINKAGE);
         }
     }
 }
