@@ -81,6 +81,17 @@ TEST_WITH(every_kind_of_function_pointer_works_across_inputs, COMPILERS | GPU, 2
          0, "%fatrt_callee\n");
 }
 
+/* In these files a line that starts with "! " has statements, which for nvcc go into main. */
+TEST_WITH(session_prints_what_nvcc_s_program_does, GPU, 4, "CLANG_REPL_AND_SM_90") {
+    QUIETLY("cp " DATA "programs/%s.txt lines && (grep -v '^! ' lines; echo 'int main() {'; "
+            "sed -n 's/^! //p' lines; echo '}') >program.cu && "
+            "$CUDA_HOME/bin/nvcc -w --extended-lambda -arch=native program.cu -o program && "
+            "./program >wanted && grep -q ' : 0 0$' wanted",
+            _i / 2 ? "objects" : "language");
+    session_from(_i % 2 ? REPL "-Xcc -O2" : REPL, "sed 's/^! //' lines");
+    expect_wanted_output();
+}
+
 /* call<Kept> is first used in an input that is undone, and stays valid. */
 TEST_WITH(redefinition_replaces_what_was_undone_or_failed, COMPILERS, 1, "CLANG_REPL") {
     run(".", "redefinitions", REPL);

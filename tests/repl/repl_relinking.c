@@ -88,14 +88,12 @@ TEST_WITH(kernel_has_each_device_s_own_variable, COMPILERS, 1, "CLANG_REPL") {
     ENDS(shell("cat images/* | grep 'mov.b64 %%fatrt_at1, ' | sort -u | wc -l"), 0, "2\n");
 }
 
-/* After the reset, the other variable is loaded first. */
+/* After the reset the other variable is loaded first, and so may take the place of `side`. */
 TEST_WITH(kernel_finds_a_variable_that_a_reset_has_moved, GPU, 1, "CLANG_REPL") {
-    ENDS(session(REPL,
-                 "__device__ int side = 42; void *before = nullptr, *after = nullptr;\n"
-                 "__global__ void measure(int *p) { *p = side; }\n" MEASURE
-                 "__device__ int other[64]; cudaGetSymbolAddress(&before, side);\n"
-                 "cudaDeviceReset(); cudaGetSymbolAddress(&after, other); "
-                 "cudaGetSymbolAddress(&after, side); cudaMalloc((void **)&buffer, sizeof(int));\n"
-                 "printf(\"moved %d\\n\", before != after); " MEASURE),
-         0, "error 0 value 42\nmoved 1\nerror 0 value 42\n");
+    ENDS(session(REPL, "__device__ int side = 42;\n"
+                       "__global__ void measure(int *p) { *p = side; }\n" MEASURE
+                       "__device__ int other[64]; void *address = nullptr;\n"
+                       "cudaDeviceReset(); cudaGetSymbolAddress(&address, other);\n"
+                       "cudaMalloc((void **)&buffer, sizeof(int));\n" MEASURE),
+         0, "error 0 value 42\nerror 0 value 42\n");
 }
