@@ -45,7 +45,7 @@ TEST_WITH(static_shared_variable_is_one_variable, COMPILERS | GPU, 2, "CLANG_REP
         return;
     }
     expect_valid_images();
-    ENDS(shell("cat images/* | grep -c '[.]shared [.]align'"), 0, "2\n");
+    ENDS(shell("cat images/* | grep '[.]shared [.]align' | cut -d' ' -f1"), 0, ".weak\n.weak\n");
 }
 
 /* The spy fills managed memory with bytes of 1. */
