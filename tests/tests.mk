@@ -236,10 +236,13 @@ sanitize-thread:
 	$(MAKE) B=$(B)/variant-thread CFLAGS='-O1 -g1 -fsanitize=thread' MODES='fake fake-hip host' check
 
 # The lines that the tests without a GPU reach. It fails if a directory is below 90%.
+# gcov allocates at exit, so it hangs the scenarios that exit from a signal handler during malloc.
+# It also writes at exit, which raises the SIGXFSZ that trace_process looks for.
 GCOV ?= gcov
 coverage:
 	@find $(B)/variant-coverage -name '*.gcda' -delete 2>/dev/null || true
-	$(MAKE) B=$(B)/variant-coverage CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
+	CK_EXCLUDE_TAGS='scenarios trace_process' GCOV_ERROR_FILE=/dev/null \
+	$(MAKE) B=$(B)/variant-coverage CFLAGS='-O0 -g --coverage -fprofile-update=atomic -DWITH_GCOV' \
 		LDFLAGS=-Wl,--exclude-libs=libgcov.a MODES='plain host fake fake-hip' check
 	@GCOV='$(GCOV)' sh tests/programs/coverage.sh $(B)/variant-coverage util fatbin lifecycle registration
 

@@ -159,7 +159,8 @@ static void prepare_writers(void) {
 TEST_WITH(file_size_limit_is_named_and_leaves_no_file, PLAIN, 1, "PYTHON") {
     prepare_writers();
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
-        ENDS(shell("ulimit -f 1; $FATRT %s", writers[i]), 2, "File too large (see ulimit -f)");
+        ENDS(shell(LIMIT_FILE_SIZE(1) "$FATRT %s", writers[i]), 2,
+             "File too large (see ulimit -f)");
         QUIETLY("find out -mindepth 1");
     }
 }

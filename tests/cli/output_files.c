@@ -81,7 +81,7 @@ TEST_EACH(rebuild_keeps_the_permissions_and_the_link, PLAIN, 6) {
         {"embed --name k -o out.c $IMAGES/tiny.ptx", "out.h"},
         {"report --timeline out " LOG " || [ $? = 1 ]", "out"},
         {"extract -o . $IMAGES/tiny.ptx", "tiny.ptx.0.sm_90a.ptx"},
-        {"cc $CC main.c -o out", "out"}};
+        {"cc $CC -frandom-seed=1 main.c -o out", "out"}};
     const char *file = rows[_i][1];
     QUIETLY("echo 'int main(void) { return 0; }' >main.c && echo '$FATRT %s' >build && "
             "sh build >log && chmod go= %s && ls -l %s | cut -c-10 >mode && sh build >log && "

@@ -132,6 +132,7 @@ TEST(program_keeps_its_own_bus_errors_and_gets_its_handler_back, PLAIN) {
 
 static void search_under_size_limit(int unused) {
     (void)unused;
+    setenv("GCOV_PREFIX", "/dev/null", 1); /* as in LIMIT_FILE_SIZE */
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){512, 512});
     fatrt_search((const char *[]){"k.zip"}, 1, NULL);
     puts(fatrt_inspect_error());

@@ -30,12 +30,16 @@ enum mode {
     ANY_BACKEND = HOST | ANY_GPU
 };
 
-/* For a test that breaks its stack, or puts our libraries in programs without the sanitizer. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* For a test that breaks its stack, forbids the allocator, or puts our libraries in programs
+ * without the sanitizer. gcov's instrumentation counts as one. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(WITH_GCOV)
 #define UNSANITIZED(modes) 0
 #else
 #define UNSANITIZED(modes) (modes)
 #endif
+
+/* For the shell. gcov would write a part of its counts, which spoils those of the other tests. */
+#define LIMIT_FILE_SIZE(blocks) "export GCOV_PREFIX=/dev/null; ulimit -f " #blocks "; "
 
 extern enum mode mode;
 

@@ -137,7 +137,8 @@ TEST(bad_usage_and_bad_input_give_status_2_and_write_nothing, PLAIN) {
 
 TEST_EACH(failed_write_leaves_the_old_files, PLAIN, 2) {
     QUIETLY(EMBED "-o %s $IMAGES/tiny.ptx && mkdir old && cp m.* old", forms[_i]);
-    ENDS(shell("ulimit -f 8; " EMBED "-o %s $IMAGES/multi.fatbin", forms[_i]), 2, "File too large");
+    ENDS(shell(LIMIT_FILE_SIZE(8) EMBED "-o %s $IMAGES/multi.fatbin", forms[_i]), 2,
+         "File too large");
     QUIETLY("diff -x old old .");
 }
 

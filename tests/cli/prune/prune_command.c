@@ -164,8 +164,8 @@ TEST(ptxas_is_taken_from_the_toolkit_before_the_path, PLAIN) {
 
 TEST(file_size_limit_leaves_no_part_of_a_file, PLAIN) {
     QUIETLY(FILES);
-    expect_no_change(2, "File too large", "ulimit -f 1 && " PRUNE "--in-place k");
-    expect_no_change(2, "File too large", "ulimit -f 1 && " PRUNE "-o new small");
+    expect_no_change(2, "File too large", LIMIT_FILE_SIZE(1) PRUNE "--in-place k");
+    expect_no_change(2, "File too large", LIMIT_FILE_SIZE(1) PRUNE "-o new small");
 }
 
 /* From 1 MiB on, files are pruned on other threads while the walk goes on. */
