@@ -55,7 +55,7 @@ TEST_WITH(kernel_that_is_linked_again_keeps_its_attributes_and_fits_graphs, COMP
     if (mode == GPU)
         ENDS(outcome, 0, "error 0 value 42\nerror 0 value 42\nerror 0 value 42\n");
     else
-        expect_calls("register attribute attribute register $ attribute $ launch $ node $\n");
+        expect_calls("register attribute attribute register $ attribute $ launch $ kept node $\n");
 }
 
 TEST_WITH(call_of_an_unknown_address_fails_an_assertion, GPU, 1, "CLANG_REPL") {

@@ -99,8 +99,7 @@ int cudaFuncSetAttribute(const void *stub) {
 
 int cudaGraphAddKernelNode(void *node, void *graph, void *after, size_t count,
                            const void *const *params) {
-    (void)node;
-    print(graph || after || count ? "wrong " : "node ", name_of(*params));
+    print(graph || after || count ? "wrong " : node ? "kept node " : "node ", name_of(*params));
     return 0;
 }
 
